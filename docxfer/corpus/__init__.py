@@ -1,0 +1,1 @@
+"""Files to one table. Internal: see `docxfer` for the public names."""

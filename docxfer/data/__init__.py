@@ -1,0 +1,1 @@
+"""Text to token batches. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,1 @@
+"""Training, search and scoring. Internal: see `docxfer` for the public names."""

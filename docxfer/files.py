@@ -1,0 +1,48 @@
+"""Where relative paths start, and writing that never leaves half a file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from docxfer.errors import StoreError
+
+
+def study_root() -> Path:
+    """The nearest folder at or above the current one that holds `notebooks/` and `params/`."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / "notebooks").is_dir() and (folder / "params").is_dir():
+            return folder
+    return here
+
+
+def from_root(path: str | os.PathLike[str]) -> Path:
+    """`path` made absolute, starting at the study's root."""
+    return (study_root() / Path(path).expanduser()).resolve()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write at or under `path` into an error for the user."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write {path}: {error.strerror or error}. Check the free space and the "
+            "permissions there, then run again. Finished results are kept."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a file name to write to, which takes the place of `path` once the block ends well."""
+    aside = path.with_name(f".{uuid4().hex[:8]}.{path.name}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield aside
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Pure functions of text and arrays. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,1 @@
+"""Models behind one protocol. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,1 @@
+"""Human ratings. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,1 @@
+"""Tables, charts and pages. Internal: see `docxfer` for the public names."""

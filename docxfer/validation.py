@@ -1,0 +1,99 @@
+"""One typed parser for what users write: in YAML, after `-p`, at the command line or in Python."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from pydantic_core import ErrorDetails
+
+from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.languages import canonical
+
+
+def _split(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item for item in re.split(r"[,\s]+", value.strip("[] ")) if item]
+    # papermill reads YAML itself, and takes Norwegian for a boolean.
+    if isinstance(value, list | tuple):
+        return ["no" if item is False else item for item in value]
+    return ["no"] if value is False else value
+
+
+def _distinct_codes(codes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(canonical, codes)))
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Languages = Annotated[Names, AfterValidator(_distinct_codes)]
+
+
+class Settings(BaseModel):
+    """Frozen settings that refuse unknown names, and take choices in any letter case."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:
+        """Check `values`. `where` names their file in the error."""
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            problems = " ".join(_explain(problem) for problem in error.errors())
+            raise ParameterError(f"{where}: {problems}" if where else problems) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        tidy = {}
+        for name, value in values.items():
+            if name not in cls.model_fields:
+                raise ValueError(f"Unknown name {name!r}. {suggest(str(name), cls.model_fields)}")
+            tidy[name] = _tidy_value(name, value, cls.model_fields[name].annotation)
+        return tidy
+
+
+def _tidy_value(name: str, value: Any, annotation: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if get_origin(annotation) is Literal:
+        choices = {str(choice).lower(): choice for choice in get_args(annotation)}
+        if str(value).lower() not in choices:
+            hint = suggest(str(value), map(str, choices.values()))
+            raise ValueError(f"{name} cannot be {value!r}. {hint}")
+        return choices[str(value).lower()]
+    optional = type(None) in get_args(annotation)
+    if optional and isinstance(value, str) and value.strip().lower() in ("", "none", "null", "~"):
+        return None
+    return value
+
+
+def _explain(problem: ErrorDetails) -> str:
+    place = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        message = str(problem["ctx"]["error"])
+        return f"{place}: {message}" if place else message
+    if problem["type"] == "missing":
+        return f"{place} is missing."
+    return f"{place} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it', 1)}."
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A YAML mapping whose scalars are all text, so that `no` and `007` reach `Settings` whole."""
+    try:
+        values = yaml.load(path.read_bytes(), yaml.BaseLoader)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} should hold lines of the form `name: value`.")
+    return values or {}
