@@ -1,0 +1,105 @@
+"""Score and compare the output of any system."""
+
+import re
+import warnings
+from collections.abc import Iterable
+
+from docxfer.errors import DocxferWarning, InputError
+from docxfer.languages import base_language
+from docxfer.metrics.measurement import Measurement, Score
+from docxfer.metrics.segments import References, Segments, listed
+from docxfer.metrics.significance import Comparison, check_test, paired
+from docxfer.metrics.text import METRICS, check_language, check_metric, measure, tokeniser_name
+
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, kana, Han
+
+
+def evaluate(
+    hypotheses: Iterable[str],
+    references: References,
+    *,
+    language: str,
+    document_ids: Iterable[object] | None = None,
+    metrics: Iterable[str] | None = None,
+) -> dict[str, Score]:
+    """Each metric's score, with a 95% interval from resampling documents.
+
+    `language` is that of the text. `references` holds one string, or one list, for each segment,
+    and None marks a missing one. Without `document_ids` each segment is a document. `metrics`
+    defaults to all that apply: `doc_bleu` needs documents, and `pronoun_f1` needs English.
+    """
+    measured = measure_systems([hypotheses], references, language, document_ids, metrics)
+    return {metric: measurements[0].score() for metric, measurements in measured.items()}
+
+
+def compare(
+    baseline: Iterable[str],
+    system: Iterable[str],
+    references: References,
+    *,
+    language: str,
+    document_ids: Iterable[object] | None = None,
+    metric: str = "bleu",
+    test: str = "bootstrap",
+) -> Comparison:
+    """`system` minus `baseline`, with a 95% interval and a two-sided p-value.
+
+    `bootstrap` and `permutation` treat documents as independent, and `sign` treats segments so.
+    """
+    test = check_test(test)
+    measured = measure_systems([baseline, system], references, language, document_ids, [metric])
+    before, after = measured[check_metric(metric)]
+    return paired(before, after, test)
+
+
+def measure_systems(
+    systems: Iterable[Iterable[str]],
+    references: References,
+    language: str,
+    document_ids: Iterable[object] | None,
+    metrics: Iterable[str] | None,
+) -> dict[str, list[Measurement]]:
+    """For each metric, the measurement of each system, after warnings about what looks wrong."""
+    check_language(language)
+    outputs = [listed("hypotheses", hypotheses) for hypotheses in systems]
+    segments = Segments.check(outputs[0], references, document_ids)
+    if not segments.hypotheses:
+        raise InputError("There is nothing to score: the hypotheses and references are empty.")
+    names = _chosen(metrics, language, segments)
+    for doubt in _doubts(segments, language, names):
+        warnings.warn(doubt, DocxferWarning, stacklevel=3)
+    texts, documents = segments.references, segments.documents
+    return {
+        name: [
+            measure(name, one, texts, language=language, document_ids=documents) for one in outputs
+        ]
+        for name in names
+    }
+
+
+def _chosen(metrics: Iterable[str] | None, language: str, segments: Segments) -> list[str]:
+    if metrics is not None:
+        names = metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics
+        return list(dict.fromkeys(map(check_metric, names)))
+    applies = {"doc_bleu": _has_documents(segments), "pronoun_f1": base_language(language) == "en"}
+    return [metric for metric in METRICS if applies.get(metric, True)]
+
+
+def _has_documents(segments: Segments) -> bool:
+    return len(set(segments.documents)) < len(segments.documents)
+
+
+def _doubts(segments: Segments, language: str, metrics: list[str]) -> Iterable[str]:
+    if len(set(segments.documents)) == 1 < len(segments.documents):
+        yield (
+            "All segments are in one document, so resampling documents gives no interval. "
+            "Without document ids, segments are resampled as if they were independent."
+        )
+    if "doc_bleu" in metrics and not _has_documents(segments) and len(segments.documents) > 1:
+        yield "No two segments share a document id, so doc_bleu is plain bleu."
+    sample = "".join(references[0] for _, references in segments.pairs()[:100])
+    if tokeniser_name(language) == "13a" and len(_UNSPACED.findall(sample)) > len(sample) / 3:
+        yield (
+            f"The references are in a script without spaces, but the language {language!r} is "
+            "split at spaces. Give the code of the references' language, such as zh or ja."
+        )

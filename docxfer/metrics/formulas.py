@@ -1,0 +1,56 @@
+"""Corpus scores from summed statistics, for a whole array of resamples at once.
+
+Each takes (..., statistics) and returns (...). BLEU, chrF and TER take sacreBLEU's statistics,
+and give sacreBLEU's scores.
+"""
+
+import numpy as np
+
+from docxfer.metrics.resampling import Array, divide
+
+
+def bleu(sums: Array, *, effective_order: bool = False) -> Array:
+    """From both lengths, the matches of four orders, and the n-grams of four orders.
+
+    `effective_order` leaves out the orders that a short segment does not have.
+    """
+    length, reference_length = sums[..., 0], sums[..., 1]
+    matches, ngrams = sums[..., 2:6], sums[..., 6:10]
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    orders = (ngrams > 0).sum(axis=-1)
+    precision = divide(np.log(divide(smoothed, ngrams, 1)).sum(axis=-1), orders)
+    brevity = np.minimum(0, 1 - divide(reference_length, length))
+    scored = matches.any(axis=-1) & ((orders == 4) | effective_order)
+    return np.where(scored, 100 * np.exp(precision + brevity), 0)
+
+
+def chrf(sums: Array) -> Array:
+    """From the hypothesis's, the reference's and the matching n-grams of each order."""
+    ngrams, reference_ngrams, matches = sums[..., 0::3], sums[..., 1::3], sums[..., 2::3]
+    orders = ((ngrams > 0) & (reference_ngrams > 0)).sum(axis=-1)
+    precision = divide(divide(matches, ngrams, 0).sum(axis=-1), orders, 0)
+    recall = divide(divide(matches, reference_ngrams, 0).sum(axis=-1), orders, 0)
+    return 100 * divide(5 * precision * recall, 4 * precision + recall, 0)
+
+
+def ter(sums: Array) -> Array:
+    """From the edits and the mean reference length."""
+    edits, length = sums[..., 0], sums[..., 1]
+    return 100 * np.where(length > 0, divide(edits, length), edits > 0)
+
+
+def meteor(sums: Array) -> Array:
+    """From the matches, their contiguous runs, and both lengths (Banerjee and Lavie, 2005)."""
+    matches, runs, length, reference_length = np.moveaxis(sums, -1, 0)
+    harmonic_mean = divide(10 * matches, length + 9 * reference_length, 0)
+    return np.asarray(100 * harmonic_mean * (1 - 0.5 * divide(runs, matches, 0) ** 3))
+
+
+def f1(sums: Array) -> Array:
+    """From the matches, and the counts in the hypothesis and in the reference."""
+    return 100 * divide(2 * sums[..., 0], sums[..., 1] + sums[..., 2])
+
+
+def length_ratio(sums: Array) -> Array:
+    """From the lengths of the hypothesis and of the closest reference."""
+    return divide(sums[..., 0], sums[..., 1])

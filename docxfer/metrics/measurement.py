@@ -1,0 +1,109 @@
+"""A metric as additive statistics per segment: scores, intervals and tests are sums of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import inf, isnan, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from docxfer.metrics.resampling import (
+    NORMAL_QUANTILE,
+    Array,
+    Formula,
+    bootstrap,
+    divide,
+    number_documents,
+    sum_by_document,
+)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A score over `n` segments or items, with its 95% interval.
+
+    `value` is None where the metric is undefined. `low` and `high` are None then too, and where
+    there is a single document.
+    """
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    signature: str
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One system's statistics for one metric."""
+
+    metric: str
+    statistics: Array  # (segments, statistics)
+    documents: Array  # (segments,) a number for each document
+    formula: Formula
+    signature: str
+    bounds: tuple[float, float] = (0.0, 100.0)
+    is_accuracy: bool = False  # independent items, each right or wrong
+
+    def __len__(self) -> int:
+        return len(self.statistics)
+
+    @property
+    def value(self) -> float | None:
+        """The corpus score alone, without the cost of its interval."""
+        value = float(self.formula(self.statistics.sum(axis=0)))
+        return None if isnan(value) or not len(self) else value
+
+    def score(self) -> Score:
+        value = self.value
+        low, high = (None, None) if value is None else self._interval(value)
+        return Score(value, low, high, len(self), self.signature)
+
+    def select(self, mask: ArrayLike) -> "Measurement":
+        """The segments where `mask` is true. For `doc_bleu`, select whole documents."""
+        keep = np.asarray(mask, dtype=bool)
+        return replace(self, statistics=self.statistics[keep], documents=self.documents[keep])
+
+    def _interval(self, value: float) -> tuple[float | None, float | None]:
+        if self.is_accuracy:
+            low, high = _wilson(value / 100, len(self))
+        elif spread := bootstrap(sum_by_document(self.statistics, self.documents), self.formula):
+            low, high = value - spread.margin, value + spread.margin
+        else:
+            return None, None
+        return min(value, max(low, self.bounds[0])), max(value, min(high, self.bounds[1]))
+
+
+def ratio(
+    metric: str,
+    numerators: ArrayLike,
+    denominators: ArrayLike,
+    document_ids: Iterable[object] | None,
+    *,
+    scale: float,
+    signature: str,
+) -> Measurement:
+    """`scale` times the sum of `numerators` over that of `denominators`. 100 marks a percentage."""
+    statistics = np.column_stack([numerators, denominators]).astype(np.float64)
+    return Measurement(
+        metric,
+        statistics,
+        number_documents(document_ids, len(statistics)),
+        lambda sums: scale * divide(sums[..., 0], sums[..., 1]),
+        signature,
+        bounds=(0.0, 100.0) if scale == 100 else (-inf, inf),
+    )
+
+
+def accuracy(metric: str, correct: ArrayLike, signature: str) -> Measurement:
+    """The percentage of items that are `correct`, with a Wilson interval."""
+    right = np.asarray(correct, dtype=bool)
+    share = ratio(metric, right, np.ones(len(right)), None, scale=100, signature=signature)
+    return replace(share, is_accuracy=True)
+
+
+def _wilson(share: float, items: int) -> tuple[float, float]:
+    weight = NORMAL_QUANTILE**2 / items
+    centre = share + weight / 2
+    margin = sqrt(weight * share * (1 - share) + weight**2 / 4)
+    return 100 * (centre - margin) / (1 + weight), 100 * (centre + margin) / (1 + weight)

@@ -1,0 +1,76 @@
+"""The one check on the shape of hypotheses and references. sacreBLEU scores a wrong shape."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from docxfer.errors import InputError
+from docxfer.metrics.resampling import Array, number_documents
+
+References = Iterable[str | Iterable[str | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """Aligned hypotheses and references. A segment has at least one reference that is not None."""
+
+    hypotheses: list[str]
+    references: list[list[str | None]]  # (segments, references)
+    documents: Array  # (segments,)
+
+    @classmethod
+    def check(
+        cls,
+        hypotheses: Iterable[str],
+        references: References,
+        document_ids: Iterable[object] | None,
+    ) -> "Segments":
+        texts, alternatives = listed("hypotheses", hypotheses), listed("references", references)
+        ids = None if document_ids is None else listed("document_ids", document_ids)
+        if len(alternatives) != len(texts):
+            raise InputError(
+                f"There are {len(texts)} hypotheses and {len(alternatives)} references. Give one "
+                "string, or one list of alternatives, for each segment. sacreBLEU's lists, one "
+                "for each translator, become that with zip(*lists, strict=True)."
+            )
+        if ids is not None and len(ids) != len(texts):
+            raise InputError(
+                f"There are {len(texts)} hypotheses and {len(ids)} document ids. "
+                "Give one id for each segment."
+            )
+        for number, text in enumerate(texts, 1):
+            if not isinstance(text, str):
+                raise InputError(f"Hypothesis {number} is {text!r}. Give a string, even if empty.")
+        checked = [_references(number, given) for number, given in enumerate(alternatives, 1)]
+        return cls(texts, checked, number_documents(ids, len(texts)))
+
+    @property
+    def streams(self) -> list[tuple[str | None, ...]]:
+        """The references as sacreBLEU takes them: (references, segments)."""
+        return list(zip_longest(*self.references))
+
+    def pairs(self) -> list[tuple[str, list[str]]]:
+        """Each hypothesis with the references that it has."""
+        present = [[text for text in texts if text is not None] for texts in self.references]
+        return list(zip(self.hypotheses, present, strict=True))
+
+
+def listed(name: str, values: Any) -> list[Any]:
+    """The items of a list, a column or an array, refusing what is not one item for each segment."""
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+        raise InputError(
+            f"{name} should be a list with one item for each segment, not {type(values).__name__}."
+        )
+    return list(values)
+
+
+def _references(number: int, given: Any) -> list[str | None]:
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if any(not isinstance(text, str | None) for text in texts):
+        raise InputError(f"A reference of segment {number} is neither a string nor None.")
+    if all(text is None for text in texts):
+        raise InputError(f"Segment {number} has no reference. Give it one, or leave it out.")
+    # Beside a real reference a blank one is a missing one: its length of zero would favour brevity.
+    real = [text if text and text.strip() else None for text in texts]
+    return real if any(real) else texts
