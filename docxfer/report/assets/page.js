@@ -1,0 +1,44 @@
+(() => {
+  const shared = JSON.parse(document.getElementById("shared").textContent);
+  const actions = { export: true, source: false, compiled: false, editor: false };
+
+  function draw(root) {
+    for (const chart of root.querySelectorAll(".chart:not(.vega-embed)")) {
+      const spec = { ...shared[chart.dataset.spec], datasets: shared[chart.dataset.rows] };
+      vegaEmbed(chart, structuredClone(spec), { mode: "vega-lite", renderer: "svg", actions });
+    }
+  }
+
+  function explore(explorer) {
+    const { names, choices, views } = shared[explorer.dataset.content];
+    const [form, stage] = explorer.children;
+    const menus = names.map((name) => {
+      const label = form.appendChild(document.createElement("label"));
+      label.appendChild(document.createElement("span")).textContent = name;
+      return label.appendChild(document.createElement("select"));
+    });
+
+    // Fit each menu to those before it, keeping its value where that is still on offer.
+    function settle() {
+      let open = choices.map((_, index) => index);
+      menus.forEach((menu, place) => {
+        const options = [...new Set(open.map((index) => choices[index][place]))];
+        const value = options.includes(menu.value) ? menu.value : options[0];
+        menu.replaceChildren(...options.map((text) => new Option(text, text, false, text === value)));
+        menu.disabled = options.length < 2;
+        open = open.filter((index) => choices[index][place] === value);
+      });
+      return open[0];
+    }
+
+    settle();
+    form.addEventListener("change", () => {
+      stage.style.minHeight = `${stage.offsetHeight}px`; // so that the page does not jump
+      stage.innerHTML = shared[views[settle()]];
+      draw(stage);
+    });
+  }
+
+  document.querySelectorAll(".explorer").forEach(explore);
+  draw(document);
+})();
