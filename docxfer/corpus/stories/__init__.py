@@ -1,0 +1,74 @@
+"""`stories`: a synthetic corpus in which every pronoun's antecedent is known."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Literal
+
+import polars as pl
+
+from docxfer.corpus.dataset import ContrastiveSet, Corpus, LanguageData
+from docxfer.corpus.stories import pronouns
+from docxfer.corpus.stories.grammar import render
+from docxfer.corpus.stories.plot import story
+from docxfer.corpus.table import MONOLINGUAL_SCHEMA, SCHEMA
+
+LANGUAGES = ("de", "es", "it", "fr")
+VERSION = 1  # raised whenever the same arguments give other text
+
+_TRAINING_STORIES = {"de": 3000, "es": 1000, "it": 1000, "fr": 3000}
+_CONTRASTIVE_ITEMS: dict[Literal["dev", "test"], int] = {"dev": 126, "test": 432}
+
+
+def generate(
+    languages: Sequence[str],
+    *,
+    into_pivot: bool,
+    seed: int,
+    multi_clause_share: float,
+    dev_documents: int | None,
+    test_documents: int | None,
+) -> Corpus:
+    """The stories of `languages`, paired with English.
+
+    Every part has its own random stream, so that none depends on the direction, on the other
+    languages or on another part's size.
+    """
+
+    def stories(part: str, count: int, **columns: str) -> pl.DataFrame:
+        random = Random(f"{seed} {part}")
+        rows = [
+            (f"{part}-{number + 1:04}", position, *[render(sentence, c) for c in columns.values()])
+            for number in range(count)
+            for position, sentence in enumerate(story(random, multi_clause_share))
+        ]
+        return pl.DataFrame(rows, schema=["document", "position", *columns], orient="row")
+
+    def data(language: str) -> LanguageData:
+        source, target = (language, "en") if into_pivot else ("en", language)
+
+        def parallel(part: str, count: int) -> pl.DataFrame:
+            table = stories(part, count, source=source, target=target).with_columns(
+                source_language=pl.lit(source),
+                target_language=pl.lit(target),
+                other_references=pl.lit([], pl.List(pl.String)),
+                original_language=None,
+            )
+            return table.select(*SCHEMA).cast(pl.Schema(SCHEMA))
+
+        def contrastive(split: Literal["dev", "test"], count: int) -> ContrastiveSet:
+            random = Random(f"{seed} {language} pronouns {split}")
+            items = pronouns.items(random, count, source, target, multi_clause_share)
+            return ContrastiveSet("pronouns", split, items)
+
+        size = _TRAINING_STORIES[language]
+        monolingual = stories(f"{language}-monolingual", size, text=target)
+        return LanguageData(
+            train=parallel(f"{language}-train", size),
+            dev=parallel("dev", 20 if dev_documents is None else dev_documents),
+            test=parallel("test", 50 if test_documents is None else test_documents),
+            monolingual=monolingual.cast(pl.Schema(MONOLINGUAL_SCHEMA)),
+            contrastive=tuple(contrastive(*entry) for entry in _CONTRASTIVE_ITEMS.items()),
+            dropped={},
+        )
+
+    return Corpus("stories", True, {language: data(language) for language in languages}, ())
