@@ -1,0 +1,24 @@
+"""Which pairs of a corpus table a filter keeps."""
+
+import polars as pl
+
+_PAIR = "source_language", "target_language"
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+"
+
+
+def within_length(shortest: int, longest: int) -> pl.Expr:
+    """Both sides have from `shortest` to `longest` words."""
+    words = pl.col("source", "target").str.count_matches(_WORD)
+    return pl.all_horizontal(words.is_between(shortest, longest))
+
+
+def within_ratio(factor: float) -> pl.Expr:
+    """The sides' ratio of characters is within `factor` of the language pair's median."""
+    ratio = pl.col("source").str.len_chars() / pl.col("target").str.len_chars()
+    return (ratio / ratio.median().over(_PAIR)).is_between(1 / factor, factor)
+
+
+def first_occurrence() -> pl.Expr:
+    """No earlier row has the same two sides."""
+    return pl.struct(*_PAIR, "source", "target").is_first_distinct()

@@ -1,0 +1,50 @@
+"""Sentence boundaries, in running text and within the pairs of a corpus table."""
+
+import polars as pl
+from sentencex import segment
+
+from docxfer.languages import base_language
+
+# The parts of a pair stay together unless each takes about the same share of both sides.
+_SHARE_TOLERANCE = 0.15
+
+
+def split_sentences(text: str, language: str) -> list[str]:
+    """The sentences of `text`, each on one line. Only white space is lost."""
+    sentences = (" ".join(part.split()) for part in segment(base_language(language), text))
+    return [sentence for sentence in sentences if sentence]
+
+
+def split_pairs(table: pl.DataFrame) -> pl.DataFrame:
+    """Give each sentence its own row where both sides split alike. Gaps stay gaps."""
+    sources, targets = [], []
+    columns = "source", "source_language", "target", "target_language", "other_references"
+    for source, source_language, target, target_language, others in table[columns].iter_rows():
+        parts = split_sentences(source, source_language), split_sentences(target, target_language)
+        splits = not others and _alike(*parts)
+        sources.append(parts[0] if splits else [source])
+        targets.append(parts[1] if splits else [target])
+    texts = pl.List(pl.String)
+    count = pl.col("source").list.len().cast(pl.Int64)
+    added_before = ((count - 1).cum_sum() - (count - 1)).over(
+        "source_language", "target_language", "document"
+    )
+    first = pl.col("position") + added_before
+    return (
+        table.with_columns(source=pl.Series(sources, dtype=texts))
+        .with_columns(target=pl.Series(targets, dtype=texts))
+        .with_columns(position=first, part=pl.int_ranges(count))
+        .explode("source", "target", "part")
+        .with_columns(position=pl.col("position") + pl.col("part"))
+        .drop("part")
+    )
+
+
+def _alike(sources: list[str], targets: list[str]) -> bool:
+    if len(sources) != len(targets) or len(sources) < 2:
+        return False
+    source_length, target_length = sum(map(len, sources)), sum(map(len, targets))
+    return all(
+        abs(len(source) / source_length - len(target) / target_length) <= _SHARE_TOLERANCE
+        for source, target in zip(sources, targets, strict=True)
+    )
