@@ -1,0 +1,85 @@
+"""WMT's XML since 2021: each document holds its source, references and system outputs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+import polars as pl
+
+from docxfer.corpus.formats.markup import read_elements
+from docxfer.corpus.formats.rows import Request, Row
+from docxfer.corpus.names import find_languages
+from docxfer.corpus.streams import File, PathLike, one_file
+from docxfer.errors import InputError
+from docxfer.languages import canonical
+
+OUTPUT_SCHEMA = pl.Schema(
+    {
+        "system": pl.String(),
+        "document": pl.String(),
+        "position": pl.Int64(),
+        "hypothesis": pl.String(),
+    }
+)
+
+
+def read(file: File, request: Request) -> Iterator[Row]:
+    """The target is the first reference, by translator, that has the segment."""
+    for line, document, source in _documents(file, request.notes.counts):
+        by_language: dict[str, list[dict[str, str]]] = {}
+        for reference in sorted(document.iterfind("ref"), key=lambda x: x.get("translator", "")):
+            by_language.setdefault(_language(reference), []).append(
+                _segments(file, line, reference)
+            )
+        original = canonical(document.get("origlang", "")) or None
+        pairs = [(_language(source), language) for language in by_language]
+        wanted = [pair for pair in pairs if find_languages(request.languages, pair)] or pairs
+        segments = _segments(file, line, source)
+        if not wanted:
+            request.notes.counts["dropped: no reference"] += len(segments)
+        for pair in wanted:
+            for key, text in segments.items():
+                found = [texts[key] for texts in by_language[pair[1]] if texts.get(key)] or [""]
+                yield Row(line, pair, document.get("id"), text, found[0], found[1:], original)
+
+
+def read_outputs(path: PathLike) -> pl.DataFrame:
+    """Every system's output: system, document, position, hypothesis. Test suites are skipped.
+
+    `document` and `position` are those of `read_corpus`. A segment that a system left out is empty.
+    """
+    file, rows = one_file(path), []
+    for line, document, source in _documents(file, Counter()):
+        keys = _segments(file, line, source)
+        for output in document.iterfind("hyp"):
+            texts = _segments(file, line, output)
+            for position, key in enumerate(keys):
+                rows.append(
+                    (output.get("system"), document.get("id"), position, texts.get(key, ""))
+                )
+    return pl.DataFrame(rows, OUTPUT_SCHEMA, orient="row").sort("system", maintain_order=True)
+
+
+def _documents(file: File, counts: Counter[str]) -> Iterator[tuple[int, Element, Element]]:
+    for line, document in read_elements(file, "doc"):
+        source = document.find("src")
+        if source is None or not document.get("id"):
+            raise InputError(f"{file}, line {line}: a <doc> needs an id and a <src>.")
+        if "testsuite" in document.attrib:
+            counts["dropped: test suite"] += len(source.findall(".//seg"))
+        else:
+            yield line, document, source
+
+
+def _language(element: Element) -> str:
+    return canonical(element.get("lang", "und"))
+
+
+def _segments(file: File, line: int, element: Element) -> dict[str, str]:
+    found = element.findall(".//seg")
+    texts = {
+        seg.get("id", str(n)): "".join(seg.itertext()).strip() for n, seg in enumerate(found, 1)
+    }
+    if len(texts) < len(found):
+        raise InputError(f"{file}: the document at line {line} uses a segment id twice.")
+    return texts

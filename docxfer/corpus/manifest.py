@@ -1,0 +1,196 @@
+"""A corpus's manifest, or a folder read as if it had one, resolved for one direction."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from docxfer.corpus.names import find_language, pair_in_name
+from docxfer.corpus.reading import Paths, Selection
+from docxfer.corpus.streams import absolute, is_data
+from docxfer.errors import InputError, ParameterError
+from docxfer.languages import canonical
+from docxfer.validation import Settings, read_yaml
+
+VERSION = 1
+FILE_NAME = "corpus.yaml"  # a folder that holds one is read through it
+
+Files = tuple[Selection, ...]
+_Count = Annotated[int, Field(ge=1)]
+_DIRECTION = re.compile(r"xx-.+|.+-xx", re.I)
+
+
+class HoldOut(Settings):
+    dev: _Count | None = None
+    test: _Count | None = None
+
+
+class ContrastiveFiles(Settings):
+    paths: Paths
+    context_sentences: Annotated[int, Field(ge=0)] | None = None
+    sample: _Count | None = None
+    direction: str | None = None
+    split: Literal["dev", "test"] = "test"
+
+
+class _WrittenLanguage(Settings):
+    train: Any
+    dev: Any = None
+    test: Any = None
+    monolingual: Any = None
+    contrastive: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Written(Settings):
+    version: int = VERSION
+    name: str | None = None
+    pivot: str = "en"
+    languages: Annotated[dict[str, _WrittenLanguage], Field(min_length=1)]
+    monolingual: Any = None
+    hold_out: HoldOut = HoldOut()
+    shared_ids: bool = True
+    synthetic: bool = False
+
+
+@dataclass(frozen=True)
+class LanguageFiles:
+    train: Files
+    dev: Files = ()
+    test: Files = ()
+    monolingual: Files = ()  # in the direction's target language
+    contrastive: Mapping[str, ContrastiveFiles] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What one direction needs. Paths are absolute."""
+
+    name: str
+    pivot: str
+    languages: Mapping[str, LanguageFiles]
+    hold_out: HoldOut = field(default_factory=HoldOut)
+    shared_ids: bool = True
+    synthetic: bool = False
+
+
+def read_manifest(path: Path, pivot: str, *, into_pivot: bool) -> Manifest:
+    """The manifest at `path`, or that of a folder's pairs with `pivot`."""
+    if (path / FILE_NAME).is_file():
+        path = path / FILE_NAME
+    if path.is_dir():
+        return _of_folder(path, pivot)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise ParameterError(
+            f"corpus cannot be the file {path}. Give a manifest (.yaml), or the folder that holds "
+            "files named like x.de-en.tsv."
+        )
+    values = {"name": path.parent.name if path.name == FILE_NAME else path.stem} | read_yaml(path)
+    return parse_manifest(values, path.parent, str(path), into_pivot=into_pivot)
+
+
+def parse_manifest(
+    values: Mapping[str, Any], folder: Path, where: str, *, into_pivot: bool
+) -> Manifest:
+    if str(values.get("version", VERSION)) != str(VERSION):
+        raise InputError(
+            f"{where} has version {values['version']}, and this docxfer reads version {VERSION}. "
+            "Upgrade docxfer."
+        )
+    written = _Written.parse(values, where)
+    reader = _Entries(folder, canonical(written.pivot), into_pivot)
+    pivot_text = reader.files(written.monolingual, f"{where}: monolingual")
+    languages = {}
+    for code, entry in written.languages.items():
+        place = f"{where}: languages.{code}"
+        if canonical(code) in (reader.pivot, *languages):
+            raise InputError(f"{place} is the pivot, or is listed twice.")
+        train, dev, test, own_text = (
+            reader.files(getattr(entry, part), f"{place}.{part}")
+            for part in ("train", "dev", "test", "monolingual")
+        )
+        if not train:
+            raise InputError(f"{place}.train names no files for this direction.")
+        sets = reader.contrastive(entry.contrastive, f"{place}.contrastive")
+        text = pivot_text if into_pivot else own_text
+        languages[canonical(code)] = LanguageFiles(train, dev, test, text, sets)
+    name = written.name or folder.name
+    return Manifest(
+        name, reader.pivot, languages, written.hold_out, written.shared_ids, written.synthetic
+    )
+
+
+@dataclass(frozen=True)
+class _Entries:
+    folder: Path
+    pivot: str
+    into_pivot: bool
+
+    def files(self, value: Any, where: str) -> Files:
+        """A path, the arguments of `read_corpus`, a list of those, or one of them by direction."""
+        if not value:
+            return ()
+        if isinstance(value, dict) and all(map(_DIRECTION.fullmatch, value)):
+            both = {self._applies(x, where): self.files(value[x], f"{where}.{x}") for x in value}
+            return both.get(True, ())
+        selections = []
+        for is_path, run in groupby(value if isinstance(value, list) else [value], _is_path):
+            # Neighbouring paths are read together, since they may be two sides of one text.
+            for arguments in [{"paths": [*run]}] if is_path else run:
+                selection = Selection.parse(arguments, where)
+                ids = selection.document_ids
+                ids = self._path(ids) if isinstance(ids, str) else ids
+                update = {"paths": tuple(map(self._path, selection.paths)), "document_ids": ids}
+                selections.append(selection.model_copy(update=update))
+        return tuple(selections)
+
+    def contrastive(self, sets: Mapping[str, Any], where: str) -> dict[str, ContrastiveFiles]:
+        chosen = {}
+        for name, value in sets.items():
+            arguments = {"paths": value} if _is_path(value) else value
+            files = ContrastiveFiles.parse(arguments, f"{where}.{name}")
+            if self._applies(files.direction or f"{self.pivot}-xx", f"{where}.{name}"):
+                paths = tuple(map(self._path, files.paths))
+                chosen[name] = files.model_copy(update={"paths": paths})
+        return chosen
+
+    def _applies(self, direction: str, where: str) -> bool:
+        directions = f"{self.pivot}-xx", f"xx-{self.pivot}"
+        if direction.lower() not in map(str.lower, directions):
+            raise InputError(f"{where}: {direction!r} should be {' or '.join(directions)}.")
+        return direction.lower() == directions[self.into_pivot].lower()
+
+    def _path(self, path: str) -> str:
+        return str(absolute(self.folder / Path(path).expanduser()))
+
+
+def _is_path(value: object) -> bool:
+    return not isinstance(value, dict)
+
+
+def _of_folder(folder: Path, pivot: str) -> Manifest:
+    by_language: dict[str, list[str]] = {}
+    pairs = {
+        path: pair
+        for path in sorted(folder.iterdir())
+        if is_data(path.name) and (pair := pair_in_name(path.name))
+    }
+    for path, pair in pairs.items():
+        if (index := find_language(pivot, pair)) is not None:
+            by_language.setdefault(pair[1 - index], []).append(str(path))
+    if not pairs:
+        raise InputError(
+            f"{folder} holds no files named like x.de-en.tsv. Rename them so, or list them in a "
+            "manifest."
+        )
+    if not by_language:
+        held = ", ".join(dict.fromkeys(map("-".join, pairs.values())))
+        raise ParameterError(f"direction: {folder} has no pair with {pivot!r}. It holds {held}.")
+    languages = {
+        code: LanguageFiles((Selection(paths=tuple(paths)),))
+        for code, paths in sorted(by_language.items())
+    }
+    return Manifest(folder.name, pivot, languages)
