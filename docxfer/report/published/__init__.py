@@ -4,8 +4,16 @@ from importlib.resources import files
 
 import polars as pl
 
+from docxfer.report.wording import figure
+
 ZHANG = "Zhang et al., Multilingual Document-Level Translation Enables Zero-Shot Transfer"
 LIU = "Liu & Zhang, Corpora for Document-Level Neural Machine Translation"
+
+
+def printed(value: float | None, *, relative: bool = False, below: float | None = None) -> str:
+    """A figure with the papers' two decimals, and their mark for a p-value `below` a level."""
+    marks = {None: "", 0.05: "*", 0.01: "†"}
+    return figure(value, signed=relative, digits=2) + marks[below]
 
 
 def read(name: str) -> pl.DataFrame:
