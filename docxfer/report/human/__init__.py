@@ -1,0 +1,1 @@
+"""Views of human ratings: the form that collects them, and what they show."""
