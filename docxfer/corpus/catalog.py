@@ -1,8 +1,7 @@
 """Published corpora by name: manifests whose files are fetched when they are first needed."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,13 +16,12 @@ from docxfer.errors import InputError
 from docxfer.files import from_root
 from docxfer.validation import Settings, read_yaml
 
-_FILE = Path(__file__).with_name("catalog.yaml")
 _WMT = re.compile(r"sacrebleu:(\S+) (\S+)")
-_ARCHIVE = re.compile(r"(.*?\.(?:tgz|tar\.gz|zip))/.*")
+_ARCHIVE = re.compile(r"(.*?\.(?:tgz|zip))/.*")
 
 
 class _Folder(Settings):
-    """A folder of the downloads, with where its files come from."""
+    """A folder of the downloads, and where its files come from."""
 
     licence: str
     url: str | None = None  # of the same folder on the web
@@ -32,31 +30,24 @@ class _Folder(Settings):
     checksum: str | None = None
 
 
-@dataclass(frozen=True)
-class _Need:
-    folder: _Folder
-    file: Path
-    url: str | None
-
-
 def names() -> list[str]:
     return [*_catalog()["corpora"]]
 
 
 def entries() -> pl.DataFrame:
-    """What the catalog offers: one row a corpus, with its licences and what must be obtained."""
+    """One row a corpus, with its licences and what its user must obtain."""
     rows = []
     for name, entry in _catalog()["corpora"].items():
-        expanded = _expanded(entry)
-        used = [x for key, x in _folders().items() if f"'{key}/" in repr(expanded)]
+        parameters = Parameters(direction=f"{entry['pivot']}-xx")
+        folders = [*_needs(manifest(name, parameters), _downloads(parameters)).values()]
         rows.append(
             {
-                "name": name,
+                "corpus": name,
                 "about": entry["about"],
                 "pivot": entry["pivot"],
                 "languages": ", ".join(entry["languages"]),
-                "licence": " ".join(dict.fromkeys(folder.licence for folder in used)),
-                "to obtain": " ".join(folder.obtain for folder in used if folder.obtain),
+                "licences": "; ".join(dict.fromkeys(x.licence for x, _ in folders)),
+                "to obtain": " ".join(dict.fromkeys(x.obtain for x, _ in folders if x.obtain)),
             }
         )
     return pl.DataFrame(rows)
@@ -64,47 +55,44 @@ def entries() -> pl.DataFrame:
 
 def manifest(name: str, parameters: Parameters) -> Manifest:
     """The entry's manifest, with paths in the downloads folder. Nothing is fetched yet."""
-    values = _expanded(_catalog()["corpora"][name]) | {"name": name}
+    entry = dict(_catalog()["corpora"][name], name=name)
+    del entry["about"]
+    each = entry.pop("each", {})
+    entry["languages"] = {xx: _filled(each | own, xx) for xx, own in entry["languages"].items()}
     where = f"The catalog's {name}"
-    return parse_manifest(values, _downloads(parameters), where, into_pivot=parameters.into_pivot)
+    return parse_manifest(entry, _downloads(parameters), where, into_pivot=parameters.into_pivot)
 
 
 def fetch(wanted: Manifest, parameters: Parameters) -> tuple[Manifest, list[str]]:
-    """Download what is missing. Optional parts that nobody has obtained go, each with a warning."""
+    """Download what is missing. An optional part that is not there is left out, with a warning."""
     root = _downloads(parameters)
-    missing = {
-        need.file: need
-        for files in wanted.languages.values()
-        for part in (files.train, files.dev, files.test, files.monolingual)
-        + (tuple(files.contrastive.values()),)
-        for each in part
-        for need in _needs(each, root)
-        if not need.file.exists()
-    }
-    absent = {
-        f"{wanted.name} lacks {need.file}. {need.folder.obtain} Licence: {need.folder.licence}": need
-        for need in missing.values()
-        if need.url is None
-    }
-    for message, need in absent.items():
-        if not need.folder.optional:
-            raise InputError(message)
-    for need in missing.values():
-        if need.url:
-            download(need.url, need.file, need.folder.checksum, need.folder.licence)
+    missing = {file: need for file, need in _needs(wanted, root).items() if not file.exists()}
+    absent: dict[_Folder, list[Path]] = {}
+    for file, (folder, url) in missing.items():
+        if url is None:
+            absent.setdefault(folder, []).append(file)
+    warnings = []
+    for folder, files in absent.items():
+        lacks = f"{wanted.name} lacks {', '.join(map(str, files))}"
+        if not folder.optional:
+            raise InputError(f"{lacks}. {folder.obtain} Licence: {folder.licence}.")
+        warnings.append(f"{lacks}, and goes on without. {folder.obtain}")
+    for file, (folder, url) in missing.items():
+        if url:
+            download(url, file, folder.checksum, folder.licence)
 
-    def present(each: Selection | ContrastiveFiles) -> bool:
-        return all(need.file.exists() for need in _needs(each, root))
+    def present(part: Selection | ContrastiveFiles) -> bool:
+        return all(_stored(path, root).exists() for path in part.paths)
 
     languages = {
         code: replace(
             files,
             monolingual=tuple(filter(present, files.monolingual)),
-            contrastive={name: each for name, each in files.contrastive.items() if present(each)},
+            contrastive={name: part for name, part in files.contrastive.items() if present(part)},
         )
         for code, files in wanted.languages.items()
     }
-    return replace(wanted, languages=languages), [*absent]
+    return replace(wanted, languages=languages), warnings
 
 
 def _downloads(parameters: Parameters) -> Path:
@@ -113,49 +101,49 @@ def _downloads(parameters: Parameters) -> Path:
 
 @cache
 def _catalog() -> dict[str, Any]:
-    return read_yaml(_FILE)
+    return read_yaml(Path(__file__).with_name("catalog.yaml"))
 
 
-def _folders() -> dict[str, _Folder]:
-    from sacrebleu.dataset import DATASETS
-
-    folders = {name: _Folder.parse(values) for name, values in _catalog()["folders"].items()}
-    for name in {match[1] for match in _WMT.finditer(repr(_catalog()))}:
-        url, checksum = DATASETS[name].data[0], f"md5:{DATASETS[name].md5[0]}"
-        update = {"url": url.rsplit("/", 1)[0], "checksum": checksum}
-        folders[name.replace("/", "-")] = folders["sacrebleu"].model_copy(update=update)
-    return folders
+def _stored(path: str, root: Path) -> Path:
+    """The file that holds `path`, which may go on inside an archive."""
+    return root / _ARCHIVE.sub(r"\1", Path(path).relative_to(root).as_posix())
 
 
-def _needs(files: Selection | ContrastiveFiles, root: Path) -> Iterator[_Need]:
-    for path in files.paths:
-        key, _, rest = Path(path).relative_to(root).as_posix().partition("/")
-        folder, name = _folders()[key], _ARCHIVE.sub(r"\1", rest)
-        yield _Need(folder, root / key / name, folder.url and f"{folder.url}/{name}")
+def _needs(wanted: Manifest, root: Path) -> dict[Path, tuple[_Folder, str | None]]:
+    """Each file of a manifest, with its folder and its address."""
+    needs = {}
+    for files in wanted.languages.values():
+        for file in (_stored(path, root) for path in files.paths()):
+            key, *rest = file.relative_to(root).parts
+            folder = _folder(key)
+            needs[file] = folder, folder.url and "/".join([folder.url, *rest])
+    return needs
 
 
-def _expanded(entry: dict[str, Any]) -> dict[str, Any]:
-    """An entry as a manifest: `each` is copied into every language, with its code for `{xx}`."""
-    languages = {
-        code: _filled(entry.get("each", {}) | (own or {}), code)
-        for code, own in entry["languages"].items()
-    }
-    rest = {name: value for name, value in entry.items() if name not in ("about", "each")}
-    return rest | {"languages": languages}
+def _folder(key: str) -> _Folder:
+    folders = _catalog()["folders"]
+    if key in folders:
+        return _Folder.parse(folders[key])
+    dataset = _wmt_set(key.replace("-", "/"))
+    found = {"url": dataset.data[0].rpartition("/")[0], "checksum": f"md5:{dataset.md5[0]}"}
+    return _Folder.parse(folders["sacrebleu"] | found)
 
 
 def _filled(value: Any, code: str) -> Any:
+    """`value` with `code` for `{xx}`, and with paths for `sacrebleu:SET PAIR`."""
     if isinstance(value, dict):
         return {name: _filled(each, code) for name, each in value.items()}
     if isinstance(value, list):
         return [_filled(each, code) for each in value]
     text = value.replace("{xx}", code)
-    return _wmt_paths(*match.groups()) if (match := _WMT.fullmatch(text)) else text
+    if not (match := _WMT.fullmatch(text)):
+        return text
+    dataset = _wmt_set(match[1])
+    archive = f"{match[1].replace('/', '-')}/{dataset.data[0].rpartition('/')[2]}"
+    return [f"{archive}/{member}" for member in dataset.langpairs[match[2]]]
 
 
-def _wmt_paths(name: str, pair: str) -> list[str]:
-    """A WMT set's source and reference inside its archive, from sacreBLEU's registry."""
-    from sacrebleu.dataset import DATASETS
+def _wmt_set(name: str) -> Any:
+    from sacrebleu.dataset import DATASETS  # slow to import
 
-    archive = f"{name.replace('/', '-')}/{DATASETS[name].data[0].rsplit('/', 1)[1]}"
-    return [f"{archive}/{member}" for member in DATASETS[name].langpairs[pair]]
+    return DATASETS[name]

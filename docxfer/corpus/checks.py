@@ -25,7 +25,7 @@ def shifted_runs(
             continue
         if runs := _odd_runs(source[start:end], target[start:end]):
             first, last = max(runs, key=lambda run: run[1] - run[0])
-            more = f", as in {len(runs) - 1} shorter runs" if len(runs) > 1 else ""
+            more = f", the longest of {len(runs)} such runs" if len(runs) > 1 else ""
             warnings.append(
                 f"{name}: the length ratios are odd from about line {lines[start + first]} to "
                 f"{lines[start + last]}{more}. The two sides may be shifted against each other."
@@ -37,19 +37,24 @@ def shifted_runs(
 
 def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[tuple[int, int]]:
     """The first and last row of each run, from the log lengths."""
-    centre = np.median(source - target)
+    window = np.full(_WINDOW, 1 / _WINDOW, np.float32)
 
-    def misfit(shift: int) -> NDArray[np.float32]:
-        errors = np.abs(source - np.roll(target, shift) - centre)
-        return np.convolve(errors, np.full(_WINDOW, 1 / _WINDOW, np.float32), "valid")
+    def spread(shift: int) -> NDArray[np.float32]:
+        ratios = source - np.roll(target, shift)
+        variance = (
+            np.convolve(ratios**2, window, "valid") - np.convolve(ratios, window, "valid") ** 2
+        )
+        return np.sqrt(variance.clip(0), dtype=np.float32)
 
-    straight = misfit(0)
-    odd = straight > max(0.5, 5 * np.quantile(straight, 0.1))
-    for shift in _SHIFTS:
-        odd |= (straight > 0.3) & (straight > 2.5 * misfit(shift))
+    straight, ratios = spread(0), source - target
+    odd = straight > max(0.7, 5 * np.quantile(straight, 0.1))
+    odd |= np.convolve(np.abs(ratios - np.median(ratios)), window, "valid") > 1
+    for shift in _SHIFTS:  # a milder run counts if moving one side would mend it
+        odd |= (straight > 0.3) & (straight > 2.5 * spread(shift))
     starts = np.flatnonzero(odd)
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > 4 * _WINDOW) + 1)
-    return [(int(run[0]), int(run[-1]) + _WINDOW - 1) for run in runs if len(run)]
+    lasting = min(_WINDOW // 2, len(odd))
+    return [(int(run[0]), int(run[-1]) + _WINDOW - 1) for run in runs if len(run) >= lasting]
 
 
 def single_sentence_documents(table: pl.DataFrame, place: str) -> list[str]:

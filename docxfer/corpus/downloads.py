@@ -9,31 +9,30 @@ from docxfer.errors import InputError
 from docxfer.files import writing
 from docxfer.progress import progress, say
 
-_WAITS = (1, 5, None)  # seconds before the next attempt
+_WAITS = (1, 5)  # seconds before the second and the third attempt
 
 
 def download(url: str, file: Path, checksum: str | None, licence: str) -> None:
-    import pooch  # slow to import, and rarely needed
-    import requests
-
-    pooch.get_logger().setLevel("WARNING")
+    say(f"Fetching {url}. Licence: {licence}")
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
-        # Runs of a sweep start together. Those that wait here find the file in place.
+        # The runs of a sweep start together. Those that wait here find the file in place.
         with FileLock(file.with_name(f".{file.name}.lock")):
-            say(f"Fetching {url}. Licence: {licence}")
-            for wait in _WAITS:
+            for wait in (0, *_WAITS):
+                time.sleep(wait)
                 try:
-                    with progress(file.name, None, "bytes") as bar:
-                        fetcher = pooch.HTTPDownloader(
-                            progressbar=bar, chunk_size=1 << 16, timeout=60
-                        )
-                        pooch.retrieve(url, checksum, file.name, file.parent, downloader=fetcher)
-                    return
-                except (requests.RequestException, ValueError) as error:  # ValueError: checksum
-                    if wait is None:
-                        raise InputError(
-                            f"Cannot download {url}: {error} Run again, or fetch it yourself and "
-                            f"save it as {file}."
-                        ) from None
-                    time.sleep(wait)
+                    return _attempt(url, file, checksum)
+                except (OSError, ValueError) as error:  # ValueError: the checksum is wrong
+                    cause = str(error).rstrip(".")
+    raise InputError(
+        f"Cannot download {url}: {cause}. Run again, or fetch it yourself and save it as {file}."
+    )
+
+
+def _attempt(url: str, file: Path, checksum: str | None) -> None:
+    import pooch  # slow to import, and rarely needed
+
+    pooch.get_logger().setLevel("WARNING")
+    with progress(file.name, 1, "bytes") as bar:  # pooch sets the real total
+        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=60)
+        pooch.retrieve(url, checksum, file.name, file.parent, downloader=downloader)

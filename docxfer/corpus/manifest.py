@@ -64,6 +64,10 @@ class LanguageFiles:
     monolingual: Files = ()  # in the direction's target language
     contrastive: Mapping[str, ContrastiveFiles] = field(default_factory=dict)
 
+    def paths(self) -> list[str]:
+        parts = (*self.train, *self.dev, *self.test, *self.monolingual, *self.contrastive.values())
+        return [path for part in parts for path in part.paths]
+
 
 @dataclass(frozen=True)
 class Manifest:

@@ -10,10 +10,16 @@ import langcodes
 from docxfer.errors import InputError
 from docxfer.languages import base_language, canonical
 
-_ENGLISH_NAMES = dict(
-    pair.split(":")
-    for pair in ["arabic:ar", "bulgarian:bg", "chinese:zh", "croatian:hr", "czech:cs", "danish:da", "dutch:nl", "english:en", "estonian:et", "finnish:fi", "french:fr", "german:de", "greek:el", "hebrew:he", "hindi:hi", "hungarian:hu", "indonesian:id", "italian:it", "japanese:ja", "korean:ko", "latvian:lv", "lithuanian:lt", "norwegian:no", "persian:fa", "polish:pl", "portuguese:pt", "romanian:ro", "russian:ru", "slovak:sk", "slovenian:sl", "spanish:es", "swedish:sv", "thai:th", "turkish:tr", "ukrainian:uk", "vietnamese:vi"]
-)
+_ENGLISH_NAMES = {
+    "arabic": "ar", "bulgarian": "bg", "chinese": "zh", "croatian": "hr", "czech": "cs",
+    "danish": "da", "dutch": "nl", "english": "en", "estonian": "et", "finnish": "fi",
+    "french": "fr", "german": "de", "greek": "el", "hebrew": "he", "hindi": "hi",
+    "hungarian": "hu", "indonesian": "id", "italian": "it", "japanese": "ja", "korean": "ko",
+    "latvian": "lv", "lithuanian": "lt", "norwegian": "no", "persian": "fa", "polish": "pl",
+    "portuguese": "pt", "romanian": "ro", "russian": "ru", "slovak": "sk", "slovenian": "sl",
+    "spanish": "es", "swedish": "sv", "thai": "th", "turkish": "tr", "ukrainian": "uk",
+    "vietnamese": "vi",
+}  # fmt: skip
 _EXTENSIONS = re.compile(r"(\.(gz|xz|bz2|txt|sgml?|xml|tsv|csv|tok|raw))+$", re.I)
 _CODE = r"[A-Za-z]{2,3}(?:[-_](?:[A-Z]{2}|Han[st]|Latn|Cyrl|Arab))?"
 
@@ -45,7 +51,7 @@ def pair_in_name(name: str, expected: tuple[str, ...] = ()) -> tuple[str, str] |
 
 def language_in_name(name: str, expected: tuple[str, ...] = ()) -> str | None:
     """The one language of a name such as `train.de`, `dev_de.txt` or `de/17.txt`."""
-    last = re.split(r"\.", stem(name))[-1]
+    last = stem(name).split(".")[-1]
     match = re.search(rf"(?<![^\W_]){_CODE}$", last)
     pair = pair_in_name(last, expected)
     if match and (language := as_language(match[0], expected)):

@@ -16,7 +16,7 @@ WANTED = "`source` and `target`, or the two languages' codes"
 _SPELLINGS = {
     "source": "source src source_text source_sentence source_segment original text",
     "target": "target tgt trg target_text target_sentence target_segment reference ref translation",
-    "document": "document doc document_id doc_id docid documentid talk_id talkid chapter chapter_id",
+    "document": "document doc document_id doc_id docid talk_id talkid chapter chapter_id",
     "position": "position",
     "source_language": "source_language source_lang src_lang",
     "target_language": "target_language target_lang tgt_lang trg_lang",
