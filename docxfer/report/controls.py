@@ -106,4 +106,4 @@ class _Panel:
 
 
 def _label(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return name.replace("_", " ").capitalize() if len(name) > 1 else name  # p is a symbol

@@ -18,7 +18,6 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
     | {"→": r"$\rightarrow$", "−": "$-$", "–": "--", "·": r"$\cdot$", "Δ": r"$\Delta$"}
     | {"†": r"$^\dagger$", "*": "$^*$", "✓": r"$\surd$", "✗": r"$\times$", "○": r"$\circ$"}
-    | {"\u00a0": "~", "\n": " "}
 )
 _MARKED_FIGURE = re.compile(r"([-+−]?\d[\d,]*(?:\.\d+)?)([*†]?)")
 
@@ -29,7 +28,7 @@ def export(page: Page, path: Path) -> None:
     say(f"Report: {path}")
     folder = path.with_suffix("")
     for section in page.sections:
-        shown = list(_opening_blocks(section))
+        shown = list(opening_blocks(section))
         for kind in (Table, Chart):
             blocks = [block for block in shown if isinstance(block, kind)]
             for number, block in enumerate(blocks, start=1):
@@ -41,12 +40,13 @@ def export(page: Page, path: Path) -> None:
         say(f"Tables and charts: {folder}")
 
 
-def _opening_blocks(block: Block) -> Iterator[Block]:
+def opening_blocks(block: Block) -> Iterator[Block]:
+    """The blocks that show before any menu is touched."""
     if isinstance(block, Explorer):
-        yield from _opening_blocks(block.view(**block.choices[0]))
+        yield from opening_blocks(block.view(**block.choices[0]))
     elif isinstance(block, Section):
         for part in block.blocks:
-            yield from _opening_blocks(part)
+            yield from opening_blocks(part)
     else:
         yield block
 
@@ -62,7 +62,7 @@ def _files(block: Table | Chart) -> dict[str, bytes]:
 def latex(table: Table) -> str:
     """A float that needs the booktabs package."""
     heading, *rows = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+        " & ".join(cell.replace("\n", ": ").translate(_LATEX) for cell in row) + r" \\"
         for row in [table.frame.columns, *table.cells()]
     )
     columns = "".join("r" if numeric else "l" for numeric in table.numeric())
@@ -74,7 +74,7 @@ def latex(table: Table) -> str:
 
 def markdown(table: Table) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text.replace("\n", " "))
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text.replace("\n", ": "))
 
     heading, *rows = (
         [escaped(cell) for cell in row] for row in [table.frame.columns, *table.cells()]

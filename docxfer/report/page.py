@@ -1,11 +1,12 @@
 """Blocks, sections and pages: each shows in a notebook and in one HTML file, with no network."""
 
 import copy
+import functools
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,7 +20,7 @@ from docxfer.report.theme import themed
 
 MISSING = "–"
 
-_NUMBER = re.compile(rf"[-+−<≈]? ?\d.*|{MISSING}|")
+_NUMBER = re.compile(rf"[-+−<≈]? ?[\d.,]+(?![^\W\d]|[\d.,]).*|{MISSING}|")
 _VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that JupyterLab draws by itself
 
 Bundle = dict[str, Any]  # one notebook output, by MIME type
@@ -83,13 +84,18 @@ class Html(Block):
 
 @dataclass(frozen=True, eq=False)
 class Table(Block):
-    """A table. Floats get `digits` decimals, and a `folded` one opens on a click at its caption."""
+    """A table. Floats get `digits` decimals, and a cell's second line is set small.
+
+    A `folded` one opens on a click at its caption. In a `grouped` one, the first column becomes
+    headings between the rows.
+    """
 
     frame: pl.DataFrame
     caption: str = ""
     note: str = ""
     digits: int = 2
     folded: bool = False
+    grouped: bool = False
 
     def cells(self) -> list[list[str]]:
         return [[self._cell(value) for value in row] for row in self.frame.iter_rows()]
@@ -180,8 +186,8 @@ class Page:
     sections: Sequence[Section]
     subtitle: str = ""
 
-    def write(self, path: Path) -> Path:
-        """Write one self-contained HTML file."""
+    def write(self, path: Path, *, cache: Path | None = None) -> Path:
+        """Write one self-contained HTML file. A `cache` folder saves the next one two seconds."""
         shared = Shared()
         body = Markup("\n").join(section.html(shared) for section in self.sections)
         text = render(
@@ -189,7 +195,7 @@ class Page:
             page=self,
             body=body,
             shared=shared.markup(),
-            vega=_vega() if shared.places else "",
+            vega=_vega(cache) if shared.places else "",
         )
         with replacing(path) as file:
             file.write_text(text, "utf-8")
@@ -201,7 +207,7 @@ def render(template: str, **values: Any) -> Markup:
     return Markup(_templates().get_template(template).render(values))
 
 
-@cache
+@functools.cache
 def _templates() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.PackageLoader("docxfer.report", "assets"),
@@ -212,9 +218,16 @@ def _templates() -> jinja2.Environment:
     )
 
 
-@cache
-def _vega() -> Markup:
-    return Markup(vl_convert.javascript_bundle())
+@functools.cache
+def _vega(cache: Path | None) -> Markup:
+    """The scripts that draw charts, as one."""
+    if cache is None:
+        return Markup(vl_convert.javascript_bundle())
+    file = cache / f"vega-{metadata.version('vl-convert-python')}.js"
+    if not file.exists():
+        with replacing(file) as aside:
+            aside.write_text(_vega(None), "utf-8")
+    return Markup(file.read_text("utf-8"))
 
 
 def _html_bundle(markup: Markup) -> Bundle:

@@ -17,7 +17,7 @@ from docxfer.report.wording import Row, side
 COMPARABLE = 0.75  # the share of the genuine documents' gain that back-translation must keep
 
 _STUDENT = ["language", "seed"]
-_VERDICTS = {1: "✓\u00a0agrees", -1: "✗\u00a0disagrees", 0: "○\u00a0undecided"}
+_VERDICTS = {1: "✓ agrees", -1: "✗ disagrees", 0: "○ undecided"}
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ def _inference(sign: int, study: Study, direction: str, metric: str) -> Row | No
 
 
 def _multi_encoder(study: Study, direction: str, _: str) -> Row | None:
+    if not study.multi_encoder:
+        return None
     rows = multi_encoder.sign_tests(study).filter(
         direction=direction, setting="supervised", documents="genuine"
     )
@@ -111,7 +113,7 @@ def _multi_encoder(study: Study, direction: str, _: str) -> Row | None:
 ZHANG = (
     Finding(
         "A sentence model fails on documents",
-        "by sentence − in the longest chunks",
+        "baseline by sentence − baseline in the longest chunks",
         "a run with diagnostics",
         _collapse,
         "doc_bleu",
@@ -148,13 +150,13 @@ ZHANG = (
     ),
     Finding(
         "High-resource teachers teach better",
-        "High→ − Low→",
+        "gain from high-resource − from low-resource teachers",
         "12N runs with teachers of different sizes",
         partial(_resources, "High→", "Low→", "language"),
     ),
     Finding(
         "Low-resource students gain more",
-        "→Low − →High",
+        "gain of low-resource − of high-resource students",
         "12N runs with students of different sizes",
         partial(_resources, "→Low", "→High", "teachers"),
     ),
@@ -173,7 +175,7 @@ ZHANG = (
     ),
 )
 LIU = Finding(
-    "The multi-encoder raises BLEU (Liu & Zhang)",
+    "The multi-encoder raises BLEU",
     "multi-encoder − baseline",
     "a supervised multi-encoder run",
     _multi_encoder,
@@ -194,7 +196,7 @@ def judge(finding: Finding, study: Study, direction: str) -> tuple[int, str]:
     size = (
         f"{wording.figure(result['value'], signed=True)} ({wording.interval(result, signed=True)})"
     )
-    return side(result), f"{wording.metric_title(metric)}, {finding.difference}: {size}"
+    return side(result), f"{size} {wording.metric_name(metric)}"
 
 
 def findings(collection: Collection) -> Section:
@@ -203,17 +205,24 @@ def findings(collection: Collection) -> Section:
     def view(study: Study | None) -> list[Block]:
         if study is None:
             return collection.missing("There are no runs to test the findings on.", "table3")
-        rows = [
-            _row(finding, direction, *judge(finding, study, direction))
-            for finding in ZHANG
-            for direction in collection.directions(study.standard)
-        ]
-        rows += _liu_rows(collection, study)
-        tally = Counter(row["Verdict"] for row in rows)
-        agree, disagree, undecided = (tally[verdict] for verdict in _VERDICTS.values())
+        studies = dict.fromkeys(ZHANG, study) | {LIU: _multi_encoder_study(collection, study)}
+        verdicts = {
+            finding: {
+                direction: judge(finding, own, direction)
+                for direction in collection.directions(study.runs)
+            }
+            for finding, own in studies.items()
+        }
+        tally = Counter(verdict for row in verdicts.values() for verdict, _ in row.values())
+        table = pl.DataFrame(
+            {"Paper": "Liu & Zhang" if finding is LIU else "Zhang et al."}
+            | {"Finding": f"{finding.claim}\n{finding.difference}"}
+            | {name: f"{_VERDICTS[verdict]}\n{why}" for name, (verdict, why) in row.items()}
+            for finding, row in verdicts.items()
+        )
         lead = (
-            f"Of {len(rows)} checks on {study.label}, {agree} agree with the papers, "
-            f"{disagree} disagree and {undecided} are undecided."
+            f"Of {tally.total()} checks on {study.label}: {tally[1]} in agreement with the papers, "
+            f"{tally[-1]} in disagreement, and {tally[0]} undecided."
         )
         note = (
             "A check agrees if the interval in brackets lies above zero, and disagrees if it "
@@ -222,29 +231,16 @@ def findings(collection: Collection) -> Section:
             "human_eval.ipynb, and Liu & Zhang's contrast of formal and informal domains is left "
             "to the reader."
         )
-        return [Text(lead, "lead"), Table(pl.DataFrame(rows), "The papers' findings", note)]
+        return [Text(lead, "lead"), Table(table, "The papers' findings", note, grouped=True)]
 
     return tables.by_corpus(collection, "Do the findings hold?", view)
 
 
-def _row(finding: Finding, direction: str, verdict: int, evidence: str) -> dict[str, str]:
-    cells = (finding.claim, direction, _VERDICTS[verdict], evidence)
-    return dict(zip(("Finding", "Direction", "Verdict", "Evidence"), cells, strict=True))
-
-
-def _liu_rows(collection: Collection, study: Study) -> list[dict[str, str]]:
-    """From the study itself if it is of multi-encoders, or else the corpus's largest that is."""
+def _multi_encoder_study(collection: Collection, study: Study) -> Study:
+    """The study itself, unless it has no multi-encoders and another of its corpus has."""
     corpus = study.info["corpus"]["name"]
-    others = (
-        other for other in collection.studies.values() if other.info["corpus"]["name"] == corpus
-    )
-    chosen = next((other for other in (study, *others) if other.multi_encoder), None)
-    if chosen is None:
-        return [_row(LIU, "", 0, f"Needs {LIU.needs}.")]
-    return [
-        _row(LIU, direction, *judge(LIU, chosen, direction))
-        for direction in collection.directions(chosen.standard)
-    ]
+    others = (one for one in collection.studies.values() if one.info["corpus"]["name"] == corpus)
+    return next((one for one in (study, *others) if one.multi_encoder), study)
 
 
 def page(collection: Collection) -> Page:

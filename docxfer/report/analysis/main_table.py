@@ -48,13 +48,8 @@ def table_3(collection: Collection) -> Section:
             "average the students of all configurations, at the p that is best on dev (one for "
             f"each direction), and ACC all averages every language. {wording.JOINT_MARKS}"
         )
-        frame = framed(own + printed)
-        frame = frame.with_columns(
-            Dataset=pl.when(pl.col("Dataset").is_first_distinct())
-            .then("Dataset")
-            .otherwise(pl.lit(""))
-        )
-        blocks: list[Block] = [Table(frame, "Zhang et al.'s Table 3", note)]
+        table = Table(framed(own + printed), "Zhang et al.'s Table 3", note, grouped=True)
+        blocks: list[Block] = [table]
         if study and len(own) > 1:
             blocks += _main_chart(collection, study)
         if len(own) <= len(_MODELS):
@@ -143,5 +138,5 @@ def _main_chart(collection: Collection, study: Study) -> list[Block]:
                 pl.DataFrame(points, infer_schema_length=None), palette=palette
             )
             blocks += [Text(f"Over the baseline, {direction}", "heading"), chart]
-    note = f"Your gains are means over languages. {METHOD} Published accuracy is the mean of En-De and En-Fr."
+    note = f"Yours are means over languages, and published accuracy over En-De and En-Fr. {METHOD}"
     return [*blocks, Text(note, "note")] if blocks else []

@@ -21,7 +21,12 @@ def multi_encoder(collection: Collection) -> Section:
         row for study in collection.studies.values() if study.multi_encoder for row in _rows(study)
     ]
     printed = [
-        {"Corpus": f"{row['corpus']} (published)", "Pair": row["pair"], "Training": "supervised"}
+        {
+            "Source": "Published",
+            "Corpus": row["corpus"],
+            "Pair": row["pair"],
+            "Training": "supervised",
+        }
         | {name: published.printed(row[name]) for name in ("Base", "DNMT")}
         | {"Δ": published.printed(row["difference"], relative=True, below=row["p below"])}
         for row in published.read("liu_table2").to_dicts()
@@ -32,7 +37,12 @@ def multi_encoder(collection: Collection) -> Section:
         "control shows what those alone bring."
     )
     blocks: list[Block] = [
-        Table(pl.DataFrame(own + printed, infer_schema_length=None), "Liu & Zhang's Table 2", note)
+        Table(
+            pl.DataFrame(own + printed, infer_schema_length=None),
+            "Liu & Zhang's Table 2",
+            note,
+            grouped=True,
+        )
     ]
     if not own:
         blocks += collection.missing("There are no multi-encoder runs.", "multi-encoder")
@@ -51,6 +61,7 @@ def _rows(study: Study) -> list[dict[str, str]]:
         }
         rows.append(
             {
+                "Source": "Your runs",
                 "Corpus": study.label,
                 "Pair": wording.pair(test["direction"], test["language"]).replace("→", "-").upper(),
                 "Training": _training(study, test),

@@ -10,7 +10,7 @@ from docxfer.report import charts, wording
 from docxfer.report.analysis.collection import Collection, Study
 from docxfer.report.analysis.estimates import METHOD, means, recommend
 from docxfer.report.controls import Choice, Explorer
-from docxfer.report.page import Block, Chart, Page, Section, Text
+from docxfer.report.page import MISSING, Block, Chart, Page, Section, Table, Text
 from docxfer.report.theme import colours
 
 ALL = "all"
@@ -117,11 +117,10 @@ def _view(
     )
     design = _design(wording.axis_title(metric.name), frozenset(points["series"]))
     blocks: list[Block] = [design.with_rows(points), *_unevenness(points)]
-    blocks.append(Text("Which p?", "heading"))
-    for (panel,), group in (
-        chosen.filter(system="transfer").sort("order").group_by("panel", maintain_order=True)
-    ):
-        blocks.append(Text(f"{wording.capital(panel)}: {_advice(group)}"))
+    panels = chosen.filter(system="transfer").sort("order").group_by("panel", maintain_order=True)
+    advice = [(panel, *_advice(group)) for (panel,), group in panels]
+    table = pl.DataFrame(advice, ["Runs", "Best p", "Evidence"], orient="row")
+    blocks.append(Table(table, "Which p? The choice on dev"))
     return Section("", blocks)
 
 
@@ -159,20 +158,19 @@ def _unevenness(points: pl.DataFrame) -> list[Block]:
     return [Text(text, "warning")]
 
 
-def _advice(rows: pl.DataFrame) -> str:
+def _advice(rows: pl.DataFrame) -> tuple[str, str]:
+    """The p to use, and how sure that is."""
     if rows["p"].n_unique() == 1:
-        return f"only p = {rows['p'][0]:g} was run."
+        return MISSING, f"Only p = {rows['p'][0]:g} was run."
     if "dev" not in rows["split"]:
-        return "this metric has no dev scores, and p is never chosen on test. Try another metric."
+        return MISSING, "This metric has no dev scores, and p is never chosen on test."
     choice = recommend(rows)
     if choice is None:
-        return "no configuration has been run at two values of p."
-    basis = f"on dev, over {wording.counted(choice.configurations, 'configuration')}"
-    if not choice.level:
-        others = wording.listing(f"{p:g}" for p in choice.compared if p != choice.p)
-        return f"use p = {choice.p:g}. It is clearly better than {others} {basis}."
-    level = wording.listing(f"{p:g}" for p in choice.level)
-    return f"p = {choice.p:g} is best {basis}, but the evidence cannot separate it from {level}."
+        return MISSING, "No configuration has been run at two values of p."
+    others = choice.level or [p for p in choice.compared if p != choice.p]
+    claim = "The evidence cannot separate it from" if choice.level else "It is clearly better than"
+    basis = wording.counted(choice.configurations, "configuration")
+    return f"{choice.p:g}", f"{claim} {wording.listing(f'{p:g}' for p in others)} ({basis})."
 
 
 @cache

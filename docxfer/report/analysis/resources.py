@@ -96,7 +96,7 @@ def _table_view(
         or "none"
         for kind in (True, False)
     )
-    text = f"High-resource, with {threshold:,} training sentences or more: {high}. Low-resource: {low}."
+    text = f"High-resource, from {threshold:,} training sentences: {high}. Low-resource: {low}."
     note = (
         "Students' mean difference from the baseline. High→ and Low→ group them by their teacher, "
         f"→High and →Low by their own size. {wording.JOINT_MARKS}"

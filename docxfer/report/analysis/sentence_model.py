@@ -89,7 +89,7 @@ def table_5(collection: Collection) -> Section:
         what = "Your own figures need a supervised run with a contrastive set."
         return [table] if own else [table, *collection.missing(what, "table3", study)]
 
-    return by_corpus(collection, "Both models under both kinds of inference", view)
+    return by_corpus(collection, "With and without context", view)
 
 
 def _inference_columns(collection: Collection, study: Study) -> dict[str, list[str]]:

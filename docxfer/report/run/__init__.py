@@ -22,7 +22,8 @@ def write_report(run: StoredRun, path: Path) -> None:
         training.curves(results),
         training.setup(results),
     ]
-    Page(results.title(), sections, results.subtitle()).write(path)
+    page = Page(results.title(), sections, results.subtitle())
+    page.write(path, cache=run.path.parent.parent / "cache")
 
 
 def context_page(run: RunResults) -> Page:

@@ -36,12 +36,14 @@ def answer(run: RunResults) -> Section:
     blocks: list[Block]
     if len(headlines) == 1:
         [row] = headlines
-        blocks = [Text(f"{_VERDICTS[side(row)]} {_gain(run, row)}", "lead"), _cards(run, gains)]
-        blocks.append(Text(" ".join(_details(run, gains, row))))
+        lead = [_VERDICTS[side(row)], _gain(run, row), *_costs(gains, row)]
+        blocks = [Text(" ".join(lead), "lead"), _cards(run, gains)]
+        blocks += map(Text, _details(run, row))
     else:
         blocks = [Text(_tally(run, headlines), "lead"), _chart(run, gains)]
         blocks += [
-            Text(" ".join([_gain(run, row), *_details(run, gains, row)])) for row in headlines
+            Text(" ".join([_gain(run, row), *_costs(gains, row), *_details(run, row)]))
+            for row in headlines
         ]
     return Section("Answer", [*blocks, *run.cautions(), Text(_limits(run), "note")])
 
@@ -89,7 +91,7 @@ def _gain(run: RunResults, row: Row) -> str:
     return f"{who} differs from the {run.rival} by {change} points of {what} {bounds}{doubt}."
 
 
-def _details(run: RunResults, gains: pl.DataFrame, row: Row) -> list[str]:
+def _details(run: RunResults, row: Row) -> list[str]:
     place = {"language": row["language"], "test_set": row["test_set"]}
     sentences = []
     if side(row) and (row["p_holm"] or 0) >= 0.05:
@@ -102,12 +104,13 @@ def _details(run: RunResults, gains: pl.DataFrame, row: Row) -> list[str]:
             "With no contrastive set and no pronoun score, this rests on BLEU, which misses most "
             "of what context changes."
         )
-    else:
-        sentences += map(
-            _cost, gains.filter(language=row["language"], metric="doc_bleu").to_dicts()
-        )
     same = run.comparisons.filter(comparison="same_context", metric=row["metric"], **place)
     return sentences + [_same_context(rivalry) for rivalry in same.to_dicts()]
+
+
+def _costs(gains: pl.DataFrame, headline: Row) -> list[str]:
+    rows = gains.filter(language=headline["language"], metric="doc_bleu")
+    return [] if headline["metric"] == "doc_bleu" else [_cost(row) for row in rows.to_dicts()]
 
 
 def _cost(row: Row) -> str:
@@ -122,7 +125,9 @@ def _cost(row: Row) -> str:
 
 def _same_context(row: Row) -> str:
     outcome = {1: "is ahead", 0: "is not clearly apart from it", -1: "is behind"}[side(row)]
-    change = f"{figure(row['difference'], signed=True)} points {aside(row, signed=True)}"
+    change = (
+        f"{figure(row['difference'], signed=True)} points of accuracy {aside(row, signed=True)}"
+    )
     return (
         f"When the {row['against']} gets the same context, the document model {outcome}: {change}."
     )

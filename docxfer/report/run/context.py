@@ -197,4 +197,4 @@ def _summary(run: RunResults, rows: pl.DataFrame) -> list[Block]:
         "has the expected word. The fallback rate is how often search hit its length limit and "
         "translated sentence by sentence instead."
     )
-    return [Text("In the model's own translations", "heading"), Table(frame, note=note)]
+    return [Text("Further measures", "heading"), Table(frame, note=note)]

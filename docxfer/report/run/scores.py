@@ -133,7 +133,7 @@ def unconstrained(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def collapse(run: RunResults) -> Section:
-    title = "The sentence model on documents"
+    title = "The baseline on documents"
     rows = unconstrained(run.scores).sort("x")
     if rows.is_empty():
         reason = "Only a concatenation run with test documents has this check."

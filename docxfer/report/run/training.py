@@ -4,9 +4,9 @@ import altair as alt
 import polars as pl
 
 from docxfer.report import charts, wording
-from docxfer.report.page import Block, Chart, Section, Table, Text
+from docxfer.report.page import Block, Chart, Html, Section, Table, Text, render
 from docxfer.report.run.results import RunResults
-from docxfer.report.theme import colours
+from docxfer.report.theme import INK, SKY, colours
 
 PLACES = ("workdir", "downloads")  # folders of the user's machine, which change no result
 
@@ -14,7 +14,7 @@ _MEASURES = ["train", "dev sentences", "dev chunks"]
 
 
 def mix(run: RunResults) -> Section:
-    title = "What was drawn"
+    title = "The data mix"
     rows = run.run.table("mix").filter(pl.col("samples") > 0)
     own = rows.filter(system="transfer")
     if own.is_empty():
@@ -39,15 +39,13 @@ def _mix_chart(run: RunResults, rows: pl.DataFrame) -> Chart:
         pl.col("language").replace(labels),
         share=pl.col("samples") / pl.col("samples").sum().over("system"),
     )
-    kinds = alt.Scale(domain=["chunk", "sentence"], range=[1, 0.4])
     chart = (
         alt.Chart(rows, width=220, height=alt.Step(26))
         .mark_bar()
         .encode(
             x=alt.X("share:Q", title="Share of samples", axis=alt.Axis(format="%", tickCount=4)),
             y=alt.Y("language:N", title=None, sort=list(labels.values())),
-            color=colours("system", rows["system"]).legend(None),
-            opacity=alt.Opacity("kind:N", scale=kinds, title=None).legend(symbolType="square"),
+            color=colours("kind", rows["kind"], {"chunk": INK, "sentence": SKY}),
             column=alt.Column("system:N", title=None),
             tooltip=charts.tooltip("language:N", "kind:N", "samples:Q", "target_tokens:Q"),
         )
@@ -98,9 +96,9 @@ def setup(run: RunResults) -> Section:
     if not dropped.is_empty():
         blocks.append(Table(dropped, "Pairs left out, by reason", folded=True))
     blocks += [
-        Table(_in_columns(parameters, 3), "Resolved parameters"),
+        _values(parameters, "Resolved parameters"),
+        _values(software | info["versions"], "Device and libraries"),
         Table(timings, "Time taken by each stage", digits=1, folded=True),
-        Table(_in_columns(software | info["versions"], 1), "Device and libraries", folded=True),
     ]
     return Section("Data and parameters", blocks)
 
@@ -119,14 +117,6 @@ def _sizes(run: RunResults) -> Table:
     return Table(pl.DataFrame(rows), "Sentences (and documents)", note if run.students else "")
 
 
-def _in_columns(values: dict[str, object], columns: int) -> pl.DataFrame:
-    """Names and values, in `columns` pairs of columns side by side."""
-    pairs = [(name, wording.setting_text(value)) for name, value in values.items()]
-    height = -(-len(pairs) // columns)
-    pairs += [("", "")] * (height * columns - len(pairs))
-    table = {}
-    for column in range(columns):
-        names, texts = zip(*pairs[column * height : (column + 1) * height], strict=True)
-        padding = " " * column  # a frame's headings must differ
-        table |= {f"Name{padding}": names, f"Value{padding}": texts}
-    return pl.DataFrame(table)
+def _values(values: dict[str, object], caption: str) -> Html:
+    texts = {name: wording.setting_text(value) for name, value in values.items()}
+    return Html(render("values.html", values=texts, caption=caption))
