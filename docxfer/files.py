@@ -1,9 +1,11 @@
-"""Where relative paths start, and writing that never leaves half a file."""
+"""Where relative paths start, writing that never leaves half a file, and versioned JSON."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from docxfer.errors import StoreError
@@ -46,3 +48,24 @@ def replacing(path: Path) -> Iterator[Path]:
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
+
+
+def read_versioned(file: Path, newest: int) -> dict[str, Any]:
+    """A JSON object whose `format_version` this release knows."""
+    try:
+        content: dict[str, Any] = json.loads(file.read_text("utf-8"))
+        version = int(content["format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise StoreError(f"{file} is missing or damaged: {error}") from error
+    if version > newest:
+        raise StoreError(
+            f"{file} has format version {version}, and this docxfer reads up to {newest}. "
+            "Upgrade docxfer."
+        )
+    return content
+
+
+def write_versioned(file: Path, version: int, content: Mapping[str, Any]) -> None:
+    text = json.dumps({"format_version": version, **content}, indent=2, ensure_ascii=False)
+    with replacing(file) as aside:
+        aside.write_text(text, "utf-8")

@@ -16,7 +16,7 @@ def progress(description: str, total: int | None, unit: str, *, initial: int = 0
         "leave": False,
         "delay": 2,
     }
-    if _kernel_request().get("allow_stdin"):
+    if at_keyboard():
         from tqdm.notebook import tqdm as notebook_tqdm
 
         return notebook_tqdm(**options)
@@ -26,15 +26,19 @@ def progress(description: str, total: int | None, unit: str, *, initial: int = 0
 
 def say(message: str) -> None:
     """Show one line. Under papermill it reaches both the terminal and the notebook."""
-    request = _kernel_request()
-    if request:
+    if _kernel_request():
         print(message)
-    if not request.get("allow_stdin"):
+    if not at_keyboard():
         tqdm.write(message, file=_terminal())
 
 
+def at_keyboard() -> bool:
+    """Whether this is a notebook that someone is using: only then does Jupyter allow input."""
+    return bool(_kernel_request().get("allow_stdin"))
+
+
 def _kernel_request() -> dict[str, Any]:
-    """The Jupyter request being served, if any. Only a front end with a user allows input."""
+    """The Jupyter request being served, if any."""
     ipython = sys.modules.get("IPython")
     shell = ipython and ipython.get_ipython()
     return dict(getattr(shell, "parent_header", {}).get("content", {}))

@@ -1,8 +1,7 @@
 """The run store: what a finished run keeps on disk, and how it is read back."""
 
-import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.errors import ParameterError, StoreError, suggest
-from docxfer.files import from_root, replacing
+from docxfer.files import from_root, read_versioned, replacing, write_versioned
 
 FORMAT_VERSION = 1
 
@@ -85,13 +84,7 @@ class StoredRun:
         return dict(self.info["parameters"])
 
     def table(self, name: str) -> pl.DataFrame:
-        file = self.path / f"{name}.parquet"
-        try:
-            return pl.read_parquet(file, glob=False)
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise StoreError(
-                f"{file} is missing or damaged. Delete its folder and repeat the run."
-            ) from error
+        return read_table(self.path / f"{name}.parquet")
 
     def labelled(self, name: str) -> pl.DataFrame:
         """A table with the run's name before it, and every resolved parameter after it."""
@@ -102,29 +95,31 @@ class StoredRun:
         return label.join(rows, how="cross").select("run", *rows.columns, *label.columns[1:])
 
 
-def read_versioned(file: Path, newest: int) -> dict[str, Any]:
-    """A JSON object whose `format_version` this release knows."""
+def read_table(
+    file: Path, first: int = 0, rows: int | None = None, columns: Sequence[str] = ("*",)
+) -> pl.DataFrame:
     try:
-        content: dict[str, Any] = json.loads(file.read_text("utf-8"))
-        version = int(content["format_version"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise StoreError(f"{file} is missing or damaged: {error}") from error
-    if version > newest:
+        return pl.scan_parquet(file, glob=False).select(columns).slice(first, rows).collect()
+    except (OSError, pl.exceptions.PolarsError) as error:
         raise StoreError(
-            f"{file} has format version {version}, and this docxfer reads up to {newest}. "
-            "Upgrade docxfer."
-        )
-    return content
+            f"{file} is missing or damaged. Delete its folder and repeat the run."
+        ) from error
+
+
+def write_table(table: pl.DataFrame, file: Path, group_rows: int | None = None) -> None:
+    with replacing(file) as aside:
+        try:
+            table.write_parquet(aside, row_group_size=group_rows)
+        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+            raise OSError(str(error)) from error
 
 
 def write_run(folder: Path, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
     """Write a run's tables, and last of all `run.json`, which marks it as finished."""
     for name, schema in TABLES.items():
-        with replacing(folder / f"{name}.parquet") as file:
-            tables[name].select(list(schema)).cast(pl.Schema(schema)).write_parquet(file)
-    with replacing(folder / "run.json") as file:
-        content = {"format_version": FORMAT_VERSION, **info}
-        file.write_text(json.dumps(content, indent=2, ensure_ascii=False), "utf-8")
+        table = tables[name].select(list(schema)).cast(pl.Schema(schema))
+        write_table(table, folder / f"{name}.parquet")
+    write_versioned(folder / "run.json", FORMAT_VERSION, info)
 
 
 def finished_runs(workdir: str | os.PathLike[str] = ".") -> list[StoredRun]:
@@ -150,7 +145,9 @@ def read_comparisons(
     `comparison` is `gain` or `same_context`. `diagnostics` adds the other pairs of systems.
     """
     rows = _gather(finished_runs(workdir), "comparisons", split)
-    return rows if diagnostics else rows.filter(pl.col("comparison").is_in(["gain", "same_context"]))
+    return (
+        rows if diagnostics else rows.filter(pl.col("comparison").is_in(["gain", "same_context"]))
+    )
 
 
 def _scores(runs: list[StoredRun], split: str, diagnostics: bool) -> pl.DataFrame:

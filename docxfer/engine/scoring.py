@@ -1,0 +1,82 @@
+"""Forced scoring: the log-probability that a model gives to targets it is shown. Always float32."""
+
+import numpy as np
+import torch
+
+from docxfer.data.batch import common_prefixes, pack_candidates, to_device
+from docxfer.data.ragged import Array, Ragged, offsets_of, ranges
+from docxfer.data.samples import Samples, by_budget
+from docxfer.data.vocabulary import Symbols
+from docxfer.engine.loss import block_rows
+from docxfer.models.linear import product
+from docxfer.models.protocol import Model
+from docxfer.progress import progress
+
+
+@torch.no_grad()
+def token_scores(
+    model: Model,
+    samples: Samples,
+    symbols: Symbols,
+    batch_tokens: int,
+    *,
+    skip: Array | int = 0,
+    candidates: Array | None = None,
+) -> Ragged:
+    """The log-probability of each target token after the first `skip` of its sample.
+
+    `candidates` counts the samples of each item, which stand together and have one source. What
+    they have in common is computed once.
+    """
+    assert samples.target is not None
+    candidates = np.ones(len(samples), np.int64) if candidates is None else candidates
+    firsts = offsets_of(candidates)[:-1]
+    skips = np.broadcast_to(skip, len(samples))
+    offsets = offsets_of(samples.target.lengths - skips)
+    scores = np.empty(offsets[-1], np.float32)
+    with progress("Scoring", len(candidates), "items") as bar:
+        for items in by_budget(samples.tokens[firsts], batch_tokens):
+            rows = ranges(firsts[items], candidates[items])
+            places = ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
+            scores[places] = _score(
+                model, samples.take(rows), _leads(candidates[items]), skips[rows], symbols
+            )
+            bar.update(len(items))
+    return Ragged(scores, offsets)
+
+
+def candidate_scores(
+    model: Model, samples: Samples, candidates: Array, symbols: Symbols, batch_tokens: int
+) -> Array:
+    """Each candidate's log-probability, less that of the beginning which its whole item shares."""
+    assert samples.target is not None
+    common = common_prefixes(samples.target, _leads(candidates))
+    skip = np.repeat(np.minimum.reduceat(common, offsets_of(candidates)[:-1]), candidates)
+    return token_scores(
+        model, samples, symbols, batch_tokens, skip=skip, candidates=candidates
+    ).sums()
+
+
+def _leads(candidates: Array) -> Array:
+    return np.repeat(offsets_of(candidates)[:-1], candidates)
+
+
+def _score(model: Model, samples: Samples, leads: Array, skips: Array, symbols: Symbols) -> Array:
+    target = samples.target
+    assert target is not None
+    weight, bias = model.output_layer()
+    batch, rows = pack_candidates(samples, leads, symbols.start, weight.device)
+    wanted = ranges(target.offsets[:-1] + skips, target.lengths - skips)
+    # A shared row's logits are computed once, so candidates that are the same tie exactly.
+    needed, places = np.unique(rows[wanted], return_inverse=True)
+    states = model(batch)[to_device(needed, weight.device)]
+    labels = target.values[wanted].astype(np.int64)
+    scores, size = weight.new_empty(len(wanted)), block_rows(weight)
+    for first in range(0, len(needed), size):
+        log_probabilities = product(states[first : first + size], weight, bias).log_softmax(1)
+        here = np.flatnonzero(places // size == first // size)
+        into, row, label = to_device(
+            np.stack([here, places[here] - first, labels[here]]), weight.device
+        )
+        scores[into] = log_probabilities[row, label]
+    return scores.cpu().numpy()

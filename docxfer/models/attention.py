@@ -1,0 +1,112 @@
+"""Attention over packed sequences, and over the cache of a beam search."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from docxfer.data.batch import Packed
+
+
+def attend(
+    queries: Tensor,  # (query rows, heads, head width)
+    keys_values: Tensor,  # (key rows, 2, heads, head width)
+    asking: Packed,
+    asked: Packed,
+    *,
+    causal: bool = False,
+    dropout: float = 0.0,
+) -> Tensor:  # (query rows, width)
+    """Let each sequence of `asking` attend to the same sample's sequence in `asked`."""
+    if (
+        queries.is_cuda
+        and queries.dtype == torch.bfloat16
+        and asking.contiguous
+        and asked.contiguous
+    ):
+        return attend_unpadded(queries, keys_values, asking, asked, causal, dropout)
+    outputs = []
+    groups = zip(asking.padded(queries), asked.padded(keys_values), asked.masks, strict=True)
+    for group_queries, group_keys_values, mask in groups:
+        keys, values = group_keys_values.unbind(2)
+        output = F.scaled_dot_product_attention(
+            group_queries.transpose(1, 2),  # (samples, heads, length, head width)
+            keys.transpose(1, 2),
+            values.transpose(1, 2),
+            None if causal else mask[:, None, None],  # padding comes last, so causality hides it
+            dropout,
+            is_causal=causal,
+        )
+        outputs.append(output.transpose(1, 2))
+    return asking.flat(outputs).flatten(1)
+
+
+def attend_unpadded(
+    queries: Tensor,
+    keys_values: Tensor,
+    asking: Packed,
+    asked: Packed,
+    causal: bool,
+    dropout: float,
+) -> Tensor:
+    """FlashAttention straight on the flat rows. torch's public wrapper for it has no dropout."""
+    keys, values = keys_values.unbind(1)
+    output: Tensor = torch.ops.aten._flash_attention_forward(
+        *(queries, keys, values),
+        *(asking.offsets, asked.offsets, asking.longest, asked.longest),
+        *(dropout, causal, False),
+    )[0]
+    return output.flatten(1)
+
+
+class BeamCache:
+    """The keys and values of every decoder layer, for a batch of beams.
+
+    Reordering a beam copies none of them. Each step's keys stay where they were written, an item's
+    hypotheses all attend to all of its keys, and a mask leaves each with its own ancestors.
+    """
+
+    def __init__(self, sources: list[Tensor], mask: Tensor, beam: int, steps: int) -> None:
+        """`sources` holds each layer's (items, length, 2, heads, head width)."""
+        items, _, _, heads, head_width = sources[0].shape
+        zero = sources[0].new_zeros(())
+        self._sources = [source.permute(0, 2, 3, 1, 4).contiguous() for source in sources]
+        self._source_mask = torch.where(mask, zero, -torch.inf)[:, None, None]
+        self._targets = [zero.new_empty(items, 2, heads, steps * beam, head_width) for _ in sources]
+        self._ancestors = zero.new_empty(items, 1, beam, 0)  # 0 for an ancestor's key, or else -inf
+        self._itself = torch.eye(beam, dtype=zero.dtype, device=zero.device).log()
+        self._beam = beam
+
+    @property
+    def length(self) -> int:
+        return self._ancestors.shape[-1] // self._beam
+
+    def advance(self) -> None:
+        """Make room for the next token of each hypothesis."""
+        itself = self._itself.expand(len(self._ancestors), 1, -1, -1)
+        self._ancestors = torch.cat([self._ancestors, itself], dim=-1)
+
+    def attend_to_target(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+        cache = self._targets[layer][:, :, :, : self._ancestors.shape[-1]]
+        latest = keys_values.unflatten(0, (-1, self._beam))  # (items, beam, 2, heads, head width)
+        cache[:, :, :, -self._beam :] = latest.permute(0, 2, 3, 1, 4)
+        return self._attend(queries, cache, self._ancestors)
+
+    def attend_to_source(self, layer: int, queries: Tensor) -> Tensor:
+        return self._attend(queries, self._sources[layer], self._source_mask)
+
+    def reorder(self, parents: Tensor) -> None:
+        self._ancestors = self._ancestors.take_along_dim(parents[:, None, :, None], dim=2)
+
+    def keep(self, items: Tensor) -> None:
+        places = (items != torch.arange(len(items), device=items.device)).nonzero()[:, 0]
+        movers, written = items[places], self._ancestors.shape[-1]
+        for cache in (*self._sources, *(target[:, :, :, :written] for target in self._targets)):
+            cache[places] = cache[movers]
+        self._sources = [cache[: len(items)] for cache in self._sources]
+        self._targets = [cache[: len(items)] for cache in self._targets]
+        self._source_mask, self._ancestors = self._source_mask[items], self._ancestors[items]
+
+    def _attend(self, queries: Tensor, cache: Tensor, mask: Tensor) -> Tensor:
+        beams = queries.unflatten(0, (-1, self._beam)).transpose(1, 2)  # (items, heads, beam, ...)
+        output = F.scaled_dot_product_attention(beams, cache[:, 0], cache[:, 1], mask)
+        return output.transpose(1, 2).reshape(len(queries), -1)

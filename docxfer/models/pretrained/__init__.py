@@ -1,0 +1,1 @@
+"""Hugging Face encoder-decoders behind the model protocol."""
