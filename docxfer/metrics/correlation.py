@@ -37,15 +37,15 @@ class Correlation:
     points: int
 
 
-def pair_counts(metric: Array, human: Array) -> tuple[int, int]:
+def pair_counts(metric: Array, human: Array) -> tuple[float, int]:
     """How many pairs of systems on one item the metric orders as people do, and of how many.
 
-    Pairs that people tie are left out. A tie of the metric's alone counts against it.
+    Pairs that people tie are left out. A tie of the metric's alone counts half, as a guess does.
     """
     first, second = np.triu_indices(human.shape[1], 1)
     ours, theirs = (np.sign(scores[:, first] - scores[:, second]) for scores in (metric, human))
     decided = np.isfinite(ours) & (np.abs(theirs) == 1)
-    return int((ours == theirs)[decided].sum()), int(decided.sum())
+    return float((1 + ours * theirs)[decided].sum() / 2), int(decided.sum())
 
 
 def coefficients(metric: Array, human: Array) -> Array:

@@ -114,7 +114,7 @@ def rejection_rate(test, documents, trials, advantage=0.0):
     ("test", "documents"),
     [
         ("bootstrap", 10),
-        ("bootstrap", 20),
+        pytest.param("bootstrap", 20, marks=pytest.mark.slow),
         ("permutation", 10),
         pytest.param("bootstrap", 100, marks=pytest.mark.slow),
         pytest.param("permutation", 20, marks=pytest.mark.slow),

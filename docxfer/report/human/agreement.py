@@ -1,12 +1,13 @@
 """How well each metric agrees with people, and where it does not."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import altair as alt
 import numpy as np
 import polars as pl
 
+from docxfer.metrics.resampling import Array
 from docxfer.ratings.analysis import Analysis
 from docxfer.ratings.metaevaluation import LEVELS, MetaEvaluation
 from docxfer.report.charts import tooltip
@@ -16,7 +17,7 @@ from docxfer.report.page import Block, Chart, Section, Table, Text
 from docxfer.report.theme import BLUE
 from docxfer.report.wording import axis_title, capital, counted, metric_name, metric_title
 
-TITLES = ("Which metric tracks people?", "Metric against people", "Where do they disagree most?")
+TITLES = ("Which metric tracks people?", "Scatter plots", "Disputed documents")
 
 _HEADINGS = {
     "pearson": "Pearson",
@@ -27,6 +28,7 @@ _HEADINGS = {
 _POINTS = {"system": "system", "document": "translated document", "segment": "translated segment"}
 _MOST_DOTS = 1500
 _BINS = 24
+_ALIGNS: tuple[tuple[int, Literal["left", "right"]], ...] = ((1, "left"), (-1, "right"))
 
 
 def verdict(result: MetaEvaluation) -> list[Block]:
@@ -63,7 +65,7 @@ def correlations(result: MetaEvaluation) -> Section:
     note = (
         "Brackets hold 95% intervals from resampling documents, and at system level the systems "
         "too. Pairwise accuracy is how often a metric orders two systems as people do, on the same "
-        "text; chance is 50, and a metric's tie counts as wrong. TER is negated, so that higher is "
+        "text; chance is 50, and a metric's tie counts half. TER is negated, so that higher is "
         "better throughout. The reference is not among the systems."
     )
     return Section(TITLES[0], [*blocks, Text(note, "note")])
@@ -81,20 +83,35 @@ def disagreements(analysis: Analysis, result: MetaEvaluation, show_text: bool) -
     return Section(TITLES[2], [Explorer(view, every(metric=analysis.metrics))])
 
 
-def labelled_dots(rows: pl.DataFrame, x_title: str, y_title: str, width: int, height: int) -> Any:
-    """`human` against `value`, with each `system`'s name where it does not cover another's."""
-    ends = rows.select(pl.col("value", "human").cast(pl.Float64)).to_numpy()
-    places = (ends - ends.min(axis=0)) / np.maximum(np.ptp(ends, axis=0), 1e-9) * [width, height]
-    names, taken = [], list[tuple[float, float, float]]()
-    for name, (x, y) in zip(rows["system"], places, strict=True):
-        reach = 3.2 * len(name) + 4  # half the width of its label, in pixels
-        free = all(abs(y - v) > 13 or abs(x - u) > reach + other for u, v, other in taken)
-        names.append(name if free else "")
-        taken += [(x, y, reach)] * free
-    marks = _marks(rows.with_columns(label=pl.Series(names)), x_title, y_title, padding=50)
+def labelled_dots(rows: pl.DataFrame, x_title: str, y_title: str) -> Any:
+    """`human` against `value`, with each `system`'s name beside its dot where there is room."""
+    inner, padding = np.array([480, 260]), 80
+    scores = rows.select("value", "human").to_numpy()
+    places = (scores - scores.min(axis=0)) / np.maximum(np.ptp(scores, axis=0), 1e-9) * inner
+    sides = _label_sides(rows["system"].to_list(), places)
+    marks = _marks(rows.with_columns(side=pl.Series(sides)), x_title, y_title, padding)
     dots = marks.mark_point().encode(tooltip=tooltip("system:N", "value:Q", "human:Q"))
-    labels = marks.mark_text(dy=-11, fontSize=10).encode(text="label:N")
-    return (dots + labels).properties(width=width + 100, height=height + 40)
+    labels = [
+        marks.transform_filter(f"datum.side == {side}")
+        .mark_text(align=align, dx=7 * side, fontSize=11)
+        .encode(text="system:N")
+        for side, align in _ALIGNS
+    ]
+    return alt.layer(dots, *labels).properties(width=int(inner[0]) + 2 * padding, height=300)
+
+
+def _label_sides(names: list[str], places: Array) -> list[int]:
+    """1 for right of the dot, -1 for left, and 0 where a label would cover a dot or a label."""
+    taken = [(x - 4, x + 4, y) for x, y in places]  # left, right and height, in pixels
+    sides = [0] * len(names)
+    for index, (name, (x, y)) in enumerate(zip(names, places, strict=True)):
+        for side, _ in _ALIGNS:
+            left, right = sorted([x + 7 * side, x + (7 + 6 * len(name)) * side])
+            if all(abs(y - height) > 9 or right < a or left > b for a, b, height in taken):
+                sides[index] = side
+                taken.append((left, right, y))
+                break
+    return sides
 
 
 def _marks(rows: pl.DataFrame, x_title: str, y_title: str, padding: int = 8) -> Any:
@@ -109,7 +126,7 @@ def _scatter(result: MetaEvaluation, y_title: str, metric: str) -> Section:
     if points.is_empty():
         return Section("", [Text(f"{metric_title(metric)} is undefined on these translations.")])
     x_title = axis_title(metric)
-    systems = labelled_dots(points.filter(level="system"), x_title, y_title, 520, 240)
+    systems = labelled_dots(points.filter(level="system"), x_title, y_title)
     panels = [
         _cloud(rows.drop("level"), x_title, y_title).properties(
             title=f"{capital(_POINTS[level])}s", width=330, height=240
@@ -118,7 +135,12 @@ def _scatter(result: MetaEvaluation, y_title: str, metric: str) -> Section:
         if level != "system"
     ]
     blocks = [Chart(systems.properties(title="Systems"), "Point at a dot for its name and scores.")]
-    return Section("", [*blocks, Chart(alt.hconcat(*panels))] if panels else blocks)
+    return Section(
+        "",
+        [*blocks, Chart(alt.hconcat(*panels).resolve_scale(size="independent"))]
+        if panels
+        else blocks,
+    )
 
 
 def _cloud(rows: pl.DataFrame, x_title: str, y_title: str) -> Any:
@@ -129,7 +151,12 @@ def _cloud(rows: pl.DataFrame, x_title: str, y_title: str) -> Any:
     scores = pl.col("value", "human")
     step = ((scores.max() - scores.min()) / _BINS).clip(1e-9)
     cells = rows.select((scores / step).round() * step).group_by("value", "human").len("count")
-    size = alt.Size("count:Q", title="Count", scale=alt.Scale(type="sqrt", range=[0, 200]))
+    size = alt.Size(
+        "count:Q",
+        title="Count",
+        scale=alt.Scale(type="sqrt", range=[0, 160]),
+        legend=alt.Legend(orient="right", titleOrient="top"),
+    )
     marks = _marks(cells.sort("value", "human"), x_title, y_title)
     dots = marks.mark_point(color=BLUE, opacity=0.7)
     return dots.encode(size=size, tooltip=tooltip("value:Q", "human:Q", "count:Q"))

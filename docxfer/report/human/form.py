@@ -105,6 +105,7 @@ class Form:
             self._say(f"There is nothing more for {self.rater} to rate. Thank you.")
         else:
             self._count()
+        self.start.focus()  # scrolls back up to the first sentence
 
     def _document(self) -> list[Any]:
         rows = self.translations[self.place]

@@ -35,10 +35,8 @@ def findings() -> Findings:
 
     def scatter(metric: str) -> Section:
         title = metric.partition(" against")[0]
-        chart = agreement.labelled_dots(points[metric], title, "Rating (0 to 6)", 520, 240)
-        return Section(
-            "", [Chart(chart.properties(padding={"left": 5, "right": 50}), "Published.")]
-        )
+        chart = agreement.labelled_dots(points[metric], title, "Rating (0 to 6)")
+        return Section("", [Chart(chart, "Published figures.")])
 
     tables = [
         Table(ratings, "Table 4, published: mean ratings from 0 to 6", "It gives no intervals."),
@@ -73,7 +71,7 @@ def _answer(correlations: pl.DataFrame, systems: int) -> Section:
         [
             Text(
                 "No ratings were given, so these are the published Tables 3 and 4 of "
-                f"{published.ZHANG}. Set `ratings` to analyse your own.",
+                f"{published.ZHANG}. The ratings parameter takes your own.",
                 "warning",
             ),
             Text(

@@ -10,7 +10,7 @@ from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.theme import BLUE, GREY
 from docxfer.report.wording import capital, counted, listing, probability
 
-TITLES = ("How do people rate each system?", "Do the raters agree?")
+TITLES = ("The systems", "The raters")
 
 _FEW_DOCUMENTS = 10
 _PALETTE = {"system": BLUE, "compared against": GREY}

@@ -1,0 +1,108 @@
+import html
+import json
+from pathlib import Path
+
+import papermill
+import pytest
+from scipy import stats
+
+import docxfer
+from docxfer.ratings.analysis import analyse
+from docxfer.ratings.parameters import HumanEvalParameters
+from docxfer.report.human import own
+from docxfer.report.page import Shared
+
+EXAMPLES = Path(__file__).parents[2] / "reports" / "examples"
+HOSTILE = "</script><b>x"
+
+
+@pytest.fixture
+def table(study):
+    """Made-up scores: two raters, three systems, and twelve documents of two sentences."""
+    lines = ["pair,system,document,segment,rater,score,hypothesis,reference"]
+    for skill, system in enumerate(["control", "transfer", HOSTILE]):
+        for segment in range(24):
+            right = skill + segment % 3 + (segment * skill % 5 == 0)
+            texts = f"{' '.join('abcdef'[:right])} secret,a b c d e f"
+            for rater in (0, 1):
+                lines.append(
+                    f"en-de,{system},d{segment // 2},{segment},r{rater},{right + rater},{texts}"
+                )
+    path = study / "made-up.csv"
+    path.write_text("\n".join(lines))
+    return path
+
+
+def shown(ratings, *, show_text=False, **options):
+    findings = own.findings(analyse(ratings, **options), credit=None, show_text=show_text)
+    shared = Shared()
+    return "".join(one.html(shared) for one in findings.page().sections) + shared.markup()
+
+
+def test_the_parameters_cell_holds_the_defaults(study):
+    cell = papermill.inspect_notebook(study / "notebooks" / "human_eval.ipynb")
+    defaults = {name: repr(value).replace("'", '"') for name, value in HumanEvalParameters()}
+    assert {name: entry["default"] for name, entry in cell.items()} == defaults
+
+
+def test_without_ratings_it_opens_on_the_papers_seven_points(execute, study):
+    text = execute("human_eval").text
+    bleu = [0, -0.07, 0.38, 0.25, -1.95, -1.32, -3.23]
+    pearson = stats.pearsonr(bleu, [3.31, 3.60, 3.84, 3.46, 2.78, 3.18, 2.72]).statistic
+    assert "only 7 points" in text
+    assert f"En→Xx BLEU against En-De ratings, {pearson:.2f}" in text
+    assert "published" in (study / "reports" / "human_eval.html").read_text("utf-8")
+
+
+def test_sentences_are_shown_only_on_request(table):
+    ratings = docxfer.read_ratings(table)
+    page = shown(ratings, metrics=["chrf"])
+    assert "secret" not in page
+    assert "and transfer are better" in page
+    assert "1.00 (1.00 to 1.00) for z-scores" in page  # one rater is the other plus one
+    assert "secret" in shown(ratings, metrics=["chrf"], show_text=True)
+
+
+@pytest.mark.parametrize(
+    ("absent", "words"),
+    [
+        ("hypothesis", "No metric can be computed"),
+        ("document", "name no documents"),
+        ("rater", "name no raters"),
+    ],
+)
+def test_a_missing_column_is_explained(table, absent, words):
+    ratings = docxfer.read_ratings(table)
+    assert words in shown(
+        ratings.with_columns(ratings[absent].clear(ratings.height)), metrics=["bleu"]
+    )
+
+
+def test_a_study_with_a_single_rating_has_a_report(table):
+    assert "one document" in shown(docxfer.read_ratings(table).head(1), language="en")
+
+
+@pytest.mark.slow
+def test_the_report_draws_offline_and_keeps_names_as_text(execute, study, table, browser_page):
+    execute("human_eval", ratings=table)
+    page = browser_page.open(study / "reports" / "human_eval.html")
+    assert page.locator("svg.marks").count() == 3
+    assert HOSTILE in page.locator("p.lead").inner_text()
+    page.locator("select").first.select_option(label="ter")
+    page.get_by_text("TER (lower is better)").first.wait_for()
+    assert (browser_page.requests, browser_page.errors) == ([], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "figure"), [("mqm-ted", "−0.91"), ("wmt21-ru-en", "77.49")])
+def test_it_runs_on_real_ratings_and_shows_none_of_their_text(
+    execute, study, real_data, name, figure
+):
+    assert figure in execute("human_eval", ratings=real_data / name, metrics="bleu").text
+    ratings = docxfer.read_ratings(real_data / name).filter(system="Online-W")
+    texts = {
+        text[:30] for row in ratings["source", "hypothesis", "reference"].rows() for text in row
+    }
+    for report in (study / "reports" / "human_eval.html", EXAMPLES / f"human_eval-{name}.html"):
+        page = html.unescape(report.read_text("utf-8"))
+        assert not [x for x in texts if len(x) == 30 and (x in page or json.dumps(x)[1:-1] in page)]

@@ -1,0 +1,138 @@
+"""The scores written here are made up, to test the readers."""
+
+import openpyxl
+import polars as pl
+import pytest
+
+import docxfer
+from docxfer.errors import DocxferWarning
+
+TABLE = "system,document,segment,rater,score\na,007,1,007,4.5\na,7,1,7,2\n"
+ROWS = [("a", "007", 1, "007", 4.5), ("a", "7", 1, "7", 2)]
+MQM = "system\tdoc\tdoc_id\tseg_id\trater\tsource\ttarget\tcategory\tseverity\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text, name="ratings.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return docxfer.read_ratings(tmp_path / name)
+
+    return write_and_read
+
+
+def core(ratings):
+    return ratings.select("system", "document", "segment", "rater", "score").rows()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TABLE, "utf-8"),
+        (TABLE.replace("\n", "\r\n"), "utf-8-sig"),
+        (TABLE.replace(",", "\t"), "utf-16"),
+        (TABLE.replace(",", ";").replace("4.5", "4,5"), "utf-8"),
+        (
+            "Ratings\n\nSystem,Doc ID,Seg ID,Annotator,Rating\na,007,1.0,007, 4.5\n,,,,\na,7,1,7,2",
+            "utf-8",
+        ),
+    ],
+)
+def test_a_plain_table_as_people_save_it(read, text, encoding):
+    assert core(read(text, encoding=encoding)) == ROWS
+
+
+def test_a_workbook(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in [TABLE.split()[0].split(","), *ROWS]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "ratings.en-de.xlsx")
+    ratings = docxfer.read_ratings(tmp_path)
+    assert (core(ratings), ratings["pair"][0]) == (ROWS, "en-de")
+
+
+def test_quotation_marks_in_tsv_are_text_unless_a_spreadsheet_doubled_them(read):
+    texts = ['"Yes.', '"Well"', 'No."', '"He said ""no""."']
+    rows = "".join(f"a\t{n}\t1\t{text}\n" for n, text in enumerate(texts))
+    ratings = read(f"system\tsegment\tscore\thypothesis\n{rows}", "ratings.tsv")
+    assert ratings["hypothesis"].to_list() == [*texts[:3], 'He said "no".']
+
+
+def test_z_scores_are_each_raters_own(read):
+    scores = {"strict": [0, 1, 2], "kind": [2, 4, 6], "flat": [3, 3, 3]}
+    rows = "".join(f"a,{n},{who},{x}\n" for who, own in scores.items() for n, x in enumerate(own))
+    assert (
+        read(f"system,segment,rater,score\n{rows}")["z_score"].to_list() == [-1, 0, 1] * 2 + [0] * 3
+    )
+
+
+def test_rows_without_a_score_are_named(read):
+    with pytest.warns(DocxferWarning, match="line 4, 5"):
+        assert core(read(f"{TABLE}a,7,2,7,\na,7,3,7,NA\n")) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{TABLE}a,7,2,7,good", "line 4: the score 'good'"),
+        (f"{TABLE}a,7,2,7,inf", "line 4: the score 'inf'"),
+        (f'{TABLE}a,7,2,7,"1,234"', "line 4: the score '1,234'"),
+        (f"{TABLE}a,7,two,7,1", "line 4: the segment 'two'"),
+        (f"{TABLE},7,2,7,1", "line 4: the system is missing"),
+        ("system,score\na,1", "system, segment and score"),
+        (TABLE.split()[0], "no ratings"),
+        ("", "no header row"),
+        (f"{MQM}a\td\t1\t1\tr\ts\tt\tOther\tAwful", "line 2: the severity 'Awful'"),
+    ],
+)
+def test_a_bad_file_names_its_fault(read, text, message):
+    with pytest.raises(docxfer.DocxferError, match=message):
+        read(text)
+
+
+def test_mqm_errors_are_weighted_and_summed_for_each_rater(read):
+    errors = [
+        ("a", "r1", '"<v>Eins</v>', "Fluency/Punctuation", "Minor"),
+        ("a", "r1", '"Eins', "Fluency/Punctuation", "Major"),
+        ("a", "r1", '"Eins', "Style/Awkward", "minor"),
+        ("a", "r2", '"Eins', "Non-translation!", "Major"),
+        ("refined", "r1", "Zwei", "Other", "Neutral"),
+        ("ref-A", "r1", "Drei", "No-error", "No-error"),
+    ]
+    rows = "".join("{}\td\t1\t9\t{}\tOne\t{}\t{}\t{}\n".format(*error) for error in errors)
+    ratings = read(MQM + rows, "mqm_test_zhen.tsv")
+    assert ratings["score"].to_list() == [-6.1, -25, 0, 0]
+    first = ratings.select("pair", "segment", "hypothesis", "reference").row(0)
+    assert first == ("zh-en", 9, '"Eins', "Drei")
+
+
+def test_direct_assessments_count_segments_through_sorted_documents(read, tmp_path):
+    documents = "".join(
+        f'<doc id="{name}"><src lang="ru"><seg id="1">s{name}</seg></src>'
+        f'<ref lang="en"><seg id="1">r{name}</seg></ref>'
+        f'<hyp system="X"><seg id="1">h{name}</seg></hyp></doc>'
+        for name in "ba"
+    )
+    (tmp_path / "test.ru-en.xml").write_text(f"<dataset>{documents}</dataset>")
+    alone = read("SYS SID RAW.SCR Z.SCR N \nX.3 1 80 0.5 2 \n", "ad-seg-scores-ru-en.csv")
+    assert alone.select("system", "document", "score", "z_score").rows() == [("X", None, 80, 0.5)]
+    joined = docxfer.read_ratings(tmp_path)
+    assert joined.select("document", "hypothesis", "reference").rows() == [("a", "ha", "ra")]
+    read("SYS SID RAW.SCR Z.SCR N \nX.3 3 80 0.5 2 \n", "ad-seg-scores-ru-en.csv")
+    with pytest.raises(docxfer.DocxferError, match="segment 3, which is not among the 2"):
+        docxfer.read_ratings(tmp_path)
+
+
+def test_wmt21_system_scores_are_the_published_ones(real_data):
+    folder = real_data / "wmt21-ru-en"
+    lines = (folder / "ad-sys-ranking-ru-en-z-names.csv").read_text().splitlines()
+    published = {
+        name: (float(raw), float(z), int(n)) for raw, z, n, _, _, name in map(str.split, lines)
+    }
+    ratings = docxfer.read_ratings(folder)
+    means = ratings.group_by("system").agg(
+        pl.mean("score").round(1), pl.mean("z_score").round(3), pl.len()
+    )
+    assert {name: tuple(figures) for name, *figures in means.rows()} == published
+    assert (ratings["document"].n_unique(), ratings["segment"].max()) == (107, 1000)
+    assert set(ratings.filter(pl.col("hypothesis").is_null())["system"]) == {"HUMAN"}
