@@ -1,0 +1,1 @@
+"""From unaligned text to a corpus: documents, then paragraphs, then sentences."""

@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import papermill
+import pytest
+
+import docxfer
+from docxfer.errors import InputError, ParameterError
+from docxfer.notebooks import align
+
+NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "align.ipynb"
+GERMAN = "Der Zug nach Zermatt fuhr um 7 Uhr ab. Wer schrieb <b>1987</b> </script> an die Wand?"
+ENGLISH = "The train to Zermatt left at 7 o'clock. Who wrote <b>1987</b> </script> on the wall?"
+
+
+@pytest.fixture
+def texts(tmp_path):
+    for language, text in (("de", GERMAN), ("en", ENGLISH)):
+        (tmp_path / language).mkdir()
+        (tmp_path / language / f"{language}.txt").write_text(text, "utf-8")
+    folders = {"source": tmp_path / "de", "target": tmp_path / "en", "output": tmp_path / "out"}
+    return {**folders, "languages": "DE,eng", "model": "length"}
+
+
+def test_the_parameters_cell_holds_the_defaults():
+    cell = papermill.inspect_notebook(NOTEBOOK)
+    written = {name: entry["default"].replace('"', "'") for name, entry in cell.items()}
+    assert written == {name: repr(value) for name, value in align._Parameters()}
+
+
+def test_two_folders_become_a_corpus_and_a_report(texts):
+    align.build(**texts)
+    corpus = docxfer.read_corpus(texts["output"] / "aligned.de-en.parquet")
+    assert corpus["document", "position"].rows() == [("de.txt", 0), ("de.txt", 1)]
+    assert " ".join(corpus["target"]) == ENGLISH
+    report = (texts["output"] / "alignment" / "de-en.html").read_text("utf-8")
+    assert "&lt;b&gt;1987" in report
+    assert "<b>1987" not in report
+    assert "Synthetic" not in report
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"target": None}, ParameterError, "both source and target"),
+        ({"languages": None}, ParameterError, "languages should be"),
+        ({"languages": "de,de"}, ParameterError, "languages should be"),
+        ({"lines": "sentence"}, ParameterError, "Did you mean 'sentences'"),
+        ({"min_confidense": 1}, ParameterError, "Did you mean 'min_confidence'"),
+        ({"source": "nowhere"}, InputError, "does not exist"),
+        ({"min_confidence": 1}, InputError, "lower min_confidence"),
+    ],
+)
+def test_bad_input_names_its_cause_and_writes_no_corpus(texts, change, error, message):
+    with pytest.raises(error, match=message):
+        align.build(**texts | change)
+    assert not list(texts["output"].glob("*.parquet"))
+
+
+@pytest.mark.slow
+def test_the_example_under_papermill_and_in_a_browser(execute, study, browser_page):
+    done = execute("align", model="length")
+    assert "Synthetic example" in done.text
+    assert len(done.charts) == 1
+    page = browser_page.open(study / "corpora" / "example" / "alignment" / "de-en.html")
+    assert page.locator(".chart .mark-symbol.role-mark path").count() > 50
+    assert (browser_page.requests, browser_page.errors) == ([], [])
+
+
+@pytest.mark.slow
+def test_a_day_of_europarl_becomes_a_corpus_that_trains(execute, study, real_data):
+    day = real_data / "europarl-unaligned" / "ep-00-01-17"
+    files = {"source": f"{day}.de", "target": f"{day}.en", "languages": "de,en"}
+    execute("align", **files, lines="sentences", document_unit="paragraph", model="length")
+    run = docxfer.run(
+        corpus=study / "corpora" / "aligned",
+        setting="supervised",
+        pretrain_steps=20,
+        finetune_steps=10,
+        vocab_size=500,
+        diagnostics=False,
+        sliding=False,
+        beam=1,
+        dev_documents=1,
+        test_documents=1,
+        workdir=study,
+    )
+    assert set(run.scores["system"]) == {"baseline", "control", "transfer"}
+    assert set(run.scores["language"]) == {"de"}
