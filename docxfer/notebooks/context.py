@@ -39,7 +39,7 @@ class _Opened:
             blocks.append(Text(text, "warning"))
         blocks += self.results.cautions()
         if self.others:
-            text = f"This is {self.results.run.path.name}. Set `run` to open another: "
+            text = f"This is {self.results.run.path.name}. The parameter run opens others: "
             blocks.append(Text(text + ", ".join(self.others), "note"))
         Section("", blocks)._ipython_display_()
 

@@ -91,7 +91,12 @@ def write_examples(workdir: str | os.PathLike[str], folder: Path) -> None:
 def _departures(run: StoredRun) -> tuple[int, str]:
     """Orders runs by how far they are from the one that `make demo` trains."""
     given = run.parameters
-    usual = {"setting": "N21", "direction": "en-xx", "documents": "genuine", "context": "concat"}
+    usual: dict[str, Any] = {
+        "setting": "N21",
+        "direction": "en-xx",
+        "documents": "genuine",
+        "context": "concat",
+    }
     usual |= {"p": 0.3, "control": True, "students": given["languages"][-1:], "seed": 1}
     return sum(given[name] != value for name, value in usual.items()), run.path.name
 

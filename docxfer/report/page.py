@@ -1,5 +1,6 @@
 """Blocks, sections and pages: each shows in a notebook and in one HTML file, with no network."""
 
+import base64
 import copy
 import functools
 import json
@@ -16,12 +17,14 @@ import vl_convert
 from markupsafe import Markup
 
 from docxfer.files import replacing
+from docxfer.progress import at_keyboard
 from docxfer.report.theme import themed
 
 MISSING = "–"
 
 _NUMBER = re.compile(rf"[-+−<≈]? ?[\d.,]+(?![^\W\d]|[\d.,]).*|{MISSING}|")
 _VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that JupyterLab draws by itself
+_GLOBALS = "window.vegaEmbed=vegaEmbed;"  # what page.js takes from the bundle
 
 Bundle = dict[str, Any]  # one notebook output, by MIME type
 
@@ -146,7 +149,14 @@ class Chart(Block):
         return chart.format(design, data) + self._caption()
 
     def bundles(self) -> list[Bundle]:
-        chart = {_VEGA_LITE: self.spec, "text/plain": "A chart, which JupyterLab draws."}
+        chart: Bundle = {
+            _VEGA_LITE: self.spec,
+            "text/plain": "A chart: trust this notebook to see it.",
+        }
+        if not at_keyboard():
+            # JupyterLab draws no Vega in papermill's output until it is trusted, nor does GitHub.
+            picture = vl_convert.vegalite_to_png(self.spec)
+            chart["image/png"] = base64.b64encode(picture).decode()
         return [chart, _html_bundle(self._caption())] if self.caption else [chart]
 
     def _caption(self) -> Markup:
@@ -222,7 +232,7 @@ def _templates() -> jinja2.Environment:
 def _vega(cache: Path | None) -> Markup:
     """The scripts that draw charts, as one."""
     if cache is None:
-        return Markup(vl_convert.javascript_bundle())
+        return Markup(vl_convert.javascript_bundle(_GLOBALS))
     file = cache / f"vega-{metadata.version('vl-convert-python')}.js"
     if not file.exists():
         with replacing(file) as aside:

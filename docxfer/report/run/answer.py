@@ -142,7 +142,7 @@ def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
                 run.score(run.rival, "sentence", **place),
                 run.score("transfer", "document", **place),
             )
-            before, after = (figure(score and score["value"]) for score in scores)
+            before, after = (figure(score["value"] if score else None) for score in scores)
             chance = run.chance.get((row["language"], row["test_set"]))
             guess = "" if chance is None else f" · chance {figure(chance)}"
             card = {

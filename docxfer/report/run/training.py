@@ -20,7 +20,9 @@ def mix(run: RunResults) -> Section:
     if own.is_empty():
         return Section(title, [Text("The document model drew no samples.")])
     chunks = own.filter(kind="chunk")
-    share, tokens = (chunks[name].sum() / own[name].sum() for name in ("samples", "target_tokens"))
+    share, tokens = (
+        int(chunks[name].sum()) / int(own[name].sum()) for name in ("samples", "target_tokens")
+    )
     text = (
         f"Of the document model's {own['samples'].sum():,} samples in stage two, {share:.1%} were "
         f"chunks (p = {run.parameters['p']:g}), and they held {tokens:.0%} of its target tokens."
