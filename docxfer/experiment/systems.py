@@ -1,0 +1,38 @@
+"""Finding a trained system on disk: in a run's folder, or in an exported one, which is alike."""
+
+import os
+from pathlib import Path
+
+from docxfer.config import Parameters
+from docxfer.errors import ParameterError, StoreError, suggest
+from docxfer.experiment.store import Run, StoredRun, finished_runs
+from docxfer.files import from_root
+
+
+def find_run(path: str | os.PathLike[str] | Run) -> StoredRun:
+    """The run at a path, or the one of that name in the study's `runs` folder."""
+    given = path.path if isinstance(path, Run) else Path(path)
+    for folder in (from_root(given), given.absolute(), from_root("runs" / given)):
+        if os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path raises on a very long name)
+            return StoredRun(folder)
+    names = [run.path.name for run in finished_runs()]
+    hint = suggest(given.name, names) if names else "Give the folder that holds run.json."
+    raise StoreError(f"{given} is no finished run and no exported model. {hint}")
+
+
+def parameters_of(run: StoredRun) -> Parameters:
+    """Names that a later release stored are passed over: its format version would say more."""
+    stored = run.info.get("parameters")
+    if not isinstance(stored, dict) or not stored.get("languages"):
+        raise StoreError(f"{run.path / 'run.json'} is damaged: it lacks the run's parameters.")
+    known = {name: value for name, value in stored.items() if name in Parameters.model_fields}
+    return Parameters.parse(known, str(run.path / "run.json"))
+
+
+def system_folder(run: StoredRun, system: str) -> Path:
+    folders = {folder.name: folder for folder in sorted(run.path.glob("models/*/"))}
+    if not folders:
+        raise StoreError(f"{run.path} holds results but no model. Delete it and repeat the run.")
+    if str(system).lower() not in folders:
+        raise ParameterError(f"system cannot be {system!r}: {run.path} holds {', '.join(folders)}.")
+    return folders[system.lower()]
