@@ -19,7 +19,7 @@ from docxfer.data.samples import Samples
 NO_LABEL = -1
 
 # oneDNN compiles a kernel for each shape that it meets, so the CPU gets few distinct ones.
-_CPU_ROW_MULTIPLE = 64
+CPU_ROW_MULTIPLE = 64
 # A sample shorter than this share of its group's first starts a new group.
 _GROUP_RATIO = 0.6
 
@@ -156,7 +156,7 @@ def _pack(
     rows, real = np.zeros(first_slots[-1], np.int64), np.zeros(first_slots[-1], bool)
     rows[slots], real[slots] = token_rows, True
 
-    filler = -stored.sum() % _CPU_ROW_MULTIPLE if device.type == "cpu" else 0
+    filler = -stored.sum() % CPU_ROW_MULTIPLE if device.type == "cpu" else 0
 
     def by_row(values: Array) -> Tensor:
         return to_device(np.append(values[stored], np.zeros(filler, np.int64)), device)

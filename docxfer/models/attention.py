@@ -15,6 +15,7 @@ def attend(
     *,
     causal: bool = False,
     dropout: float = 0.0,
+    bias: Tensor | None = None,  # (heads, longest, longest); a causal one hides the future itself
 ) -> Tensor:  # (query rows, width)
     """Let each sequence of `asking` attend to the same sample's sequence in `asked`."""
     if (
@@ -22,19 +23,24 @@ def attend(
         and queries.dtype == torch.bfloat16
         and asking.contiguous
         and asked.contiguous
+        and bias is None
     ):
         return attend_unpadded(queries, keys_values, asking, asked, causal, dropout)
     outputs = []
     groups = zip(asking.padded(queries), asked.padded(keys_values), asked.masks, strict=True)
     for group_queries, group_keys_values, mask in groups:
         keys, values = group_keys_values.unbind(2)
+        scores = None if causal else mask[:, None, None]  # padding comes last: causality hides it
+        if bias is not None:
+            length = mask.shape[1]
+            scores = torch.where(mask[:, None, None], bias[:, :length, :length], -torch.inf)
         output = F.scaled_dot_product_attention(
             group_queries.transpose(1, 2),  # (samples, heads, length, head width)
             keys.transpose(1, 2),
             values.transpose(1, 2),
-            None if causal else mask[:, None, None],  # padding comes last, so causality hides it
+            scores,
             dropout,
-            is_causal=causal,
+            is_causal=scores is None,
         )
         outputs.append(output.transpose(1, 2))
     return asking.flat(outputs).flatten(1)
@@ -85,11 +91,17 @@ class BeamCache:
         itself = self._itself.expand(len(self._ancestors), 1, -1, -1)
         self._ancestors = torch.cat([self._ancestors, itself], dim=-1)
 
-    def attend_to_target(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+    def attend_to_target(
+        self, layer: int, queries: Tensor, keys_values: Tensor, bias: Tensor | None = None
+    ) -> Tensor:
+        """`bias`, (heads, 1, length), is added to the scores of the steps so far."""
         cache = self._targets[layer][:, :, :, : self._ancestors.shape[-1]]
         latest = keys_values.unflatten(0, (-1, self._beam))  # (items, beam, 2, heads, head width)
         cache[:, :, :, -self._beam :] = latest.permute(0, 2, 3, 1, 4)
-        return self._attend(queries, cache, self._ancestors)
+        mask = self._ancestors
+        if bias is not None:
+            mask = mask + bias.repeat_interleave(self._beam, dim=2)
+        return self._attend(queries, cache, mask)
 
     def attend_to_source(self, layer: int, queries: Tensor) -> Tensor:
         return self._attend(queries, self._sources[layer], self._source_mask)
