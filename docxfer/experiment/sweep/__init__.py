@@ -1,0 +1,1 @@
+"""Sweeps: a grid's runs, their cost, and the workers that do them."""

@@ -1,0 +1,106 @@
+"""What notebooks/sweep.ipynb does and shows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from docxfer.config import Count, Parameters
+from docxfer.errors import DocxferError, ParameterError, suggest
+from docxfer.experiment.store import finished_runs
+from docxfer.experiment.sweep.dispatch import Outcome, dispatch
+from docxfer.experiment.sweep.estimate import duration, estimate, pieces, resolved
+from docxfer.experiment.sweep.grid import Point, read_points
+from docxfer.experiment.sweep.workers import local_workers, ray_workers
+from docxfer.files import from_root
+from docxfer.notebooks.parameters import given
+from docxfer.progress import progress, say
+from docxfer.report.page import Section, Table, Text
+from docxfer.validation import Settings
+
+__all__ = ["check", "given", "run", "summary"]
+
+
+class _Options(Settings):
+    grid: str
+    workdir: str | None = None
+    workers: Count | None = None
+    ray: str | None = None
+    dry_run: bool = False
+
+
+def run(**parameters: Any) -> list[Outcome]:
+    """Say how many runs the grid has and how long they will take, and do the unfinished ones.
+
+    Any parameter of a run overrides the grid's. A run that fails does not stop the others.
+    """
+    options, overrides = _read(parameters)
+    points = read_points(from_root(options.grid), overrides)
+    outcomes = [
+        Outcome(point.plan.name, "finished before" if point.finished() else "to do")
+        for point in points
+    ]
+    left = [point for point, one in zip(points, outcomes, strict=True) if one.status == "to do"]
+    say(f"Runs: {len(points):,} in the grid, {len(points) - len(left):,} finished before")
+    new = {outcome.run: outcome for outcome in _complete(left, options)} if left else {}
+    return [new.get(outcome.run, outcome) for outcome in outcomes]
+
+
+def summary(outcomes: Sequence[Outcome]) -> Section:
+    """What became of each run, with the failed ones first."""
+    table = pl.DataFrame(
+        {
+            "Run": [one.run for one in outcomes],
+            "Status": [one.status for one in outcomes],
+            "Time": [one.seconds and duration(one.seconds) for one in outcomes],
+            "Cause": [one.cause for one in outcomes],
+        }
+    )
+    counts = table["Status"].value_counts().sort("Status").iter_rows()
+    lead = Text(", ".join(f"{count:,} {status}" for status, count in counts) + ".", "lead")
+    failed = table.filter(Status="failed").drop("Status")
+    failures = [Table(failed, "Failed runs")] if len(failed) else []
+    return Section("", [lead, *failures, Table(table.drop("Cause"), "All runs", folded=True)])
+
+
+def check(outcomes: Sequence[Outcome]) -> None:
+    """Fail if any run did, so that papermill's exit status says so."""
+    if failed := [one for one in outcomes if one.status == "failed"]:
+        lines = "".join(f"\n{one.run}: {one.cause}\n  Log: {one.log}" for one in failed)
+        raise DocxferError(
+            f"{len(failed):,} of {len(outcomes):,} runs failed. Repeat the sweep to try only "
+            f"those again.{lines}"
+        )
+
+
+def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
+    known = [*_Options.model_fields, *Parameters.model_fields]
+    for name in parameters:
+        if name not in known:
+            raise ParameterError(f"Unknown name {name!r}. {suggest(name, known)}")
+    own = {name: value for name, value in parameters.items() if name in _Options.model_fields}
+    options = _Options.parse(own)
+    overrides = {name: value for name, value in parameters.items() if name not in own}
+    return options, overrides | options.model_dump(include={"workdir"}, exclude_none=True)
+
+
+def _complete(points: Sequence[Point], options: _Options) -> list[Outcome]:
+    runs, name = [point.plan.parameters for point in points], from_root(options.grid).stem
+    workdirs = sorted({point.plan.workdir for point in points})
+    finished = [one for workdir in workdirs for one in finished_runs(workdir)]
+    count, address = options.workers, options.ray
+    with ray_workers(runs, count, address) if address else local_workers(runs, count) as workers:
+        say(f"To do: {len(runs):,}, {workers}")
+        say(f"Time: {estimate(runs, finished, workers.count, workers.gpu, workers.threads)}")
+        if options.dry_run:
+            return []
+        say(f"Notebooks and logs: {', '.join(str(one / 'sweeps' / name) for one in workdirs)}")
+        done = {piece for one in finished for piece in pieces(resolved(one))}
+        outcomes: list[Outcome] = []
+        with progress("Sweep", len(points), "runs") as bar:
+            for one in dispatch(points, workers, name, done):
+                outcomes.append(one)
+                told = f"{one.status} after {duration(one.seconds or 0)}. {one.cause or ''}"
+                say(f"[{len(outcomes)}/{len(points)}] {one.run}: {told}".rstrip())
+                bar.update()
+    return outcomes

@@ -1,0 +1,48 @@
+# The runs behind reports/examples/, on the synthetic `stories`. The most informative come first.
+version: 1
+parameters:
+  corpus: stories
+  control: false
+  sliding: false
+  diagnostics: false
+  metrics: []
+blocks:
+  # The demo's two runs, with everything measured
+  - setting: N21
+    students: fr
+    direction: en-xx
+    p: 0.3
+    control: true
+    sliding: true
+    diagnostics: true
+    metrics: bleu_uncased,chrf
+  - setting: N21
+    students: es
+    direction: xx-en
+    p: 0.3
+    control: true
+    sliding: true
+    diagnostics: true
+    metrics: bleu_uncased,chrf
+
+  # The supervised ceiling
+  - {setting: supervised, direction: en-xx, diagnostics: true}
+  - {setting: supervised, direction: xx-en}
+
+  # Every configuration at p = 0.3, against the control
+  - {direction: en-xx, p: 0.3, control: true, setting: [N21, 12N], configuration: each}
+
+  # The multi-encoder
+  - {context: multi-encoder, setting: supervised}
+  - {context: multi-encoder, setting: N21, students: fr, p: 0.3, control: true}
+  - {context: multi-encoder, setting: 12N, teachers: de, p: 0.3, control: true}
+
+  # The other direction and back-translation at p = 0.3
+  - {direction: xx-en, p: 0.3, control: true, setting: [N21, 12N], configuration: each}
+  - {documents: backtranslated, p: 0.3, setting: [N21, 12N], configuration: each}
+  - {documents: backtranslated, setting: supervised}
+
+  # The other shares
+  - {direction: en-xx, p: [0.1, 0.5, 0.7], setting: [N21, 12N], configuration: each}
+  - {direction: xx-en, p: 0.1, setting: [N21, 12N], configuration: each}
+  - {documents: backtranslated, p: 0.1, setting: [N21, 12N], configuration: each}
