@@ -44,7 +44,8 @@ def pair_in_name(name: str, expected: tuple[str, ...] = ()) -> tuple[str, str] |
     pattern = rf"(?<![^\W_])(?=({_CODE})[-_2]({_CODE})(?![^\W_]))"
     for match in reversed([*re.finditer(pattern, Path(name).name)]):
         first, second = as_language(match[1], expected), as_language(match[2], expected)
-        if first and second and first != second:
+        region = match[1].islower() and match[2].isupper()  # as in `pt-BR`
+        if first and second and first != second and not region:
             return first, second
     return None
 

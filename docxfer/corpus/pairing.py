@@ -35,11 +35,9 @@ def group_sides(sides: Sequence[Side], request: Request) -> list[Group]:
     """Files whose names differ only in the language go together. So do any that the user lists."""
     sides = [replace(side, language=_language(side, request)) for side in sides]
     found = [side for side in sides if side.file.found]
-    if request.languages and any(side.language for side in found):
-        _choose_among(found, request)
+    if any(side.language for side in found):
+        _check_found(sides, request)
         sides = [side for side in sides if not side.file.found or _is_wanted(side, request)]
-    elif any(side.language for side in found):
-        sides = [side for side in sides if not side.file.found or side.language]
     if request.monolingual:
         return [Group([side], request.languages) for side in sides]
     codes = tuple({side.language for side in sides if side.language})
@@ -63,10 +61,11 @@ def pair_rows(group: Group, *, with_ids: bool) -> Iterator[Row]:
     columns = [_in_order(source, side) if by_key else side.segments() for side in references]
     for first, *others in zip_longest(source.segments(), *columns, fillvalue=_NOTHING):
         target = others[0] if others else _NOTHING
+        empty_row = not (first.text.strip() or target.text.strip() or first.key or target.key)
         yield Row(
             first.line,
             group.languages,
-            first.document or target.document,
+            None if empty_row else first.document or target.document,
             first.text,
             target.text,
             [other.text for other in others[1:]],
@@ -78,17 +77,22 @@ def _language(side: Side, request: Request) -> str | None:
     return side.language or language_in_name(side.file.name, request.languages)
 
 
-def _choose_among(found: Sequence[Side], request: Request) -> None:
-    codes = [*dict.fromkeys(side.language for side in found if side.language)]
-    if all(find_language(wanted, codes) is None for wanted in request.languages):
-        request.choose(Path(found[0].file.name).parent, codes)
+def _check_found(sides: Sequence[Side], request: Request) -> None:
+    codes = [*dict.fromkeys(side.language for side in sides if side.language)]
+    if request.languages:
+        request.choose(Path(sides[0].file.name).parent, codes)
+    if unnamed := [side.file.name for side in sides if side.file.found and not side.language]:
+        others = f" and {len(unnamed) - 1} more" if unnamed[1:] else ""
+        request.notes.warnings.append(
+            f"Skipped, with no language in the name: {unnamed[0]}{others}."
+        )
 
 
 def _is_wanted(side: Side, request: Request) -> bool:
-    pair = pair_in_name(side.file.name, request.languages)
-    if pair and any(find_language(code, pair) is None for code in request.languages):
+    if not side.language:
         return False
-    return any(find_language(code, [side.language or ""]) == 0 for code in request.languages)
+    wanted = request.languages or (side.language,)
+    return any(find_language(code, [side.language]) == 0 for code in wanted)
 
 
 def _without_languages(name: str, codes: tuple[str, ...]) -> tuple[str, ...]:
@@ -108,10 +112,11 @@ def _group(sides: Sequence[Side], request: Request) -> Group:
     sides = sorted(sides, key=lambda x: (not x.is_source, bool(pair and x.language != pair[0])))
     codes = [side.language or "" for side in sides]
     distinct = [*dict.fromkeys(filter(None, codes))]
-    if not request.languages and not (len(distinct) >= 2 and all(codes)):
+    named = len(distinct) >= 2 and all(codes)
+    if not request.languages and not named:
         return Group(sides, request.unlabelled(first))
-    if request.languages:
-        # Names such as `my.txt` say a language by chance, so only those that were asked for count.
+    if request.languages and not named:
+        # A name such as `my.txt` says a language by chance, so only those asked for count.
         places = [find_language(wanted, codes) for wanted in request.languages]
         if places == [None, None]:
             return Group(sides, request.unlabelled(first))

@@ -36,3 +36,6 @@ CONTRASTIVE_SCHEMA = pl.Schema(
         "distance": _WHOLE,
     }
 )
+
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+"

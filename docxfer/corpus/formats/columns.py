@@ -1,11 +1,12 @@
 """Named columns, whether in TSV, CSV, XLSX, JSON Lines or Parquet."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from docxfer.corpus.formats.rows import Request, Row
-from docxfer.corpus.names import as_language, find_language, pair_in_name
+from docxfer.corpus.names import as_language, find_language, find_languages, pair_in_name
 from docxfer.corpus.sheets import cell_text, column_name
 from docxfer.corpus.streams import File
 from docxfer.errors import InputError
@@ -13,6 +14,7 @@ from docxfer.languages import canonical
 
 WANTED = "`source` and `target`, or the two languages' codes"
 
+_BESIDE_LANGUAGE = re.compile(r"^(text|sentence|source|target)_|_(text|sentence)$")
 _SPELLINGS = {
     "source": "source src source_text source_sentence source_segment original text",
     "target": "target tgt trg target_text target_sentence target_segment reference ref translation",
@@ -74,8 +76,8 @@ def _fields(names: Sequence[str]) -> dict[str, str]:
 
 
 def _language_columns(names: Sequence[str], request: Request) -> dict[str, str]:
-    names = [name for name in names if len(name) < 16]
-    found = {code: name for name in names if (code := as_language(name, request.languages))}
+    bare = {name: _BESIDE_LANGUAGE.sub("", column_name(name)) for name in names if len(name) < 24}
+    found = {code: name for name in bare if (code := as_language(bare[name], request.languages))}
     if "id" not in request.languages and (request.languages or len(found) > 2):
         found.pop("id", None)  # a row number, not Indonesian
     return found
@@ -92,7 +94,8 @@ def _columns(file: File, request: Request, names: Sequence[str], place: str) -> 
         return _Columns(fields, request.languages)
     if not found:
         raise InputError(f"{place} has the fields {', '.join(names)}, but needs {WANTED}.")
-    codes = tuple([*found][index] for index in request.choose(place, [*found]))
+    named = None if request.languages else find_languages(pair_in_name(file.name) or (), [*found])
+    codes = tuple([*found][index] for index in named or request.choose(place, [*found]))
     sides = dict(zip(("source", "target"), map(found.__getitem__, codes), strict=False))
     return _Columns(fields | sides, codes)
 

@@ -1,0 +1,82 @@
+import papermill
+import pytest
+
+from docxfer.config import Parameters
+from docxfer.errors import ParameterError
+from docxfer.notebooks import corpora
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Ten German documents of three sentences and a dropped pair, and French without documents."""
+    folder = tmp_path / "mine"
+    folder.mkdir()
+    german = (
+        "Sie sah es {0}\tShe saw it there {0}\t{0}\n\tLost\t{0}\n"
+        + "<b>Gut</b> {0}\tVery good indeed now {0}\t{0}\n" * 2
+    )
+    (folder / "x.de-en.tsv").write_text("".join(map(german.format, range(10))))
+    (folder / "x.fr-en.tsv").write_text("".join(f"Oui {n}\tYes {n}\n" for n in range(20)))
+    return folder
+
+
+def test_the_tables_hold_counts_worked_out_by_hand(folder):
+    opened = corpora.read(corpus=folder)
+    splits, means, *_ = corpora.sizes(opened).blocks
+    assert splits.frame.rows() == [
+        ("en→de", 24, 8, 0, 0, 3, 1, 3, 1),
+        ("en→fr", 16, 0, 0, 0, 2, 0, 2, 0),
+    ]
+    assert means.frame.rows() == [
+        ("en→de", 24, 8, 3, 5, pytest.approx(8 / 3)),
+        ("en→fr", 16, 0, None, 2, 2),
+    ]
+    assert corpora.dropped(opened).blocks[0].frame.rows() == [("en→de", "dropped: empty side", 10)]
+
+
+def test_the_charts_hold_shares_and_densities(folder):
+    opened = corpora.read(corpus=folder, languages="de")
+    [sentences], [documents] = (x.spec["datasets"].values() for x in corpora.lengths(opened).blocks)
+    shares = {(row["side"], row["from"]): row["share"] for row in sentences if row["share"]}
+    assert shares == pytest.approx({("source", 5): 1, ("target", 2): 2 / 3, ("target", 4): 1 / 3})
+    assert [row["from"] for row in documents if row["share"]] == [3]
+    [pronouns] = corpora.pronouns(opened).blocks[0].spec["datasets"].values()
+    assert [row["density"] for row in pronouns] == pytest.approx([1000 / 15] * 6)
+
+
+def test_the_browser_shows_gaps_and_keeps_markup_as_text(folder):
+    browser = corpora.browse(corpora.read(corpus=folder))
+    assert len(browser.choices) == 10 + 3
+    html = browser.bundles()[0]["text/html"]
+    assert "&lt;b&gt;Gut" in html
+    assert "3 sentences. Dropped pairs left 1 gap." in html
+    assert browser.view(**browser.choices[-1]).blocks[0].frame.height == 2
+
+
+def test_a_misspelt_parameter_is_refused():
+    with pytest.raises(ParameterError, match="Did you mean 'languages'"):
+        corpora.read(langauges="de")
+
+
+def test_the_parameters_cell_has_the_defaults_of_the_config(study):
+    found = papermill.inspect_notebook(study / "notebooks" / "corpora.ipynb")
+    assert (
+        Parameters.parse({name: x["default"].strip('"') for name, x in found.items()})
+        == Parameters()
+    )
+    assert "corpus" in found
+
+
+def test_the_notebook_runs(execute, folder):
+    executed = execute("corpora", corpus=folder)
+    assert "mine has 40 training sentences in en→de and en→fr" in executed.text
+    assert len(executed.charts) == 3
+
+
+@pytest.mark.slow
+def test_the_menus_change_the_document_in_jupyterlab(lab):
+    page = lab.open("corpora")
+    lab.run_all()
+    page.get_by_label("Pair", exact=True).select_option("en→it")
+    page.wait_for_selector(".jp-OutputArea .jupyter-widgets table")
+    assert page.locator(".jp-RenderedVegaCommon5 canvas, .vega-embed svg.marks").count() == 3
