@@ -27,7 +27,7 @@ from docxfer.experiment.store import (
 from docxfer.files import from_root, read_versioned, write_versioned, writing
 from docxfer.report.analysis import findings, proportion, resources
 from docxfer.report.analysis.collection import SCHEMAS, Collection
-from docxfer.report.run import context_page, write_report
+from docxfer.report.run import context_page, documents, write_report
 from docxfer.report.run.results import RunResults
 from docxfer.report.run.training import PLACES
 
@@ -109,13 +109,9 @@ def _portable(run: StoredRun) -> dict[str, Any]:
 
 def _write_excerpt(run: StoredRun, results: Path) -> StoredRun:
     tables = {name: run.table(name) for name in TABLES}
-    place = ["language", "document", "position"]
-    translations = tables["translations"].filter(split="test")
-    kept = (
-        translations.select(place).unique(maintain_order=True).group_by("language").head(_SENTENCES)
-    )
-    for name, table in {"translations": translations, "context": tables["context"]}.items():
-        tables[name] = table.join(kept, place, how="semi", nulls_equal=True, maintain_order="left")
+    kept = tables["translations"].filter(split="test").filter(documents.LINE < _SENTENCES)
+    tables["translations"] = kept
+    tables["context"] = tables["context"].join(kept, ["language", "document", "position"], "semi")
     tables["outcomes"] = tables["outcomes"].filter(
         system="transfer", inference="document", condition="standard"
     )

@@ -85,8 +85,7 @@ def figure(value: float | None, metric: str = "", *, signed: bool = False, digit
     if value is None:
         return MISSING
     digits = {"cxmi": 3, "length_ratio": 2}.get(metric, digits)
-    sign = "+" if signed and round(value, digits) else ""
-    return f"{value:{sign}z.{digits}f}".replace("-", "−")
+    return f"{value:{'+' if signed else ''}z.{digits}f}".replace("-", "−")
 
 
 def interval(row: Row, metric: str = "", *, signed: bool = False) -> str:

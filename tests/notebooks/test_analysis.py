@@ -29,13 +29,8 @@ def swept(study):
     return store(study, diagnostics=True, source=HOSTILE)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[] if name == "proportion" else pytest.mark.slow)
-        for name in EXPECTED
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EXPECTED)
 def test_papermill_gives_a_static_view_and_the_exports(execute, study, swept, name):
     done = execute(name)
     words, file = EXPECTED[name]

@@ -171,7 +171,7 @@ def test_findings_agree_disagree_or_stay_undecided(swept):
         "A share of 0.3 to 0.5 does best": ["agrees", "+15.0"],
         "Back-translated documents do about as well": ["disagrees", "−10.1"],  # 20.25 (1/4 - 3/4)
         "High-resource teachers teach better": ["agrees", "+10.0"],
-        "Low-resource students gain more": ["undecided", "0.0"],
+        "Low-resource students gain more": ["undecided", "+0.0"],
         "Document inference resolves more pronouns": ["agrees", "+20.2"],
         "Sentence inference has the higher BLEU": ["disagrees", "−5.0"],
         "The multi-encoder raises BLEU": ["agrees", "+3.0"],

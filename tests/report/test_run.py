@@ -49,7 +49,7 @@ def by_language(**gains):
             {"setting": "12N", "teachers": ["de"], "gain": by_language(es=20, it=-20)},
             "In part. The document model gained over the control in 1 of 3 students: en→es. "
             "It lost in en→it.",
-            "The student en→fr differs from the control by 0.0",
+            "The student en→fr differs from the control by +0.0",
         ),
     ],
 )
@@ -64,6 +64,19 @@ def test_only_test_scores_decide_the_answer(run):
     assert answer.answer(results).blocks[0].text.startswith("No gain is shown.")
 
 
+def test_an_untrained_model_and_frequent_fallback_are_pointed_out(tmp_path):
+    stored = store(tmp_path)
+    assert "barely" not in words(answer.answer(RunResults(stored)))
+    rows = stored.table("scores").with_columns(
+        metric=pl.col("metric").replace("bleu_uncased", "fallback_rate"),
+        value=pl.when(metric="bleu").then(0.4).otherwise("value"),
+    )
+    write_table(rows, stored.path / "scores.parquet")
+    text = words(answer.answer(RunResults(stored)))
+    assert "barely learned en→fr: its BLEU is 0.4" in text
+    assert "fell back to single sentences for 35% of" in text
+
+
 def test_a_real_corpus_is_not_called_synthetic(run):
     assert "synthetic" not in words(answer.answer(run(corpus="europarl")))
 
@@ -72,10 +85,10 @@ def test_the_table_holds_the_baseline_and_differences_from_it(run):
     rows = tables(scores.scores(run()))[0]
     assert [(row["System"], row["Inference"], row["Contrastive accuracy"]) for row in rows] == [
         ("baseline", "sentence", "50.0"),
-        ("baseline", "document", "0.0"),
+        ("baseline", "document", "+0.0"),
         ("control", "sentence", "+1.0"),
         ("control", "document", "+1.0"),
-        ("transfer", "sentence", "0.0"),
+        ("transfer", "sentence", "+0.0"),
         ("transfer", "document", "+31.0†"),
     ]
 
@@ -89,7 +102,7 @@ def test_a_mean_is_marked_only_if_every_language_is_significant(run):
 def test_the_collapse_on_documents(run):
     [rows] = tables(scores.collapse(run(diagnostics=True)))
     assert [list(row.values()) for row in rows] == [
-        ["1", "40.0", "0.0", "1.00"],
+        ["1", "40.0", "+0.0", "1.00"],
         ["2", "30.0", "−10.0", "0.80"],
         ["5", "10.0", "−30.0", "0.40"],
     ]
@@ -136,6 +149,18 @@ def test_the_browser_marks_pronouns_and_shades_tokens(run):
     assert "<b><u>Il</u></b> est rouge." in html
     assert 'rgba(0,158,115,0.30)" title="+1.00 nats"><b>El</b></span><b>le</b> est ' in html
     assert 'rgba(213,94,0,0.60)" title="-4.00 nats">rouge</span>' in html
+
+
+def test_sentences_outside_documents_keep_their_own_translations(tmp_path):
+    stored = store(tmp_path)
+    rows = stored.table("translations").with_columns(
+        document=pl.lit(None, pl.String),
+        position=0,
+        hypothesis=pl.format("{}/{}", "document", "position"),
+    )
+    write_table(rows, stored.path / "translations.parquet")
+    text = words(documents.browser(RunResults(stored)))
+    assert [text.count(f"007/{position}") for position in (0, 1)] == [3, 3]  # once a system
 
 
 def test_a_page_holds_only_the_first_sentences_and_says_so(run):

@@ -20,6 +20,8 @@ from docxfer.report.wording import (
 )
 
 _VERDICTS = {1: "Yes.", 0: "No gain is shown.", -1: "No."}
+_LEAST_BLEU = 2
+_MOST_FALLBACK = 10  # per cent
 
 
 def answer(run: RunResults) -> Section:
@@ -45,7 +47,7 @@ def answer(run: RunResults) -> Section:
             Text(" ".join([_gain(run, row), *_costs(gains, row), *_details(run, row)]))
             for row in headlines
         ]
-    return Section("Answer", [*blocks, *run.cautions(), Text(_limits(run), "note")])
+    return Section("Answer", [*blocks, *_doubts(run), *run.cautions(), Text(_limits(run), "note")])
 
 
 def _headlines(run: RunResults, gains: pl.DataFrame) -> list[Row]:
@@ -92,7 +94,6 @@ def _gain(run: RunResults, row: Row) -> str:
 
 
 def _details(run: RunResults, row: Row) -> list[str]:
-    place = {"language": row["language"], "test_set": row["test_set"]}
     sentences = []
     if side(row) and (row["p_holm"] or 0) >= 0.05:
         sentences.append(
@@ -104,7 +105,9 @@ def _details(run: RunResults, row: Row) -> list[str]:
             "With no contrastive set and no pronoun score, this rests on BLEU, which misses most "
             "of what context changes."
         )
-    same = run.comparisons.filter(comparison="same_context", metric=row["metric"], **place)
+    same = run.comparisons.filter(comparison="same_context", language=row["language"])
+    if row["metric"] == "contrastive_accuracy":
+        same = same.filter(test_set=row["test_set"])
     return sentences + [_same_context(rivalry) for rivalry in same.to_dicts()]
 
 
@@ -125,9 +128,7 @@ def _cost(row: Row) -> str:
 
 def _same_context(row: Row) -> str:
     outcome = {1: "is ahead", 0: "is not clearly apart from it", -1: "is behind"}[side(row)]
-    change = (
-        f"{figure(row['difference'], signed=True)} points of accuracy {aside(row, signed=True)}"
-    )
+    change = f"{figure(row['difference'], signed=True)} points of contrastive accuracy {aside(row, signed=True)}"
     return (
         f"When the {row['against']} gets the same context, the document model {outcome}: {change}."
     )
@@ -168,6 +169,26 @@ def _chart(run: RunResults, gains: pl.DataFrame) -> Block:
     ]
     caption = f"Gains with their 95% intervals. The dashed line is the {run.rival}."
     return charts.intervals(pl.DataFrame(rows), caption)
+
+
+def _doubts(run: RunResults) -> list[Block]:
+    """What makes the answer worth little, whatever it is."""
+    texts = []
+    for language in run.focus:
+        bleu = run.score("baseline", "sentence", language=language, metric="bleu")
+        if bleu and bleu["value"] < _LEAST_BLEU:
+            texts.append(
+                f"The baseline has barely learned {run.pair(language)}: its BLEU is "
+                f"{figure(bleu['value'])}. Train for more steps before you draw conclusions."
+            )
+        fallback = run.score("transfer", "document", language=language, metric="fallback_rate")
+        if fallback and fallback["value"] >= _MOST_FALLBACK:
+            texts.append(
+                f"In {run.pair(language)}, search fell back to single sentences for "
+                f"{fallback['value']:.0f}% of the test set, which was thus translated without "
+                "context."
+            )
+    return [Text(text, "warning") for text in texts]
 
 
 def _limits(run: RunResults) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import polars as pl
 from markupsafe import Markup
@@ -16,6 +15,8 @@ from docxfer.report.theme import SYSTEM_COLOURS
 from docxfer.report.wording import Row
 
 PAGE_SENTENCES = 400  # what an exported page holds, over all languages
+# A translation's place in its test set. Sentences outside documents have no other identity.
+LINE = pl.int_range(pl.len()).over("system", "inference", "language")
 
 # Third-person pronouns that are not also articles. A run's contrastive sets add their own.
 _PRONOUNS = {
@@ -35,6 +36,7 @@ def browser(run: RunResults, sentences: int | None = None) -> Section:
     """Every test document, or each language's first, up to about `sentences` in all."""
     title = "Translations"
     everything = run.run.table("translations").filter(split="test")
+    everything = everything.with_columns(line=LINE)
     rows = everything.filter(system="transfer", inference="document")
     if rows.is_empty():
         return Section(title, [Text("This run has no translated test documents.")])
@@ -71,12 +73,14 @@ def browser(run: RunResults, sentences: int | None = None) -> Section:
 
 def _with_others(run: RunResults, rows: pl.DataFrame, everything: pl.DataFrame) -> pl.DataFrame:
     """`rows` with a column for each system's hypothesis, and the reference's token gains."""
-    join: dict[str, Any] = {"how": "left", "nulls_equal": True, "maintain_order": "left"}
     for system in dict.fromkeys(("baseline", run.rival)):
         other = everything.filter(system=system, inference="sentence")
-        rows = rows.join(other.select(*_PLACE, pl.col("hypothesis").alias(system)), _PLACE, **join)
+        other = other.select("language", "line", pl.col("hypothesis").alias(system))
+        rows = rows.join(other, ["language", "line"], "left", maintain_order="left")
     gains = run.run.table("context").filter(system="transfer", split="test")
-    rows = rows.join(gains.select(*_PLACE, "tokens", "gains"), _PLACE, **join)
+    rows = rows.join(
+        gains.select(*_PLACE, "tokens", "gains"), _PLACE, "left", maintain_order="left"
+    )
     return rows.rename({"hypothesis": "transfer"})
 
 

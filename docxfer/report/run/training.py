@@ -102,7 +102,7 @@ def setup(run: RunResults) -> Section:
         _values(software | info["versions"], "Device and libraries"),
         Table(timings, "Time taken by each stage", digits=1, folded=True),
     ]
-    return Section("Data and parameters", blocks)
+    return Section("Setup", blocks)
 
 
 def _sizes(run: RunResults) -> Table:
