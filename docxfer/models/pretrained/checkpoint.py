@@ -1,0 +1,129 @@
+"""A Hugging Face model's files, in a folder or on the hub."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from docxfer.errors import DocxferError, InputError, ParameterError, import_extra
+
+_FAMILIES = ("t5", "marian", "m2m_100")
+# All but the weights: the configuration, and the tokeniser of any family.
+_DESCRIPTION = (
+    "added_tokens.json",
+    "config.json",
+    "sentencepiece.bpe.model",
+    "source.spm",
+    "special_tokens_map.json",
+    "spiece.model",
+    "target.spm",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.json",
+)
+_WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first that the model has
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # a folder, or a hub name
+
+    @cached_property
+    def config(self) -> Any:
+        with self._reading("configuration") as transformers:
+            config = transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+        if config.model_type not in _FAMILIES:
+            raise ParameterError(
+                f"model: {self.name} is of type {config.model_type!r}. "
+                "Choose a T5, Marian (OPUS-MT), M2M-100 or NLLB model."
+            )
+        if not getattr(config, "share_encoder_decoder_embeddings", True):
+            raise ParameterError(
+                f"model: {self.name} has separate source and target embeddings. "
+                "Choose a Marian model with a joint vocabulary."
+            )
+        return config
+
+    @cached_property
+    def tokeniser(self) -> Any:
+        size = self.config.vocab_size
+        with self._reading("tokeniser") as transformers:
+            tokeniser = transformers.AutoTokenizer.from_pretrained(
+                self._folder, trust_remote_code=False
+            )
+            # Where the files are missing, transformers makes up a nearly empty tokeniser.
+            if not size / 2 < len(tokeniser) <= size:
+                raise ValueError(f"it has {len(tokeniser)} tokens, and the model has {size}")
+        return tokeniser
+
+    def weights(self) -> dict[str, Tensor]:
+        folder = self._weight_files()[0].parent
+        with self._reading("weights") as transformers:
+            model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+                folder, dtype=torch.float32, output_loading_info=True
+            )
+            if missing := sorted(report["missing_keys"]):
+                raise ValueError(f"{missing[0]} is missing")
+        return dict(model.state_dict())
+
+    def digest(self) -> str:
+        total = hashlib.sha256()
+        for file in [*self._description_files(), *self._weight_files()]:
+            with self._reading(file.name), file.open("rb") as content:
+                total.update(hashlib.file_digest(content, "sha256").digest())
+        return total.hexdigest()[:16]
+
+    def copy_description(self, folder: Path) -> None:
+        for file in self._description_files():
+            shutil.copyfile(file, folder / file.name)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return self._fetch(_DESCRIPTION)
+
+    def _description_files(self) -> list[Path]:
+        return [self._folder / name for name in _DESCRIPTION if (self._folder / name).is_file()]
+
+    def _weight_files(self) -> list[Path]:
+        for pattern in _WEIGHTS:
+            if files := sorted(self._fetch([pattern]).glob(pattern)):
+                return files
+        raise InputError(f"model: {self.name} has no model.safetensors or pytorch_model.bin.")
+
+    def _fetch(self, patterns: Sequence[str]) -> Path:
+        """The folder that holds whatever files of the model match `patterns`."""
+        if Path(self.name).is_dir():
+            return Path(self.name)
+        hub = import_extra("huggingface_hub", "pretrained")
+        try:
+            return Path(hub.snapshot_download(self.name, allow_patterns=list(patterns)))
+        except (OSError, ValueError) as error:
+            raise ParameterError(
+                f"model: {self.name} is no folder, and the Hugging Face hub does not give it "
+                f"({_first_line(error)}). Check the name and the network."
+            ) from error
+
+    @contextmanager
+    def _reading(self, part: str) -> Iterator[ModuleType]:
+        transformers = import_extra("transformers", "pretrained")
+        try:
+            yield transformers
+        except DocxferError:
+            raise
+        except Exception as error:  # the tokenisers raise nothing narrower
+            raise InputError(
+                f"Cannot read the {part} of {self.name}: {_first_line(error)}. "
+                "A file is missing or damaged: copy or download the model again."
+            ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")
