@@ -12,6 +12,8 @@ import docxfer
 from docxfer.errors import DocxferError, DocxferWarning, ParameterError
 from docxfer.files import from_root
 
+_RUN = typer.Argument(metavar="RUN", help="A run's folder or name, or an exported folder.")
+
 app = typer.Typer(
     help="Zero-shot transfer from sentences to documents in multilingual machine translation.",
     no_args_is_help=True,
@@ -20,6 +22,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Start a study: write the notebooks, parameters and example results.
+
+    A file that is already there is left as it is.
+    """
+    from docxfer.starter import init
+
+    written, kept = init(folder)
+    print(f"Wrote {len(written)} files to {folder}, and left {len(kept)} as they were.")
+    print("In that folder, run: papermill notebooks/transfer.ipynb out.ipynb -p setting N21")
 
 
 @app.command()
@@ -33,6 +48,54 @@ def run(
     NAME=VALUE takes the notebook's parameters, and overrides the file.
     """
     print(docxfer.run(**_parameters(arguments or [])).report)
+
+
+@app.command()
+def translate(
+    path: Annotated[Path, _RUN],
+    file: Annotated[
+        Path, typer.Argument(metavar="[FILE]", help="The text; - is standard input.")
+    ] = Path("-"),
+    language: Annotated[
+        str | None, typer.Option("--language", "-l", help="The language beside the pivot.")
+    ] = None,
+    inference: Annotated[str, typer.Option(help="document, sliding or sentence.")] = "document",
+    layout: Annotated[str, typer.Option(help="auto, sentences, paragraphs or wrapped.")] = "auto",
+    document_ids: Annotated[
+        Path | None, typer.Option("--document-ids", "-d", help="A file with one id a line.")
+    ] = None,
+    system: Annotated[str, typer.Option(help="transfer, control or baseline.")] = "transfer",
+    fast: Annotated[bool, typer.Option("--fast", help="Trade a little quality for speed.")] = False,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+) -> None:
+    """Translate running text, or one sentence a line, to standard output.
+
+    Paragraphs and documents are kept. By default the language is the run's first student.
+    """
+    from docxfer.experiment.documents import translate_file
+
+    text = translate_file(
+        docxfer.load(path, system=system, fast=fast, device=device),
+        None if file == Path("-") else _located(file),
+        document_ids and _located(document_ids),
+        {"language": language, "inference": inference, "layout": layout},
+    )
+    sys.stdout.buffer.write(text.encode())  # UTF-8, whatever the locale
+
+
+@app.command()
+def export(
+    path: Annotated[Path, _RUN],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    system: Annotated[
+        list[str] | None, typer.Option(help="transfer by default. Repeat it for several.")
+    ] = None,
+) -> None:
+    """Write a run's model, with a model card, as a folder that works anywhere."""
+    from docxfer.exporting import export
+
+    export(path, folder.absolute(), system or ["transfer"])
+    print(folder)
 
 
 @app.command()

@@ -87,6 +87,13 @@ def test_several_references_blank_lines_and_odd_line_ends(command):
     assert row["value"] == pytest.approx(expected.score)
 
 
+def test_blank_lines_at_the_end_are_no_segments(command):
+    write("ref", [*REFERENCES, ""])
+    write("out", [*WORSE, "", " "])
+    [row] = board(command, "out -r ref -d ids -m bleu")["scores"]
+    assert (row["value"], row["n"]) == (pytest.approx(BLEU), 6)
+
+
 def test_sgml_is_matched_by_document_and_gives_the_ids(command):
     write("ref.sgm", sgml("refset", REFERENCES, [0, 1, 2]))
     write("out.sgm", sgml("tstset", WORSE, [2, 0, 1]))
@@ -114,6 +121,7 @@ def test_a_corpus_file_gives_the_side_in_the_outputs_language(command):
     [
         ("short -r ref", ["short has 5 segments", "ref has 6"]),
         ("out -r ref -d short", ["short has 5 segments"]),
+        ("out -r short", ["out has 6 segments", "short has 5"]),
         ("absent -r ref", ["absent does not exist"]),
         ("out -r ref -m blue", ["Did you mean 'bleu'"]),
         ("out -r ref --test t", ["test cannot be 't'"]),

@@ -62,7 +62,8 @@ def read_outputs(
         own_sources, own_targets = _test_set(file, language)
         sources, targets = sources or own_sources, targets + own_targets
     systems = _systems(find_files(*outputs))
-    frame = [*targets, *sources, *systems][0]
+    columns = [*targets, *sources, *systems]
+    frame = _Column(columns[0].name, columns[0].segments[: max(map(_filled, columns))])
 
     def texts(column: _Column) -> list[str]:
         return [segment.text for segment in _lined_up(column, frame)]
@@ -72,7 +73,7 @@ def read_outputs(
         {column.name: texts(column) for column in systems},
         [[stream[row] for stream in streams] for row in range(len(frame.segments))],
         texts(sources[0]) if sources else None,
-        _documents(document_ids, frame, [*targets, *sources, *systems]),
+        _documents(document_ids, frame, columns),
     )
 
 
@@ -135,6 +136,11 @@ def _systems(files: list[File]) -> list[_Column]:
     ]
 
 
+def _filled(column: _Column) -> int:
+    """The length without blank lines at the end, which editors add."""
+    return max((n for n, one in enumerate(column.segments, 1) if one.text.strip()), default=0)
+
+
 def _lined_up(column: _Column, frame: _Column) -> list[Segment]:
     ours, wanted = column.segments, frame.segments
     if all(segment.key for segment in (*ours, *wanted)):
@@ -146,12 +152,12 @@ def _lined_up(column: _Column, frame: _Column) -> list[Segment]:
                 f"which {frame.name} has. Check that both are of the same test set."
             )
         return [by_key.get((one.document, one.key), one._replace(text="")) for one in wanted]
-    if len(ours) != len(wanted):
+    if not _filled(column) <= len(wanted) <= len(ours):
         raise InputError(
             f"{column.name} has {len(ours):,} segments and {frame.name} has {len(wanted):,}. "
             "Each file needs one line for each segment, blank where there is no text."
         )
-    return ours
+    return ours[: len(wanted)]
 
 
 def _documents(path: PathLike | None, frame: _Column, columns: list[_Column]) -> list[str | None]:
@@ -159,5 +165,5 @@ def _documents(path: PathLike | None, frame: _Column, columns: list[_Column]) ->
         marked = next((one for one in columns if any(x.document for x in one.segments)), frame)
         return [segment.document for segment in _lined_up(marked, frame)]
     file = one_file(path)
-    ids = [Segment(0, name.strip() or None, "") for name in plain.read_ids(file)]
+    ids = [Segment(0, name.strip() or None, name) for name in plain.read_ids(file)]
     return [segment.document for segment in _lined_up(_Column(file.name, ids), frame)]

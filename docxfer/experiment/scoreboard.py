@@ -26,7 +26,7 @@ def score_outputs(
         for metric, measurements in measured.items()
         for name, measurement in zip(names, measurements, strict=True)
     ]
-    comparisons = [
+    comparisons: list[dict[str, Any]] = [
         {"system": name, "against": names[0], "metric": metric} | asdict(paired(first, other, test))
         for metric, (first, *others) in measured.items()
         for name, other in zip(names[1:], others, strict=True)

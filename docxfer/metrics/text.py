@@ -120,7 +120,8 @@ def _doc_bleu(segments: Segments, language: str) -> _Extracted:
 
 def _join(references: list[list[str | None]]) -> list[str]:
     """Each translator's whole document. If nobody translated all of it, the first ones pieced."""
-    whole = [" ".join(texts) for texts in zip_longest(*references) if None not in texts]
+    complete = (texts for texts in zip_longest(*references) if None not in texts)
+    whole = [" ".join(filter(None, texts)) for texts in complete]
     return whole or [" ".join(next(filter(None, texts), "") for texts in references)]
 
 

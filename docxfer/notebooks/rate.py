@@ -40,7 +40,7 @@ def open_session(namespace: Mapping[str, Any]) -> _Session:
 
 def form(session: _Session) -> Form | None:
     """The rating form."""
-    return session.study and Form(session.study, session.parameters.rater)
+    return Form(session.study, session.parameters.rater) if session.study else None
 
 
 def exchange_sheets(session: _Session) -> Block | None:
@@ -56,4 +56,4 @@ def exchange_sheets(session: _Session) -> Block | None:
 
 def progress(session: _Session) -> Block | None:
     """How far each rater has come."""
-    return session.study and organising.progress(session.study)
+    return organising.progress(session.study) if session.study else None

@@ -25,6 +25,7 @@ _SPELLINGS = {
     "reference": "reference ref",
 }
 _ABSENT = ("", "na", "n/a", "nan", "none", "null")
+_SUMMARIES = ("total", "sum", "mean", "average")
 
 
 def is_header(names: Sequence[str]) -> bool:
@@ -32,22 +33,24 @@ def is_header(names: Sequence[str]) -> bool:
 
 
 def read(file: File, records: Iterable[Record]) -> pl.DataFrame:
-    """Rows without a score are left out, with a warning that gives their lines."""
+    """Rows without a score, and totals, are left out with a warning that gives their lines."""
     rows, unscored = [], []
     for line, cells in records:
         values = {field: cells[name].strip() for field, name in _columns([*cells]).items()}
-        if values["score"].lower() in _ABSENT:
+        summary = values["system"].lower() in _SUMMARIES and not values.get("rater")
+        if summary or values["score"].lower() in _ABSENT:
             unscored.append(line)
         else:
             rows.append(_row(file, line, values))
     if unscored:
         lines = ", ".join(map(str, unscored[:20])) + ", …" * (len(unscored) > 20)
         message = (
-            f"{file}: rows without a score are left out, {len(unscored)} in all: line {lines}."
+            f"{file}: rows that hold no rating are left out, {len(unscored)} in all: line {lines}."
         )
         warnings.warn(message, DocxferWarning, stacklevel=2)
     pair = pl.col("pair").fill_null(pl.lit(pair_named(file), pl.String))
-    return pl.DataFrame(rows, SCHEMA).with_columns(pair, scale=pl.lit("other"))
+    hypothesis = pl.when((pl.col("hypothesis") != "").any()).then("hypothesis")  # or it is unused
+    return pl.DataFrame(rows, SCHEMA).with_columns(pair, hypothesis, scale=pl.lit("other"))
 
 
 def _columns(names: Sequence[str]) -> dict[str, str]:

@@ -39,6 +39,7 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 def gather(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """One table from readers' partial ones, with each rater's scores standardised."""
     ratings = pl.concat([pl.DataFrame(schema=SCHEMA), *tables], how="diagonal_relaxed")
+    ratings = ratings.with_columns(pl.col("system", "document", "rater").str.normalize("NFC"))
     score = pl.col("score")
     varied = score.n_unique() > 1  # a rater who gave one score throughout sits at their own mean
     standard = pl.when(varied).then((score - score.mean()) / score.std()).otherwise(0.0)

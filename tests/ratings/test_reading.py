@@ -66,9 +66,14 @@ def test_z_scores_are_each_raters_own(read):
     )
 
 
+def test_an_unused_column_is_no_text_and_accents_make_no_second_rater(read):
+    ratings = read("system,segment,rater,score,hypothesis\na,1,é,1,\na,2,e\u0301,2,\n")
+    assert ratings.select("rater", "hypothesis").rows() == [("é", None)] * 2
+
+
 def test_rows_without_a_score_are_named(read):
-    with pytest.warns(DocxferWarning, match="line 4, 5"):
-        assert core(read(f"{TABLE}a,7,2,7,\na,7,3,7,NA\n")) == ROWS
+    with pytest.warns(DocxferWarning, match="line 4, 5, 6"):
+        assert core(read(f"{TABLE}a,7,2,7,\na,7,3,7,NA\nTotal,,7,,6.5\n")) == ROWS
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def overview(study: Study) -> Section:
         f"{counted(protocol.documents_per_rater, 'document')} a rater, "
         f"the study needs {counted(needed, 'rater')} or more."
     )
-    return Section("The study", [Text(text), Text(f"It is kept in {study.path}.", "note")])
+    return Section("The study", [Text(text)])
 
 
 def progress(study: Study) -> Section:
