@@ -55,7 +55,7 @@ def entries() -> pl.DataFrame:
 
 def manifest(name: str, parameters: Parameters) -> Manifest:
     """The entry's manifest, with paths in the downloads folder. Nothing is fetched yet."""
-    entry = dict(_catalog()["corpora"][name], name=name)
+    entry = _catalog()["corpora"][name] | {"name": name}
     del entry["about"]
     each = entry.pop("each", {})
     entry["languages"] = {xx: _filled(each | own, xx) for xx, own in entry["languages"].items()}

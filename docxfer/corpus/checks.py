@@ -44,10 +44,10 @@ def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[
         variance = (
             np.convolve(ratios**2, window, "valid") - np.convolve(ratios, window, "valid") ** 2
         )
-        return np.sqrt(variance.clip(0), dtype=np.float32)
+        return np.asarray(np.sqrt(variance.clip(0)), np.float32)
 
     straight, ratios = spread(0), source - target
-    odd = straight > max(0.7, 5 * np.quantile(straight, 0.1))
+    odd = straight > max(0.7, 5 * float(np.quantile(straight, 0.1)))
     odd |= np.convolve(np.abs(ratios - np.median(ratios)), window, "valid") > 1
     for shift in _SHIFTS:  # a milder run counts if moving one side would mend it
         odd |= (straight > 0.3) & (straight > 2.5 * spread(shift))
@@ -60,7 +60,7 @@ def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[
 def single_sentence_documents(table: pl.DataFrame, place: str) -> list[str]:
     """A third column of scores or row numbers gives as many documents as there are rows."""
     documents = table["document"].head(1_000).drop_nulls()
-    if len(documents) < 20 or documents.rle().len() < 0.9 * len(documents):
+    if len(documents) < 8 or documents.rle().len() < 0.9 * len(documents):
         return []
     return [f"{place}: nearly every document has one sentence. Is its document column right?"]
 

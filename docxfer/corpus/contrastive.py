@@ -11,11 +11,11 @@ import polars as pl
 from pydantic import Field
 
 from docxfer.corpus import limits
-from docxfer.corpus.formats.json_lines import read_objects
+from docxfer.corpus.formats.json_lines import is_json, read_objects
 from docxfer.corpus.names import language_in_name
 from docxfer.corpus.streams import File, PathLike, find_files
 from docxfer.corpus.table import CONTRASTIVE_SCHEMA
-from docxfer.corpus.text import parse_json, read_blocks, read_lines
+from docxfer.corpus.text import parse_json, read_blocks, read_lines, refuse_empty
 from docxfer.errors import DocxferWarning, InputError, ParameterError
 from docxfer.validation import Settings
 
@@ -75,8 +75,10 @@ def has_context(items: pl.DataFrame) -> bool:
 
 
 def _sets(files: list[File]) -> list[tuple[str, _Items]]:
+    for file in files:
+        refuse_empty(file)
     starts = {file: next(read_blocks(file)).lstrip() for file in files}
-    documents = [x for x in files if re.match(r'(\[\s*)?\{\s*"', starts[x])]
+    documents = [*filter(is_json, files)]
     offsets = [x for x in files if re.fullmatch(r"0(\s+\d+)+\s*", starts[x])]
     texts = [x for x in files if x not in documents + offsets]
     contexts = [x for x in texts if "context" in x.basename.lower()]
@@ -195,7 +197,7 @@ def _source_first(files: list[File]) -> list[File]:
 
 def _checked(place: str, values: dict[str, Any], prefix: str, number: int) -> dict[str, Any]:
     try:
-        item = _Item.parse(values, place)
+        item = _Item.parse({x: values[x] for x in _Item.model_fields if x in values}, place)
     except ParameterError as error:
         raise InputError(str(error)) from None
     if len(item.source_context) != len(item.target_context):
@@ -212,7 +214,8 @@ def _checked(place: str, values: dict[str, Any], prefix: str, number: int) -> di
         "target_context": [text for _, text in context],
         "target": target,
         "variants": variants,
-        "expected": item.expected or _first_difference(target, variants[0]),
+        "expected": _clean(place, [item.expected or ""])[0]
+        or _first_difference(target, variants[0]),
         "distance": item.distance,
     }
 

@@ -65,8 +65,9 @@ class LanguageFiles:
     contrastive: Mapping[str, ContrastiveFiles] = field(default_factory=dict)
 
     def paths(self) -> list[str]:
-        parts = (*self.train, *self.dev, *self.test, *self.monolingual, *self.contrastive.values())
-        return [path for part in parts for path in part.paths]
+        texts = self.train + self.dev + self.test + self.monolingual
+        lists = [part.paths for part in texts] + [part.paths for part in self.contrastive.values()]
+        return [path for paths in lists for path in paths]
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def parse_manifest(
     written = _Written.parse(values, where)
     reader = _Entries(folder, canonical(written.pivot), into_pivot)
     pivot_text = reader.files(written.monolingual, f"{where}: monolingual")
-    languages = {}
+    languages: dict[str, LanguageFiles] = {}
     for code, entry in written.languages.items():
         place = f"{where}: languages.{code}"
         if canonical(code) in (reader.pivot, *languages):

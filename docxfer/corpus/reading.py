@@ -164,7 +164,7 @@ def _with_ids(
     for number, (row, document) in enumerate(zip_longest(rows, (x or "" for x in ids)), 1):
         if row is not None and document is not None:
             row_count = id_count = number
-            yield Row(row.line, row.languages, document, *row[3:7], None, row.fault)
+            yield row._replace(document=document, position=None)
         elif row is not None and (row.source + row.target).strip():
             row_count = number
         elif document and document.strip():

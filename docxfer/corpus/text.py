@@ -37,6 +37,11 @@ def read_blocks(file: File) -> Iterator[str]:
         yield text
 
 
+def refuse_empty(file: File) -> None:
+    if not any(block.strip() for block in read_blocks(file)):
+        raise InputError(f"{file} is empty.")
+
+
 def read_head(file: File) -> list[str]:
     """The first lines, to tell the format by. The last may be cut short."""
     head = next(read_blocks(file))

@@ -4,9 +4,10 @@ import gzip
 import lzma
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -19,6 +20,7 @@ from docxfer.files import replacing
 
 _FORMATS = {"parquet": "parquet", "tsv": "tsv", "txt": "text"}  # by extension
 _NAME = re.compile(r"(.*?)(?:\.(parquet|tsv|txt))?(\.gz|\.xz)?", re.I)
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 _LONGEST_GAP = 1_000
 
 
@@ -114,7 +116,7 @@ def _write(paths: list[Path], rows: Iterable[list[str]]) -> None:
     """Each row holds the next line of every file."""
     with ExitStack() as stack:
         files = [stack.enter_context(replacing(path)) for path in paths]
-        opener = {".gz": gzip.open, ".xz": lzma.open}.get(paths[0].suffix.lower(), open)
+        opener = _OPENERS.get(paths[0].suffix.lower(), open)
         streams = [
             stack.enter_context(opener(x, "wt", encoding="utf-8", newline="")) for x in files
         ]

@@ -122,7 +122,7 @@ def test_a_variant_equal_to_its_reference_is_doubted():
     [
         ({"x.jsonl": json.dumps(ITEM | {"variants": []})}, "line 1: variants"),
         ({"x.jsonl": json.dumps(ITEM | {"target_context": []})}, "equally long"),
-        ({"x.jsonl": json.dumps(ITEM | {"varients": []})}, "Did you mean 'variants'"),
+        ({"x.jsonl": json.dumps(ITEM).replace("variants", "varients")}, "variants is missing"),
         ({"x.jsonl": f"{json.dumps(ITEM)}\n" * 2}, "'1' is used twice"),
         ({"x.json": DISCEVALMT.replace("incorrect", "wrong")}, "'incorrect' is missing"),
         (WITH_CONTEXT | {"c.context.de": "a\n"}, "has 6 lines and .* has 1"),
@@ -132,6 +132,7 @@ def test_a_variant_equal_to_its_reference_is_doubted():
         ),
         (SEPARATED | {"sentence_groups.txt": "0\n3\n9\n"}, "rising line numbers"),
         (PAIRED | {"s.current.trg": "Sie glüht.\n"}, "has 2 lines and .* has 1"),
+        ({"x.jsonl": ""}, "is empty"),
         ({"x.txt": "Hello\n"}, "Cannot tell the layout"),
     ],
 )

@@ -108,7 +108,7 @@ def _row(line: int, columns: _Columns, record: Mapping[str, Any]) -> Row:
     languages = columns.languages or tuple(canonical(code) for code in codes if code)
     if not languages:
         raise ValueError("its source_language is empty.")
-    position = texts.get("position", "").strip()
+    position = texts.get("position", "").strip().removesuffix(".0")
     if position and not (position.isdecimal() and len(position) < 16):
         raise ValueError(f"position should be a whole number from 0 up, not {position!r}.")
     return Row(

@@ -21,8 +21,7 @@ from docxfer.corpus.formats import (
 from docxfer.corpus.formats.rows import Request, Row, Side
 from docxfer.corpus.names import language_in_name
 from docxfer.corpus.streams import File
-from docxfer.corpus.text import read_blocks, read_head
-from docxfer.errors import InputError
+from docxfer.corpus.text import read_head, refuse_empty
 
 PAIR_FORMATS: dict[str, Callable[[File, Request], Iterator[Row]]] = {
     "tsv": tsv.read,
@@ -54,15 +53,14 @@ def detect(file: File, request: Request) -> str:
         return "xlsx"
     if re.match(rb"PAR1[^\t -~]", file.start()):
         return "parquet"
-    if not any(block.strip() for block in read_blocks(file)):
-        raise InputError(f"{file} is empty.")
+    refuse_empty(file)
     head = read_head(file)
     return _markup(file, head) or _lines(file, request, head)
 
 
 def _markup(file: File, head: list[str]) -> str | None:
     text = "\n".join(head).lstrip()
-    if re.match(r'(\[\s*)?\{\s*"', text):
+    if json_lines.is_json(file):
         return "jsonl"
     declared = text[:9].lower().startswith(("<?xml", "<!doctype"))
     if declared and "<!ENTITY" in text:
@@ -88,6 +86,6 @@ def _lines(file: File, request: Request, head: list[str]) -> str:
     delimiter = sheets.find_delimiter(head, partial(columns.is_header, file, request))
     if "csv" in extensions and (delimiter or not tabs):
         return "csv"
-    if delimiter in (",", ";", "|") and not tabs:
+    if delimiter and (head[0].startswith('"') or not tabs):  # quotes in a header are CSV's
         return "csv"
     return "tsv" if tabs or "tsv" in extensions else "text"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from docxfer.corpus.formats.rows import Request, Row
-from docxfer.corpus.formats.tsv import read_cells
+from docxfer.corpus.formats.tsv import read_cells, warn_of_quoting
 from docxfer.corpus.names import language_in_name
 from docxfer.corpus.streams import File
 from docxfer.corpus.text import read_head
@@ -24,7 +24,9 @@ def day_column(head: list[str]) -> int | None:
 
 
 def read(file: File, request: Request) -> Iterator[Row]:
-    texts = day_column(read_head(file)) or (1 if request.monolingual else 2)
+    head = read_head(file)
+    warn_of_quoting(file, request, [line.split("\t") for line in head])
+    texts = day_column(head) or (1 if request.monolingual else 2)
     own = language_in_name(file.name, request.languages) if texts == 1 else None
     languages = (own,) if own else request.unlabelled(file)[:texts]
     end = texts + _COLUMNS[request.unit]

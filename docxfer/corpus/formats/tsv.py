@@ -3,6 +3,7 @@
 News Commentary is the form without ids, where an empty row ends a document.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -15,14 +16,28 @@ from docxfer.corpus.streams import File
 from docxfer.corpus.text import read_head, read_lines
 from docxfer.errors import InputError
 
+_WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
+
 
 def read_cells(file: File) -> Iterator[tuple[int, list[str]]]:
     lines = read_lines(file, limit=limits.RECORD_BYTES)
     return enumerate((line.split("\t") for line in lines), 1)
 
 
+def warn_of_quoting(file: File, request: Request, head: list[list[str]]) -> None:
+    """A spreadsheet that saves TSV wraps cells in quotation marks, and doubles those inside."""
+    cells = [cell for row in head for cell in row if cell]
+    wrapped = [cell for cell in cells if _WRAPPED.fullmatch(cell)]
+    if len(wrapped) == len(cells) or any('""' in cell[1:-1] for cell in wrapped):
+        request.notes.warnings.append(
+            f"{file} looks quoted by a spreadsheet, but in corpus TSV quotation marks are text. "
+            'To remove them, give it a header row and read it with format="csv".'
+        )
+
+
 def read(file: File, request: Request) -> Iterator[Row]:
     head = [line.split("\t") for line in read_head(file)]
+    warn_of_quoting(file, request, head)
     is_header = partial(columns.is_header, file, request)
     for index, cells in enumerate(head[: sheets.HEADER_WITHIN]):
         if is_header(header := [*map(sheets.column_name, cells)]):

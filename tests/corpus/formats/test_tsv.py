@@ -14,6 +14,12 @@ def test_quotation_marks_are_text(save, rows):
     assert [row[2] for row in rows(path)] == ['"Ja.', "Gut.", 'Nein."']
 
 
+def test_a_spreadsheets_quoting_is_doubted_or_undone(save, rows):
+    line = '"Er sagt ""ja""."\t"Yes."\n'
+    rows(save("x.de-en.tsv", line + "a\tA\n"), warns="quoted by a spreadsheet")
+    assert rows(save("x.tsv", '"de"\t"en"\n' + line)) == [(None, None, 'Er sagt "ja".', "Yes.")]
+
+
 def test_an_empty_side_is_dropped_counted_and_leaves_a_gap(save, rows):
     path = save("x.de-en.tsv", "a\tA\td1\n\tHello\td1\nc\tC\td1\n")
     assert rows(path, warns="1 dropped: empty side") == [("d1", 0, "a", "A"), ("d1", 2, "c", "C")]
