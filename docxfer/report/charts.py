@@ -67,11 +67,12 @@ def _rule(panel: Any) -> Any:
 def _intervals(
     titles: tuple[str, ...], labels: tuple[str, ...], palette: _Colours, crowded: bool
 ) -> Chart:
+    scale = alt.Scale(domain=labels, paddingInner=0.4) if crowded else alt.Scale(domain=labels)
     panels = []
     for place, title in enumerate(titles):
         axis = alt.Axis(labels=place == 0, ticks=False, domain=False, labelPadding=10, grid=True)
         marks = _panel(title).encode(
-            y=alt.Y("label:N", title=None, scale=alt.Scale(domain=labels), axis=axis),
+            y=alt.Y("label:N", title=None, scale=scale, axis=axis),
             color=colours("series", dict(palette), dict(palette)),
             tooltip=tooltip("label:N", "series:N", "value:Q", "low:Q", "high:Q"),
         )

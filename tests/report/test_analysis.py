@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from docxfer.errors import ParameterError, StoreError
-from docxfer.experiment.store import finished_runs
+from docxfer.experiment.store import finished_runs, write_table
 from docxfer.report import examples
 from docxfer.report.analysis import findings, main_table, proportion, resources, sentence_model
 from docxfer.report.analysis.collection import Collection
@@ -76,7 +76,7 @@ def test_p_is_chosen_on_dev_and_a_near_tie_is_admitted(swept):
         "0.3",  # test prefers 0.5
         "The evidence cannot separate it from 0.5 (4 configurations).",
     ]
-    assert rows[2]["Evidence"] == "Only p = 0.3 was run."
+    assert rows[2]["Evidence"] == "Only p = 0.3 has this result."
 
 
 def test_an_unfinished_sweep_favours_no_p(tmp_path):
@@ -140,9 +140,9 @@ def test_the_heat_map_and_the_number_of_teachers(swept):
 def test_table_3_reports_test_at_the_p_chosen_on_dev(swept):
     [rows] = tables(main_table.table_3(swept))
     found = {(row["Dataset"], row["Model"]): row for row in rows}
-    own = found["stories", "N21 Transfer w/ DocInfer"]
+    own = found["stories (synthetic)", "N21 Transfer w/ DocInfer"]
     assert (own["p"], own["ACC En-De"], own["ACC En-Fr"]) == ("0.3", "+30.0†", "+33.0†")
-    assert found["stories", "SenNMT (Baseline)"]["En→Xx BLEU"] == "40.0"
+    assert found["stories (synthetic)", "SenNMT (Baseline)"]["En→Xx BLEU"] == "40.0"
     assert found["Europarl-7 (published)", "N21 Transfer w/ DocInfer"]["ACC En-De"] == "+11.31"
 
 
@@ -158,6 +158,17 @@ def test_tables_1_and_5_and_the_multi_encoder(swept):
         "42.0",
         "+3.0†",
     ]
+
+
+def test_a_multi_encoder_run_without_uncased_bleu_says_what_stands_in(tmp_path):
+    run = store(tmp_path, setting="supervised", context="multi-encoder")
+    for name in ("scores", "comparisons"):
+        rows = run.table(name).filter(pl.col("metric") != "bleu_uncased")
+        write_table(rows, run.path / f"{name}.parquet")
+    row = tables(multi_encoder(collected(tmp_path)))[0][0]
+    assert (row["Base"], row["Training"]) == ("38.0", "supervised\ncased BLEU, bootstrap test")
+    verdict = tables(findings.findings(collected(tmp_path)))[0][-1]["en-xx"]
+    assert verdict == "✗ disagrees\n−4.0 (−6.0 to −2.0) BLEU"
 
 
 def test_findings_agree_disagree_or_stay_undecided(swept):
@@ -183,9 +194,9 @@ def test_findings_agree_disagree_or_stay_undecided(swept):
 )
 def test_missing_results_name_their_command(tmp_path, given):
     if given:
-        store(tmp_path, **given)
+        store(tmp_path, width=32, **given)
     collection = Collection.of(finished_runs(tmp_path), "work")
-    corpus = "'my data'" if given else "stories"
+    corpus = "'my data' -p languages de,es,it,fr -p width 32" if given else "stories"
     for module, grid in (
         (proportion, "supervised"),
         (resources, "proportion"),

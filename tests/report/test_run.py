@@ -77,6 +77,16 @@ def test_an_untrained_model_and_frequent_fallback_are_pointed_out(tmp_path):
     assert "fell back to single sentences for 35% of" in text
 
 
+def test_the_answer_says_when_the_control_does_as_well_with_context(tmp_path):
+    stored, doubt = store(tmp_path), "seeing the context may explain the gain"
+    assert doubt not in words(answer.answer(RunResults(stored)))
+    low = pl.when(comparison="same_context").then(-1.0).otherwise("low")
+    write_table(
+        stored.table("comparisons").with_columns(low=low), stored.path / "comparisons.parquet"
+    )
+    assert doubt in words(answer.answer(RunResults(stored)))
+
+
 def test_a_real_corpus_is_not_called_synthetic(run):
     assert "synthetic" not in words(answer.answer(run(corpus="europarl")))
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from docxfer.config import Parameters
 from docxfer.experiment.store import TABLES, StoredRun
 from docxfer.report import wording
 from docxfer.report.page import Block, Section, Table, Text
@@ -50,6 +51,11 @@ class Study:
     comparisons: pl.DataFrame
     data: pl.DataFrame
     chance: pl.DataFrame
+
+    @property
+    def title(self) -> str:
+        """The label for a table or a chart, which may be shown far from the page's warning."""
+        return f"{self.label} (synthetic)" if self.info["corpus"]["synthetic"] else self.label
 
     @property
     def languages(self) -> list[str]:
@@ -117,10 +123,14 @@ class Collection:
     def missing(self, what: str, grid: str, study: Study | None = None) -> list[Block]:
         """What is missing, and the command that produces it."""
         study = study or next(iter(self.studies.values()), None)
-        corpus = study.info["parameters"]["corpus"] if study else "stories"
+        given = {"grid": f"params/sweeps/{grid}.yaml", "corpus": "stories"}
+        if study:
+            given["corpus"] = study.info["parameters"]["corpus"]
+        if study and grid != "multi-encoder":  # that grid makes studies of its own
+            given |= _departures(study.info["parameters"])
+        given |= {} if self.workdir == "." else {"workdir": self.workdir}
         words = ["papermill", "notebooks/sweep.ipynb", "out.ipynb"]
-        words += ["-p", "grid", f"params/sweeps/{grid}.yaml", "-p", "corpus", corpus]
-        words += [] if self.workdir == "." else ["-p", "workdir", self.workdir]
+        words += [word for name, value in given.items() for word in ("-p", name, value)]
         return [Text(f"{what} This produces them:"), Text(shlex.join(words), "command")]
 
     def overview(self) -> Section:
@@ -161,6 +171,17 @@ class Collection:
 def corpus_names(study: Study) -> set[str]:
     """What a user may call a study."""
     return {study.label, study.info["corpus"]["name"], study.info["parameters"]["corpus"]}
+
+
+def _departures(parameters: Mapping[str, Any]) -> dict[str, str]:
+    """The parameters that a new run must be given to join a run's study."""
+    preset = Parameters(model=parameters["model"]).with_defaults()
+    usual = preset.model_dump(mode="json") | {"model": Parameters().model}
+    return {
+        name: wording.setting_text(value)
+        for name, value in parameters.items()
+        if name not in _SHOWN + _NEUTRAL and value not in (None, usual.get(name))
+    }
 
 
 def _factors(name: str, parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Finding:
     difference: str
     needs: str
     measure: Callable[[Study, str, str], Row | None]
-    metric: str | None = None  # None stands for the direction's document-specific metric
+    metrics: tuple[str, ...] = ()  # the first that was measured; by default, document-specific ones
 
 
 def _collapse(study: Study, direction: str, _: str) -> Row | None:
@@ -101,10 +101,10 @@ def _inference(sign: int, study: Study, direction: str, metric: str) -> Row | No
     return estimate(means(rows.with_columns(pl.col("value") * sign), _STUDENT))
 
 
-def _multi_encoder(study: Study, direction: str, _: str) -> Row | None:
+def _multi_encoder(study: Study, direction: str, metric: str) -> Row | None:
     if not study.multi_encoder:
         return None
-    rows = multi_encoder.sign_tests(study).filter(
+    rows = multi_encoder.tests(study, metric).filter(
         direction=direction, setting="supervised", documents="genuine"
     )
     return estimate(means(rows.filter(pl.col("p") == pl.max("p")), _STUDENT))
@@ -116,7 +116,7 @@ ZHANG = (
         "baseline by sentence − baseline in the longest chunks",
         "a run with diagnostics",
         _collapse,
-        "doc_bleu",
+        ("doc_bleu",),
     ),
     Finding(
         "Students learn context from many teachers",
@@ -171,7 +171,7 @@ ZHANG = (
         "sentence − document inference",
         "transfer runs",
         partial(_inference, -1),
-        "doc_bleu",
+        ("doc_bleu",),
     ),
 )
 LIU = Finding(
@@ -179,18 +179,18 @@ LIU = Finding(
     "multi-encoder − baseline",
     "a supervised multi-encoder run",
     _multi_encoder,
-    "bleu_uncased",
+    tuple(multi_encoder.COMPARISONS),
 )
 
 
 def judge(finding: Finding, study: Study, direction: str) -> tuple[int, str]:
     """1, -1 or 0 as the results agree, disagree or leave it undecided, and the evidence."""
     measured = study.standard.filter(direction=direction)["metric"]
-    specific = [name for name in wording.headline_metrics(direction)[:-1] if name in measured]
-    if not finding.metric and not specific:
+    wanted = finding.metrics or wording.headline_metrics(direction)[:-1]
+    metric = next((name for name in wanted if name in measured), "")
+    if not metric and not finding.metrics:
         return 0, "Needs a contrastive set, or English as the target."
-    metric = finding.metric or specific[0]
-    result = finding.measure(study, direction, metric)
+    result = finding.measure(study, direction, metric) if metric else None
     if result is None:
         return 0, f"Needs {finding.needs}."
     size = (
@@ -221,7 +221,7 @@ def findings(collection: Collection) -> Section:
             for finding, row in verdicts.items()
         )
         lead = (
-            f"Of {tally.total()} checks on {study.label}: {tally[1]} in agreement with the papers, "
+            f"Of {tally.total()} checks on {study.title}: {tally[1]} in agreement with the papers, "
             f"{tally[-1]} in disagreement, and {tally[0]} undecided."
         )
         note = (

@@ -96,7 +96,7 @@ def _main_rows(collection: Collection, study: Study) -> Iterator[Cells]:
     levels = {
         name: figure(language_mean(baseline.filter(**values))) for name, values in columns.items()
     }
-    yield {"dataset": study.label, "model": _BASELINE, "p": None} | levels
+    yield {"dataset": study.title, "model": _BASELINE, "p": None} | levels
     for model in _MODELS:
         gains = {name: _main_gains(study, model, name) for name in collection.directions(baseline)}
         if all(rows.is_empty() for rows in gains.values()):
@@ -106,13 +106,13 @@ def _main_rows(collection: Collection, study: Study) -> Iterator[Cells]:
         for name, values in columns.items():
             rows = gains[values["direction"]].filter(**values)
             cells[name] = figure(language_mean(rows), signed=True) + joint_mark(rows)
-        yield {"dataset": study.label, "model": model, "p": " / ".join(shares)} | cells
+        yield {"dataset": study.title, "model": model, "p": " / ".join(shares)} | cells
 
 
 def _main_chart(collection: Collection, study: Study) -> list[Block]:
     blocks: list[Block] = []
     printed = published.read("zhang_table3").filter("relative")
-    palette = {study.label: BLUE, "Europarl-7 (published)": INK, "IWSLT-10 (published)": PURPLE}
+    palette = {study.title: BLUE, "Europarl-7 (published)": INK, "IWSLT-10 (published)": PURPLE}
     for direction in collection.directions(study.standard):
         into_pivot = direction.startswith("xx-")
         sources = {"pronoun_f1": ["F1"]} if into_pivot else {_ACCURACY: ["ACC En-De", "ACC En-Fr"]}
@@ -127,7 +127,7 @@ def _main_chart(collection: Collection, study: Study) -> list[Block]:
                     "rule": 0,
                 }
                 if own := estimate(means(gains.filter(metric=metric), ["language", "test_set"])):
-                    points.append(place | dict(own) | {"series": study.label})
+                    points.append(place | dict(own) | {"series": study.title})
                 theirs = printed.filter(model=model).select("dataset", pl.mean_horizontal(names))
                 points += [
                     place | {"series": f"{name} (published)", "value": value}

@@ -7,12 +7,15 @@ from docxfer.report.analysis.collection import Collection, Study
 from docxfer.report.page import Block, Section, Table
 from docxfer.report.wording import figure
 
+# Liu & Zhang's metric and test, and what stands in for them in runs without `bleu_uncased`.
+COMPARISONS = {"bleu_uncased": "sign_test", "bleu": "over_baseline"}
 
-def sign_tests(study: Study) -> pl.DataFrame:
+
+def tests(study: Study, metric: str) -> pl.DataFrame:
     """On test, for the students, or for every language of a supervised run."""
     asked = (pl.col("role") == "student") | (pl.col("setting") == "supervised")
-    rows = study.comparisons.filter(asked, comparison="sign_test", split="test")
-    return rows.sort("direction", "setting", "p", "configuration", maintain_order=True)
+    rows = study.comparisons.filter(asked, comparison=COMPARISONS[metric], metric=metric)
+    return rows.filter(system="transfer", inference="document", split="test")
 
 
 def multi_encoder(collection: Collection) -> Section:
@@ -50,11 +53,12 @@ def multi_encoder(collection: Collection) -> Section:
 
 
 def _rows(study: Study) -> list[dict[str, str]]:
-    scores = study.standard.filter(metric="bleu_uncased", split="test")
+    keys = ["direction", "setting", "documents", "p", "configuration", "language"]
+    found = pl.concat(tests(study, metric) for metric in COMPARISONS)
+    found = found.unique(keys, keep="first", maintain_order=True)
     rows = []
-    for test in sign_tests(study).to_dicts():
-        keys = ("direction", "setting", "documents", "p", "configuration", "language")
-        own = scores.filter(**{key: test[key] for key in keys})
+    for test in found.sort(keys[:-1], maintain_order=True).to_dicts():
+        own = study.standard.filter(**{key: test[key] for key in [*keys, "metric", "split"]})
         values = {
             (system, inference): value
             for system, inference, value in own.select("system", "inference", "value").iter_rows()
@@ -62,7 +66,7 @@ def _rows(study: Study) -> list[dict[str, str]]:
         rows.append(
             {
                 "Source": "Your runs",
-                "Corpus": study.label,
+                "Corpus": study.title.replace(" · ", "\n", 1),
                 "Pair": wording.pair(test["direction"], test["language"]).replace("→", "-").upper(),
                 "Training": _training(study, test),
                 "Base": figure(values.get(("baseline", "sentence"))),
@@ -85,4 +89,4 @@ def _training(study: Study, row: wording.Row) -> str:
         parts.append(wording.DOCUMENTS[row["documents"]])
     if study.runs["seed"].n_unique() > 1:
         parts.append(f"seed {row['seed']}")
-    return ", ".join(parts)
+    return ", ".join(parts) + ("\ncased BLEU, bootstrap test" if row["metric"] == "bleu" else "")

@@ -161,7 +161,7 @@ def _unevenness(points: pl.DataFrame) -> list[Block]:
 def _advice(rows: pl.DataFrame) -> tuple[str, str]:
     """The p to use, and how sure that is."""
     if rows["p"].n_unique() == 1:
-        return MISSING, f"Only p = {rows['p'][0]:g} was run."
+        return MISSING, f"Only p = {rows['p'][0]:g} has this result."
     if "dev" not in rows["split"]:
         return MISSING, "This metric has no dev scores, and p is never chosen on test."
     choice = recommend(rows)

@@ -102,7 +102,7 @@ def _table_view(
         f"→High and →Low by their own size. {wording.JOINT_MARKS}"
     )
     return Section(
-        "", [Text(text), Table(pl.DataFrame(lines), f"{corpus}, {direction}, p = {p:g}", note)]
+        "", [Text(text), Table(pl.DataFrame(lines), f"{study.title}, {direction}, p = {p:g}", note)]
     )
 
 

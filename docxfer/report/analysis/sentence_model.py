@@ -33,11 +33,15 @@ def table_1(collection: Collection) -> Section:
             "Document BLEU, averaged over languages. Later rows are differences from the first, "
             "with search left unconstrained. The published figures are for Europarl-7."
         )
-        table = Table(framed(rows), "Zhang et al.'s Table 1", note)
+        table = Table(framed(rows), _caption(1, study), note)
         what = "Your own figures need a concatenation run with diagnostics."
         return [table] if own else [table, *collection.missing(what, "table3", study)]
 
     return by_corpus(collection, "A sentence model on documents", view)
+
+
+def _caption(number: int, study: Study | None) -> str:
+    return f"Zhang et al.'s Table {number}" + (f", beside {study.title}" if study else "")
 
 
 def collapse_rows(study: Study, direction: str) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -85,7 +89,7 @@ def table_5(collection: Collection) -> Section:
             f"Marks compare a model in context with itself by sentence: {wording.MARKS}, yours "
             "after Holm's correction. The published figures are for Europarl-7."
         )
-        table = Table(framed(rows), "Zhang et al.'s Table 5", note)
+        table = Table(framed(rows), _caption(5, study), note)
         what = "Your own figures need a supervised run with a contrastive set."
         return [table] if own else [table, *collection.missing(what, "table3", study)]
 

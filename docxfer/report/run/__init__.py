@@ -11,13 +11,13 @@ from docxfer.report.run.results import RunResults
 def write_report(run: StoredRun, path: Path) -> None:
     """Write a finished run's self-contained HTML report."""
     results = RunResults(run)
+    diagnosed = results.parameters["diagnostics"]
     sections = [
         answer.answer(results),
         scores.scores(results),
         context.checks(results),
-        context.details(results),
+        *([context.details(results), scores.collapse(results)] if diagnosed else []),
         documents.browser(results, documents.PAGE_SENTENCES),
-        scores.collapse(results),
         training.mix(results),
         training.curves(results),
         training.setup(results),

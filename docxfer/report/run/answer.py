@@ -40,7 +40,8 @@ def answer(run: RunResults) -> Section:
         [row] = headlines
         lead = [_VERDICTS[side(row)], _gain(run, row), *_costs(gains, row)]
         blocks = [Text(" ".join(lead), "lead"), _cards(run, gains)]
-        blocks += map(Text, _details(run, row))
+        if details := _details(run, row):
+            blocks.append(Text(" ".join(details)))
     else:
         blocks = [Text(_tally(run, headlines), "lead"), _chart(run, gains)]
         blocks += [
@@ -108,7 +109,12 @@ def _details(run: RunResults, row: Row) -> list[str]:
     same = run.comparisons.filter(comparison="same_context", language=row["language"])
     if row["metric"] == "contrastive_accuracy":
         same = same.filter(test_set=row["test_set"])
-    return sentences + [_same_context(rivalry) for rivalry in same.to_dicts()]
+    sentences += map(_same_context, same.to_dicts())
+    if side(row) > 0 and any(side(rivalry) <= 0 for rivalry in same.to_dicts()):
+        sentences.append(
+            "So seeing the context may explain the gain, without training on documents."
+        )
+    return sentences
 
 
 def _costs(gains: pl.DataFrame, headline: Row) -> list[str]:
@@ -128,9 +134,10 @@ def _cost(row: Row) -> str:
 
 def _same_context(row: Row) -> str:
     outcome = {1: "is ahead", 0: "is not clearly apart from it", -1: "is behind"}[side(row)]
-    change = f"{figure(row['difference'], signed=True)} points of contrastive accuracy {aside(row, signed=True)}"
     return (
-        f"When the {row['against']} gets the same context, the document model {outcome}: {change}."
+        f"When the {row['against']} gets the same context, the document model {outcome}: "
+        f"{figure(row['difference'], signed=True)} points of contrastive accuracy "
+        f"{aside(row, signed=True)}."
     )
 
 

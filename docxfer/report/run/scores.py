@@ -49,9 +49,15 @@ def _table(run: RunResults, rows: pl.DataFrame, label: str) -> Table:
         chosen = pl.col("metric").eq(metric) & pl.col("test_set").is_in(test_sets)
         own, tests = rows.filter(chosen), comparisons.filter(chosen)
         columns[name] = tuple(_cell(own, tests, metric, *output) for output in outputs)
+    fallbacks = rows.filter(metric="fallback_rate")
+    if not fallbacks.is_empty():
+        rates = (fallbacks.filter(system=one, inference=way) for one, way in outputs)
+        columns["Fell back (%)"] = tuple(
+            figure(rate.select(pl.mean("value")).item()) for rate in rates
+        )
     note = (
         "The first row holds scores, and the others differences from it, as in Zhang et al.'s "
-        f"Table 3. {wording.JOINT_MARKS}"
+        f"Table 3. {wording.JOINT_MARKS} Where search fell back, sentences were translated singly."
     )
     return Table(pl.DataFrame(columns), f"Test scores: {label}", note)
 

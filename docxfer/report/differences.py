@@ -1,0 +1,55 @@
+"""Two translations of the same sentences side by side, with the words that differ marked."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from markupsafe import Markup
+
+from docxfer.report.page import Html, Section, Text, render
+from docxfer.report.wording import counted
+
+# Chinese and Japanese have no spaces, so each of their characters stands for a word.
+_PIECE = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]+|.", re.S)
+
+
+def side_by_side(
+    sources: Sequence[str],
+    documents: Sequence[str],
+    alone: Sequence[str],
+    in_context: Sequence[str],
+    inference: str,
+) -> Section:
+    rows = [
+        {
+            "cells": [source, *_marked(first, second)],
+            "starts": place == 0 or documents[place - 1] != documents[place],
+        }
+        for place, (source, first, second) in enumerate(
+            zip(sources, alone, in_context, strict=True)
+        )
+    ]
+    changed = sum(first != second for first, second in zip(alone, in_context, strict=True))
+    finding = (
+        f"{inference.capitalize()} inference changes {changed:,} of "
+        f"{counted(len(sources), 'sentence')}."
+    )
+    table = Html(render("differences.html", rows=rows, inference=inference))
+    return Section("", [Text(finding, "lead"), table])
+
+
+def _marked(first: str, second: str) -> tuple[Markup, Markup]:
+    old, new = _PIECE.findall(first), _PIECE.findall(second)
+    left = right = Markup()
+    for kind, start, end, new_start, new_end in SequenceMatcher(
+        str.isspace, old, new, autojunk=False
+    ).get_opcodes():
+        left += _span(old[start:end], kind != "equal")
+        right += _span(new[new_start:new_end], kind != "equal")
+    return left, right
+
+
+def _span(pieces: Sequence[str], differs: bool) -> str:
+    text = "".join(pieces)
+    mark = Markup('<mark style="background-color:rgba(230,159,0,.35);color:inherit">{}</mark>')
+    return mark.format(text) if differs and text else text
