@@ -74,12 +74,12 @@ class Samples:
 def by_budget(costs: Array, budget: int) -> list[Array]:
     """Rows from the costliest down, cut into near-equal parts that each cost about `budget`.
 
-    A part passes the budget by less than its first row's cost.
+    A part passes the budget by less than its last row's cost.
     """
     if not len(costs):
         return []
     order = np.argsort(-costs, kind="stable")
     spent = np.cumsum(costs[order])
     parts = -(-spent[-1] // budget)
-    part = (spent - 1) * parts // spent[-1]
+    part = (spent - costs[order]) * parts // spent[-1]
     return np.split(order, np.flatnonzero(np.diff(part)) + 1)

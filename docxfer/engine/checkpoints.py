@@ -91,3 +91,4 @@ class TrainingState:
         moments = {int(index): one for index, one in parts.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         self.history = History(**json.loads(note))
+        self.history.losses = [(step, name, loss) for step, name, loss in self.history.losses]

@@ -1,6 +1,8 @@
 """Where a model runs, at what precision, and among how many processes."""
 
+import ctypes
 import os
+import platform
 import re
 
 import torch
@@ -9,12 +11,15 @@ import torch.distributed as distributed
 from docxfer.errors import ParameterError
 from docxfer.settings import Precision
 
+_BF16_WIDTH = 256  # on a CPU, a narrower model loses more to the conversions than it gains
+
 
 def choose_device(name: str) -> torch.device:
     """`auto` is CUDA where there is one. Under torchrun, each process takes its own GPU."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cpu":
+        _keep_freed_memory()
         return torch.device(name)
     match = re.fullmatch(r"cuda(?::(\d+))?", name)
     index = int(match[1] or os.environ.get("LOCAL_RANK", 0)) if match else None
@@ -27,13 +32,21 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
-def uses_bf16(precision: Precision, device: torch.device) -> bool:
+def _keep_freed_memory() -> None:
+    """Have glibc reuse freed tensors' memory, where it would map and clear new pages each step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
+def uses_bf16(precision: Precision, device: torch.device, width: int) -> bool:
     """`auto` trains in bf16 only where the hardware has it: emulation is many times slower."""
     if precision != "auto":
         return precision == "bf16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return width >= _BF16_WIDTH and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def join_processes(device: torch.device) -> None:

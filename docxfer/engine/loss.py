@@ -56,16 +56,18 @@ class _SmoothedLoss(torch.autograd.Function):
         to_states, to_weight = torch.empty_like(states), torch.zeros_like(weight)
         to_bias = torch.zeros_like(bias) if bias is not None and ctx.needs_input_grad[2] else None
         plain, above_mean = weight.new_empty(2, len(states), 1)
+        mean_logit = states.float() @ weight.mean(0)[:, None] + (0 if bias is None else bias.mean())
         weight, bias = weight.to(states.dtype), None if bias is None else bias.to(states.dtype)
         size = block_rows(weight)
         for rows in (slice(first, first + size) for first in range(0, len(states), size)):
             logits = product(states[rows], weight, bias)  # (block, vocabulary)
-            above_mean[rows] = logits.gather(1, labels[rows]) - logits.mean(1, keepdim=True)
+            above_mean[rows] = logits.gather(1, labels[rows]) - mean_logit[rows]
             error = logits.softmax(1)
             right = error.gather(1, labels[rows]).float()
             plain[rows] = -right.clamp_min(1e-37).log()
             # The gradient of the logits is the model's distribution less the smoothed labels'.
-            error.scatter_(1, labels[rows], (right - (1 - smoothing)).to(error.dtype))
+            each = torch.arange(len(error), device=error.device)[:, None]
+            error[each, labels[rows]] = (right - (1 - smoothing)).to(error.dtype)
             error -= smoothing / len(weight)
             to_states[rows] = product(error, weight.T) * real[rows]
             to_weight += weight_gradient(error, states[rows])

@@ -31,13 +31,14 @@ class Prepared:
 
 class Stepper:
     def __init__(self, model: Model, settings: Training, hardware: Hardware, start: int) -> None:
-        self._device = model.output_layer()[0].device
+        weight = model.output_layer()[0]
+        self._device = weight.device
         self._start, self._seed, self._budget = start, settings.seed, hardware.micro_batch_tokens
         self._parameters = [one for one in model.parameters() if one.requires_grad]
         self.optimiser = torch.optim.Adam(self._parameters, betas=(0.9, 0.98), eps=1e-9, fused=True)
         if hardware.compile:
             model.compile(dynamic=True)
-        bf16 = uses_bf16(settings.precision, self._device)
+        bf16 = uses_bf16(settings.precision, self._device, weight.shape[1])
         self._objective: torch.nn.Module = Objective(model, settings.label_smoothing, bf16)
         if processes() > 1:
             self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)

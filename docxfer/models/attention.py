@@ -6,6 +6,8 @@ from torch import Tensor
 
 from docxfer.data.batch import Packed
 
+_SHORT = 64  # on the CPU, fused attention pays only for longer sequences, and only in float32
+
 
 def attend(
     queries: Tensor,  # (query rows, heads, head width)
@@ -28,22 +30,24 @@ def attend(
         return attend_unpadded(queries, keys_values, asking, asked, causal, dropout)
     outputs = []
     groups = zip(asking.padded(queries), asked.padded(keys_values), asked.masks, strict=True)
-    for group_queries, group_keys_values, mask in groups:
-        keys, values = group_keys_values.unbind(2)
-        scores = None if causal else mask[:, None, None]  # padding comes last: causality hides it
-        if bias is not None:
-            length = mask.shape[1]
-            scores = torch.where(mask[:, None, None], bias[:, :length, :length], -torch.inf)
-        output = F.scaled_dot_product_attention(
-            group_queries.transpose(1, 2),  # (samples, heads, length, head width)
-            keys.transpose(1, 2),
-            values.transpose(1, 2),
-            scores,
-            dropout,
-            is_causal=scores is None,
-        )
+    for group_queries, group_keys_values, real in groups:
+        keys, values = group_keys_values.permute(2, 0, 3, 1, 4)  # (samples, heads, length, ...)
+        mask = None if causal else real[:, None, None]  # padding comes last, so causality hides it
+        slow_if_fused = keys.is_cpu and (keys.dtype == torch.bfloat16 or keys.shape[2] <= _SHORT)
+        attention = _unfused if slow_if_fused else F.scaled_dot_product_attention
+        output = attention(group_queries.transpose(1, 2), keys, values, mask, dropout, causal)
         outputs.append(output.transpose(1, 2))
     return asking.flat(outputs).flatten(1)
+
+
+def _unfused(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: float, _: bool
+) -> Tensor:
+    """What `scaled_dot_product_attention` computes. No mask means a causal one."""
+    if mask is None:
+        mask = keys.new_ones(keys.shape[2], keys.shape[2], dtype=torch.bool).tril()
+    logits = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
+    return F.dropout(logits.add_(mask.to(logits.dtype).log()).softmax(-1), dropout) @ values
 
 
 def attend_unpadded(

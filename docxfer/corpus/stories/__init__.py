@@ -13,7 +13,7 @@ from docxfer.corpus.stories.plot import story
 from docxfer.corpus.table import MONOLINGUAL_SCHEMA, SCHEMA
 
 LANGUAGES = ("de", "es", "it", "fr")
-VERSION = 1  # raised whenever the same arguments give other text
+VERSION = 2  # raised whenever the same arguments give other text
 
 _TRAINING_STORIES = {"de": 3000, "es": 1000, "it": 1000, "fr": 3000}
 _CONTRASTIVE_ITEMS: dict[Literal["dev", "test"], int] = {"dev": 126, "test": 432}

@@ -19,7 +19,8 @@ Topic = Literal["both", "thing", "person", "anyone"]  # what a sentence may ment
 TOPICS: tuple[Topic, ...] = ("both",) * 13 + ("thing",) * 3 + ("person",) * 3 + ("anyone",)
 _PRONOUN_SHARE = 0.55
 _POSSESSIVE_SHARE = 0.4
-_OPENER_SHARE = 0.5
+_ORNAMENT_SHARE = 0.25  # of the places for a word such as "then", "very" or "outside"
+_FOCUS_SHARE = 0.8  # of the mentions by name that stay with the thing, or the person, at hand
 
 
 class Mention(NamedTuple):
@@ -44,26 +45,29 @@ class Sentence(NamedTuple):
 def handles(random: Random, subject: Mention, thing: Mention) -> Clause:
     """Such as "then Anna takes it"."""
     verb = random.choice(lexicon.TRANSITIVE_VERBS)
-    opener = _opener(random, lexicon.TIMES)
-    ending = () if opener else (random.choice(lexicon.CIRCUMSTANCES),)
+    opener, ending = _opener(random, lexicon.TIMES), _ornament(random, lexicon.CIRCUMSTANCES)
     return Clause(opener, subject, verb, thing, ending)
 
 
 def acts(random: Random, subject: Mention) -> Clause:
     """Such as "she sings very well"."""
     verb = random.choice(lexicon.INTRANSITIVE_VERBS)
-    ending = random.choice(lexicon.DEGREES), random.choice(lexicon.MANNERS)
+    ending = *_ornament(random, lexicon.DEGREES), random.choice(lexicon.MANNERS)
     return Clause(_opener(random, lexicon.TIMES), subject, verb, None, ending)
 
 
 def describes(random: Random, subject: Mention, adjectives: tuple[Word, ...]) -> Clause:
     """Such as "sadly it is quite expensive"."""
-    ending = random.choice(lexicon.DEGREES), random.choice(adjectives)
+    ending = *_ornament(random, lexicon.DEGREES), random.choice(adjectives)
     return Clause(_opener(random, lexicon.ATTITUDES), subject, lexicon.COPULA, None, ending)
 
 
 def _opener(random: Random, words: tuple[Word, ...]) -> Word | None:
-    return random.choice(words) if random.random() < _OPENER_SHARE else None
+    return next(iter(_ornament(random, words)), None)
+
+
+def _ornament(random: Random, words: tuple[Word, ...]) -> tuple[Word, ...]:
+    return (random.choice(words),) if random.random() < _ORNAMENT_SHARE else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +143,9 @@ class Narrator:
 
     def _name(self, cast: list[Noun]) -> Noun:
         noun = self._random.choice(cast)
+        at_hand = self.antecedents.get(noun.kind)
+        if at_hand and self._random.random() < _FOCUS_SHARE:
+            noun = at_hand.noun
         self.antecedents[noun.kind] = Antecedent(noun, len(self.sentences))
         self.latest = noun.kind
         return noun

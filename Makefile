@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo lab test test-slow lint bench scale gpu examples
+
+demo: .venv/.core  ## Run the N21 experiment on the built-in corpus
+	$(BIN)/papermill --no-progress-bar --log-level ERROR notebooks/transfer.ipynb out.ipynb \
+		-f params/stories.yaml < /dev/null
+
+lab: .venv/.core  ## Open the notebooks in JupyterLab
+	$(BIN)/jupyter lab
+
+test: .venv/.test  ## The quick tests
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+test-slow: .venv/.all  ## The tests that drive a browser, download a model or take long
+	$(BIN)/pytest --numprocesses 2 -m slow
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench  ## Time docxfer beside its peers; OUT=FILE keeps the ratios
+	$(BIN)/python -m benchmarks $(if $(OUT),--out $(OUT))
+
+scale: .venv/.core  ## Show how time and memory grow with the input
+	$(BIN)/python -m benchmarks.scale
+
+gpu:  ## On a GPU host, with its own Python: the GPU tests and benchmarks
+	$(PYTHON) -m pytest -m gpu tests/engine
+	$(PYTHON) -m benchmarks.gpu
+
+WORKDIR ?= sweeps/examples
+examples: .venv/.core  ## Run the example sweep, and write reports/examples anew
+	$(BIN)/papermill --no-progress-bar notebooks/sweep.ipynb out.ipynb \
+		-p grid params/sweeps/examples.yaml -p workdir $(WORKDIR) < /dev/null
+	$(BIN)/python -m docxfer.report.examples $(WORKDIR) reports/examples
+
+.venv/.core: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.test .venv/.lint .venv/.bench .venv/.all: .venv/.%: .venv/.core
+	$(PIP) --editable ".[$*]"
+	touch $@

@@ -1,0 +1,19 @@
+# Zhang et al.'s Europarl-7 settings. They are meant for a GPU.
+corpus: europarl-7
+direction: en-xx
+setting: N21
+doc_sentences: 5
+model: base
+vocab_size: 64000
+pretrain_steps: 300000
+finetune_steps: 20000
+batch_size: 1280
+warmup_steps: 4000
+dropout: 0.5
+attention_dropout: 0.2
+label_smoothing: 0.1
+max_sentence_tokens: 100
+max_chunk_tokens: 512
+average_checkpoints: 5
+beam: 4
+length_penalty: 0.6

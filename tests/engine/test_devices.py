@@ -1,0 +1,135 @@
+"""The CUDA path: against the CPU's where there is a GPU, and on the meta device everywhere."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+from docxfer.data.batch import pack, pack_sources
+from docxfer.data.ragged import Ragged
+from docxfer.engine import devices
+from docxfer.engine.loss import Objective
+from docxfer.engine.scoring import token_scores
+from docxfer.engine.step import Stepper
+from docxfer.engine.training import train
+from docxfer.engine.translation import Decoder
+from docxfer.errors import ParameterError
+from docxfer.models.attention import attend_unpadded
+from docxfer.settings import Context, Hardware
+
+META = torch.device("meta")
+LENGTHS = [40, 25, 12, 11, 3, 1]
+SENTENCES = Ragged.of([[5, 6], [7], [8, 9, 10], [11]])
+
+
+def needs_gpu(test):
+    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")(test))
+
+
+def translate(toy, model, **changes):
+    decoder = Decoder(toy.system(model), 0, replace(toy.search, **changes), 999)
+    return decoder.translate(SENTENCES, np.arange(4) > 0, "document", Context(3, 99)).texts
+
+
+class DevicesSpeltOut(TorchFunctionMode):
+    """Fails where a tensor is made without saying where: on a GPU it would land on the host."""
+
+    FACTORIES = (
+        torch.arange,
+        torch.empty,
+        torch.eye,
+        torch.full,
+        torch.ones,
+        torch.tensor,
+        torch.zeros,
+    )
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        assert function not in self.FACTORIES or "device" in (kwargs or {}), function
+        return function(*args, **(kwargs or {}))
+
+
+def test_search_and_scoring_say_where_each_tensor_goes(toy):
+    model = toy.model()
+    with DevicesSpeltOut():
+        assert len(translate(toy, model)) == 4
+        assert len(token_scores(model, toy.samples(LENGTHS), toy.symbols, 50)) == 6
+        with pytest.raises(AssertionError):
+            torch.zeros(1)
+
+
+def test_a_micro_batch_stays_on_its_device_and_never_waits_for_it(toy):
+    """Meta tensors hold no values, so reading one, or mixing it with the host's, fails."""
+    model = toy.model(multi_encoder=True, dropout=0.1).to(META).train()
+    batch = pack(toy.samples(LENGTHS, context=True), 1, META)
+    Objective(model, 0.1, bf16=False)(batch)[0].backward()
+    assert {parameter.grad.device for parameter in model.parameters()} == {META}
+
+
+def test_a_decoding_step_stays_on_its_device(toy):
+    decoding = toy.model().to(META).begin(pack_sources(toy.samples(LENGTHS), META), 4, 9)
+    tokens = torch.zeros(6, 4, dtype=torch.long, device=META)
+    for _ in range(2):
+        states = decoding.step(tokens)
+        decoding.reorder(tokens)
+    assert (states.device, states.shape) == (META, (24, 32))
+
+
+def test_flash_attention_takes_our_flat_rows(toy):
+    batch = pack(toy.samples(LENGTHS), 1, META)
+    assert batch.source.contiguous
+    queries = torch.empty(len(batch.target.tokens), 2, 16, dtype=torch.bfloat16, device=META)
+    keys_values = queries.new_empty(len(batch.source.tokens), 2, 2, 16)
+    output = attend_unpadded(queries, keys_values, batch.target, batch.source, False, 0.1)
+    assert output.shape == (len(queries), 32)
+
+
+def test_auto_is_fp32_on_a_cpu_without_bf16(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert not devices.uses_bf16("auto", torch.device("cpu"), 512)
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:99"])
+def test_an_absent_device_is_refused(name):
+    with pytest.raises(ParameterError, match=f"device cannot be '{name}'"):
+        devices.choose_device(name)
+
+
+@needs_gpu
+def test_gpu_scores_and_translations_are_the_cpus(toy):
+    samples, device = toy.samples(LENGTHS), devices.choose_device("auto")
+    on_cpu, on_gpu = (
+        token_scores(toy.model().to(one), samples, toy.symbols, 50) for one in ("cpu", device)
+    )
+    assert on_gpu.values == pytest.approx(on_cpu.values, abs=1e-3)
+    assert translate(toy, toy.model().to(device)) == translate(toy, toy.model())
+    assert all(translate(toy, toy.model().to(device), fast=True))
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    ("precision", "compiled"), [("fp32", False), ("bf16", False), ("bf16", True)]
+)
+def test_gpu_gradients_are_the_cpus(toy, precision, compiled):
+    def gradients(hardware, precision):
+        model = toy.model(multi_encoder=True).to(hardware.device)
+        stepper = Stepper(model, replace(toy.training, precision=precision), hardware, 1)
+        stepper.step(stepper.prepare(toy.samples(LENGTHS, context=True)), 1, 0.0)
+        return torch.cat([parameter.grad.flatten().cpu() for parameter in model.parameters()])
+
+    on_gpu = gradients(Hardware("cuda:0", 100, compiled), precision)
+    assert torch.cosine_similarity(on_gpu, gradients(toy.hardware, "fp32"), dim=0) > 0.995
+
+
+@needs_gpu
+def test_gpu_training_follows_the_cpus(toy, tmp_path):
+    def losses(hardware):
+        model = toy.model().to(hardware.device)
+        history = train(
+            model, toy.copying(), toy.training, hardware, tmp_path / hardware.device[:3], {}
+        )
+        return [loss for _, _, loss in history.losses]
+
+    assert losses(Hardware("cuda:0", 4096)) == pytest.approx(losses(toy.hardware), abs=1e-2)

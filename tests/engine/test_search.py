@@ -1,0 +1,149 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from docxfer.data.ragged import Ragged
+from docxfer.data.samples import Samples, split
+from docxfer.engine.output import output_layer
+from docxfer.engine.scoring import token_scores
+from docxfer.engine.search import beam_search
+from docxfer.engine.translation import Decoder
+from docxfer.errors import InputError
+from docxfer.models.protocol import Model
+from docxfer.settings import Context
+
+
+def search(toy, model, samples, limits, minimums=None, **changes):
+    output = output_layer(model, toy.symbols)
+    return beam_search(
+        model, output, samples, replace(toy.search, **changes), np.array(limits), minimums
+    )
+
+
+def forced(toy, model, samples, targets):
+    samples = replace(samples, target=Ragged.of(targets))
+    penalties = [((5 + len(target)) / 6) ** 0.6 for target in targets]
+    return token_scores(model, samples, toy.symbols, 9999).sums() / penalties
+
+
+class Scripted(Model):
+    """Gives the same probabilities at a step, whatever came before. Token 0 takes the rest."""
+
+    def __init__(self, steps):
+        super().__init__()
+        self.table = torch.full((len(steps), 8), 1e-9)
+        for row, step in zip(self.table, steps, strict=True):
+            row[list(step)] = torch.tensor(list(step.values())).float()
+            row[0] = 1 - row.sum()
+
+    def forward(self, batch):
+        raise NotImplementedError
+
+    def output_layer(self):
+        return torch.eye(8), None
+
+    def begin(self, batch, beam, steps):
+        self.rows = iter(self.table.log())
+        return self
+
+    def step(self, tokens):
+        return next(self.rows).repeat(tokens.numel(), 1)
+
+    def reorder(self, parents): ...
+
+
+def test_a_later_longer_hypothesis_can_win(toy):
+    # Ending at length 2 scores -1.0, and ending at length 6 scores -1.2.
+    sure = {5: np.exp(-0.04)}
+    model = Scripted(
+        [{5: 0.999}, {2: np.exp(-1), 5: np.exp(-1)}, sure, sure, sure, {2: np.exp(-0.08)}, sure]
+    )
+    samples = toy.samples([2])
+    assert search(toy, model, samples, [7])[0].tokens == [5, 5, 5, 5, 5, 2]
+    assert search(toy, model, samples, [7], length_penalty=0)[0].tokens == [5, 2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("sentences", [None, 1, 2])
+def test_a_wide_beam_finds_what_exhaustive_search_finds(toy, seed, sentences):
+    model = toy.model(seed, vocab_size=7)
+    samples = Samples(np.zeros(1, int), Ragged.of([[5, 6, 3, 5, 2]]))
+    targets = [[*body, 2] for size in range(5) for body in product([3, 4, 5, 6], repeat=size)]
+    if sentences:
+        parts = [split(target, toy.symbols) for target in targets]
+        targets = [
+            target
+            for target, part in zip(targets, parts, strict=True)
+            if len(part) == sentences and all(set(one[:2]) - {4} for one in part)
+        ]
+    scores = forced(toy, model, samples.take(np.zeros(len(targets), int)), targets)
+    minimums = np.ones((1, sentences), int) if sentences else None
+    (best,) = search(toy, model, samples, [5], minimums, beam=256)
+    assert best.tokens == targets[scores.argmax()]
+    assert best.score == pytest.approx(scores.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("multi_encoder", [False, True])
+def test_cached_scores_are_forced_scores_alone_or_in_a_batch(toy, multi_encoder):
+    model = toy.model(3, multi_encoder=multi_encoder)
+    samples = toy.samples([2, 30, 7, 1, 12, 5], context=multi_encoder)
+    limits, minimums = [9, 40, 20, 4, 30, 12], np.array([[3], [15], [9], [1], [6], [2]])
+    together = search(toy, model, samples, limits, minimums)
+    assert len({len(one.tokens) for one in together}) > 3  # so items left the batch one by one
+    scores = forced(toy, model, samples, [one.tokens for one in together])
+    assert [one.score for one in together] == pytest.approx(scores, abs=1e-4)
+    for row, expected in enumerate(together):
+        (alone,) = search(
+            toy, model, samples.take(np.array([row])), limits[row : row + 1], minimums[[row]]
+        )
+        assert alone.tokens == expected.tokens
+
+
+def translate(toy, model, inference, sentences=((5, 6), (7,), (8, 9, 10), (11,)), **changes):
+    system = replace(toy.system(toy.model()), model=model)
+    decoder = Decoder(system, 0, replace(toy.search, **changes), 999)
+    return decoder.translate(
+        Ragged.of(sentences), np.arange(len(sentences)) > 0, inference, Context(3, 99)
+    )
+
+
+@pytest.mark.parametrize("inference", ["sentence", "document", "sliding"])
+@pytest.mark.parametrize("fast", [False, True])
+def test_every_sentence_gets_one_output_that_is_not_empty(toy, inference, fast):
+    for seed in range(3):
+        found = translate(toy, toy.model(seed), inference, fast=fast)
+        assert len(found.texts) == 4
+        assert all(text and "3" not in text.split() for text in found.texts)
+    places = {"sentence": [1, 1, 1, 1], "document": [1, 2, 3, 1], "sliding": [1, 2, 3, 3]}
+    assert found.chunk_positions.tolist() == places[inference]
+
+
+def test_a_model_that_only_writes_spaces_still_gives_a_word(toy):
+    model = Scripted([{4: 0.9, 2: 0.09, 6: 0.001}] * 30)
+    assert translate(toy, model, "sentence", [[5]]).texts == ["6"]
+
+
+def test_a_chunk_that_hits_its_limit_is_retranslated_and_counted(toy):
+    never_separates = Scripted([{5: 0.6, 6: 0.3}, {5: 0.2, 6: 0.1, 2: 0.6}] * 30)
+    found = translate(toy, never_separates, "document", [[5], [6]], beam=2)
+    assert (found.texts, found.fallbacks.tolist()) == (["5", "5"], [True, True])
+    found = translate(toy, never_separates, "document", [[5], [6]], beam=2, constrained=False)
+    assert (found.texts, found.fallbacks.tolist()) == (["5", ""], [False, False])
+
+
+def test_the_length_guard_holds_for_each_sentence(toy):
+    hasty = Scripted([{3: 0.45, 2: 0.45, 5: 0.09}] * 50)
+    sentences = [[5] * 6, [5] * 2]
+    assert translate(toy, hasty, "document", sentences).texts == ["5", "5"]
+    assert translate(toy, hasty, "document", sentences, min_length_ratio=0.5).texts == [
+        "5 5 5",
+        "5",
+    ]
+
+
+def test_a_sentence_beyond_the_model_is_refused(toy):
+    with pytest.raises(InputError, match="5000 tokens"):
+        translate(toy, toy.model(), "sentence", [[5], [6] * 5000])
