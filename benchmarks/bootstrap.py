@@ -13,15 +13,15 @@ from sacrebleu.significance import PairedTest
 
 import docxfer
 
-SEGMENTS, ROUNDS = 3000, 5
+SEGMENTS = 3000
 
 
-def measure() -> dict[str, list[float]]:
+def measure(rounds: int = 5) -> dict[str, list[float]]:
     """Our speed over sacreBLEU's, in each of several alternating runs."""
     logging.getLogger("sacrebleu").setLevel(logging.WARNING)
     # Both share sacreBLEU's cache of tokenised lines, so every run gets text of its own.
     ratios = [
-        _seconds(_theirs, 2 * turn) / _seconds(_ours, 2 * turn + 1) for turn in range(ROUNDS + 1)
+        _seconds(_theirs, 2 * turn) / _seconds(_ours, 2 * turn + 1) for turn in range(rounds + 1)
     ]
     return {"bootstrap_vs_sacrebleu": ratios[1:]}  # the first pays for imports
 

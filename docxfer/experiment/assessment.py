@@ -43,6 +43,16 @@ class Findings:
     outcomes: list[pl.DataFrame] = field(default_factory=list)
     context: list[pl.DataFrame] = field(default_factory=list)
 
+    @classmethod
+    def merged(cls, parts: Sequence["Findings"]) -> "Findings":
+        whole = cls()
+        for part in parts:
+            whole.measurements |= part.measurements
+            whole.translations += part.translations
+            whole.outcomes += part.outcomes
+            whole.context += part.context
+        return whole
+
 
 @dataclass(frozen=True)
 class Assessment:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
@@ -63,11 +64,11 @@ class Stage:
     def make(self, build: Callable[[Path], Any]) -> Any:
         """Have `build` fill a folder, unless that was done before, and give what it returned."""
         with locked(self.folder, self.label):
-            reused = self.folder.exists()
-            if not reused:
+            if not self.folder.exists():
                 self._build(build)
         record = read_versioned(self.folder / "stage.json", FORMAT_VERSION)
-        self.cache.used.setdefault(self.folder, (self.label, record["seconds"], reused))
+        reused = record.get("maker") != self.cache.maker
+        self.cache.used[self.folder] = (self.label, record["seconds"], reused)
         return record["result"]
 
     def _build(self, build: Callable[[Path], Any]) -> None:
@@ -77,7 +78,11 @@ class Stage:
             for leftover in set(self.aside.iterdir()) - {self.aside / CHECKPOINT}:
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
             result = build(self.aside)
-            record = {"seconds": time.monotonic() - started, "result": result}
+            record = {
+                "maker": self.cache.maker,
+                "seconds": time.monotonic() - started,
+                "result": result,
+            }
             write_versioned(self.aside / "stage.json", FORMAT_VERSION, record)
             self.aside.rename(self.folder)
             (self.folder / CHECKPOINT).unlink(missing_ok=True)
@@ -86,6 +91,7 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Cache:
     folder: Path
+    maker: str = field(default_factory=lambda: uuid4().hex)  # tells this run's stages from others'
     used: dict[Path, tuple[str, float, bool]] = field(default_factory=dict)
 
     def stage(self, kind: str, *inputs: Any, label: str | None = None) -> Stage:

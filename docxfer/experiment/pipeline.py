@@ -3,18 +3,20 @@
 import os
 import platform
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
 from docxfer.config import Parameters
-from docxfer.engine.devices import choose_device, join_processes, rank
+from docxfer.engine.devices import choose_device, join_processes, processes, rank
 from docxfer.errors import InputError
 from docxfer.experiment import results
 from docxfer.experiment.assessment import DOCUMENTS, Assessment, Findings, Key
@@ -33,6 +35,8 @@ from docxfer.progress import say
 
 _LIBRARIES = ("docxfer", "torch", "numpy", "polars", "sentencepiece", "sacrebleu")
 _SPLITS = ("dev", "test")
+_WORTH_A_PROCESS = 100  # steps of stage two
+_ORDER = ("transfer", "baseline", "control")  # of the work: a second process starts at its far end
 
 
 def complete(plan: Plan, parameters: Parameters) -> bool:
@@ -40,18 +44,18 @@ def complete(plan: Plan, parameters: Parameters) -> bool:
 
     Gives False in the processes that torchrun adds, which only help with the training.
     """
-    device = choose_device(parameters.device)
-    join_processes(device)
-    experiment = Experiment(plan, parameters, str(device), Cache(plan.workdir / "cache"))
-    with _threads(parameters):
-        records = {name: one.record for name, one in experiment.systems.items()}
+    experiment = Experiment.of(plan, parameters, Cache(plan.workdir / "cache"))
+    spare_core = experiment.device == "cpu" and processes() == 1 and torch.get_num_threads() > 1
+    with threads(parameters):
+        systems = experiment.systems
+        for name in systems if processes() > 1 else ["baseline"]:
+            _ = systems[name].record
         if rank() > 0:
             return False
-        findings = Findings()
-        for name in experiment.systems:
-            say(f"Evaluating {name}")
-            experiment.assess(name, findings)
-        experiment.assess_backtranslators(findings)
+        with _second_core(experiment) if spare_core else nullcontext():
+            found = {name: experiment.assess(name) for name in _ORDER if name in systems}
+        findings = Findings.merged([*map(found.__getitem__, systems), experiment.assess_reverse()])
+    records = {name: one.record for name, one in systems.items()}
     tables = results.tables(findings, records, experiment.corpus, parameters)
     with locked(plan.folder, plan.name), writing(plan.folder):
         for name, trained in experiment.systems.items():
@@ -66,6 +70,12 @@ class Experiment:
     parameters: Parameters
     device: str
     cache: Cache
+
+    @classmethod
+    def of(cls, plan: Plan, parameters: Parameters, cache: Cache) -> Self:
+        device = choose_device(parameters.device)
+        join_processes(device)
+        return cls(plan, parameters, str(device), cache)
 
     @cached_property
     def corpus(self) -> StoredCorpus:
@@ -89,13 +99,19 @@ class Experiment:
         names = ["control", "transfer"] if given.control else ["transfer"]
         return {"baseline": self._stage_one.trained} | {name: two.trained(name) for name in names}
 
-    def assess(self, name: str, findings: Findings) -> None:
+    def assess(self, name: str) -> Findings:
+        """Train a system, if that is still to do, and evaluate it."""
+        _, findings = self.systems[name].record, Findings()
+        say(f"Evaluating {name}")
         for place, (code, data) in enumerate(self.corpus.languages.items()):
             for split in _SPLITS:
                 predictor = Predictor(self.systems[name], place)
                 Assessment(name, predictor, code, data, split, self.parameters, findings).run()
+        return findings
 
-    def assess_backtranslators(self, findings: Findings) -> None:
+    def assess_reverse(self) -> Findings:
+        """The BLEU of the models that back-translate."""
+        findings = Findings()
         for code, backtranslator in self._backtranslators.items():
             for split in _SPLITS:
                 text = self.corpus.languages[code].splits[split].flip()
@@ -109,6 +125,7 @@ class Experiment:
                     language=language,
                     document_ids=table["document"],
                 )
+        return findings
 
     def describe(self) -> dict[str, Any]:
         libraries = (*_LIBRARIES, "transformers") if self.parameters.pretrained else _LIBRARIES
@@ -161,7 +178,7 @@ class Experiment:
 
 
 @contextmanager
-def _threads(parameters: Parameters) -> Iterator[None]:
+def threads(parameters: Parameters) -> Iterator[None]:
     """A tiny model's operations are too small to share among threads."""
     before = torch.get_num_threads()
     torch.set_num_threads(parameters.threads or (1 if parameters.model == "tiny" else before))
@@ -169,6 +186,20 @@ def _threads(parameters: Parameters) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def _second_core(experiment: Experiment) -> Iterator[None]:
+    """Where one thread does the work, let another process take a part of it meanwhile."""
+    given = experiment.parameters
+    if given.threads or torch.get_num_threads() > 1 or given.training(2).steps < _WORTH_A_PROCESS:
+        yield
+        return
+    arguments = given.model_dump_json(), experiment.cache.maker
+    command = [sys.executable, "-m", "docxfer.experiment.second_core", *arguments]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet):
+        yield
 
 
 def _copy_model(source: Path, target: Path) -> None:

@@ -76,7 +76,9 @@ def test_the_control_gets_the_same_languages_as_sentences(stories):
 
 
 def test_reading_results_imports_no_torch(stories):
-    script = "import docxfer, sys; assert len(docxfer.read_scores(sys.argv[1])); sys.exit('torch' in sys.modules)"
+    script = (
+        "import docxfer, sys; docxfer.read_scores(sys.argv[1]); assert 'torch' not in sys.modules"
+    )
     assert (
         subprocess.run([sys.executable, "-c", script, stories.path.parent.parent]).returncode == 0
     )

@@ -1,0 +1,85 @@
+"""The models and inputs that every engine is given."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from docxfer.data.ragged import Array, Ragged
+from docxfer.data.samples import Samples, join
+from docxfer.data.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
+from docxfer.data.vocabulary import JointVocabulary, Symbols
+from docxfer.engine.output import frozen, output_layer
+from docxfer.engine.search import beam_search
+from docxfer.models.transformer import Transformer
+from docxfer.settings import Architecture, Context, Precision, Search, Training
+
+DATA = Path(os.environ.get("DOCXFER_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SYMBOLS = Symbols(start=1, end=2, separator=3, unused=(0, 1))
+PAD = 0
+_SENTENCE_TOKENS = 27
+SMALL = Architecture(8000, 1, 3, 256, 4, pre_norm=False, dropout=0.1, attention_dropout=0.0)
+BASE = Architecture(32_000, 1, 6, 512, 8, pre_norm=False, dropout=0.5, attention_dropout=0.2)
+
+
+def random_model(architecture: Architecture) -> Transformer:
+    torch.manual_seed(0)
+    return Transformer(architecture).eval()
+
+
+def training(precision: Precision) -> Training:
+    return Training(1000, 1e-4, 10, "linear", 0, 0.1, 1000, 1, precision, seed=1)
+
+
+def lines(name: str) -> list[str]:
+    return (DATA / "ntrex" / name).read_text("utf-8").rstrip("\n").split("\n")
+
+
+def news_vocabulary() -> JointVocabulary:
+    return JointVocabulary.train(
+        lines("newstest2019-src.eng.txt") + lines("newstest2019-ref.deu.txt"), SMALL.vocab_size
+    )
+
+
+def news_schedule(batch_size: int) -> Schedule:
+    """NTREX English to German: 30% chunks of five sentences, and 70% sentences."""
+    vocabulary, ids = news_vocabulary(), np.array(lines("DOCUMENT_IDS.tsv"))
+    source, target = (
+        vocabulary.encode(lines(f"newstest2019-{side}.txt")) for side in ("src.eng", "ref.deu")
+    )
+    return schedule(source, target, np.append(False, ids[1:] == ids[:-1]), batch_size)
+
+
+def schedule(source: Ragged, target: Ragged, follows: Array, batch_size: int) -> Schedule:
+    pairs = Pairs(0, source, target, np.arange(len(source)))
+    chunks = document_pool(Documents(pairs, np.ones(len(source), bool), follows), Context(5, 512))
+    return Schedule([(chunks, 0.3), (sentence_pool(pairs, 100), 0.7)], batch_size, SYMBOLS, (1,))
+
+
+def random_sentences(count: int, length: int, vocab_size: int) -> Ragged:
+    return Ragged.of(np.random.default_rng(0).integers(4, vocab_size, (count, length)).tolist())
+
+
+def held_sources(items: int, sentences: int) -> Ragged:
+    """Sources of 28 tokens a sentence, separators and the end symbol included."""
+    text = random_sentences(items * sentences, _SENTENCE_TOKENS, BASE.vocab_size)
+    return join(text, np.full(items, sentences), SYMBOLS)
+
+
+def held_search(
+    model: Transformer, items: int, sentences: int, shortlist: Array | None
+) -> Callable[[], None]:
+    """The constrained search, held to the sources' length. A shortlist makes it fast mode."""
+    fast, source = shortlist is not None, held_sources(items, sentences)
+    ready = frozen(model, fast=fast)
+    output = output_layer(ready, SYMBOLS, fast=fast, shortlist=shortlist)
+    samples, settings = Samples(np.zeros(items, int), source), Search(4, 0.6, 0.0, 2.0, True, fast)
+    minimums = np.full((items, sentences), _SENTENCE_TOKENS)
+
+    def search() -> None:
+        found = beam_search(ready, output, samples, settings, source.lengths, minimums)
+        assert [len(one.tokens) for one in found] == source.lengths.tolist()
+
+    return search
