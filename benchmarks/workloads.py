@@ -76,10 +76,11 @@ def held_search(
     ready = frozen(model, fast=fast)
     output = output_layer(ready, SYMBOLS, fast=fast, shortlist=shortlist)
     samples, settings = Samples(np.zeros(items, int), source), Search(4, 0.6, 0.0, 2.0, True, fast)
-    minimums = np.full((items, sentences), _SENTENCE_TOKENS)
+    bounds = np.full((2, items, sentences), _SENTENCE_TOKENS)
+    bounds[1] *= sentences + 1  # a random model may never write [SEN]
 
     def search() -> None:
-        found = beam_search(ready, output, samples, settings, source.lengths, minimums)
+        found = beam_search(ready, output, samples, settings, source.lengths, bounds)
         assert [len(one.tokens) for one in found] == source.lengths.tolist()
 
     return search

@@ -13,8 +13,12 @@ class SentenceCount:
     sentence that is still shorter than its minimum.
     """
 
-    def __init__(self, minimums: Tensor, beam: int, symbols: Symbols, blank: Tensor) -> None:
-        """`minimums` is (items, most sentences): visible tokens, and 0 past an item's last."""
+    def __init__(self, bounds: Tensor, beam: int, symbols: Symbols, blank: Tensor) -> None:
+        """`bounds` is (2, items, most sentences), and 0 past an item's last sentence.
+
+        It holds each sentence's fewest visible tokens, and its length limit.
+        """
+        minimums, self._limits = bounds
         self._minimums, self._symbols, self._blank = minimums, symbols, blank
         self._last = (minimums > 0).sum(1, keepdim=True) - 1
         # For each hypothesis: its sentence, that sentence's visible tokens, and all its tokens.
@@ -40,6 +44,12 @@ class SentenceCount:
         sentence = torch.minimum(sentence + ~goes_on, self._last)
         self._state = torch.stack([sentence, (visible + shows) * goes_on, (written + 1) * goes_on])
 
+    def overrun(self) -> Tensor:
+        """For each item, whether its best hypothesis has run into a sentence's limit."""
+        sentence, _, written = self._state[:, :, :1]
+        return (written >= self._limits.gather(1, sentence))[:, 0]
+
     def keep(self, items: Tensor) -> None:
+        self._limits = self._limits[items]
         self._minimums, self._last = self._minimums[items], self._last[items]
         self._state = self._state[:, items]

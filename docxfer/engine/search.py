@@ -34,18 +34,18 @@ def beam_search(
     samples: Samples,
     settings: Search,
     limits: Array,
-    minimums: Array | None,
+    bounds: Array | None,
 ) -> list[Hypothesis]:
     """The best translation of each sample, of at most `limits` tokens.
 
-    With `minimums`, (samples, most sentences), each has its sentences, none below its minimum.
+    With `bounds`, each is held to its sentences, as `SentenceCount` describes.
     """
     device, beam, steps = output.tokens.device, settings.beam, int(limits.max())
     decoding = model.begin(pack_sources(samples, device), beam, steps)
     beams = _Beams(to_device(limits, device), beam, steps, settings.length_penalty)
     count = None
-    if minimums is not None:
-        count = SentenceCount(to_device(minimums, device), beam, output.symbols, output.blank)
+    if bounds is not None:
+        count = SentenceCount(to_device(bounds, device), beam, output.symbols, output.blank)
     latest = torch.full((len(samples), beam), output.symbols.start, device=device)
     while True:
         scores = output.log_probabilities(decoding.step(latest)).unflatten(0, (-1, beam))
@@ -56,7 +56,7 @@ def beam_search(
         if count:
             count.advance(parents, columns)
         latest = output.tokens[columns]
-        staying = beams.drop_decided()
+        staying = beams.drop_decided(count.overrun() if count else False)
         if staying is None:
             continue
         if not len(staying):
@@ -85,7 +85,7 @@ class _Beams:
         beam, length = self._scores.shape[1], self._columns.shape[2] + 1
         endings = self._scores + scores[..., end]
         scores[..., end] = -torch.inf
-        top, columns = _top(scores, beam)  # (items, beam, beam)
+        top, columns = scores.topk(min(beam, scores.shape[2]))  # (items, beam, beam)
         self._scores, chosen = (self._scores[..., None] + top).flatten(1).topk(beam)
         parents, columns = chosen // top.shape[2], columns.flatten(1).gather(1, chosen)
 
@@ -100,12 +100,12 @@ class _Beams:
         self._columns = torch.cat([earlier, columns[..., None]], dim=2)
         return parents, columns
 
-    def drop_decided(self) -> Tensor | None:
+    def drop_decided(self, overrun: Tensor | bool) -> Tensor | None:
         """The items that stay, if some leave. This is a step's one wait for the device."""
         best = self._best_scores[self._items]
         # Scores only fall, so at best a live hypothesis keeps its score to the longest length.
         hope = self._scores[:, 0] / length_penalty(self._limits, self._alpha)
-        decided = (best >= hope) | (self._limits <= self._columns.shape[2])
+        decided = (best >= hope) | (self._limits <= self._columns.shape[2]) | overrun
         leaving = decided.cpu().numpy()
         if not leaving.any():
             return None
@@ -134,7 +134,3 @@ class _Beams:
         self._best_scores[items] = torch.where(better, scores, self._best_scores[items])
         kept = self._best_columns[items, :length]
         self._best_columns[items, :length] = torch.where(better[:, None], columns, kept)
-
-
-def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    return scores.topk(min(count, scores.shape[-1]))

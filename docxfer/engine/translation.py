@@ -81,15 +81,12 @@ class Decoder:
         """The best hypothesis for each chunk of `sizes` sentences."""
         source = join(sentences, sizes, self._symbols)
         samples = Samples(np.full(len(sizes), self._language), source, context=context)
-        limits = (self._search.max_length_ratio * source.lengths).astype(
-            int
-        ) + _SPARE_TOKENS * sizes
-        limits = limits.clip(max=self._model.max_tokens)
-        minimums = self._minimums(sentences, sizes) if constrained else None
+        bounds = self._bounds(sentences, sizes)
+        limits = bounds[1].sum(axis=1).clip(max=self._model.max_tokens)
         found: dict[int, Hypothesis] = {}
         with progress("Translating", len(sentences), "sentences") as bar:
             for rows in by_budget(samples.tokens, self._batch_tokens):
-                part = None if minimums is None else minimums[rows]
+                part = bounds[:, rows] if constrained else None
                 best = beam_search(
                     self._model, self._output, samples.take(rows), self._search, limits[rows], part
                 )
@@ -121,12 +118,14 @@ class Decoder:
     def _texts(self, hypothesis: Hypothesis) -> list[str]:
         return [self._vocabulary.decode(one) for one in split(hypothesis.tokens, self._symbols)]
 
-    def _minimums(self, sentences: Ragged, sizes: Array) -> Array:
-        """The length guard, which keeps a chunk from skipping through a sentence."""
+    def _bounds(self, sentences: Ragged, sizes: Array) -> Array:
+        """Each sentence's minimum, which keeps a chunk from skipping through it, and its limit."""
         guarded = np.repeat(sizes > 1, sizes) * self._search.min_length_ratio * sentences.lengths
-        minimums = np.zeros((len(sizes), sizes.max(initial=1)), np.int64)
-        minimums[np.repeat(np.arange(len(sizes)), sizes), ranges(0, sizes)] = np.maximum(guarded, 1)
-        return minimums
+        limits = self._search.max_length_ratio * (sentences.lengths + 1) + _SPARE_TOKENS
+        bounds = np.zeros((2, len(sizes), sizes.max(initial=1)), np.int64)
+        chunks = np.repeat(np.arange(len(sizes)), sizes)
+        bounds[:, chunks, ranges(0, sizes)] = np.maximum(guarded, 1), limits
+        return bounds
 
     def _check_lengths(self, sentences: Ragged) -> None:
         limit = self._model.max_tokens or _MAX_SOURCE_TOKENS

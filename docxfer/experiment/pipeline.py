@@ -36,7 +36,6 @@ from docxfer.progress import say
 _LIBRARIES = ("docxfer", "torch", "numpy", "polars", "sentencepiece", "sacrebleu")
 _SPLITS = ("dev", "test")
 _WORTH_A_PROCESS = 100  # steps of stage two
-_ORDER = ("transfer", "baseline", "control")  # of the work: a second process starts at its far end
 
 
 def complete(plan: Plan, parameters: Parameters) -> bool:
@@ -53,8 +52,8 @@ def complete(plan: Plan, parameters: Parameters) -> bool:
         if rank() > 0:
             return False
         with _second_core(experiment) if spare_core else nullcontext():
-            found = {name: experiment.assess(name) for name in _ORDER if name in systems}
-        findings = Findings.merged([*map(found.__getitem__, systems), experiment.assess_reverse()])
+            found = [experiment.assess(name) for name in reversed(systems)]
+        findings = Findings.merged([*reversed(found), experiment.assess_reverse()])
     records = {name: one.record for name, one in systems.items()}
     tables = results.tables(findings, records, experiment.corpus, parameters)
     with locked(plan.folder, plan.name), writing(plan.folder):
@@ -99,11 +98,12 @@ class Experiment:
         names = ["control", "transfer"] if given.control else ["transfer"]
         return {"baseline": self._stage_one.trained} | {name: two.trained(name) for name in names}
 
-    def assess(self, name: str) -> Findings:
+    def assess(self, name: str, *, backwards: bool = False) -> Findings:
         """Train a system, if that is still to do, and evaluate it."""
         _, findings = self.systems[name].record, Findings()
         say(f"Evaluating {name}")
-        for place, (code, data) in enumerate(self.corpus.languages.items()):
+        languages = list(enumerate(self.corpus.languages.items()))
+        for place, (code, data) in reversed(languages) if backwards else languages:
             for split in _SPLITS:
                 predictor = Predictor(self.systems[name], place)
                 Assessment(name, predictor, code, data, split, self.parameters, findings).run()

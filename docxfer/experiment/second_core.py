@@ -1,4 +1,4 @@
-"""A second process for a model too small for threads: it makes the sentence systems' stages.
+"""A second process for a model too small for threads: it does the work from the other end.
 
 It only fills the cache. Whatever it fails to make, the run makes itself, and reports the error.
 """
@@ -18,8 +18,8 @@ def main(values: str, maker: str) -> None:
     plan = Plan.of(json.loads(values))
     experiment = Experiment.of(plan, plan.parameters, Cache(plan.workdir / "cache", maker))
     with threads(plan.parameters):
-        for name in reversed([name for name in experiment.systems if name != "transfer"]):
-            experiment.assess(name)
+        for name in experiment.systems:
+            experiment.assess(name, backwards=True)
 
 
 def _end_with_the_run() -> None:

@@ -18,8 +18,9 @@ from docxfer.settings import Context
 
 def search(toy, model, samples, limits, minimums=None, **changes):
     output = output_layer(model, toy.symbols)
+    bounds = None if minimums is None else np.stack([minimums, np.full_like(minimums, 99)])
     return beam_search(
-        model, output, samples, replace(toy.search, **changes), np.array(limits), minimums
+        model, output, samples, replace(toy.search, **changes), np.array(limits), bounds
     )
 
 
@@ -132,6 +133,14 @@ def test_a_chunk_that_hits_its_limit_is_retranslated_and_counted(toy):
     assert (found.texts, found.fallbacks.tolist()) == (["5", "5"], [True, True])
     found = translate(toy, never_separates, "document", [[5], [6]], beam=2, constrained=False)
     assert (found.texts, found.fallbacks.tolist()) == (["5", ""], [False, False])
+
+
+def test_one_runaway_sentence_ends_its_chunk_at_once(toy):
+    model = Scripted([{5: 0.99}] * 99)
+    system = replace(toy.system(toy.model()), model=model)
+    sentences = Ragged.of([[5], [6] * 30])
+    (found,) = Decoder(system, 0, toy.search, 999).search(sentences, np.array([2]))
+    assert (found.tokens, found.finished) == ([5] * (2 * 2 + 10), False)
 
 
 def test_the_length_guard_holds_for_each_sentence(toy):
