@@ -11,6 +11,7 @@ from docxfer.corpus.names import as_language, find_language, language_in_name, p
 from docxfer.errors import InputError
 
 _NOTHING = Segment(0, None, "")
+_ROLES = {"src", "source", "ref", "tgt", "trg", "target"}  # like a language, these name a side
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def pair_rows(group: Group, *, with_ids: bool) -> Iterator[Row]:
         layout = _Layout.of(source)
         for side in references[:1] if by_key else references:
             _check(layout, _Layout.of(side), by_key=by_key, with_ids=with_ids)
+    if by_key and references:
+        _check_keys(source, references[0])
     columns = [_in_order(source, side) if by_key else side.segments() for side in references]
     for first, *others in zip_longest(source.segments(), *columns, fillvalue=_NOTHING):
         target = others[0] if others else _NOTHING
@@ -96,7 +99,7 @@ def _is_wanted(side: Side, request: Request) -> bool:
 
 
 def _without_languages(name: str, codes: tuple[str, ...]) -> tuple[str, ...]:
-    parts = {part.lower() for code in codes for part in code.split("-")} | {"src", "ref"}
+    parts = {part.lower() for code in codes for part in code.split("-")} | _ROLES
     words = re.split(r"[\W_]+", name.lower())
     return tuple(word for word in words if word not in parts and as_language(word) not in parts)
 
@@ -188,6 +191,15 @@ def _check(one: _Layout, other: _Layout, *, by_key: bool, with_ids: bool) -> Non
     raise InputError(
         f"{message}: they are not aligned. Correct the files, or align them with align.ipynb."
     )
+
+
+def _check_keys(source: Side, reference: Side) -> None:
+    for ours, theirs in zip(source.segments(), _in_order(source, reference), strict=True):
+        if theirs is _NOTHING:
+            raise InputError(
+                f"{source.file}, line {ours.line}: {reference.file} has no segment {ours.key!r} "
+                f"in document {ours.document}. Give both files the same segment ids."
+            )
 
 
 def _in_order(source: Side, reference: Side) -> Iterable[Segment]:

@@ -137,11 +137,13 @@ def _open(
 ) -> tuple[list[tuple[str, Iterable[Row], str]], list[Side]]:
     parts: list[tuple[str, Iterable[Row], str]] = []
     sides: list[Side] = []
-    for file in files:
-        pair = pair_in_name(file.name, request.languages)
-        if file.found and pair and find_languages(request.languages, pair) is None:
-            continue
-        format = detect(file, request) if selection.format == "auto" else selection.format
+    files = [file for file in files if not _of_another_pair(file, request)]
+    formats = [
+        detect(x, request) if selection.format == "auto" else selection.format for x in files
+    ]
+    if sorted(formats) == ["text", "tsv"] and not any(".tsv" in x.basename.lower() for x in files):
+        formats = ["text", "text"]  # one side happens to hold tabs
+    for file, format in zip(files, formats, strict=True):
         if format in PAIR_FORMATS:
             parts.append((file.name, PAIR_FORMATS[format](file, request), ""))
         elif format in SIDE_FORMATS:
@@ -149,6 +151,11 @@ def _open(
         elif not file.found:
             raise InputError(f"{file} is markup, but not TMX, WMT XML, or a srcset or refset.")
     return parts, sides
+
+
+def _of_another_pair(file: File, request: Request) -> bool:
+    pair = pair_in_name(file.name, request.languages)
+    return bool(file.found and pair and find_languages(request.languages, pair) is None)
 
 
 def _ids_beside(group: Group, id_files: list[File], *, alone: bool) -> File | None:

@@ -15,6 +15,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -61,10 +62,7 @@ class File:
     def blocks(self) -> Iterator[bytes]:
         """The content, decompressed."""
         with _reading(self.name), self.opener() as raw:
-            start = raw.peek(10)
-            unpack = next(
-                (f for magic, f in _DECOMPRESSORS.items() if re.match(magic, start)), None
-            )
+            unpack = _decompressor(raw)
             stream, size = unpack(raw) if unpack else raw, 0
             while block := stream.read(_BLOCK):
                 size += len(block)
@@ -74,6 +72,13 @@ class File:
 
     def start(self) -> bytes:
         return next(self.blocks(), b"")
+
+    def check(self) -> None:
+        """Find damage or too much expansion now: decompressing is far quicker than parsing."""
+        with _reading(self.name), self.opener() as raw:
+            compressed = _decompressor(raw)
+        if compressed:
+            deque(self.blocks(), maxlen=0)
 
 
 def absolute(path: PathLike) -> Path:
@@ -110,6 +115,8 @@ def find_files(*paths: PathLike, encoding: str | None = None) -> list[File]:
         if not found:
             raise InputError(f"{path} holds no data files.")
         files += found
+    for file in files:
+        file.check()
     return [replace(file, encoding=encoding) for file in files]
 
 
@@ -137,6 +144,11 @@ def content_hashes(path: Path) -> list[tuple[str, str]]:
 def is_data(name: str | Path) -> bool:
     """False for the hidden files, notes and licences that come with data."""
     return not _NOT_DATA.search(Path(name).as_posix())
+
+
+def _decompressor(raw: Any) -> Callable[[IO[bytes]], Any] | None:
+    start = raw.peek(10)
+    return next((each for magic, each in _DECOMPRESSORS.items() if re.match(magic, start)), None)
 
 
 def _unpack(path: Path, found: bool, pattern: str | None) -> list[File]:

@@ -226,6 +226,8 @@ def _distribution(values: dict[tuple[str, str], pl.Series], title: str, unit: st
             facet=alt.Facet("pair:N", title=None, columns=4, sort=[x for x, _ in values]),
             tooltip=tooltip("pair:N", "from:Q", "share:Q"),
         )
+        .resolve_axis(x="independent")
+        .resolve_scale(x="independent")
     )
     return Chart(
         chart, f"Training {unit}, in steps of {width}. The last step holds all longer ones."

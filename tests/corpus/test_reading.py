@@ -55,6 +55,16 @@ def test_a_folder_for_each_language_has_one_file_a_document(save, rows, tmp_path
     assert found == [("talk", 0, "a", "A"), ("x", 0, "b", "B")]
 
 
+def test_unnamed_sides_may_hold_tabs_or_lie_in_two_folders(save, rows, tmp_path):
+    assert rows(save("a", "a\tb\n"), save("b", "c\n"), languages="de,en") == [
+        (None, None, "a\tb", "c")
+    ]
+    for name in ("src/1", "src/2", "tgt/1", "tgt/2"):
+        save(name, name)
+    found = rows(tmp_path / "src", tmp_path / "tgt", languages="de,en")
+    assert found == [("1", 0, "src/1", "tgt/1"), ("2", 0, "src/2", "tgt/2")]
+
+
 def test_a_file_without_its_partner_is_an_error(save, tmp_path):
     for name in ("1.de", "1.en", "2.de"):
         save(name, "a\n")

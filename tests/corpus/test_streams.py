@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from docxfer import read_corpus
+from docxfer.corpus.streams import find_files
 from docxfer.errors import InputError
 
 MEMBERS = {"set/a.de": "Ja.\nNein.\n", "set/a.en": "Yes.\nNo.\n", "set/README": "About this."}
@@ -72,6 +73,11 @@ def test_files_of_a_folder_come_in_natural_order(save, rows, tmp_path):
 def test_the_expansion_limit(save, pack):
     with pytest.raises(InputError, match=r"expansion limit.*1,000 times"):
         read_corpus(save("x.de-en.tsv", pack(("a" * 999 + "\tb\n") * 3_000)))
+
+
+def test_expansion_is_refused_before_any_parsing(save):
+    with pytest.raises(InputError, match="expansion limit"):
+        find_files(save("x.de-en.tsv.gz", gzip.compress(b"a\tb\n" * 2_000_000)))
 
 
 def test_a_cut_download_is_an_error_and_not_a_shorter_corpus(save):

@@ -70,14 +70,17 @@ def _markup(file: File, head: list[str]) -> str | None:
         return _ROOTS[root]
     if root == "doc" and re.search(r"<seg[\s>]", text, re.I):
         return "sgml"
-    if iwslt.METADATA.match(text) and re.search(r"<(talkid|url)>", text):
+    if iwslt.METADATA.match(text) and (
+        ".tags" in file.basename or re.search("<(talkid|url)>", text)
+    ):
         return "iwslt"
     return "other" if declared or root == "html" else None
 
 
 def _lines(file: File, request: Request, head: list[str]) -> str:
     extensions = file.basename.lower().split(".")[1:]
-    if europarl.day_column(head):
+    named_europarl = file.basename.lower().startswith("europarl-v") and head[0].count("\t") > 2
+    if named_europarl or europarl.day_column(head):
         return "europarl"
     if language_in_name(file.name, request.languages) and not {"tsv", "csv"} & {*extensions}:
         return "text"

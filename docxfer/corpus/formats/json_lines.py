@@ -14,7 +14,7 @@ from docxfer.errors import InputError
 
 def is_json(file: File) -> bool:
     named = re.search(r"\.jsonl?(\.\w+)?$", file.basename, re.I)
-    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"', next(read_blocks(file))))
+    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', next(read_blocks(file))))
 
 
 def read(file: File, request: Request) -> Iterator[Row]:

@@ -60,6 +60,7 @@ def test_plain_text_takes_the_documents_of_its_references(save, rows):
         (document("x", "A", "B").replace("</seg>", "", 1), "line 3: this <seg> has no </seg>"),
         (document("x", "A", "B").replace("</doc>", ""), "cut short"),
         (document("x", "A", "B").replace('"2"', '"1"'), "'1' is used twice"),
+        (document("x", "A", "B").replace('"1"', '"0"') + document("y", "C"), "no segment '1'"),
         ("<seg>A</seg>", "line 2: <seg> is out of place"),
         ('<!ENTITY a "b">', "entity declarations"),
     ],
@@ -87,6 +88,13 @@ def test_iwslt_metadata_is_no_sentence_but_a_heart_is(save, rows):
         ("7", 0, "<3 is a heart.", "<3 ist ein Herz."),
         ("9", 0, "Bye.", "Tschüss."),
     ]
+
+
+def test_iwslt_without_talk_ids(save, rows):
+    files = [
+        save(f"train.tags.{x}", f'<reviewer href="x">r</reviewer>\n<3 {x}\n') for x in ("de", "en")
+    ]
+    assert rows(*files) == [("#1", 0, "<3 de", "<3 en")]
 
 
 def test_iwslt_talks_must_be_the_same(save):
