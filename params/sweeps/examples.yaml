@@ -2,6 +2,8 @@
 version: 1
 parameters:
   corpus: stories
+  finetune_steps: 250  # short runs, so that the whole sweep takes about an hour of one core
+  beam: 1
   control: false
   sliding: false
   diagnostics: false
@@ -12,6 +14,8 @@ blocks:
     students: fr
     direction: en-xx
     p: 0.3
+    finetune_steps: 800
+    beam: 4
     control: true
     sliding: true
     diagnostics: true
@@ -20,6 +24,8 @@ blocks:
     students: es
     direction: xx-en
     p: 0.3
+    finetune_steps: 800
+    beam: 4
     control: true
     sliding: true
     diagnostics: true
