@@ -74,7 +74,7 @@ def test_two_processes_give_one_process_s_weights(parameters, tmp_path):
         assert ("baseline" in info["reused"]) == reused
         for system in ("baseline", "transfer"):
             expected = weights(alone.folder, system)
-            # One step moves a weight by up to the learning rate, 5e-3.
+            # One step moves a weight by about the learning rate, which is far more than this.
             np.testing.assert_allclose(weights(together, system), expected, rtol=0, atol=1e-4)
     assert "backtranslation" in info["timings"]
 

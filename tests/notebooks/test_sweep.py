@@ -1,0 +1,100 @@
+"""Sweeps that start real processes, on a synthetic corpus."""
+
+import nbformat
+import pytest
+import yaml
+from polars.testing import assert_frame_equal
+
+import docxfer
+from docxfer.errors import ParameterError
+from docxfer.notebooks import sweep
+from tests.experiment.toy_study import PARAMETERS, write_corpus
+
+# Two shares stand for accidents: one kills the run's kernel, and one the process above it.
+ACCIDENTS = """
+import os, signal
+if p in (0.1, 0.2):
+    os.kill(os.getpid() if p == 0.1 else os.getppid(), signal.SIGKILL)
+    signal.pause()
+"""
+
+
+@pytest.fixture
+def grid(study, monkeypatch):
+    """Write a grid of these blocks into a study whose transfer notebook has accidents."""
+    monkeypatch.chdir(study)
+    file = study / "notebooks" / "transfer.ipynb"
+    notebook = nbformat.read(file, as_version=4)
+    [place] = (i for i, cell in enumerate(notebook.cells) if cell.metadata.get("tags"))
+    notebook.cells.insert(place + 1, nbformat.v4.new_code_cell(ACCIDENTS))
+    nbformat.write(notebook, file)
+    parameters = PARAMETERS | {"corpus": write_corpus(study / "toy")}
+
+    def write(*blocks):
+        content = {"version": 1, "parameters": parameters, "blocks": list(blocks)}
+        (study / "params" / "grid.yaml").write_text(yaml.safe_dump(content))
+        return "params/grid.yaml"
+
+    return write
+
+
+@pytest.fixture
+def ray_address(monkeypatch):
+    """A Ray instance that uses the loopback address and no other."""
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # read on import, on any system
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    ray = pytest.importorskip("ray")
+    assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER
+    # Even with the dashboard and the statistics off, this server asks clouds' metadata addresses.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    context = ray.init(
+        "local", num_cpus=1, num_gpus=0, include_dashboard=False, object_store_memory=10**8
+    )
+    yield context.address_info["gcs_address"]
+    ray.shutdown()
+
+
+@pytest.mark.parametrize(("name", "meant"), [("studnets", "students"), ("wokers", "workers")])
+def test_a_misspelt_parameter_fails(grid, name, meant):
+    with pytest.raises(ParameterError, match=f"Did you mean '{meant}'"):
+        sweep.run(grid=grid({}), **{name: 1})
+
+
+def test_a_dry_run_counts_and_writes_nothing(grid, study, capsys):
+    outcomes = sweep.run(grid=grid({"p": [0.3, 0.5], "seed": [1, 2]}), seed=7, dry_run=True)
+
+    assert [outcome.status for outcome in outcomes] == ["to do"] * 2
+    assert "Runs: 2 in the grid, 0 finished before" in capsys.readouterr().err
+    assert sorted(path.name for path in study.iterdir()) == ["notebooks", "params", "toy"]
+
+
+@pytest.mark.slow
+def test_a_sweep_survives_failures_and_skips_finished_runs(grid, execute, study):
+    file = grid({"p": [0.1, 0.2]}, {"documents": "backtranslated"}, {"p": 0.3})
+    first = execute("sweep", check=False, grid=file, workers=1, workdir="work")
+
+    assert first.returncode
+    assert first.stderr.index("Time: roughly") < first.stderr.index("[1/4]")
+    [error] = (output.evalue for output in first.outputs if output.output_type == "error")
+    for cause in ("3 of 4 runs failed", "Kernel died", "signal 9", "no monolingual de documents"):
+        assert cause in error
+    assert set(docxfer.read_scores("work").select("documents", "p").rows()) == {("genuine", 0.3)}
+    [run] = (study / "work" / "runs").glob("[!.]*")
+    kept = study / "work" / "sweeps" / "grid" / f"{run.name}.ipynb"
+    written = kept.stat().st_mtime_ns
+
+    again = sweep.run(grid=grid({"p": [0.2, 0.3]}), workdir="work")
+    assert [outcome.status for outcome in again] == ["failed", "finished before"]
+    assert kept.stat().st_mtime_ns == written
+
+
+@pytest.mark.slow
+def test_ray_gives_the_local_scores(grid, execute, ray_address):
+    file = grid({"pretrain_steps": 40})
+    on_ray = execute("sweep", grid=file, workdir="ray", ray=ray_address)
+    sweep.check(sweep.run(grid=file, workdir="local", workers=1))
+
+    assert "1 done." in on_ray.text
+    scores = docxfer.read_scores("ray").drop("workdir")
+    assert scores.filter(metric="chrf")["value"].min() > 0
+    assert_frame_equal(scores, docxfer.read_scores("local").drop("workdir"), check_exact=True)
