@@ -33,9 +33,12 @@ def attend(
     for group_queries, group_keys_values, real in groups:
         keys, values = group_keys_values.permute(2, 0, 3, 1, 4)  # (samples, heads, length, ...)
         mask = None if causal else real[:, None, None]  # padding comes last, so causality hides it
+        if bias is not None:
+            length = real.shape[1]
+            mask = torch.where(real[:, None, None], bias[:, :length, :length], -torch.inf)
         slow_if_fused = keys.is_cpu and (keys.dtype == torch.bfloat16 or keys.shape[2] <= _SHORT)
         attention = _unfused if slow_if_fused else F.scaled_dot_product_attention
-        output = attention(group_queries.transpose(1, 2), keys, values, mask, dropout, causal)
+        output = attention(group_queries.transpose(1, 2), keys, values, mask, dropout, mask is None)
         outputs.append(output.transpose(1, 2))
     return asking.flat(outputs).flatten(1)
 
@@ -47,7 +50,8 @@ def _unfused(
     if mask is None:
         mask = keys.new_ones(keys.shape[2], keys.shape[2], dtype=torch.bool).tril()
     logits = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
-    return F.dropout(logits.add_(mask.to(logits.dtype).log()).softmax(-1), dropout) @ values
+    added = mask if mask.is_floating_point() else mask.to(logits.dtype).log()
+    return F.dropout(logits.add_(added).softmax(-1), dropout) @ values
 
 
 def attend_unpadded(
