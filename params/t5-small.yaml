@@ -21,6 +21,6 @@ max_length_ratio: 3  # French takes 1.7 of T5's tokens for each English one
 
 dev_documents: 4
 test_documents: 12
-contrastive_items: 250  # of each ContraPro set; DiscEvalMT's 200 stay whole
+contrastive_items: 200  # of each ContraPro set, and all that each DiscEvalMT set has
 diagnostics: false
 sliding: false

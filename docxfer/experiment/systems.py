@@ -9,19 +9,19 @@ from docxfer.experiment.store import Run, StoredRun, finished_runs
 from docxfer.files import from_root
 
 
-def find_run(path: str | os.PathLike[str] | Run) -> StoredRun:
-    """The run at a path, or the one of that name in the study's `runs` folder."""
+def find_run(path: str | os.PathLike[str] | Run, workdir: str = ".") -> StoredRun:
+    """The run at a path, or the one of that name in the workdir's `runs` folder."""
     given = path.path if isinstance(path, Run) else Path(path)
-    for folder in (from_root(given), given.absolute(), from_root("runs" / given)):
+    for folder in (from_root(given), given.absolute(), from_root(workdir) / "runs" / given):
         if os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path raises on a very long name)
             return StoredRun(folder)
-    names = [run.path.name for run in finished_runs()]
+    names = [run.path.name for run in finished_runs(workdir)]
     hint = suggest(given.name, names) if names else "Give the folder that holds run.json."
     raise StoreError(f"{given} is no finished run and no exported model. {hint}")
 
 
 def parameters_of(run: StoredRun) -> Parameters:
-    """Names that a later release stored are passed over: its format version would say more."""
+    """A name that only another release knows is passed over."""
     stored = run.info.get("parameters")
     if not isinstance(stored, dict) or not stored.get("languages"):
         raise StoreError(f"{run.path / 'run.json'} is damaged: it lacks the run's parameters.")

@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
@@ -43,7 +43,7 @@ class Translator:
         sentences: Iterable[str],
         *,
         language: str,
-        inference: Literal["sentence", "document", "sliding"] = "document",
+        inference: Inference = "document",
         document_ids: Iterable[Any] | None = None,
     ) -> list[str]:
         """One translation for each of `sentences`. `language` is the one beside the pivot.
@@ -73,18 +73,17 @@ class Translator:
         return [by_position.get(position, "") for position in range(len(table))]
 
     def language(self, asked: str | None) -> str:
-        """The model's own code for a language. None will do if it has only one."""
+        """The model's own code for a language. None stands for its first student."""
         given, codes = self.parameters, self.parameters.languages or ()
-        matches = list(codes)
-        if asked is not None:
-            matches = [code for code in codes if code == canonical(str(asked))] or [
-                code for code in codes if base_language(code) == base_language(str(asked))
-            ]
+        if asked is None:
+            return (given.students or codes)[0]
+        matches = [code for code in codes if code == canonical(str(asked))] or [
+            code for code in codes if base_language(code) == base_language(str(asked))
+        ]
         if len(matches) != 1:
-            problem = "is missing" if asked is None else f"cannot be {asked!r}"
             raise ParameterError(
-                f"language {problem}: this model translates {given.direction}, and language names "
-                f"the xx. Choose from: {', '.join(codes)}."
+                f"language cannot be {asked!r}: this model translates {given.direction}, and "
+                f"language names the xx. Choose from: {', '.join(codes)}."
             )
         return matches[0]
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -102,9 +102,8 @@ class Checkpoint:
         """The folder that holds whatever files of the model match `patterns`."""
         if Path(self.name).is_dir():
             return Path(self.name)
-        hub = import_extra("huggingface_hub", "pretrained")
         try:
-            return Path(hub.snapshot_download(self.name, allow_patterns=list(patterns)))
+            return _download(self.name, tuple(patterns))
         except (OSError, ValueError) as error:
             raise ParameterError(
                 f"model: {self.name} is no folder, and the Hugging Face hub does not give it "
@@ -123,6 +122,13 @@ class Checkpoint:
                 f"Cannot read the {part} of {self.name}: {_first_line(error)}. "
                 "A file is missing or damaged: copy or download the model again."
             ) from error
+
+
+@cache
+def _download(name: str, patterns: tuple[str, ...]) -> Path:
+    """Asked once in a process, so that all of a run's stages see the same revision."""
+    hub = import_extra("huggingface_hub", "pretrained")
+    return Path(hub.snapshot_download(name, allow_patterns=list(patterns)))
 
 
 def _first_line(error: Exception) -> str:

@@ -46,7 +46,9 @@ class PretrainedVocabulary:
         if not texts:
             return Ragged.of([])
         # Without the space, Marian takes an opening ">> words <<" for a language tag.
-        side = {"text_target" if target else "text": [text and f" {text}" for text in texts]}
+        spaced = [text and f" {text}" for text in texts]
+        own_subwords = target and self._checkpoint.config.model_type == "marian"
+        side = {"text_target" if own_subwords else "text": spaced}
         encoded = self._tokeniser(
             **side, add_special_tokens=False, split_special_tokens=True, verbose=False
         )

@@ -1,0 +1,28 @@
+"""`docxfer init`: a new study, from the notebooks, parameters and examples that docxfer ships."""
+
+import os
+import shutil
+from pathlib import Path
+
+from docxfer.files import replacing
+
+_PARTS = ("notebooks", "params", "reports/examples")  # pyproject.toml puts them in the wheel
+
+
+def init(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the files that `folder` lacks. Gives those written, and those left as they were."""
+    package = Path(__file__).parent
+    root = package / "shipped" if (package / "shipped").is_dir() else package.parent  # a checkout
+    names = [file.relative_to(root) for part in _PARTS for file in (root / part).rglob("*")]
+    written: list[Path] = []
+    kept: list[Path] = []
+    for name in sorted(names):
+        if (root / name).is_dir() or any(part.startswith(".") for part in name.parts):
+            continue
+        if os.path.lexists(folder / name):
+            kept.append(name)
+            continue
+        with replacing(folder / name) as aside:
+            shutil.copyfile(root / name, aside)
+        written.append(name)
+    return written, kept

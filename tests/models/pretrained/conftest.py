@@ -1,0 +1,138 @@
+"""Tiny random checkpoints of every family, saved as transformers saves real ones."""
+
+import io
+import json
+from functools import cache
+
+import pytest
+import sentencepiece
+import torch
+
+TEXT = [
+    "translate English to German: the cat sat on a mat. It slept, then left [SEN] </s> _0 >> <<",
+    "translate English to French: le chat dort. Il est parti, puis die Katze schläft.",
+    "Sie ging. My dog was very quiet; x/y",
+]
+# In T5's real checkpoints the prompts have the same length. These do not, on purpose.
+PROMPTS = {"de": "translate English to German: ", "fr": "English to French: "}
+LAYERS = {
+    "d_model": 16,
+    "encoder_layers": 2,
+    "decoder_layers": 2,
+    "encoder_attention_heads": 2,
+    "decoder_attention_heads": 4,
+    "encoder_ffn_dim": 24,
+    "decoder_ffn_dim": 20,
+    "scale_embedding": True,
+    "max_position_embeddings": 160,
+    "init_std": 0.3,
+}
+
+
+def subwords(file, kind, size=70):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(TEXT),
+        model_writer=model,
+        model_type=kind,
+        vocab_size=size,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        minloglevel=2,
+    )
+    file.write_bytes(model.getvalue())
+    processor = sentencepiece.SentencePieceProcessor(str(file))
+    return [(processor.id_to_piece(n), processor.get_score(n)) for n in range(3, len(processor))]
+
+
+def numbered(file, pieces):
+    file.write_text(json.dumps({piece: number for number, piece in enumerate(pieces)}))
+    return str(file)
+
+
+def t5(transformers, scratch, **changes):
+    pieces = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *subwords(scratch / "a", "unigram")]
+    pieces += [("<extra_id_1>", 0.0), ("<extra_id_0>", 0.0)]
+    tokeniser = transformers.T5Tokenizer(vocab=pieces, extra_ids=2)
+    tasks = {f"translation_en_to_{code}": {"prefix": text} for code, text in PROMPTS.items()}
+    config = transformers.T5Config(
+        **{"vocab_size": len(tokeniser) + 3, "d_model": 16, "d_kv": 6, "d_ff": 24, "num_heads": 2},
+        **{"num_layers": 2, "num_decoder_layers": 3, "decoder_start_token_id": 0},
+        **{"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20},
+        task_specific_params=tasks,
+        **changes,
+    )
+    model = transformers.T5ForConditionalGeneration(config)
+    if changes:
+        model.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn_like(model.shared.weight))
+    return tokeniser, model
+
+
+def marian(transformers, scratch, source="en", target="roa", tags=(">>fra<<", ">>deu<<")):
+    pieces = subwords(scratch / "source", "unigram") + subwords(scratch / "target", "bpe")
+    tokens = ["</s>", "<unk>", *tags, *dict(pieces), "<pad>"]
+    tokeniser = transformers.MarianTokenizer(
+        *(str(scratch / "source"), str(scratch / "target"), numbered(scratch / "ids", tokens)),
+        source_lang=source,
+        target_lang=target,
+    )
+    pad = len(tokens) - 1
+    config = transformers.MarianConfig(
+        **{"vocab_size": len(tokens), "pad_token_id": pad, "decoder_start_token_id": pad},
+        **{"eos_token_id": 0, "activation_function": "swish"},
+        **LAYERS,
+    )
+    model = transformers.MarianMTModel(config)
+    model.final_logits_bias.normal_()
+    return tokeniser, model
+
+
+def m2m(transformers, scratch, nllb=False):
+    pieces = [piece for piece, _ in subwords(scratch / "a", "bpe", 250)]
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *pieces]
+    if nllb:
+        merges = [(a, b) for whole in pieces for a in pieces for b in pieces if a + b == whole]
+        tokeniser = transformers.NllbTokenizer({one: n for n, one in enumerate(tokens)}, merges)
+    else:
+        tokeniser = transformers.M2M100Tokenizer(
+            numbered(scratch / "ids", tokens), str(scratch / "a")
+        )
+    size = len(tokeniser) + 2 if nllb else len(tokens) + 108
+    config = transformers.M2M100Config(vocab_size=size, **LAYERS)
+    return tokeniser, transformers.M2M100ForConditionalGeneration(config)
+
+
+BUILDERS = {
+    "t5": (t5, {}),
+    "flan-t5": (t5, {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+    "marian": (marian, {}),
+    "marian-en-fr": (marian, {"target": "fr", "tags": ()}),
+    "m2m": (m2m, {}),
+    "nllb": (m2m, {"nllb": True}),
+}
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """`checkpoint("marian")` gives the folder of one. Tests must not change it."""
+    transformers = pytest.importorskip("transformers")
+
+    @cache
+    def build(name, **changes):
+        torch.manual_seed(0)
+        builder, options = BUILDERS[name]
+        scratch, folder = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp(name)
+        tokeniser, model = builder(transformers, scratch, **options | changes)
+        with torch.no_grad():  # norms and biases start alike, which would hide a swap of two
+            for weight in model.parameters():
+                weight += 0.2 * torch.randn_like(weight) * (weight.dim() == 1)
+        tokeniser.save_pretrained(folder)
+        model.save_pretrained(folder)
+        return folder
+
+    return build
+
+
+@pytest.fixture(params=["t5", "flan-t5", "marian", "m2m", "nllb"])
+def family(request):
+    return request.param

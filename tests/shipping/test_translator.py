@@ -1,0 +1,120 @@
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+import docxfer
+from docxfer.errors import InputError, ParameterError, StoreError
+
+INFERENCES = ["sentence", "document", "sliding"]
+STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
+
+
+@pytest.mark.parametrize("inference", INFERENCES)
+@pytest.mark.parametrize("language", ["de", "fr"])
+def test_it_repeats_the_translations_that_the_run_scored(run, model, language, inference):
+    rows = pl.read_parquet(run.path / "translations.parquet").filter(
+        system="transfer", split="test", language=language, inference=inference
+    )
+    found = model.translate(
+        rows["source"], language=language, inference=inference, document_ids=rows["document"]
+    )
+    assert len(found) > 9
+    assert found == rows["hypothesis"].to_list()
+
+
+def test_context_stops_at_a_blank_and_at_another_document(model):
+    first, second = (model.translate(part, language="fr") for part in (STORY[:2], STORY[2:]))
+    assert model.translate(STORY, language="fr") != first + second
+    assert model.translate(STORY, language="FR", document_ids=[1, 1, 2, 2, 2]) == first + second
+    with_blank = model.translate([*STORY[:2], " \t", *STORY[2:]], language="fra")
+    assert with_blank == [*first, "", *second]
+
+
+@pytest.mark.parametrize("inference", INFERENCES)
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        [],
+        [""],
+        ["One."],
+        ["猫が寝ている。", "🐈", "\u200b"],
+        ["a [SEN] b", "[SEN]", "</s>"],
+        ["a\nb"],
+    ],
+)
+def test_one_line_for_each_input(model, sentences, inference):
+    found = model.translate(iter(sentences), language="fr", inference=inference)
+    assert [len(text.splitlines()) for text in found] == [int(bool(text)) for text in sentences]
+
+
+@pytest.mark.slow
+def test_a_document_of_5000_sentences(model):
+    found = model.translate(STORY[:4] * 1250, language="fr")
+    assert len(found) == 5000
+    assert all(found)
+    assert found[-8:-5] == model.translate(STORY[:3], language="fr")
+
+
+def test_a_sentence_longer_than_a_chunk_is_translated_and_an_endless_one_is_refused(model):
+    assert all(model.translate(["A lamp.", "old " * 520, "It broke."], language="fr"))
+    with pytest.raises(InputError, match=r"begins 'old old.*Split it"):
+        model.translate(["old " * 5000], language="fr")
+
+
+def test_the_run_s_preprocessing_applies(model):
+    wide = ["Ａｎｎａ ｆｏｕｎｄ ａ ｌａｍｐ."]
+    assert model.translate(wide, language="fr") == model.translate(STORY[:1], language="fr")
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"sentences": "It was old."}, InputError, "not a single str"),
+        ({"sentences": ["a", None]}, InputError, "Sentence 2 is None"),
+        ({"sentences": ["\ud83d"]}, InputError, "half a character"),
+        ({"document_ids": ["a"]}, InputError, "5 sentences and 1 document_ids"),
+        ({"language": "en"}, ParameterError, "Choose from: de, fr"),
+        ({"inference": "slidng"}, ParameterError, "Did you mean 'sliding'"),
+    ],
+)
+def test_bad_arguments_are_explained(model, changes, error, message):
+    with pytest.raises(error, match=message):
+        model.translate(**{"sentences": STORY, "language": "fr"} | changes)
+
+
+def test_a_run_is_found_by_its_name(run, model, monkeypatch):
+    monkeypatch.chdir(run.path.parent.parent)
+    expected = model.translate(STORY, language="fr")
+    assert docxfer.load(run.path.name).translate(STORY, language="fr") == expected
+    baseline = docxfer.load(run.path.name, system="Baseline")
+    assert baseline.translate(STORY, language="fr") != expected
+    with pytest.raises(StoreError, match=f"Did you mean '{run.path.name}'"):
+        docxfer.load(run.path.name[:-2])
+    with pytest.raises(ParameterError, match="holds baseline, transfer"):
+        docxfer.load(run, system="control")
+
+
+@pytest.mark.parametrize("damage", ["lost", "empty", "cut"])
+@pytest.mark.parametrize(
+    "name", ["../../run.json", "model.json", "weights.safetensors", "vocabulary.model"]
+)
+def test_a_damaged_folder_gives_a_clear_error(run, tmp_path, name, damage):
+    folder = shutil.copytree(run.path, tmp_path / "copy")
+    file = folder / "models/transfer" / name
+    content = file.read_bytes()
+    file.unlink()
+    if damage != "lost":
+        file.write_bytes(content[: len(content) // 2 * (damage == "cut")])
+    with pytest.raises(StoreError, match="copy"):
+        docxfer.load(folder)
+
+
+def test_files_of_different_models_are_refused(run, tmp_path):
+    file = shutil.copytree(run.path, tmp_path / "copy") / "models/transfer/model.json"
+    description = json.loads(file.read_text())
+    description["transformer"]["width"] = 64
+    file.write_text(json.dumps(description))
+    with pytest.raises(StoreError, match="do not belong together"):
+        docxfer.load(tmp_path / "copy")
