@@ -36,7 +36,7 @@ __all__ = ["build", "given"]
 
 _KEPT, _UNSURE, _UNMATCHED = "kept", "too uncertain", "no counterpart"
 _COLOURS = {_KEPT: BLUE, _UNSURE: VERMILION, _UNMATCHED: GREY}
-_PATHS, _POINTS = 6, 800  # a chart takes 5,000 rows
+_PATHS, _POINTS = 6, 400  # a chart takes 5,000 rows
 
 
 class _Parameters(Settings):
@@ -199,7 +199,8 @@ def _paths(links: pl.DataFrame, languages: list[str]) -> Section:
     every = (pl.len() / _POINTS).ceil().cast(pl.Int64)
     points = (
         links.filter(pl.col("file").is_in(files))
-        .filter((pl.int_range(pl.len()) % every == 0).over("file"))
+        .filter((pl.int_range(pl.len()) % every == 0).over("file", "kept"))
+        .sort("kept", descending=True, maintain_order=True)  # links left out are drawn on top
         .with_columns(pl.col("source", "target").str.slice(0, 200).fill_null(""))
     )
     side = 220 if len(files) > 1 else 520
@@ -207,18 +208,21 @@ def _paths(links: pl.DataFrame, languages: list[str]) -> Section:
         x=alt.X("source_end:Q", title=f"{languages[0]} (sentences)"),
         y=alt.Y("target_end:Q", title=f"{languages[1]} (sentences)"),
     )
-    marks = base.mark_point(size=40 if points.height < 100 * len(files) else 12).encode(
+    kept_size = 40 if points.height < 100 * len(files) else 10
+    marks = base.mark_point().encode(
+        size=alt.condition("datum.kept", alt.value(kept_size), alt.value(60)),
         color=colours("outcome", points["outcome"], _COLOURS),
         tooltip=["shape:N", alt.Tooltip("confidence:Q", format=".2f"), "source:N", "target:N"],
     )
+    line = base.mark_line(color=GREY, strokeWidth=1).encode(order=["source_end:Q", "target_end:Q"])
     chart = (
-        (base.mark_line(color=GREY, strokeWidth=1) + marks)
+        (line + marks)
         .facet(alt.Facet("file:N", sort=files, title=None), columns=3)
         .resolve_scale(x="independent", y="independent")
     )
     caption = (
         f"Files shown: {len(files)} of {by_doubt.height:,}, least certain first. A point is a "
-        f"link, and a long file is thinned to at most {_POINTS}."
+        f"link, and a long file shows at most {_POINTS} kept links and as many others."
     )
     return Section("Alignment paths", [Chart(chart, caption)])
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from docxfer.corpus.alignment.lattice import LONGEST_SPAN, SHAPES, Floats, Integers, Lattice
 from docxfer.corpus.alignment.units import Ending, Units
@@ -68,7 +68,7 @@ def _span_sums(values: Floats) -> Floats:
     """The sum of each span, by where it ends and by its size."""
     totals = np.concatenate([[0], np.cumsum(values, dtype=float)])
     starts = (np.arange(len(totals))[:, None] - np.arange(LONGEST_SPAN + 1)).clip(0)
-    return (totals[:, None] - totals[starts]).astype(np.float32)
+    return np.asarray(totals[:, None] - totals[starts], np.float32)
 
 
 def _span_norms(vectors: Floats | csr_array) -> Floats:
@@ -102,7 +102,7 @@ def _products(
     """The product of two sums is a rectangle of single products: four reads of a prefix table."""
     top, left = max(rows[0] - LONGEST_SPAN, 0), max(columns[0] - LONGEST_SPAN, 0)
     single = source[top : rows[-1]] @ target[left : columns[-1]].T
-    table = np.pad(single.toarray() if issparse(single) else single, (1, 0))
+    table = np.pad(single if isinstance(single, np.ndarray) else single.toarray(), (1, 0))
     table = table.cumsum(axis=0, dtype=float).cumsum(axis=1)
     row, column = rows[:, None] - top, columns[:, None] - left
     first_row, first_column = (row - _SOURCES).clip(0), (column - _TARGETS).clip(0)

@@ -35,7 +35,8 @@ def _clause(clause: Clause, language: str) -> str:
     return " ".join(filter(None, words))
 
 
-_PRONOUNS = {  # masculine, feminine, neuter; Spanish and Italian drop the subject
+# Masculine, feminine, neuter. Spanish and Italian drop the subject.
+_PRONOUNS: dict[str, dict[_Role, tuple[str, ...]]] = {
     "en": {"subject": ("he", "she", "it"), "object": ("him", "her", "it")},
     "de": {"subject": ("er", "sie", "es"), "object": ("ihn", "sie", "es")},
     "fr": {"subject": ("il", "elle"), "object": ("le", "la")},
