@@ -73,8 +73,8 @@ def test_an_untrained_model_and_frequent_fallback_are_pointed_out(tmp_path):
     )
     write_table(rows, stored.path / "scores.parquet")
     text = words(answer.answer(RunResults(stored)))
-    assert "barely learned en→fr: its BLEU is 0.4" in text
-    assert "fell back to single sentences for 35% of" in text
+    assert "barely learned to translate: its BLEU is 0.4 in en→fr." in text
+    assert "without context: 35.0% in en→fr." in text
 
 
 def test_the_answer_says_when_the_control_does_as_well_with_context(tmp_path):

@@ -180,21 +180,32 @@ def _chart(run: RunResults, gains: pl.DataFrame) -> Block:
 
 def _doubts(run: RunResults) -> list[Block]:
     """What makes the answer worth little, whatever it is."""
+    rows = run.scores.filter(pl.col("language").is_in(run.focus), condition="standard")
+    weak = rows.filter(
+        pl.col("value") < _LEAST_BLEU, system="baseline", inference="sentence", metric="bleu"
+    )
+    fallen = rows.filter(
+        pl.col("value") >= _MOST_FALLBACK,
+        system="transfer",
+        inference="document",
+        metric="fallback_rate",
+    )
+
+    def figures(found: pl.DataFrame, unit: str) -> str:
+        pairs = found.select("value", "language").iter_rows()
+        return listing(f"{figure(value)}{unit} in {run.pair(name)}" for value, name in pairs)
+
     texts = []
-    for language in run.focus:
-        bleu = run.score("baseline", "sentence", language=language, metric="bleu")
-        if bleu and bleu["value"] < _LEAST_BLEU:
-            texts.append(
-                f"The baseline has barely learned {run.pair(language)}: its BLEU is "
-                f"{figure(bleu['value'])}. Train for more steps before you draw conclusions."
-            )
-        fallback = run.score("transfer", "document", language=language, metric="fallback_rate")
-        if fallback and fallback["value"] >= _MOST_FALLBACK:
-            texts.append(
-                f"In {run.pair(language)}, search fell back to single sentences for "
-                f"{fallback['value']:.0f}% of the test set, which was thus translated without "
-                "context."
-            )
+    if not weak.is_empty():
+        texts.append(
+            f"The baseline has barely learned to translate: its BLEU is {figures(weak, '')}. "
+            "Train for more steps before you draw conclusions."
+        )
+    if not fallen.is_empty():
+        texts.append(
+            "The document model's search often fell back to single sentences, which it translated "
+            f"without context: {figures(fallen, '%')}."
+        )
     return [Text(text, "warning") for text in texts]
 
 

@@ -76,7 +76,7 @@ class RunResults:
         students, teachers = (", ".join(role) for role in (self.students, self.teachers))
         if not students:
             return f"Translating {teachers} in context, trained on documents"
-        return f"Zero-shot transfer from {teachers} to {students}"
+        return f"Zero-shot transfer to {students}, taught by {teachers}"
 
     def subtitle(self) -> str:
         given = self.parameters
