@@ -62,7 +62,7 @@ def weights(run, system):
 
 def test_two_processes_give_one_process_s_weights(parameters, tmp_path):
     # Micro-batches this small differ in number between the processes.
-    parameters |= {"monolingual_share": 0.3, "micro_batch_tokens": 32}
+    parameters |= {"monolingual_share": 0.3, "micro_batch_tokens": 32, "learning_rate": 5e-3}
     second = {"documents": "backtranslated", "context": "multi-encoder"}
     for change, reused in (({}, False), (second, True)):
         finish(start(parameters | change, TORCHRUN))
@@ -74,7 +74,7 @@ def test_two_processes_give_one_process_s_weights(parameters, tmp_path):
         assert ("baseline" in info["reused"]) == reused
         for system in ("baseline", "transfer"):
             expected = weights(alone.folder, system)
-            # One step moves a weight by about the learning rate, which is far more than this.
+            # One step moves a weight by about the learning rate, which is 50 times this.
             np.testing.assert_allclose(weights(together, system), expected, rtol=0, atol=1e-4)
     assert "backtranslation" in info["timings"]
 
