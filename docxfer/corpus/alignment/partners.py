@@ -55,8 +55,9 @@ def find_partners(
     partners = {}
     for i, j in sorted(odds, key=odds.__getitem__, reverse=True):
         both = ("source", i), ("target", j)
-        is_free = all(document in rivals for document in both)
-        if is_free and (odds[i, j] > 0 or len(sources) == len(targets) == 1):
+        # Second choices are mostly two leftovers, so each must be the other's best.
+        is_best = all(each in rivals and odds[i, j] == max(rivals[each]) for each in both)
+        if is_best or len(sources) == len(targets) == 1:
             total = max(logsumexp(rivals.pop(document)) for document in both)
             partners[i, j] = float(np.exp(odds[i, j] - total))
     return dict(sorted(partners.items()))
