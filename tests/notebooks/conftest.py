@@ -171,12 +171,11 @@ def lab(study, tmp_path, browser_page):
         )
     try:
         deadline = time.monotonic() + 180
-        while "is running at" not in (home / "log").read_text():
+        while not (info := "".join(map(Path.read_text, home.glob("runtime/jpserver-*.json")))):
             assert server.poll() is None, (home / "log").read_text()
             assert time.monotonic() < deadline, "JupyterLab did not start"
             time.sleep(0.2)
-        [info] = (home / "runtime").glob("jpserver-*.json")
-        yield Lab(json.loads(info.read_text())["url"], token, browser_page.page)
+        yield Lab(json.loads(info)["url"], token, browser_page.page)
     finally:
         server.terminate()
         server.wait(60)
