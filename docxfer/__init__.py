@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from docxfer.corpus.alignment.sentences import align
     from docxfer.corpus.contrastive import read_contrastive
     from docxfer.corpus.reading import read_corpus
+    from docxfer.corpus.writing import write_corpus
     from docxfer.experiment.store import read_comparisons, read_scores
     from docxfer.experiment.translator import load
     from docxfer.metrics.evaluation import compare, evaluate
@@ -31,6 +32,7 @@ __all__ = [
     "read_ratings",
     "read_scores",
     "run",
+    "write_corpus",
 ]
 
 # Loaded on first use, so that the engine imports without polars and the analysis without torch.
@@ -45,6 +47,7 @@ _HOMES = {
     "read_ratings": "ratings.reading",
     "read_scores": "experiment.store",
     "run": "study",
+    "write_corpus": "corpus.writing",
 }
 
 

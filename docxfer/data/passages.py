@@ -80,7 +80,7 @@ def other_documents(documents: Array, seed: int) -> Array | None:
     """For each passage, a random one from another document; None if there is only one document."""
     order = np.argsort(documents, kind="stable")
     ordered = documents[order]
-    first, after = (np.searchsorted(ordered, documents, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, after = (np.searchsorted(ordered, documents, side) for side in ("left", "right"))
     others = len(documents) - (after - first)
     if not len(others) or not others.all():
         return None

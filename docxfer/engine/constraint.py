@@ -47,7 +47,7 @@ class SentenceCount:
     def overrun(self) -> Tensor:
         """For each item, whether its best hypothesis has run into a sentence's limit."""
         sentence, _, written = self._state[:, :, :1]
-        return (written >= self._limits.gather(1, sentence))[:, 0]
+        return torch.ge(written, self._limits.gather(1, sentence))[:, 0]
 
     def keep(self, items: Tensor) -> None:
         self._limits = self._limits[items]

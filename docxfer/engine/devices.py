@@ -45,7 +45,7 @@ def uses_bf16(precision: Precision, device: torch.device, width: int) -> bool:
     if precision != "auto":
         return precision == "bf16"
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return width >= _BF16_WIDTH and bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -35,7 +35,7 @@ class Objective(nn.Module):
                 states = self.model(batch).bfloat16()
         else:
             states = self.model(batch)
-        losses: tuple[Tensor, Tensor] = _SmoothedLoss.apply(
+        losses: tuple[Tensor, Tensor] = _SmoothedLoss.apply(  # type: ignore[no-untyped-call]
             states, weight, bias, batch.labels, self.label_smoothing
         )
         return losses

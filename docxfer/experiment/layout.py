@@ -36,9 +36,10 @@ class LaidOut:
         line, `wrapped` breaks each over several, and in both two blank lines end a document."""
         lines = [line.strip() for line in lines]
         if layout == "auto":
-            wrapped = document_ids is None and _is_wrapped(lines)
-            running = "paragraphs" if _is_running(lines, language) else "sentences"
-            layout = "wrapped" if wrapped else running
+            if document_ids is None and _is_wrapped(lines):
+                layout = "wrapped"
+            else:
+                layout = "paragraphs" if _is_running(lines, language) else "sentences"
         if document_ids is not None:
             _check_ids(document_ids, lines, layout)
         if layout == "wrapped":

@@ -184,9 +184,9 @@ class Predictor:
         candidates = items["variants"].list.len().to_numpy().astype(np.int64) + 1
         sizes = items["source_context"].list.len().to_numpy().astype(np.int64)
         rows = items.select(
-            pl.concat_list("source_context", pl.col("source").repeat_by(candidates)).alias(
-                "source"
-            ),
+            pl.concat_list(
+                "source_context", pl.col("source").repeat_by(pl.Series(candidates))
+            ).alias("source"),
             pl.concat_list("target_context", "target", "variants").alias("target"),
         ).explode("source", "target")
         source, target = self._encode(rows["source"]), self._encode(rows["target"], target=True)

@@ -55,7 +55,7 @@ class Linear(nn.Linear):
         plain = torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
         if plain or not _suits_onednn(inputs):
             return F.linear(inputs, self.weight, self.bias)
-        outputs: Tensor = _Product.apply(inputs, self.weight, self.bias)
+        outputs: Tensor = _Product.apply(inputs, self.weight, self.bias)  # type: ignore[no-untyped-call]
         return outputs
 
 
