@@ -5,6 +5,7 @@ docs/parameters.md says what each one means.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,10 @@ Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+PLACES = {"workdir", "downloads"}  # folders of the user's machine
+MACHINE = PLACES | {"device", "threads", "micro_batch_tokens", "compile"}  # these change no result
+ADDITIONS = {"metrics", "sliding", "diagnostics"}  # these only add rows to a run's results
 
 
 @dataclass(frozen=True)
@@ -227,6 +232,12 @@ class Parameters(Settings):
         if self.preset.decay == "inverse-sqrt":  # stage two starts where stage one ended
             rate *= min(1, max(values["warmup_steps"], 1) / steps) ** 0.5
         return self.parse({"finetune_learning_rate": rate} | values)
+
+    def also_measuring(self, other: Mapping[str, Any]) -> Self:
+        """The same run, with all the `ADDITIONS` that it or `other` asks for."""
+        both = {name: other[name] or getattr(self, name) for name in ("sliding", "diagnostics")}
+        both["metrics"] = tuple(dict.fromkeys([*other["metrics"], *self.metrics]))
+        return self.model_copy(update=both)
 
     # What follows builds the lower layers' settings, from parameters that have their defaults.
 

@@ -14,7 +14,6 @@ from docxfer.experiment.translator import load
 from docxfer.files import write_versioned, writing
 from docxfer.report.card import model_card
 from docxfer.report.run.results import RunResults
-from docxfer.report.run.training import PLACES
 
 _TABLES = ("scores", "comparisons")  # the others hold text of the corpus, or describe it
 
@@ -50,8 +49,7 @@ def _write(run: StoredRun, sources: Sequence[Path], folder: Path) -> None:
 def _portable(run: StoredRun) -> dict[str, Any]:
     """The run's description with no path of this machine. The corpus's warnings name files."""
     corpus = run.info["corpus"] | {"warnings": []}
-    parameters = {name: value for name, value in run.parameters.items() if name not in PLACES}
-    parameters["corpus"] = corpus["name"]
+    parameters = run.portable_parameters | {"corpus": corpus["name"]}
     model = Path(parameters["model"]).expanduser()
     if model.is_absolute() or ".." in model.parts:
         parameters["model"] = f"./{model.name}"

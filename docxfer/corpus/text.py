@@ -27,7 +27,7 @@ def read_blocks(file: File) -> Iterator[str]:
             line += block.count(b"\n", 0, getattr(error, "start", 0))
             raise InputError(
                 f"{file}, line {line}: this is not valid {encoding.removesuffix('-sig').upper()}, "
-                "and its encoding cannot be told. Save the file as UTF-8."
+                f"and its encoding cannot be told. {_remedy(block)}"
             ) from None
         if "\0" in text:
             raise InputError(
@@ -83,6 +83,15 @@ def parse_json(text: str, place: str) -> Any:
     except ValueError as error:
         raise InputError(f"{place} is not valid JSON: {error}.") from None
     return value
+
+
+def _remedy(block: bytes) -> str:
+    """The 8-bit encodings are too alike for a guess to be used unasked."""
+    import charset_normalizer  # rarely needed
+
+    guess = charset_normalizer.from_bytes(block[: block.rfind(b"\n") + 1] or block).best()
+    example = f", which may be {guess.encoding}" if guess else ""
+    return f"Save the file as UTF-8, or give read_corpus or the manifest its `encoding`{example}."
 
 
 def _line_end(head: str) -> str:

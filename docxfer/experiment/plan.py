@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from docxfer.config import PRESETS, Parameters
+from docxfer.config import ADDITIONS, MACHINE, PRESETS, Parameters
 from docxfer.corpus.loading import CorpusSource, open_corpus
 from docxfer.errors import ParameterError, suggest
 from docxfer.experiment.cache import digest
@@ -14,19 +14,6 @@ from docxfer.experiment.roles import with_roles
 from docxfer.experiment.store import StoredRun
 from docxfer.files import from_root
 from docxfer.metrics.text import check_language, check_metric
-
-# These change how the work is done, or where the corpus lies, and not what is found.
-_INCIDENTAL = {
-    "corpus",
-    "downloads",
-    "device",
-    "threads",
-    "micro_batch_tokens",
-    "compile",
-    "workdir",
-}
-# These only add rows, so asking for more of them extends a finished run.
-_ADDITIONS = {"metrics", "sliding", "diagnostics"}
 
 
 @dataclass(frozen=True)
@@ -60,8 +47,9 @@ class Plan:
             for value in (given.documents, given.context)
             if value not in ("genuine", "concat")
         ]
-        # Defaults are left out, so that a parameter added later renames no run.
-        chosen = given.model_dump(exclude=_INCIDENTAL | _ADDITIONS, exclude_defaults=True)
+        # Defaults are left out, so that a parameter added later renames no run. The corpus counts
+        # by its content, wherever it lies.
+        chosen = given.model_dump(exclude=MACHINE | ADDITIONS | {"corpus"}, exclude_defaults=True)
         key = digest(chosen, self.fingerprint, self.checkpoint)[:8]
         return re.sub(r"[^\w.]+", "-", "-".join([*parts, key])).lstrip(".-")
 
@@ -77,12 +65,10 @@ class Plan:
         """None if the stored run holds all that is asked; or else that, with what it holds."""
         if not (self.folder / "run.json").exists():
             return self.parameters
-        asked, stored = self.parameters, StoredRun(self.folder).parameters
-        both = {name: stored[name] or getattr(asked, name) for name in ("sliding", "diagnostics")}
-        both["metrics"] = list(dict.fromkeys([*stored["metrics"], *asked.metrics]))
-        if both.items() <= stored.items():
-            return None
-        return Parameters.parse(asked.model_dump() | both)
+        stored = StoredRun(self.folder).parameters
+        both = self.parameters.also_measuring(stored)
+        asked = both.model_dump(mode="json", include=ADDITIONS)
+        return None if asked.items() <= stored.items() else both
 
 
 def checkpoint_name(parameters: Parameters) -> str:

@@ -6,7 +6,8 @@ import polars as pl
 
 from docxfer.errors import ParameterError, suggest
 from docxfer.experiment.outputs import read_outputs
-from docxfer.experiment.store import StoredRun, finished_runs
+from docxfer.experiment.store import finished_runs
+from docxfer.experiment.systems import find_run, newest_run
 from docxfer.files import from_root
 from docxfer.languages import canonical
 from docxfer.ratings.design import Design, Protocol, draw
@@ -96,7 +97,8 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
         raise ParameterError(
             "source, reference and document_ids go with outputs, which is not set."
         )
-    run = _run(parameters)
+    workdir = parameters.workdir
+    run = find_run(parameters.run, workdir) if parameters.run else newest_run(workdir)
     rows = run.table("translations").filter(split="test")
     resolved = run.parameters
     languages = [*(resolved["students"] or []), *resolved["teachers"]]
@@ -110,17 +112,6 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
     names = rows["system"].unique(maintain_order=True).to_list()
     chosen = [_known("systems", name, names) for name in parameters.systems or ()]
     return pair, rows.filter(pl.col("system").is_in(chosen or [*_USUAL]))
-
-
-def _run(parameters: RateParameters) -> StoredRun:
-    runs = {run.path.name: run for run in finished_runs(parameters.workdir)}
-    if parameters.run is None and runs:
-        return max(runs.values(), key=lambda run: (run.path / "run.json").stat().st_mtime)
-    if parameters.run and (from_root(parameters.run) / "run.json").is_file():
-        return StoredRun(from_root(parameters.run))
-    if not runs:
-        raise ParameterError(f"There is no finished run in {from_root(parameters.workdir)}.")
-    return runs[_known("run", parameters.run or "", [*runs])]
 
 
 def _known(parameter: str, name: str, choices: list[str]) -> str:

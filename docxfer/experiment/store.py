@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from docxfer.config import PLACES
 from docxfer.errors import ParameterError, StoreError, suggest
 from docxfer.files import from_root, read_versioned, replacing, write_versioned
 
@@ -82,6 +83,15 @@ class StoredRun:
     @property
     def parameters(self) -> dict[str, Any]:
         return dict(self.info["parameters"])
+
+    @property
+    def portable_parameters(self) -> dict[str, Any]:
+        """Without the folders of the machine that trained it."""
+        return {name: value for name, value in self.parameters.items() if name not in PLACES}
+
+    @property
+    def finished_at(self) -> float:
+        return (self.path / "run.json").stat().st_mtime
 
     def table(self, name: str) -> pl.DataFrame:
         return read_table(self.path / f"{name}.parquet")

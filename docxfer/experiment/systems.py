@@ -20,6 +20,12 @@ def find_run(path: str | os.PathLike[str] | Run, workdir: str = ".") -> StoredRu
     raise StoreError(f"{given} is no finished run and no exported model. {hint}")
 
 
+def newest_run(workdir: str) -> StoredRun:
+    if runs := finished_runs(workdir):
+        return max(runs, key=lambda run: run.finished_at)
+    raise StoreError(f"{from_root(workdir)} has no finished run. Check workdir, or name a run.")
+
+
 def parameters_of(run: StoredRun) -> Parameters:
     """A name that only another release knows is passed over."""
     stored = run.info.get("parameters")

@@ -19,6 +19,7 @@ from docxfer.experiment.store import Run
 from docxfer.experiment.systems import find_run, parameters_of, system_folder
 from docxfer.experiment.texts import follows
 from docxfer.languages import base_language, canonical
+from docxfer.metrics.segments import listed
 from docxfer.settings import Inference
 from docxfer.validation import Settings
 
@@ -107,8 +108,8 @@ def load(
 
 
 def _table(sentences: Iterable[str], document_ids: Iterable[Any] | None) -> pl.DataFrame:
-    texts = [_tidy(text, number) for number, text in enumerate(_listed(sentences, "sentences"), 1)]
-    ids = [""] * len(texts) if document_ids is None else _listed(document_ids, "document_ids")
+    texts = [_tidy(text, number) for number, text in enumerate(listed("sentences", sentences), 1)]
+    ids = [""] * len(texts) if document_ids is None else listed("document_ids", document_ids)
     if len(ids) != len(texts):
         raise InputError(
             f"There are {len(texts)} sentences and {len(ids)} document_ids. Give one id for each."
@@ -116,15 +117,6 @@ def _table(sentences: Iterable[str], document_ids: Iterable[Any] | None) -> pl.D
     columns = {"source": texts, "document": [None if one is None else str(one) for one in ids]}
     table = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
     return table.with_columns(position=pl.int_range(pl.len()))
-
-
-def _listed(values: Any, name: str) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise InputError(
-            f"{name} should be a list with an entry for each sentence, "
-            f"not a single {type(values).__name__}."
-        )
-    return list(values)
 
 
 def _tidy(text: Any, number: int) -> str:

@@ -2,29 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import takewhile
-
-# fmt: off
-STEMMERS = {
-    "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek",
-    "en": "english", "es": "spanish", "eu": "basque", "fi": "finnish", "fr": "french",
-    "ga": "irish", "hi": "hindi", "hu": "hungarian", "hy": "armenian", "id": "indonesian",
-    "it": "italian", "lt": "lithuanian", "nb": "norwegian", "ne": "nepali", "nl": "dutch",
-    "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sr": "serbian",
-    "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish",
-}
-# fmt: on
-
-
-@cache
-def stemmer(language: str) -> Callable[[str], str]:
-    """Snowball's stemmer for a base language. Without one, words stay as they are."""
-    if language not in STEMMERS:
-        return str
-    import snowballstemmer  # loads every language
-
-    return cache(snowballstemmer.stemmer(STEMMERS[language]).stemWord)
 
 
 def statistics(

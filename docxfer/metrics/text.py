@@ -17,6 +17,7 @@ from docxfer.metrics import formulas, meteor
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import Array, Formula
 from docxfer.metrics.segments import References, Segments
+from docxfer.stemming import STEMMERS, stemmer
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.base import Metric
@@ -151,13 +152,13 @@ def _ter(segments: Segments, language: str) -> _Extracted:
 
 
 def _meteor(segments: Segments, language: str) -> _Extracted:
-    split, stem = _scorer(language).tokenizer, meteor.stemmer(language)
+    split, stem = _scorer(language).tokenizer, stemmer(language)
 
     def count(hypothesis: str, reference: str) -> tuple[int, ...]:
         words = [split(text.lower()).split() for text in (hypothesis, reference)]
         return meteor.statistics(words[0], words[1], stem)
 
-    stems = f"snowball-{language}" if language in meteor.STEMMERS else "no"
+    stems = f"snowball-{language}" if language in STEMMERS else "no"
     settings = f"case:lc|tok:{split.signature()}|stem:{stems}|synonyms:no|params:2005"
     return _best_reference(segments, count, formulas.meteor), _signature(segments, settings)
 

@@ -8,12 +8,11 @@ import polars as pl
 from IPython.display import display
 
 import docxfer
-from docxfer.errors import DocxferError, StoreError
+from docxfer.errors import DocxferError
 from docxfer.experiment.layout import LaidOut, Layout
 from docxfer.experiment.store import StoredRun, finished_runs
-from docxfer.experiment.systems import find_run
+from docxfer.experiment.systems import find_run, newest_run
 from docxfer.experiment.translator import Translator, load
-from docxfer.files import from_root
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.report.differences import side_by_side
@@ -107,12 +106,8 @@ def form(model: _Opened) -> ipywidgets.VBox:
 
 
 def _newest(workdir: str) -> StoredRun:
-    if runs := finished_runs(workdir):
-        return max(runs, key=lambda run: (run.path / "run.json").stat().st_mtime)
-    if workdir != ".":
-        raise StoreError(
-            f"{from_root(workdir)} has no finished run. Check workdir, or name a model in run."
-        )
+    if workdir != "." or finished_runs(workdir):
+        return newest_run(workdir)
     say("This study has no model yet, so the demo's is trained first.")
     return StoredRun(docxfer.run().path)
 

@@ -29,7 +29,6 @@ from docxfer.report.analysis import findings, proportion, resources
 from docxfer.report.analysis.collection import SCHEMAS, Collection
 from docxfer.report.run import context_page, documents, write_report
 from docxfer.report.run.results import RunResults
-from docxfer.report.run.training import PLACES
 
 FORMAT_VERSION = 1
 
@@ -54,10 +53,7 @@ def example_runs() -> list[StoredRun]:
 def with_diagnostics(runs: list[StoredRun]) -> list[StoredRun]:
     """The runs that hold the checks on context: zero-shot ones first, and the newest first."""
     chosen = [run for run in runs if run.parameters["diagnostics"]]
-    return sorted(
-        chosen,
-        key=lambda run: (not run.parameters["students"], -(run.path / "run.json").stat().st_mtime),
-    )
+    return sorted(chosen, key=lambda run: (not run.parameters["students"], -run.finished_at))
 
 
 def write_examples(workdir: str | os.PathLike[str], folder: Path) -> None:
@@ -102,9 +98,7 @@ def _departures(run: StoredRun) -> tuple[int, str]:
 
 
 def _portable(run: StoredRun) -> dict[str, Any]:
-    """A run's description without the folders of the machine that trained it."""
-    parameters = {name: value for name, value in run.parameters.items() if name not in PLACES}
-    return run.info | {"parameters": parameters}
+    return run.info | {"parameters": run.portable_parameters}
 
 
 def _write_excerpt(run: StoredRun, results: Path) -> StoredRun:

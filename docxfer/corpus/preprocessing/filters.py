@@ -2,14 +2,14 @@
 
 import polars as pl
 
+from docxfer.corpus.table import WORD
+
 _PAIR = "source_language", "target_language"
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+"
 
 
 def within_length(shortest: int, longest: int) -> pl.Expr:
     """Both sides have from `shortest` to `longest` words."""
-    words = pl.col("source", "target").str.count_matches(_WORD)
+    words = pl.col("source", "target").str.count_matches(WORD)
     return pl.all_horizontal(words.is_between(shortest, longest))
 
 

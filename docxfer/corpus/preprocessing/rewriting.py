@@ -4,23 +4,14 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Literal
 
 from docxfer.errors import import_extra
+from docxfer.stemming import stemmer
 
 Rewrite = Callable[[str], str]
 
-# fmt: off
-_STEMMERS = {
-    "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek",
-    "en": "english", "es": "spanish", "eu": "basque", "fi": "finnish", "fr": "french",
-    "ga": "irish", "hi": "hindi", "hu": "hungarian", "hy": "armenian", "id": "indonesian",
-    "it": "italian", "lt": "lithuanian", "nb": "norwegian", "ne": "nepali", "nl": "dutch",
-    "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sr": "serbian",
-    "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish",
-}
-# fmt: on
 _FULL_WIDTH_OFFSET = ord("！") - ord("!")
 _HALF_WIDTH = {code: code - _FULL_WIDTH_OFFSET for code in range(ord("！"), ord("～") + 1)}
 _CJK = r"\u3001-\u30ff\u3400-\u9fff\uff01-\uff5e"
@@ -88,10 +79,5 @@ def lowercase(language: str) -> Rewrite:
 
 
 def stem(language: str) -> Rewrite:
-    """Snowball's stemmer. Without one for the language, words stay as they are."""
-    if language not in _STEMMERS:
-        return str
-    import snowballstemmer  # loads every language
-
-    stem_word = cache(snowballstemmer.stemmer(_STEMMERS[language]).stemWord)
+    stem_word = stemmer(language)
     return partial(re.compile(r"[^\W\d_]+").sub, lambda match: stem_word(match[0]))

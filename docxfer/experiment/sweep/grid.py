@@ -68,7 +68,7 @@ def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
         with _within(where):
             point = _point(given, hashed)
             if earlier := points.get(point.plan.folder):
-                point = _point(_merged(earlier.given, given), hashed)
+                point = _point(earlier.given.also_measuring(given.model_dump()), hashed)
         points[point.plan.folder] = point
     return list(points.values())
 
@@ -141,13 +141,3 @@ def _point(given: Parameters, hashed: dict[str, Plan]) -> Point:
         hashed[key] = Plan.of(given.model_dump())
     resolved = with_roles(given.with_defaults(), hashed[key].corpus.languages)
     return Point(given, replace(hashed[key], parameters=resolved))
-
-
-def _merged(first: Parameters, second: Parameters) -> Parameters:
-    """One run that measures all that either asks for."""
-    both = {
-        "metrics": tuple(dict.fromkeys(first.metrics + second.metrics)),
-        "sliding": first.sliding or second.sliding,
-        "diagnostics": first.diagnostics or second.diagnostics,
-    }
-    return first.model_copy(update=both)

@@ -9,12 +9,11 @@ from typing import Any, Self
 
 import polars as pl
 
-from docxfer.config import Parameters
+from docxfer.config import ADDITIONS, MACHINE, Parameters
 from docxfer.experiment.store import TABLES, StoredRun
 from docxfer.report import wording
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.run.results import chance_levels
-from docxfer.report.run.training import PLACES
 
 Info = Mapping[str, Any]  # the content of a run.json
 
@@ -24,9 +23,8 @@ SCHEMAS = {name: TABLES[name] for name in ("scores", "comparisons", "data")} | {
 }
 
 # Runs that differ in any parameter outside these two groups are never averaged.
-_SHOWN = ("direction", "setting", "documents", "p", "seed", "teachers", "students")
-_NEUTRAL: tuple[str, ...] = ("control", "diagnostics", "metrics", "sliding", *PLACES)
-_NEUTRAL += ("device", "threads", "micro_batch_tokens", "compile")
+_SHOWN = {"direction", "setting", "documents", "p", "seed", "teachers", "students"}
+_NEUTRAL = MACHINE | ADDITIONS | {"control"}
 
 _FACTORS = ["direction", "setting", "documents", "p", "configuration"]
 _RESULT = ["system", "inference", "language", "split", "test_set", "metric"]
@@ -180,7 +178,7 @@ def _departures(parameters: Mapping[str, Any]) -> dict[str, str]:
     return {
         name: wording.setting_text(value)
         for name, value in parameters.items()
-        if name not in _SHOWN + _NEUTRAL and value not in (None, usual.get(name))
+        if name not in _SHOWN | _NEUTRAL and value not in (None, usual.get(name))
     }
 
 
@@ -218,7 +216,7 @@ def _fixed(runs: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
     fixed, fingerprints = {}, dict[str, set[str]]()
     for name, info in runs.items():
         given = info["parameters"]
-        values = {key: value for key, value in given.items() if key not in _SHOWN + _NEUTRAL}
+        values = {key: value for key, value in given.items() if key not in _SHOWN | _NEUTRAL}
         fixed[name] = values | {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
     # The two directions of one corpus have different fingerprints, so a fingerprint parts runs
     # only where the files were edited between them.

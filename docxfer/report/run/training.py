@@ -8,8 +8,6 @@ from docxfer.report.page import Block, Chart, Html, Section, Table, Text, render
 from docxfer.report.run.results import RunResults
 from docxfer.report.theme import INK, SKY, colours
 
-PLACES = ("workdir", "downloads")  # folders of the user's machine, which change no result
-
 _MEASURES = ["train", "dev sentences", "dev chunks"]
 
 
@@ -87,7 +85,6 @@ def curves(run: RunResults) -> Section:
 
 def setup(run: RunResults) -> Section:
     info = run.run.info
-    parameters = {name: value for name, value in run.parameters.items() if name not in PLACES}
     software = {"device": info["device"], "vocabulary size": info["vocabulary_size"]}
     timings = pl.DataFrame(
         {"Stage": stage, "Seconds": float(seconds), "Reused": stage in info["reused"]}
@@ -98,7 +95,7 @@ def setup(run: RunResults) -> Section:
     if not dropped.is_empty():
         blocks.append(Table(dropped, "Pairs left out, by reason", folded=True))
     blocks += [
-        _values(parameters, "Resolved parameters"),
+        _values(run.run.portable_parameters, "Resolved parameters"),
         _values(software | info["versions"], "Device and libraries"),
         Table(timings, "Time taken by each stage", digits=1, folded=True),
     ]
