@@ -20,9 +20,7 @@ class History:
 
     step: int = 0
     seconds: float = 0.0
-    losses: list[tuple[int, str, float]] = field(
-        default_factory=list
-    )  # step, measure, nats a token
+    losses: list[tuple[int, str, float]] = field(default_factory=list)  # step, measure, loss
     tally: list[list[int]] = field(default_factory=list)  # each pool's samples and target tokens
     averaged: int = 0  # checkpoints in the running sum
 
@@ -40,12 +38,15 @@ def set_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
     with replacing(file) as aside:
+        aside.touch()
+        usual = aside.stat().st_mode  # safetensors lets only the owner read, whatever the umask
         try:
             save_file(
                 {name: one.contiguous() for name, one in tensors.items()}, aside, {"note": note}
             )
         except SafetensorError as error:
             raise OSError(str(error)) from error
+        aside.chmod(usual)
 
 
 def read_tensors(file: Path, remedy: str) -> tuple[dict[str, Tensor], str]:

@@ -7,6 +7,7 @@ from torch import Tensor
 from docxfer.data.batch import Packed
 
 _SHORT = 64  # on the CPU, fused attention pays only for longer sequences, and only in float32
+_SWEEP_STEPS = 16  # between two sweeps of a beam's cache
 
 
 def attend(
@@ -75,8 +76,9 @@ def attend_unpadded(
 class BeamCache:
     """The keys and values of every decoder layer, for a batch of beams.
 
-    Reordering a beam copies none of them. Each step's keys stay where they were written, an item's
-    hypotheses all attend to all of its keys, and a mask leaves each with its own ancestors.
+    Reordering a beam copies none of them. Each key has a slot, an item's hypotheses all attend to
+    all of its slots, and a mask leaves each with its own ancestors. Now and then, the keys that no
+    hypothesis descends from are swept out.
     """
 
     def __init__(self, sources: list[Tensor], mask: Tensor, beam: int, steps: int) -> None:
@@ -88,16 +90,17 @@ class BeamCache:
         self._targets = [zero.new_empty(items, 2, heads, steps * beam, head_width) for _ in sources]
         self._ancestors = zero.new_empty(items, 1, beam, 0)  # 0 for an ancestor's key, or else -inf
         self._itself = torch.eye(beam, dtype=zero.dtype, device=zero.device).log()
-        self._beam = beam
-
-    @property
-    def length(self) -> int:
-        return self._ancestors.shape[-1] // self._beam
+        self._places = mask.new_empty(items, 0, dtype=torch.int64)  # the step that wrote each slot
+        self._beam, self.length = beam, 0
 
     def advance(self) -> None:
         """Make room for the next token of each hypothesis."""
+        if self._beam > 1 and self.length and self.length % _SWEEP_STEPS == 0:
+            self._sweep()
         itself = self._itself.expand(len(self._ancestors), 1, -1, -1)
         self._ancestors = torch.cat([self._ancestors, itself], dim=-1)
+        self._places = F.pad(self._places, (0, self._beam), value=self.length)
+        self.length += 1
 
     def attend_to_target(
         self, layer: int, queries: Tensor, keys_values: Tensor, bias: Tensor | None = None
@@ -108,7 +111,7 @@ class BeamCache:
         cache[:, :, :, -self._beam :] = latest.permute(0, 2, 3, 1, 4)
         mask = self._ancestors
         if bias is not None:
-            mask = mask + bias.repeat_interleave(self._beam, dim=2)
+            mask = mask + bias[:, :, self._places].permute(2, 0, 1, 3)
         return self._attend(queries, cache, mask)
 
     def attend_to_source(self, layer: int, queries: Tensor) -> Tensor:
@@ -125,6 +128,20 @@ class BeamCache:
         self._sources = [cache[: len(items)] for cache in self._sources]
         self._targets = [cache[: len(items)] for cache in self._targets]
         self._source_mask, self._ancestors = self._source_mask[items], self._ancestors[items]
+        self._places = self._places[items]
+
+    def _sweep(self) -> None:
+        dead = self._ancestors.amax(dim=(1, 2)).isinf()  # (items, slots)
+        settled, live = torch.stack(
+            [(~dead).cumprod(1).sum(1).min(), (~dead).sum(1).max()]
+        ).tolist()
+        slots = dead.argsort(dim=1, stable=True)[:, :live]
+        items = torch.arange(len(slots), device=slots.device)[:, None]
+        for cache in self._targets:
+            by_slot = cache.permute(0, 3, 1, 2, 4)
+            by_slot[:, settled:live] = by_slot[items, slots[:, settled:]]
+        self._ancestors = self._ancestors.take_along_dim(slots[:, None, None], dim=3)
+        self._places = self._places.gather(1, slots)
 
     def _attend(self, queries: Tensor, cache: Tensor, mask: Tensor) -> Tensor:
         beams = queries.unflatten(0, (-1, self._beam)).transpose(1, 2)  # (items, heads, beam, ...)

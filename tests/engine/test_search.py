@@ -87,8 +87,12 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(toy, seed, sentences):
     assert best.score == pytest.approx(scores.max(), abs=1e-4)
 
 
+@pytest.mark.parametrize("sweep_steps", [1, 3, 99])
 @pytest.mark.parametrize("multi_encoder", [False, True])
-def test_cached_scores_are_forced_scores_alone_or_in_a_batch(toy, multi_encoder):
+def test_cached_scores_are_forced_scores_alone_or_in_a_batch(
+    toy, monkeypatch, multi_encoder, sweep_steps
+):
+    monkeypatch.setattr("docxfer.models.attention._SWEEP_STEPS", sweep_steps)
     model = toy.model(3, multi_encoder=multi_encoder)
     samples = toy.samples([2, 30, 7, 1, 12, 5], context=multi_encoder)
     limits, minimums = [9, 40, 20, 4, 30, 12], np.array([[3], [15], [9], [1], [6], [2]])

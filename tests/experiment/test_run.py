@@ -13,7 +13,11 @@ from polars.testing import assert_frame_equal
 import docxfer
 from docxfer.engine import checkpoints
 from docxfer.errors import InputError, StoreError
+from docxfer.experiment.cache import Cache
+from docxfer.experiment.pipeline import Experiment
+from docxfer.experiment.plan import Plan
 from docxfer.experiment.store import StoredRun
+from tests.experiment.toy_study import PARAMETERS, rows, write_corpus, write_tsv
 
 KEY = ["run", "system", "inference", "language", "split", "test_set", "condition", "metric"]
 
@@ -21,6 +25,20 @@ KEY = ["run", "system", "inference", "language", "split", "test_set", "condition
 def made_anew(run):
     info = StoredRun(run.path).info
     return set(info["timings"]) - set(info["reused"])
+
+
+def experiment(values):
+    """One whose stages have not been made yet."""
+    plan = Plan.of(values)
+    return Experiment(plan, plan.parameters, "cpu", Cache(plan.workdir / "cache"))
+
+
+@pytest.fixture
+def small(tmp_path):
+    """The parameters of a run that takes about a second, on a corpus that the test may edit."""
+    write_corpus(tmp_path / "toy")
+    defaults = {name: value for name, value in PARAMETERS.items() if name != "control"}
+    return defaults | {"corpus": tmp_path / "toy", "workdir": tmp_path / "work"}
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +64,8 @@ def test_the_scores_table_has_one_row_for_each_key(stories):
 
 def test_scores_follow_from_the_stored_translations(stories):
     where = {"system": "transfer", "inference": "document", "language": "it", "split": "test"}
-    rows = StoredRun(stories.path).table("translations").filter(**where)
-    expected = sacrebleu.corpus_chrf(rows["hypothesis"].to_list(), [rows["reference"].to_list()])
+    found = StoredRun(stories.path).table("translations").filter(**where)
+    expected = sacrebleu.corpus_chrf(found["hypothesis"].to_list(), [found["reference"].to_list()])
     assert stories.scores.filter(**where, metric="chrf")["value"].item() == pytest.approx(
         expected.score
     )
@@ -75,6 +93,11 @@ def test_the_control_gets_the_same_languages_as_sentences(stories):
     }
 
 
+def test_whoever_may_read_a_run_may_read_its_models(stories):
+    files = [file for file in stories.path.rglob("*") if file.is_file()]
+    assert len({file.stat().st_mode for file in files}) == 1
+
+
 def test_reading_results_imports_no_torch(stories):
     script = (
         "import docxfer, sys; docxfer.read_scores(sys.argv[1]); assert 'torch' not in sys.modules"
@@ -84,7 +107,7 @@ def test_reading_results_imports_no_torch(stories):
     )
 
 
-def test_only_what_changed_is_made_again(small, rows, write_tsv):
+def test_only_what_changed_is_made_again(small):
     first = docxfer.run(**small)
     written = (first.path / "run.json").stat().st_mtime_ns
     assert docxfer.run(**small).path == first.path
@@ -105,7 +128,7 @@ def test_only_what_changed_is_made_again(small, rows, write_tsv):
     assert "baseline" in made_anew(docxfer.run(**small))
 
 
-def test_a_students_documents_leave_no_trace(small, rows, write_tsv, experiment):
+def test_a_students_documents_leave_no_trace(small):
     """Its sentences, dealt out anew over its documents, give the very same document model."""
     folder = small["corpus"]
     entries = [
@@ -134,7 +157,7 @@ def test_a_students_documents_leave_no_trace(small, rows, write_tsv, experiment)
     assert weights("de") != weights(None)
 
 
-def test_backtranslation_never_reads_the_discarded_side(small, rows, write_tsv, experiment):
+def test_backtranslation_never_reads_the_discarded_side(small):
     values = small | {"documents": "backtranslated", "monolingual_share": 0.3}
 
     def pseudo_documents():
@@ -169,7 +192,7 @@ def test_without_the_constraint_documents_get_no_sentence_metric(small):
     assert set(scores.filter(inference="document")["metric"]) == {"doc_bleu", "length_ratio"}
 
 
-def test_sentences_alone_can_learn_but_not_teach(small, rows, write_tsv):
+def test_sentences_alone_can_learn_but_not_teach(small):
     write_tsv(small["corpus"] / "toy.fr-en.tsv", [row[:2] for row in rows("fr")])
     with pytest.raises(InputError, match="teacher fr has no documents"):
         docxfer.run(**small, teachers="fr")

@@ -21,15 +21,22 @@ PARAMETERS = {
 }
 
 
+def rows(code):
+    """Thirty documents of four (foreign, English, document) rows. Translating adds a suffix."""
+    draw = random.Random(code)
+    sentences = [draw.choices(WORDS, k=draw.randint(4, 6)) for _ in range(120)]
+    return [
+        (" ".join(word + code for word in words) + ".", " ".join(words) + ".", f"{code}{line // 4}")
+        for line, words in enumerate(sentences)
+    ]
+
+
+def write_tsv(file, rows):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
+
+
 def write_corpus(folder, languages=("de", "fr")):
-    """Thirty documents of four sentences. Translating adds a suffix to each word."""
-    folder.mkdir(parents=True)
     for code in languages:
-        draw = random.Random(code)
-        rows = []
-        for line in range(120):
-            words = draw.choices(WORDS, k=draw.randint(4, 6))
-            foreign = " ".join(word + code for word in words)
-            rows.append(f"{foreign}.\t{' '.join(words)}.\t{code}{line // 4}\n")
-        (folder / f"toy.{code}-en.tsv").write_text("".join(rows), "utf-8")
+        write_tsv(folder / f"toy.{code}-en.tsv", rows(code))
     return str(folder)

@@ -71,7 +71,7 @@ def test_the_run_s_preprocessing_applies(model):
 @pytest.mark.parametrize(
     ("changes", "error", "message"),
     [
-        ({"sentences": "It was old."}, InputError, "not a single str"),
+        ({"sentences": "It was old."}, InputError, "should be a list.*not str"),
         ({"sentences": ["a", None]}, InputError, "Sentence 2 is None"),
         ({"sentences": ["\ud83d"]}, InputError, "half a character"),
         ({"document_ids": ["a"]}, InputError, "5 sentences and 1 document_ids"),

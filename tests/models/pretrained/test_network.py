@@ -81,7 +81,8 @@ def test_candidates_that_share_rows_score_as_alone(checkpoint, family):
 
 
 @torch.no_grad()
-def test_cached_steps_equal_transformers_through_reordering(checkpoint, family):
+def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, monkeypatch):
+    monkeypatch.setattr("docxfer.models.attention._SWEEP_STEPS", 2)
     system = opened(checkpoint(family))
     samples, steps = samples_of(system, PAIRS[:2]), 4
     expected = [logits for logits, _ in their_logits(family, checkpoint(family), PAIRS[:2])]

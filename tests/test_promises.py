@@ -1,0 +1,152 @@
+"""The two promises: released programs keep working, and what they stored keeps opening.
+
+Add to the lists and the fixtures here. Never change or remove what a release has shipped.
+"""
+
+import inspect
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import papermill
+import polars as pl
+import pytest
+import typer
+
+import docxfer
+from docxfer import cli
+from docxfer.corpus.alignment.search import Link
+from docxfer.experiment.store import StoredRun
+from docxfer.experiment.translator import Translator
+from docxfer.metrics.measurement import Score
+from docxfer.metrics.significance import Comparison
+from docxfer.report.run import write_report
+
+ROOT = Path(__file__).parents[1]
+
+SIGNATURES = {
+    "align": "source_sentences target_sentences * model",
+    "compare": "baseline system references * language document_ids metric test",
+    "evaluate": "hypotheses references * language document_ids metrics",
+    "load": "path * system fast device",
+    "read_comparisons": "workdir * split diagnostics",
+    "read_contrastive": "paths *",
+    "read_corpus": "paths * languages document_ids format unit encoding",
+    "read_ratings": "paths *",
+    "read_scores": "workdir * split diagnostics",
+    "run": "parameters *",
+    "translate": "self sentences * language inference document_ids",
+    "write_corpus": "table path * format",
+}
+FIELDS = {
+    Comparison: "difference low high p_value",
+    Link: "source target confidence",
+    Score: "value low high n signature",
+}
+FLAGS = {
+    "evaluate": "-r --reference -l --language -d --document-ids -m --metric --test --json",
+    "export": "--system",
+    "init": "",
+    "run": "",
+    "translate": "-l --language --inference --layout -d --document-ids --system --fast --device",
+}
+NOTEBOOKS = {
+    "align": "source target languages lines model min_confidence document_unit output doubts",
+    "context": "workdir run",
+    "corpora": (
+        "corpus languages direction preprocess dev_documents test_documents downloads workdir"
+    ),
+    "human_eval": (
+        "ratings pair language reference baseline metrics standardise show_text credit report"
+    ),
+    "proportion": "workdir corpus direction metric",
+    "rate": (
+        "study rater run pair systems outputs source reference document_ids documents "
+        "raters_per_document documents_per_rater seed send sheet_format receive release workdir"
+    ),
+    "resources": "workdir corpus direction metric threshold",
+    "results": "workdir corpus",
+    "sweep": "grid workdir workers ray dry_run",
+    "transfer": (
+        "corpus languages direction setting students teachers p documents context doc_sentences "
+        "context_sentences control seed dev_documents test_documents contrastive_items "
+        "monolingual_share multi_clause_share preprocess corpus_seed downloads model layers width "
+        "vocab_size pretrain_steps finetune_steps batch_size batch_tokens learning_rate "
+        "finetune_learning_rate warmup_steps dropout attention_dropout label_smoothing "
+        "max_sentence_tokens max_chunk_tokens checkpoint_steps average_checkpoints precision beam "
+        "length_penalty min_length_ratio max_length_ratio constrained fast metrics sliding "
+        "diagnostics device threads micro_batch_tokens compile workdir"
+    ),
+    "translate": "text language run workdir system inference layout",
+}
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_functions_keep_their_arguments(name):
+    function = Translator.translate if name == "translate" else getattr(docxfer, name)
+    positional, keywords = (part.split() for part in SIGNATURES[name].split("*"))
+    found = inspect.signature(function).parameters
+    assert [one for one in found if found[one].kind != inspect.Parameter.KEYWORD_ONLY] == positional
+    assert set(keywords) <= set(found)
+    for added in set(found) - {*positional, *keywords}:
+        assert found[added].default is not inspect.Parameter.empty
+
+
+@pytest.mark.parametrize("result", FIELDS)
+def test_results_keep_their_fields(result):
+    assert set(FIELDS[result].split()) <= {field.name for field in fields(result)}
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_commands_keep_their_flags(name):
+    command = typer.main.get_command(cli.app).commands[name]
+    assert set(FLAGS[name].split()) <= {flag for one in command.params for flag in one.opts}
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_notebooks_keep_their_parameters(name):
+    found = papermill.inspect_notebook(str(ROOT / "notebooks" / f"{name}.ipynb"))
+    assert set(NOTEBOOKS[name].split()) <= set(found)
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    """A tiny run on `stories`, its export, its test set as a corpus, and made-up ratings of it."""
+    return shutil.copytree(ROOT / "tests" / "fixtures" / "version_1", tmp_path / "work")
+
+
+def stored_translations(workdir, system):
+    rows = pl.read_parquet(workdir / "runs/*/translations.parquet")
+    return rows.filter(system=system, inference="sentence", language="it", split="test")
+
+
+def test_a_version_1_run_gives_its_results_and_its_report(version_1):
+    assert len(docxfer.read_scores(version_1, diagnostics=True)) == 222
+    assert len(docxfer.read_comparisons(version_1, diagnostics=True)) == 134
+    score = docxfer.read_scores(version_1).filter(
+        system="transfer", inference="document", language="it", metric="chrf"
+    )
+    assert score.select("value", "role", "width").rows() == [(16.536950797018708, "student", 16)]
+    [run] = version_1.glob("runs/*")
+    write_report(StoredRun(run), version_1 / "report.html")
+    assert "Zero-shot transfer to it" in (version_1 / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("folder", "system"), [("runs/*", "baseline"), ("runs/*", "transfer"), ("exported", "transfer")]
+)
+def test_a_version_1_model_translates_as_it_did(version_1, folder, system):
+    [path], rows = version_1.glob(folder), stored_translations(version_1, system)
+    model = docxfer.load(path, system=system, device="cpu")
+    found = model.translate(rows["source"], language="it", inference="sentence")
+    assert found == rows["hypothesis"].to_list()
+
+
+def test_a_version_1_corpus_and_rating_study_open_whole(version_1):
+    rows = stored_translations(version_1, "transfer")
+    corpus = docxfer.read_corpus(version_1 / "stories.en-it.parquet")
+    expected = rows.select("document", "position", "source", "reference").rows()
+    assert corpus.select("document", "position", "source", "target").rows() == expected
+    ratings = docxfer.read_ratings(version_1 / "synthetic-ratings.sqlite")
+    assert ratings["score"].to_list() == [0, 1, 2, 3, 4, 5, 6] * 2
+    assert set(ratings["hypothesis"]) <= {*rows["hypothesis"], *rows["reference"]}
