@@ -1,8 +1,11 @@
-"""Language codes, however they are written."""
+"""Language codes, however they are written, and the languages that are written without spaces."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import langcodes
+
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where a character stands for a word
 
 
 @cache
@@ -23,3 +26,8 @@ def base_language(code: str) -> str:
         return langcodes.standardize_tag(code.strip(), macro=True).split("-")[0]
     except ValueError:
         return canonical(code)
+
+
+def joined(texts: Iterable[str], language: str) -> str:
+    """Running text: Chinese and Japanese put no space between sentences or wrapped lines."""
+    return ("" if base_language(language) in ("zh", "yue", "ja") else " ").join(texts)

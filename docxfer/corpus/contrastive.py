@@ -215,7 +215,7 @@ def _checked(place: str, values: dict[str, Any], prefix: str, number: int) -> di
         "target": target,
         "variants": variants,
         "expected": _clean(place, [item.expected or ""])[0]
-        or _first_difference(target, variants[0]),
+        or first_difference(target, variants[0]),
         "distance": item.distance,
     }
 
@@ -226,6 +226,6 @@ def _clean(place: str, texts: list[str]) -> list[str]:
     return [normalize("NFC", text).strip() for text in texts]
 
 
-def _first_difference(target: str, variant: str) -> str | None:
+def first_difference(target: str, variant: str) -> str | None:
     words = zip_longest(re.findall(r"\w+", target), re.findall(r"\w+", variant))
     return next((ours for ours, theirs in words if ours != theirs), None)

@@ -19,7 +19,6 @@ class History:
     """What training has done so far."""
 
     step: int = 0
-    seconds: float = 0.0
     losses: list[tuple[int, str, float]] = field(default_factory=list)  # step, measure, loss
     tally: list[list[int]] = field(default_factory=list)  # each pool's samples and target tokens
     averaged: int = 0  # checkpoints in the running sum

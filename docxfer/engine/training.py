@@ -1,7 +1,6 @@
 """The training loop: learning rate, dev loss, checkpoints, exact resume and averaging."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -57,7 +56,7 @@ def train(
     if checkpoint.exists():
         state.restore(checkpoint)
         say(f"Resuming {name} after step {state.history.step}")
-    history, clock = state.history, time.monotonic() - state.history.seconds
+    history = state.history
     # Counted back from the last step, so that the averaged ones are evenly spaced.
     checkpoints = range(settings.steps, 0, -settings.checkpoint_steps)
     steps = range(history.step + 1, settings.steps + 1)
@@ -86,7 +85,6 @@ def train(
                     (step, *one) for one in _dev_losses(model, dev, schedule, hardware)
                 ]
                 history.step, history.tally = step, tally.tolist()
-                history.seconds = time.monotonic() - clock
                 if step in checkpoints[: settings.average_checkpoints]:
                     state.add_to_average()
                 if rank() == 0:

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Literal, Self
 
 from docxfer.corpus.preprocessing.splitting import split_sentences
 from docxfer.errors import InputError, ParameterError
-from docxfer.languages import base_language
+from docxfer.languages import joined
 
 Layout = Literal["auto", "sentences", "paragraphs", "wrapped"]
 
 _SENTENCE_END = re.compile(r"[.!?…:。！？؟।][\s\"'”’“»«)\]」』]*$")
-_UNSPACED = ("ja", "zh")
 _FULL_LINE = 0.7  # of the longest: a line that long may have been broken to fit
 _RUNNING_SHARE = 0.25  # of the characters, in lines of several sentences
 
@@ -62,8 +61,8 @@ class LaidOut:
 
     def filled(self, translations: Iterable[str], language: str) -> str:
         """The text with `translations` in the places of its sentences."""
-        remaining, space = iter(translations), _space(language)
-        return "".join(space.join(islice(remaining, len(line))) + "\n" for line in self.lines)
+        remaining = iter(translations)
+        return "".join(joined(islice(remaining, len(line)), language) + "\n" for line in self.lines)
 
 
 def _is_wrapped(lines: Sequence[str]) -> bool:
@@ -90,13 +89,8 @@ def _is_running(lines: Sequence[str], language: str) -> bool:
 
 
 def _unwrapped(lines: Sequence[str], language: str) -> list[str]:
-    joined: list[str] = []
-    for line in lines:
-        if line and joined and joined[-1]:
-            joined[-1] += _space(language) + line
-        else:
-            joined.append(line)
-    return joined
+    blocks = (list(block) for _, block in groupby(lines, bool))
+    return [line for block in blocks for line in ([joined(block, language)] if block[0] else block)]
 
 
 def _documents(lines: Sequence[str], blanks: int) -> list[str]:
@@ -116,7 +110,3 @@ def _check_ids(document_ids: Sequence[str], lines: Sequence[str], layout: Layout
             f"The text has {len(lines)} lines, and there are {len(document_ids)} document ids. "
             "Give one id for each line."
         )
-
-
-def _space(language: str) -> str:
-    return "" if base_language(language) in _UNSPACED else " "

@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Iterable
 
 from docxfer.errors import DocxferWarning, InputError
-from docxfer.languages import base_language
+from docxfer.languages import UNSPACED, base_language
 from docxfer.metrics.measurement import Measurement, Score
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.significance import Comparison, check_test, paired
 from docxfer.metrics.text import METRICS, check_language, check_metric, measure, tokeniser_name
 
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, kana, Han
+_UNSPACED = re.compile(f"[\u0e00-\u0eff{UNSPACED}]")  # Thai and Lao too
 
 
 def evaluate(

@@ -6,11 +6,11 @@ from difflib import SequenceMatcher
 
 from markupsafe import Markup
 
+from docxfer.languages import UNSPACED
 from docxfer.report.page import Html, Section, Text, render
 from docxfer.report.wording import counted
 
-# Chinese and Japanese have no spaces, so each of their characters stands for a word.
-_PIECE = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]+|.", re.S)
+_PIECE = re.compile(rf"[^\W{UNSPACED}]+|.", re.S)
 
 
 def side_by_side(

@@ -12,7 +12,7 @@ from docxfer.corpus.preprocessing.splitting import split_sentences
 from docxfer.corpus.streams import PathLike, find_files
 from docxfer.corpus.text import read_lines
 from docxfer.errors import InputError
-from docxfer.languages import base_language
+from docxfer.languages import joined
 
 Lines = Literal["wrapped", "paragraphs", "sentences"]
 
@@ -55,8 +55,3 @@ def _paragraphs(text: Iterable[str], language: str, lines: Lines) -> Iterator[li
             yield from (split_sentences(line, language) for line in block)
         else:
             yield split_sentences(joined(block, language), language)
-
-
-def joined(texts: Iterable[str], language: str) -> str:
-    """Running text: Chinese and Japanese put no space between sentences or wrapped lines."""
-    return ("" if base_language(language) in ("zh", "yue", "ja") else " ").join(texts)

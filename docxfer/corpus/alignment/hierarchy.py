@@ -8,12 +8,13 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from docxfer.corpus.alignment.documents import Document, joined
+from docxfer.corpus.alignment.documents import Document
 from docxfer.corpus.alignment.embedding import embed
 from docxfer.corpus.alignment.partners import Embedded, find_partners, sides
 from docxfer.corpus.alignment.search import Link, balanced, best_links
 from docxfer.corpus.alignment.units import Sides
 from docxfer.corpus.table import SCHEMA
+from docxfer.languages import joined
 from docxfer.progress import progress
 
 DocumentUnit = Literal["file", "paragraph"]

@@ -1,12 +1,12 @@
 """Contrastive items: one source sentence, once after a context for each of its translations."""
 
-import re
 from collections.abc import Callable, Iterator
 from random import Random
 from typing import Any
 
 import polars as pl
 
+from docxfer.corpus.contrastive import first_difference
 from docxfer.corpus.stories import lexicon, plot
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.lexicon import Kind, Noun
@@ -52,7 +52,7 @@ def items(
                     "target_context": [render(earlier, target) for earlier in context],
                     "target": reference,
                     "variants": variants,
-                    "expected": _first_difference(reference, variants[0]),
+                    "expected": first_difference(reference.lower(), variants[0].lower()),
                     "distance": distance,
                 }
             )
@@ -109,8 +109,3 @@ def _contexts(
             for _ in range(distance - 1):
                 narrator.tell(random.choice(silent))
             yield narrator.sentences, antecedent.noun
-
-
-def _first_difference(reference: str, variant: str) -> str:
-    words = (re.findall(r"\w+", text.lower()) for text in (reference, variant))
-    return str(next(right for right, wrong in zip(*words, strict=True) if right != wrong))

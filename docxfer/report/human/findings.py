@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from docxfer.report.page import MISSING, Page, Section
-from docxfer.report.wording import Row
+from docxfer.report.page import Page, Section
+from docxfer.report.wording import Row, figure
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,9 @@ class Findings:
         return Page("Do people see the same gain?", sections, self.subtitle)
 
 
-def number(value: float | None, digits: int = 2) -> str:
-    return MISSING if value is None else f"{value:z.{digits}f}".replace("-", "−")
-
-
 def ranged(row: Row, column: str = "value", digits: int = 2) -> str:
     """A figure with its interval in brackets, if it has one."""
-    value, low, high = (number(row[name], digits) for name in (column, "low", "high"))
+    value, low, high = (figure(row[name], digits=digits) for name in (column, "low", "high"))
     return value if row["low"] is None else f"{value} ({low} to {high})"
 
 

@@ -7,7 +7,6 @@ import polars as pl
 from docxfer.report.wording import figure
 
 ZHANG = "Zhang et al., Multilingual Document-Level Translation Enables Zero-Shot Transfer"
-LIU = "Liu & Zhang, Corpora for Document-Level Neural Machine Translation"
 
 
 def printed(value: float | None, *, relative: bool = False, below: float | None = None) -> str:
