@@ -17,6 +17,7 @@ checkpoint_steps: 150
 average_checkpoints: 1
 
 beam: 2
+min_length_ratio: 0.8  # chosen on dev
 max_length_ratio: 3  # French takes 1.7 of T5's tokens for each English one
 
 dev_documents: 4
