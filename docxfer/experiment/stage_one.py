@@ -9,7 +9,6 @@ import numpy as np
 from docxfer.config import Parameters
 from docxfer.data.samples import Samples
 from docxfer.data.schedule import Documents, Pool, by_size, sentence_pool
-from docxfer.data.vocabulary import Symbols
 from docxfer.engine.system import System, shortlist
 from docxfer.errors import ParameterError
 from docxfer.experiment.cache import Cache
@@ -21,7 +20,7 @@ from docxfer.models import pretrained
 from docxfer.models.transformer import Transformer
 from docxfer.settings import Hardware, Pretrained
 
-_DEV_SENTENCES = 400  # in all, for each dev loss
+_DEV_BATCHES = 4  # of sentences, for each dev loss, which then costs about one training step
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,18 @@ class StageOne:
 
     def dev_sentences(self) -> dict[str, Samples]:
         pools = [sentence_pool(one.pairs, self.parameters.max_sentence_tokens) for one in self.dev]
-        return dev_samples("dev sentences", pools, self.encoder.vocabulary.symbols)
+        return self.dev_samples("dev sentences", pools)
+
+    def dev_samples(
+        self, measure: str, pools: Sequence[Pool], multi_encoder: bool = False
+    ) -> dict[str, Samples]:
+        """A few samples from all over each pool, by the name of their loss, if there are any."""
+        wanted = _DEV_BATCHES * max(self.parameters.batch_size or 256, 32)
+        symbols, parts = self.encoder.vocabulary.symbols, []
+        for pool in filter(len, pools):
+            rows = np.arange(0, len(pool), -(-pool.sentences * len(pools) // wanted))
+            parts.append(pool.samples(rows, symbols, multi_encoder=multi_encoder))
+        return {measure: Samples.concatenate(parts)} if parts else {}
 
     @property
     def _pretrained(self) -> Pretrained:
@@ -111,16 +121,3 @@ class StageOne:
         return Lesson(
             system, by_size([self.sentences(one) for one in self.train]), self.dev_sentences()
         )
-
-
-def dev_samples(
-    measure: str, pools: Sequence[Pool], symbols: Symbols, multi_encoder: bool = False
-) -> dict[str, Samples]:
-    """A few samples from all over each pool, by the name of their loss, if there are any."""
-    parts = []
-    for pool in filter(len, pools):
-        stride = -(-pool.sentences * len(pools) // _DEV_SENTENCES)
-        parts.append(
-            pool.samples(np.arange(0, len(pool), stride), symbols, multi_encoder=multi_encoder)
-        )
-    return {measure: Samples.concatenate(parts)} if parts else {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from docxfer.data.schedule import Documents, Mix, Pool, document_pool, supervised_mix, transfer_mix
 from docxfer.errors import ParameterError
-from docxfer.experiment.stage_one import StageOne, dev_samples
+from docxfer.experiment.stage_one import StageOne
 from docxfer.experiment.texts import Text
 from docxfer.experiment.trainer import Lesson, Trained
 
@@ -40,7 +40,7 @@ class StageTwo:
         one, context = self.one, self.one.parameters.document_context()
         system = one.trained.open()
         pools = [document_pool(documents, context) for documents in one.dev]
-        dev = dev_samples("dev chunks", pools, system.vocabulary.symbols, context.multi_encoder)
+        dev = one.dev_samples("dev chunks", pools, context.multi_encoder)
         if context.multi_encoder:
             system = system.with_context_encoder()
         return Lesson(system, self._mix(), one.dev_sentences() | dev, context.multi_encoder)

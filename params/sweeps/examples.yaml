@@ -2,7 +2,7 @@
 version: 1
 parameters:
   corpus: stories
-  finetune_steps: 200  # short runs, so that the whole sweep takes about an hour of one core
+  finetune_steps: 200  # short runs, so that the whole sweep takes about an hour on two cores
   beam: 1
   control: false
   sliding: false
