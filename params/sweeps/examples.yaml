@@ -31,7 +31,8 @@ blocks:
     diagnostics: true
     metrics: bleu_uncased,chrf
 
-  # The supervised ceiling
+  # The supervised ceiling, for the demo and for the short runs
+  - {setting: supervised, direction: en-xx, diagnostics: true, finetune_steps: 800, beam: 4}
   - {setting: supervised, direction: en-xx, diagnostics: true}
   - {setting: supervised, direction: xx-en}
 
