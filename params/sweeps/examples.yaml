@@ -40,7 +40,7 @@ blocks:
   - {direction: en-xx, p: 0.3, control: true, setting: [N21, 12N], configuration: each}
 
   # The multi-encoder
-  - {context: multi-encoder, setting: supervised}
+  - {context: multi-encoder, setting: supervised, diagnostics: true}
   - {context: multi-encoder, setting: N21, students: fr, p: 0.3, control: true}
   - {context: multi-encoder, setting: 12N, teachers: de, p: 0.3, control: true}
 
