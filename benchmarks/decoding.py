@@ -15,7 +15,7 @@ from benchmarks.timing import Ratios, against_best, in_turns
 from benchmarks.workloads import BASE
 
 # What `python -m benchmarks.shortlist` finds for the neediest language of a 32,000-token model.
-SHORTLIST = 8000
+SHORTLIST = 10_348
 _WORKLOADS = {"sentences": (32, 1), "chunks": (16, 5)}  # items, and sentences in each
 
 
