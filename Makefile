@@ -13,7 +13,7 @@ lab: .venv/.core  ## Open the notebooks in JupyterLab
 	$(BIN)/jupyter lab
 
 test: .venv/.test  ## The quick tests
-	$(BIN)/pytest --numprocesses 2 -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test-slow: .venv/.all  ## The tests that drive a browser, download a model or take long
 	$(BIN)/pytest --numprocesses 2 -m slow

@@ -116,7 +116,7 @@ def test_too_many_runs_are_refused(points, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "runs"),
     [
-        ("examples", 2 + 8 * (4 + 2 + 2) + 3 + 3),  # `stories` has 8 configurations
+        ("examples", 2 + 8 * (4 + 2 + 2) + 4 + 3),  # `stories` has 8 configurations
         ("proportion", 8 * 2 * 2 * 9),
         ("supervised", 2 * 2 * 10),
         ("table3", 2 + 8 * 2 * 2 * 2),

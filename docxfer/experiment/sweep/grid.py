@@ -68,7 +68,7 @@ def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
         with _within(where):
             point = _point(given, hashed)
             if earlier := points.get(point.plan.folder):
-                point = _point(earlier.given.also_measuring(given.model_dump()), hashed)
+                point = _point(given.also_measuring(earlier.given.model_dump()), hashed)
         points[point.plan.folder] = point
     return list(points.values())
 
