@@ -1,6 +1,7 @@
 """Progress that shows where the user looks: a bar in JupyterLab, and text at a terminal."""
 
 import sys
+from functools import cache
 from typing import Any, TextIO
 
 from tqdm import tqdm
@@ -45,5 +46,14 @@ def _kernel_request() -> dict[str, Any]:
 
 
 def _terminal() -> TextIO:
-    # A kernel sends `sys.stderr` to the notebook, which papermill does not show while it runs.
-    return sys.__stderr__ if _kernel_request() and sys.__stderr__ else sys.stderr
+    return _behind_the_kernel() if _kernel_request() else sys.stderr
+
+
+@cache
+def _behind_the_kernel() -> TextIO:
+    """A kernel sends standard error to the notebook, which papermill does not show as it runs."""
+    try:
+        descriptor = sys.stderr.fileno()  # the kernel's copy of the real one
+    except OSError:  # it has left descriptor 2 alone
+        descriptor = 2
+    return open(descriptor, "w", buffering=1, encoding="utf-8", closefd=False)
