@@ -33,7 +33,8 @@ Times = dict[str, float]
 def training_step(batch_size: int) -> Times:
     schedule, model = workloads.news_schedule(batch_size), workloads.random_model(workloads.SMALL)
     stepper = Stepper(model.train(), workloads.training("auto"), Hardware("cpu", 4096), 1)
-    for step in (1, 2):
+    # Equally many samples at any size, since the allocator and oneDNN keep more as they see more.
+    for step in range(1, 2560 // batch_size + 1):
         prepared = stepper.prepare(schedule.draw(step).samples)
         taken = seconds(lambda: stepper.step(prepared, 1, 1e-4))  # noqa: B023
     return {"step": taken, "drawing": seconds(lambda: stepper.prepare(schedule.draw(2).samples))}

@@ -2,7 +2,7 @@
 version: 1
 parameters:
   corpus: stories
-  finetune_steps: 200  # short runs, so that the whole sweep takes about an hour on two cores
+  finetune_steps: 200  # short runs, so that the whole sweep suits a CPU
   beam: 1
   control: false
   sliding: false
