@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo lab test test-slow lint bench scale gpu examples
+.PHONY: demo lab test test-slow test-oldest test-sheets test-latex lint bench scale gpu examples
 
 demo: .venv/.core  ## Run the N21 experiment on the built-in corpus
 	$(BIN)/papermill --no-progress-bar --log-level ERROR notebooks/transfer.ipynb out.ipynb \
@@ -17,6 +17,17 @@ test: .venv/.test  ## The quick tests
 
 test-slow: .venv/.all  ## The tests that drive a browser, download a model or take long
 	$(BIN)/pytest --numprocesses 2 -m slow
+
+test-oldest: .venv/.test  ## The quick tests, with the oldest versions that pyproject.toml allows
+	.ci/oldest --numprocesses 2 --dist loadfile
+
+test-sheets: .venv/.test  ## Rating sheets through LibreOffice: apt install libreoffice-calc
+	soffice --version
+	$(BIN)/pytest -m libreoffice tests/ratings
+
+test-latex: .venv/.test  ## Exported tables through LaTeX: apt install texlive-{latex,fonts}-recommended
+	pdflatex --version
+	$(BIN)/pytest -m latex tests/report
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

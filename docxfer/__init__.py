@@ -10,26 +10,38 @@ from typing import TYPE_CHECKING, Any
 from docxfer.errors import DocxferError
 
 if TYPE_CHECKING:
-    from docxfer.corpus.alignment.sentences import align
-    from docxfer.corpus.contrastive import read_contrastive
+    from docxfer.alignment.links import align
+    from docxfer.corpus.items import read_contrastive
     from docxfer.corpus.reading import read_corpus
     from docxfer.corpus.writing import write_corpus
-    from docxfer.experiment.store import read_comparisons, read_scores
-    from docxfer.experiment.translator import load
+    from docxfer.evaluation.score_files import read_metric
+    from docxfer.experiment.recipes import Recipe
+    from docxfer.experiment.store import read_comparisons, read_runs, read_scores
+    from docxfer.inference.translator import load
+    from docxfer.metrics.custom import Metric
     from docxfer.metrics.evaluation import compare, evaluate
+    from docxfer.metrics.items import compare_items, evaluate_items
     from docxfer.ratings.reading import read_ratings
-    from docxfer.study import run
+    from docxfer.study import Experiment, read_run, run
 
 __all__ = [
     "DocxferError",
+    "Experiment",
+    "Metric",
+    "Recipe",
     "align",
     "compare",
+    "compare_items",
     "evaluate",
+    "evaluate_items",
     "load",
     "read_comparisons",
     "read_contrastive",
     "read_corpus",
+    "read_metric",
     "read_ratings",
+    "read_run",
+    "read_runs",
     "read_scores",
     "run",
     "write_corpus",
@@ -37,14 +49,22 @@ __all__ = [
 
 # Loaded on first use, so that the engine imports without polars and the analysis without torch.
 _HOMES = {
-    "align": "corpus.alignment.sentences",
+    "Experiment": "study",
+    "Metric": "metrics.custom",
+    "Recipe": "experiment.recipes",
+    "align": "alignment.links",
     "compare": "metrics.evaluation",
+    "compare_items": "metrics.items",
     "evaluate": "metrics.evaluation",
-    "load": "experiment.translator",
+    "evaluate_items": "metrics.items",
+    "load": "inference.translator",
     "read_comparisons": "experiment.store",
-    "read_contrastive": "corpus.contrastive",
+    "read_contrastive": "corpus.items",
     "read_corpus": "corpus.reading",
+    "read_metric": "evaluation.score_files",
     "read_ratings": "ratings.reading",
+    "read_run": "study",
+    "read_runs": "experiment.store",
     "read_scores": "experiment.store",
     "run": "study",
     "write_corpus": "corpus.writing",

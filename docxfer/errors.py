@@ -30,6 +30,10 @@ class TrainingError(DocxferError):
     """Training cannot go on."""
 
 
+class DeviceError(DocxferError):
+    """The device cannot hold the work."""
+
+
 class DocxferWarning(UserWarning):
     """The input was read, but looks wrong."""
 

@@ -1,36 +1,63 @@
-"""`docxfer export`: a run's model as a folder that `docxfer.load` opens on any machine."""
+"""`docxfer export`: a run's model as a folder that docxfer, or transformers, opens anywhere."""
 
 import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
-from docxfer.errors import StoreError
+from docxfer.analysis import RunResults
+from docxfer.errors import ParameterError, StoreError
 from docxfer.experiment.store import FORMAT_VERSION, StoredRun, write_table
 from docxfer.experiment.systems import find_run, system_folder
-from docxfer.experiment.translator import load
-from docxfer.files import write_versioned, writing
+from docxfer.inference.translator import Translator, load
+from docxfer.io.files import write_versioned, writing
+from docxfer.models.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
 from docxfer.report.card import model_card
-from docxfer.report.run.results import RunResults
+from docxfer.settings import Context
+from docxfer.validation import Settings
 
 _TABLES = ("scores", "comparisons")  # the others hold text of the corpus, or describe it
+_FINISHING = ("run.json", "config.json")  # these make a folder look whole, so they come last
+_USAGE = """\
+```python
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained("FOLDER"{source_language})
+model = AutoModelForSeq2SeqLM.from_pretrained("FOLDER")
+inputs = tokenizer({text}, return_tensors="pt")
+outputs = model.generate(**inputs{forced})
+translation = tokenizer.decode(outputs[0], skip_special_tokens=True)
+```"""
 
 
-def export(path: str | os.PathLike[str], folder: Path, systems: Sequence[str]) -> None:
+class _Options(Settings):
+    format: Literal["docxfer", "transformers"]
+
+
+def export(
+    path: str | os.PathLike[str], folder: Path, systems: Sequence[str], format: str = "docxfer"
+) -> None:
     """Write `systems` and their model card into `folder`, which must be new or empty."""
-    run = find_run(path)
+    run, for_transformers = find_run(path), _Options.parse({"format": format}).format != "docxfer"
     sources = sorted({system_folder(run, system) for system in systems})
+    if for_transformers and len(sources) > 1:
+        raise ParameterError("A folder for transformers holds one model. Give one --system.")
     with writing(folder):
         if folder.exists() and any(folder.iterdir()):
             raise StoreError(f"{folder} is not empty, and nothing is overwritten. Name a new one.")
         for source in sources:
-            load(run.path, system=source.name, device="cpu")  # a damaged one must not travel
+            translator = load(run.path, system=source.name, device="cpu")  # refuses a damaged one
+        if for_transformers:
+            _check_for_transformers(translator, source.name)
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder) as aside:
-            _write(run, sources, Path(aside))
-            for part in sorted(Path(aside).iterdir(), key=lambda part: part.name == "run.json"):
+            if for_transformers:
+                _write_for_transformers(run, translator, source, Path(aside))
+            else:
+                _write(run, sources, Path(aside))
+            for part in sorted(Path(aside).iterdir(), key=lambda part: part.name in _FINISHING):
                 part.rename(folder / part.name)
 
 
@@ -39,11 +66,63 @@ def _write(run: StoredRun, sources: Sequence[Path], folder: Path) -> None:
         (folder / "models" / source.name).mkdir(parents=True)
         for file in filter(Path.is_file, source.iterdir()):
             shutil.copyfile(file, folder / "models" / source.name / file.name)
+    card = model_card(_described(run, folder), [source.name for source in sources])
+    (folder / "README.md").write_text(card, "utf-8")
+
+
+def _check_for_transformers(translator: Translator, system: str) -> None:
+    kind, remedy = translator.parameters.context, "Leave out --format, and use it through docxfer."
+    if not translator.system.model.architecture.tagged:
+        raise ParameterError(
+            "This model did not begin as a pretrained checkpoint. It adds a language embedding "
+            f"to each word, which no model of transformers does. {remedy}"
+        )
+    if system == "transfer" and kind != "concat":
+        raise ParameterError(
+            f"This model has context={kind}, whose weights no model of transformers has. {remedy} "
+            "Its sentence model can be exported, with --system baseline."
+        )
+
+
+def _write_for_transformers(
+    run: StoredRun, translator: Translator, source: Path, folder: Path
+) -> None:
+    system = translator.system.with_context(Context(1, 1))  # without a control's idle gates
+    joins = source.name == "transfer"
+    write_checkpoint(system.model, system.vocabulary.symbols, source, folder, separator=joins)
+    with TemporaryDirectory() as scratch:
+        usage = _usage(translator, source, joins)
+        card = model_card(_described(run, Path(scratch)), [source.name], usage=usage)
+    (folder / "README.md").write_text(card, "utf-8")
+
+
+def _usage(translator: Translator, source: Path, joins: bool) -> str:
+    """The card's examples: one for each language, since each family names it in its own way."""
+    parameters, parts = translator.parameters, ["FOLDER is this folder."]
+    text = f'" {SEPARATOR} ".join(sentences)' if joins else "sentence"
+    if joins:
+        parts[0] += (
+            f" Give up to {parameters.doc_sentences} sentences at once, and split the translation "
+            f"at `{SEPARATOR}`. Unlike docxfer, transformers does not hold the output to the same "
+            "number of sentences, so count them."
+        )
+    for index, language in enumerate(parameters.languages or ()):
+        before, target = tag_texts(translator.system.model, source, index)
+        example = _USAGE.format(
+            source_language=f", src_lang={before.strip('_')!r}" if target else "",
+            text=f"{before + ' '!r} + {text}" if before and not target else text,
+            forced=target and f", forced_bos_token_id=tokenizer.convert_tokens_to_ids({target!r})",
+        )
+        parts += ["From {} into {}:".format(*parameters.pair(language)), example]
+    return "\n\n".join(parts)
+
+
+def _described(run: StoredRun, folder: Path) -> RunResults:
+    """Write the run's figures and description into `folder`, and read them from there."""
     for name in _TABLES:
         write_table(run.table(name), folder / f"{name}.parquet")
     write_versioned(folder / "run.json", FORMAT_VERSION, _portable(run))
-    card = model_card(RunResults(StoredRun(folder)), [source.name for source in sources])
-    (folder / "README.md").write_text(card, "utf-8")
+    return RunResults(StoredRun(folder))
 
 
 def _portable(run: StoredRun) -> dict[str, Any]:

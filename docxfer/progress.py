@@ -18,9 +18,7 @@ def progress(description: str, total: int | None, unit: str, *, initial: int = 0
         "delay": 2,
     }
     if at_keyboard():
-        from tqdm.notebook import tqdm as notebook_tqdm
-
-        return notebook_tqdm(**options)
+        return _notebook_bar()(**options)
     stream = _terminal()
     return tqdm(file=stream, mininterval=0.2 if stream.isatty() else 30, **options)
 
@@ -36,6 +34,32 @@ def say(message: str) -> None:
 def at_keyboard() -> bool:
     """Whether this is a notebook that someone is using: only then does Jupyter allow input."""
     return bool(_kernel_request().get("allow_stdin"))
+
+
+@cache
+def _notebook_bar() -> "type[tqdm[Any]]":
+    from IPython.display import HTML, DisplayHandle
+    from tqdm.notebook import tqdm_notebook
+
+    class Bar(tqdm_notebook):  # type: ignore[type-arg]
+        """Gives up its place when it ends. tqdm's own would be saved as a dead widget."""
+
+        place: DisplayHandle | None = None
+
+        def display(self, *args: Any, **options: Any) -> None:
+            due, options["check_delay"] = options.get("check_delay", True), False
+            super().display(*args, **options)
+            if due and not self.place:
+                self.place = DisplayHandle()
+                self.place.display(self.container)
+
+        def close(self) -> None:
+            super().close()
+            if self.place:
+                self.place.update(HTML(""))
+                self.place = None
+
+    return Bar
 
 
 def _kernel_request() -> dict[str, Any]:

@@ -1,25 +1,75 @@
 """Plain settings that `config` builds for the layers that run without pydantic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Inference = Literal["sentence", "document", "sliding"]
-Precision = Literal["auto", "fp32", "bf16"]
+ContextKind = Literal["concat", "multi-encoder", "anchored"]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Decay = Literal["linear", "inverse-sqrt"]
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """The shape of a Transformer. The defaults are those of a model that is trained here."""
+
     vocab_size: int
-    languages: int
-    layers: int  # in the encoder, and again in the decoder
+    languages: int  # that have an embedding, which is added to each source word
+    layers: int
     width: int
     heads: int
     pre_norm: bool
     dropout: float
     attention_dropout: float
+
+    # How it takes context. A concatenation model is shaped like a sentence model.
     multi_encoder: bool = False
+    gate_reach: int = 0  # how many sentences back have an anchored gate of their own
+
+    # Where pretrained models differ. None is Vaswani's choice, or in the decoder the encoder's.
+    head_width: int | None = None
+    hidden_width: int | None = None  # of the feed-forward layer
+    decoder_layers: int | None = None
+    decoder_heads: int | None = None
+    decoder_hidden_width: int | None = None
+    norm: Literal["layer", "rms"] = "layer"
+    epsilon: float = 1e-5
+    activation: str = "relu"
+    gated_activation: bool = False
+    biases: bool = True
+    scaled_embedding: bool = True  # by the root of the width
+    scaled_attention: bool = True  # by the root of a head's width
+    scaled_output: bool = False  # down, by the root of the width
+    tied: bool = True  # whether the output layer is the embedding
+    output_bias: bool = False
+    zero_token: int | None = None  # whose embedding must stay zero
+    buckets: Sequence[int] | None = None  # relative positions instead: how many, and how far
+    first_position: int = 0
+    closed_rates: bool = False  # whether the sinusoids' rates end at exactly 1e-4
+    max_positions: int | None = None
+    source_tags: Sequence[Sequence[int]] = ()  # by language: the tokens before each sentence
+    target_tags: Sequence[Sequence[int]] = ()  # and those after the decoder's start symbol
+
+    @property
+    def decoder(self) -> "Architecture":
+        """The same, with the decoder's sizes in place of the encoder's."""
+        return replace(
+            self,
+            layers=self.decoder_layers or self.layers,
+            heads=self.decoder_heads or self.heads,
+            hidden_width=self.decoder_hidden_width or self.hidden_width,
+        )
+
+    @property
+    def tagged(self) -> bool:
+        """Whether tags name the language, as in a pretrained model, and no embedding."""
+        return not self.languages
+
+    @property
+    def head(self) -> int:
+        """The width of an attention head."""
+        return self.head_width or self.width // self.heads
 
 
 @dataclass(frozen=True)
@@ -43,6 +93,10 @@ class Training:
     average_checkpoints: int
     precision: Precision
     seed: int
+    gate_rate: float = 10.0  # how many times as fast as other weights the anchored gates learn
+    gates_only: bool = False  # every other weight stays as it is
+    focus: float = 0.0  # a token's extra weight if anchored context gains it a nat or more
+    apart: bool = False  # the sentences of anchored chunks do not see each other
 
 
 @dataclass(frozen=True)
@@ -60,7 +114,11 @@ class Context:
 
     sentences: int  # D in a chunk, or the K that precede a sentence for a multi-encoder
     max_tokens: int
-    multi_encoder: bool = False
+    kind: ContextKind = "concat"
+
+    @property
+    def multi_encoder(self) -> bool:
+        return self.kind == "multi-encoder"
 
     @property
     def preceding(self) -> int:

@@ -92,10 +92,26 @@ def _explain(problem: ErrorDetails) -> str:
     return f"{place} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it', 1)}."
 
 
+class _Loader(yaml.BaseLoader):
+    """Refuses a key that stands twice, of which PyYAML would keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                line = key.start_mark.line + 1
+                if key.value in lines:
+                    raise yaml.YAMLError(
+                        f"{key.value!r} is set twice, on lines {lines[key.value]} and {line}."
+                    )
+                lines[key.value] = line
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML mapping whose scalars are all text, so that `no` and `007` reach `Settings` whole."""
     try:
-        values = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        values = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (yaml.YAMLError, RecursionError) as error:

@@ -4,4 +4,5 @@ corpus: stories
 direction: en-xx
 setting: N21
 students: fr
+context: anchored
 model: tiny

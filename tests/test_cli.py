@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -49,6 +50,11 @@ def board(command, arguments):
     result = command(f"evaluate {arguments} -l en --json")
     assert result.code == 0
     return json.loads(result.out)
+
+
+def test_the_version_is_the_project_s(command):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    assert command("--version").out == f"docxfer {project['project']['version']}\n"
 
 
 def test_run_takes_a_file_and_overrides(command, monkeypatch):
@@ -116,12 +122,33 @@ def test_a_corpus_file_gives_the_side_in_the_outputs_language(command):
     assert (result["scores"][0]["value"], result["documents"]) == (pytest.approx(BLEU), 3)
 
 
+def test_evaluate_judges_another_toolkit_s_scores_on_items(command):
+    write("set/de.txt", [f"Eine Lampe. <SEP> {word} glüht." for word in ("Sie", "Er", "Sie", "Es")])
+    write("set/en.txt", ["A lamp. <SEP> It glows."] * 4)
+    write("set/sentence_groups.txt", ["0", "2", "4"])
+    write("losses", ["1", "2", "1", "1"])
+    for flag, accuracy in [("--lower-is-better", 50), ("", 0)]:
+        [row] = board(command, f"losses --items set --scores {flag}")["scores"]
+        assert (row["metric"], row["value"]) == ("contrastive_accuracy", accuracy)
+
+
+def test_evaluate_takes_another_tool_s_segment_scores(command):
+    write("numbers", ["0.1", "0.2", "0.3", "0.4", "0.5", "0.6"])
+    result = board(command, "out -r ref -s ref -m bleu --segment-scores mine=numbers")
+    assert {row["metric"]: row["value"] for row in result["scores"]} == pytest.approx(
+        {"bleu": BLEU, "mine": 0.35}
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         ("short -r ref", ["short has 5 segments", "ref has 6"]),
         ("out -r ref -d short", ["short has 5 segments"]),
         ("out -r short", ["out has 6 segments", "short has 5"]),
+        ("out", ["Give --reference and --language, or else --items"]),
+        ("out -r ref --items ref", ["leave out -r"]),
+        ("out -r ref --scores", ["--scores goes with --items"]),
         ("absent -r ref", ["absent does not exist"]),
         ("out -r ref -m blue", ["Did you mean 'bleu'"]),
         ("out -r ref --test t", ["test cannot be 't'"]),

@@ -5,8 +5,9 @@ import pytest
 
 import docxfer
 from docxfer.config import Parameters
+from docxfer.engine.training import learning_rate
 from docxfer.errors import InputError
-from docxfer.files import from_root
+from docxfer.io.files import from_root
 from docxfer.validation import read_yaml
 
 ROOT = Path(__file__).parent.parent
@@ -80,6 +81,14 @@ def test_base_is_the_papers_model():
     assert (model.layers, model.width, model.heads, model.pre_norm) == (6, 512, 8, False)
     assert (model.dropout, model.attention_dropout, given.batch_size) == (0.5, 0.2, 1280)
     assert stage_two.learning_rate == pytest.approx((512 * 100_000) ** -0.5, rel=0.01)
+
+
+@pytest.mark.parametrize("steps", [1, 10, 3000, 100_000])
+def test_base_never_trains_stage_two_faster_than_stage_one_ended(steps):
+    parameters = Parameters(model="base", pretrain_steps=steps, finetune_steps=50).with_defaults()
+    ended = learning_rate(parameters.training(1), steps)
+    rates = [learning_rate(parameters.training(2), step) for step in range(1, 51)]
+    assert max(rates) == pytest.approx(ended)
 
 
 def test_p_follows_the_setting():

@@ -4,6 +4,7 @@ Add to the lists and the fixtures here. Never change or remove what a release ha
 """
 
 import inspect
+import re
 import shutil
 from dataclasses import fields
 from pathlib import Path
@@ -15,12 +16,13 @@ import typer
 
 import docxfer
 from docxfer import cli
-from docxfer.corpus.alignment.search import Link
+from docxfer.alignment.links import Link
 from docxfer.experiment.store import StoredRun
-from docxfer.experiment.translator import Translator
+from docxfer.inference.translator import Translator
 from docxfer.metrics.measurement import Score
 from docxfer.metrics.significance import Comparison
 from docxfer.report.run import write_report
+from docxfer.study import Run
 
 ROOT = Path(__file__).parents[1]
 
@@ -37,6 +39,20 @@ SIGNATURES = {
     "run": "parameters *",
     "translate": "self sentences * language inference document_ids",
     "write_corpus": "table path * format",
+    # Since the first release
+    "Experiment": "parameters *",
+    "Metric": "name function * higher_is_better",
+    "Recipe": "name * share weights",
+    "compare_items": "items baseline system * higher_is_better rule",
+    "evaluate_items": "items * scores hypotheses higher_is_better rule",
+    "read_metric": "name paths * outputs higher_is_better",
+    "read_run": "path * workdir",
+    "read_runs": "workdir *",
+}
+MEMBERS = {
+    Run: "path report scores parameters comparisons translations outcomes curves test",
+    docxfer.Experiment: "name parameters dry_run draw train evaluate run",
+    Translator: "translate score",
 }
 FIELDS = {
     Comparison: "difference low high p_value",
@@ -47,7 +63,10 @@ FLAGS = {
     "evaluate": "-r --reference -l --language -d --document-ids -m --metric --test --json",
     "export": "--system",
     "init": "",
-    "run": "",
+    "list": "--workdir",
+    "prune": "--delete --workdir",
+    "run": "--dry-run",
+    "test": "-l --language --name -m --metric --sample --device --workdir",
     "translate": "-l --language --inference --layout -d --document-ids --system --fast --device",
 }
 NOTEBOOKS = {
@@ -90,6 +109,17 @@ def test_functions_keep_their_arguments(name):
     assert set(keywords) <= set(found)
     for added in set(found) - {*positional, *keywords}:
         assert found[added].default is not inspect.Parameter.empty
+
+
+def test_every_public_name_is_pinned_and_in_the_manual():
+    assert set(docxfer.__all__) == {*SIGNATURES, "DocxferError"} - {"translate"}
+    listed = re.findall(r"^\| `(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
+    assert set(docxfer.__all__) <= set(listed)
+
+
+@pytest.mark.parametrize("owner", MEMBERS)
+def test_objects_keep_their_members(owner):
+    assert set(MEMBERS[owner].split()) <= {*dir(owner), *inspect.get_annotations(owner)}
 
 
 @pytest.mark.parametrize("result", FIELDS)

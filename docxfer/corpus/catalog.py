@@ -1,23 +1,27 @@
 """Published corpora by name: manifests whose files are fetched when they are first needed."""
 
 import re
+import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from filelock import FileLock
 
 from docxfer.config import Parameters
-from docxfer.corpus.downloads import download
-from docxfer.corpus.manifest import ContrastiveFiles, Manifest, parse_manifest
+from docxfer.corpus.manifest import ItemFiles, Manifest, parse_manifest
 from docxfer.corpus.reading import Selection
 from docxfer.errors import InputError
-from docxfer.files import from_root
+from docxfer.io.files import from_root, writing
+from docxfer.progress import progress, say
 from docxfer.validation import Settings, read_yaml
 
 _WMT = re.compile(r"sacrebleu:(\S+) (\S+)")
 _ARCHIVE = re.compile(r"(.*?\.(?:tgz|zip))/.*")
+_HUB_ARCHIVE = re.compile(r"iwslt2017/(.*?)\.zip(/.*)")
+_WAITS = (1, 5)  # seconds before the second and the third attempt
 
 
 class _Folder(Settings):
@@ -27,7 +31,6 @@ class _Folder(Settings):
     url: str | None = None  # of the same folder on the web
     obtain: str | None = None  # what to do, where there is no address
     optional: bool = False
-    checksum: str | None = None
 
 
 def names() -> list[str]:
@@ -58,30 +61,36 @@ def manifest(name: str, parameters: Parameters) -> Manifest:
     entry = _catalog()["corpora"][name] | {"name": name}
     del entry["about"]
     each = entry.pop("each", {})
-    entry["languages"] = {xx: _filled(each | own, xx) for xx, own in entry["languages"].items()}
-    where = f"The catalog's {name}"
-    return parse_manifest(entry, _downloads(parameters), where, into_pivot=parameters.into_pivot)
+    root, languages = _downloads(parameters), entry["languages"]
+    entry["languages"] = {xx: _filled(each | own, xx, root) for xx, own in languages.items()}
+    return parse_manifest(entry, root, f"The catalog's {name}", into_pivot=parameters.into_pivot)
 
 
 def fetch(wanted: Manifest, parameters: Parameters) -> tuple[Manifest, list[str]]:
-    """Download what is missing. An optional part that is not there is left out, with a warning."""
+    """Download what is missing, after naming all that the user must obtain.
+
+    An optional part that is not there is left out, with a warning.
+    """
     root = _downloads(parameters)
     missing = {file: need for file, need in _needs(wanted, root).items() if not file.exists()}
     absent: dict[_Folder, list[Path]] = {}
     for file, (folder, url) in missing.items():
         if url is None:
             absent.setdefault(folder, []).append(file)
-    warnings = []
-    for folder, files in absent.items():
-        lacks = f"{wanted.name} lacks {', '.join(map(str, files))}"
-        if not folder.optional:
-            raise InputError(f"{lacks}. {folder.obtain} Licence: {folder.licence}.")
-        warnings.append(f"{lacks}, and goes on without. {folder.obtain}")
-    for file, (folder, url) in missing.items():
-        if url:
-            download(url, file, folder.checksum, folder.licence)
+    warnings = [
+        f"{wanted.name} lacks {', '.join(map(str, files))}"
+        f"{', and can do without' * folder.optional}. {folder.obtain} Licence: {folder.licence}."
+        for folder, files in sorted(absent.items(), key=lambda item: item[0].optional)
+    ]
+    if not all(folder.optional for folder in absent):
+        raise InputError("\n".join(warnings))
+    downloads = [(url, file, x.licence) for file, (x, url) in missing.items() if url]
+    for warning in warnings if downloads else ():
+        say(warning)
+    for url, file, licence in downloads:
+        download(url, file, _checksum(url), licence)
 
-    def present(part: Selection | ContrastiveFiles) -> bool:
+    def present(part: Selection | ItemFiles) -> bool:
         return all(_stored(path, root).exists() for path in part.paths)
 
     languages = {
@@ -93,6 +102,38 @@ def fetch(wanted: Manifest, parameters: Parameters) -> tuple[Manifest, list[str]
         for code, files in wanted.languages.items()
     }
     return replace(wanted, languages=languages), warnings
+
+
+def download(url: str, file: Path, checksum: str | None, licence: str) -> None:
+    """Fetch one file, with progress and retries. It takes its name only when it is complete."""
+    say(f"Fetching {url}. Licence: {licence}")
+    with writing(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # The runs of a sweep start together. Those that wait here find the file in place.
+        with FileLock(file.with_name(f".{file.name}.lock")):
+            for wait in (0, *_WAITS):
+                time.sleep(wait)
+                try:
+                    return _attempt(url, file, checksum)
+                except (OSError, ValueError) as error:  # ValueError: the checksum is wrong
+                    cause = str(error).rstrip(".")
+    raise InputError(
+        f"Cannot download {url}: {cause}. Run again, or fetch it yourself and save it as {file}."
+    )
+
+
+def _attempt(url: str, file: Path, checksum: str | None) -> None:
+    import pooch  # slow to import, and rarely needed
+
+    pooch.get_logger().setLevel("WARNING")
+    with progress(file.name, 1, "bytes") as bar:  # pooch sets the real total
+        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=60)
+        pooch.retrieve(url, checksum, file.name, file.parent, downloader=downloader)
+
+
+def _checksum(url: str) -> str | None:
+    known = (zip(x.data, x.md5 or (), strict=False) for x in _registry().values() if x.data)
+    return next((f"md5:{md5}" for pairs in known for at, md5 in pairs if at == url), None)
 
 
 def _downloads(parameters: Parameters) -> Path:
@@ -115,35 +156,36 @@ def _needs(wanted: Manifest, root: Path) -> dict[Path, tuple[_Folder, str | None
     for files in wanted.languages.values():
         for file in (_stored(path, root) for path in files.paths()):
             key, *rest = file.relative_to(root).parts
-            folder = _folder(key)
+            folder = _folder(key, rest[0] if rest else "")
             needs[file] = folder, folder.url and "/".join([folder.url, *rest])
     return needs
 
 
-def _folder(key: str) -> _Folder:
+def _folder(key: str, inner: str) -> _Folder:
     folders = _catalog()["folders"]
-    if key in folders:
-        return _Folder.parse(folders[key])
-    dataset = _wmt_set(key.replace("-", "/"))
-    found = {"url": dataset.data[0].rpartition("/")[0], "checksum": f"md5:{dataset.md5[0]}"}
-    return _Folder.parse(folders["sacrebleu"] | found)
+    if found := folders.get(f"{key}/{inner}") or folders.get(key):
+        return _Folder.parse(found)
+    url = _registry()[key.replace("-", "/")].data[0].rpartition("/")[0]
+    return _Folder.parse(folders["sacrebleu"] | {"url": url})
 
 
-def _filled(value: Any, code: str) -> Any:
+def _filled(value: Any, code: str, root: Path) -> Any:
     """`value` with `code` for `{xx}`, and with paths for `sacrebleu:SET PAIR`."""
     if isinstance(value, dict):
-        return {name: _filled(each, code) for name, each in value.items()}
+        return {name: _filled(each, code, root) for name, each in value.items()}
     if isinstance(value, list):
-        return [_filled(each, code) for each in value]
+        return [_filled(each, code, root) for each in value]
     text = value.replace("{xx}", code)
+    if (hub := _HUB_ARCHIVE.fullmatch(text)) and (root / f"wit3/{hub[1]}.tgz").exists():
+        return f"wit3/{hub[1]}.tgz{hub[2]}"  # WIT3's own archive of the same files
     if not (match := _WMT.fullmatch(text)):
         return text
-    dataset = _wmt_set(match[1])
+    dataset = _registry()[match[1]]
     archive = f"{match[1].replace('/', '-')}/{dataset.data[0].rpartition('/')[2]}"
     return [f"{archive}/{member}" for member in dataset.langpairs[match[2]]]
 
 
-def _wmt_set(name: str) -> Any:
+def _registry() -> dict[str, Any]:
     from sacrebleu.dataset import DATASETS  # slow to import
 
-    return DATASETS[name]
+    return DATASETS

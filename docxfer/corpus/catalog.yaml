@@ -1,6 +1,7 @@
 # `corpora` are manifests whose paths start in the downloads folder, at one of `folders`.
 # `each` is copied into every language, with the language's code for {xx}.
-# `sacrebleu:SET PAIR` takes an address, a checksum and file names from sacreBLEU's registry.
+# `sacrebleu:SET PAIR` takes an address and file names from sacreBLEU's registry.
+# docs/catalog.md says what each address was checked against.
 version: 1
 
 folders:
@@ -12,15 +13,25 @@ folders:
   news-commentary:
     url: https://data.statmt.org/news-commentary
     licence: News Commentary is for research use
+  iwslt2017:
+    url: https://huggingface.co/datasets/IWSLT/iwslt2017/resolve/main/data
+    licence: &ted TED talks are CC BY-NC-ND 3.0
   wit3:
     url: https://raw.githubusercontent.com/hlt-mt/WIT3/master/archive
-    licence: TED talks are CC BY-NC-ND 3.0
+    licence: *ted
+  wit3/2017-01-mted-test:
+    obtain: >-
+      For the it, nl and ro test sets, get 2017-01-mted-test.tgz from wit3.fbk.eu/2017-01-b, and
+      unpack it in the downloads folder's wit3/. Or leave those three out with `languages`.
+    licence: *ted
+  wit3/2014-01:
+    obtain: >-
+      For Spanish, get 2014-01.tgz from wit3.fbk.eu/2014-01, and unpack it in the downloads
+      folder's wit3/. Or leave Spanish out with `languages`.
+    licence: *ted
   opensubtitles:
     url: https://object.pouta.csc.fi/OPUS-OpenSubtitles/v2018/moses
     licence: OpenSubtitles states none, and OPUS asks for credit to opensubtitles.org
-  europarl-opus:
-    url: https://object.pouta.csc.fi/OPUS-Europarl/v7/moses
-    licence: Europarl is free for research, with credit to Koehn 2005
   tvsub:
     url: https://github.com/longyuewangdcu/tvsub/archive/refs/heads
     licence: TVsub is CC BY-NC-ND 4.0, for research use
@@ -40,7 +51,7 @@ folders:
       The paper's monolingual talks were crawled (February 2018 to January 2021) and never
       released. For back-translation, put your own into the downloads folder's ted-monolingual/
       as talks.de, talks.en and so on, one sentence a line, with a blank line between talks.
-    licence: TED talks are CC BY-NC-ND 3.0
+    licence: *ted
   ldc:
     obtain: >-
       Get the corpora that Liu & Zhang list, and NIST MT02 to MT08, from ldc.upenn.edu. In the
@@ -98,9 +109,9 @@ corpora:
     pivot: en
     monolingual: ted-monolingual/talks.en
     each:
-      train: wit3/2017-01-trnted/texts/en/{xx}/en-{xx}.tgz/train.tags.en-{xx}.*
+      train: iwslt2017/2017-01-trnted/texts/en/{xx}/en-{xx}.zip/train.tags.en-{xx}.*
       # The paper's 19 dev talks are the 8 of dev2010 and the 11 of tst2010.
-      dev: wit3/2017-01-trnted/texts/en/{xx}/en-{xx}.tgz/*.TED.???2010.*
+      dev: iwslt2017/2017-01-trnted/texts/en/{xx}/en-{xx}.zip/*.TED.???2010.*
       # A test archive holds one side. The other is in that of the reverse direction.
       test:
         - wit3/2017-01-ted-test/texts/en/{xx}/en-{xx}.tgz/*.TED.tst2017.*
@@ -111,8 +122,8 @@ corpora:
       de: {contrastive: *contrapro}
       fr: {contrastive: *discevalmt}
       it: &multilingual-task
-        train: wit3/2017-01-trnmted/texts/DeEnItNlRo/DeEnItNlRo/DeEnItNlRo-DeEnItNlRo.tgz/train.tags.en-{xx}.*
-        dev: wit3/2017-01-trnmted/texts/DeEnItNlRo/DeEnItNlRo/DeEnItNlRo-DeEnItNlRo.tgz/*.TED.???2010.en-{xx}.*
+        train: iwslt2017/2017-01-trnmted/texts/DeEnItNlRo/DeEnItNlRo/DeEnItNlRo-DeEnItNlRo.zip/train.tags.en-{xx}.*
+        dev: iwslt2017/2017-01-trnmted/texts/DeEnItNlRo/DeEnItNlRo/DeEnItNlRo-DeEnItNlRo.zip/*.TED.???2010.en-{xx}.*
         test:
           - wit3/2017-01-mted-test/texts/en/{xx}/en-{xx}.tgz/*.TED.tst2017.*
           - wit3/2017-01-mted-test/texts/{xx}/en/{xx}-en.tgz/*.TED.tst2017.*
@@ -126,9 +137,9 @@ corpora:
     about: Liu & Zhang's TED talks, with dev2010, and tst2010 to tst2013 where released
     pivot: en
     each:
-      train: wit3/2017-01-trnted/texts/{xx}/en/{xx}-en.tgz/train.tags.{xx}-en.*
-      dev: wit3/2017-01-trnted/texts/{xx}/en/{xx}-en.tgz/*.TED.dev2010.*
-      test: wit3/2017-01-trnted/texts/{xx}/en/{xx}-en.tgz/*.TED.tst201[0-3].*
+      train: iwslt2017/2017-01-trnted/texts/{xx}/en/{xx}-en.zip/train.tags.{xx}-en.*
+      dev: iwslt2017/2017-01-trnted/texts/{xx}/en/{xx}-en.zip/*.TED.dev2010.*
+      test: iwslt2017/2017-01-trnted/texts/{xx}/en/{xx}-en.zip/*.TED.tst201[0-3].*
     languages:
       de: {}
       es:  # not part of IWSLT 2017
@@ -152,10 +163,11 @@ corpora:
         test: sacrebleu:wmt13 es-en
 
   europarl-et:
-    about: Liu & Zhang's Estonian Europarl, from OPUS, with held-out documents
+    about: Liu & Zhang's Estonian Europarl, in version 10, with held-out documents
     pivot: en
     languages:
-      et: {train: europarl-opus/en-et.txt.zip}
+      et:
+        train: {paths: europarl-v10/training/europarl-v10.et-en.tsv.gz, unit: speaker}
 
   opensubtitles:
     about: Liu & Zhang's film subtitles, from OpenSubtitles 2018, with two films each for dev and test

@@ -1,14 +1,24 @@
 """Signs that a corpus was read as it stands, but is not what its owner thinks."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
+import langcodes
 import numpy as np
 import polars as pl
+import pycld2
 from numpy.typing import NDArray
+
+from docxfer.languages import base_language
 
 _WINDOW = 16
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
 _TOKENISED = r"\w [.,](?: |$)|&(?:apos|quot);"
+_MISDECODED = re.compile(r"Ã[\x80-\xbf]|â€|â\x80")  # UTF-8 that was read as Latin-1 or cp1252
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 400
+_FEWEST_LETTERS = 30
+_IDENTIFIABLE = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+_ALIKE = [{"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"no", "nb", "nn"}, {"gl", "pt"}, {"xh", "zu"}]
 
 
 def shifted_runs(
@@ -19,8 +29,8 @@ def shifted_runs(
         np.log(rows[side].str.len_bytes().fill_null(0).to_numpy().astype(np.float32) + 5)
         for side in ("source", "target")
     )
-    warnings, ends = [], [start for _, start in parts[1:]] + [rows.height]
-    for (name, start), end in zip(parts, ends, strict=True):
+    warnings = []
+    for name, start, end in _spans(parts, rows.height):
         if rows["target"][start] is None or end - start < _WINDOW:
             continue
         if runs := _odd_runs(source[start:end], target[start:end]):
@@ -30,9 +40,67 @@ def shifted_runs(
                 f"{name}: the length ratios are odd from about line {lines[start + first]} to "
                 f"{lines[start + last]}{more}. The two sides may be shifted against each other."
             )
-    if len(warnings) > 3:
-        warnings[3:] = [f"{len(warnings) - 3} more files have runs of odd length ratios."]
-    return warnings
+    return _first_few(warnings, "have runs of odd length ratios")
+
+
+def unexpected_text(
+    rows: pl.DataFrame, languages: Sequence[tuple[str, ...]], parts: Sequence[tuple[str, int]]
+) -> list[str]:
+    """A warning for each file whose text is plainly not in the `languages` of its rows' `entry`."""
+    warnings = []
+    for name, start, end in _spans(parts, rows.height):
+        sample = rows[start:end].gather_every((end - start) // _SAMPLE_ROWS + 1)
+        by_pair: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+        for entry, *texts in sample.select("entry", "source", "target").iter_rows():
+            by_pair.setdefault(languages[entry], []).append(tuple(texts))
+        for pair, texts in by_pair.items():
+            sides = [*zip(*texts, strict=True)][: len(pair)]
+            warnings += [f"{name}: {doubt}" for doubt in _doubts(pair, sides)]
+    return _first_few(warnings, "do not look like their languages")
+
+
+def _doubts(languages: tuple[str, ...], sides: Sequence[Sequence[str]]) -> Iterator[str]:
+    texts = [" ".join(text[:_SAMPLE_CHARACTERS] for text in side) for side in sides]
+    found = [_identify(text) for text in texts]
+    wrong = [bool(seen) and not _alike(seen, x) for seen, x in zip(found, languages, strict=True)]
+    crossed = [not seen or _alike(seen, x) for seen, x in zip(found, languages[::-1], strict=True)]
+    if len(languages) == 2 and any(wrong) and all(crossed):
+        yield (
+            f"its {' and '.join(languages)} sides look swapped: the text that is read as "
+            f"{languages[wrong.index(True)]} looks like {found[wrong.index(True)]}. Correct its "
+            "name or header, or give `languages` and `columns`."
+        )
+        return
+    for language, side, text, seen, differs in zip(
+        languages, sides, texts, found, wrong, strict=True
+    ):
+        if differs and any(_alike(base_language(code), language) for code in _IDENTIFIABLE):
+            yield f"the text that is read as {language} looks like {seen}. Is its language right?"
+        elif len(side) > 1 and 4 * sum(any(map(str.isalpha, x)) for x in side) < len(side):
+            yield f"the text that is read as {language} has no words. Give `columns` if it is ids."
+        if len(_MISDECODED.findall(text)) > len(side) // 10:
+            yield f"its {language} text looks like UTF-8 that was read in another encoding."
+
+
+def _identify(text: str) -> str:
+    """The language of nearly all of `text`, or nothing."""
+    letters = "".join(each if each.isprintable() else " " for each in text)
+    reliable, size, ((_, code, share, _), *_) = pycld2.detect(letters, isPlainText=True)
+    return base_language(code) if reliable and size >= _FEWEST_LETTERS and share >= 80 else ""
+
+
+def _alike(found: str, expected: str) -> bool:
+    both = {found, base_language(expected)}
+    return len(both) == 1 or any(both <= family for family in _ALIKE)
+
+
+def _spans(parts: Sequence[tuple[str, int]], height: int) -> list[tuple[str, int, int]]:
+    ends = [start for _, start in parts[1:]] + [height]
+    return [(name, start, end) for (name, start), end in zip(parts, ends, strict=True)]
+
+
+def _first_few(warnings: list[str], what: str) -> list[str]:
+    return warnings[:3] + [f"{len(warnings) - 3} more files {what}."] * (len(warnings) > 3)
 
 
 def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[tuple[int, int]]:
@@ -55,6 +123,15 @@ def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > 4 * _WINDOW) + 1)
     lasting = min(_WINDOW // 2, len(odd))
     return [(int(run[0]), int(run[-1]) + _WINDOW - 1) for run in runs if len(run) >= lasting]
+
+
+def unknown_labels(labels: Iterable[str], place: str) -> list[str]:
+    """Among more than two languages, one that has no code is more likely a slip than a choice."""
+    distinct = dict.fromkeys(labels)
+    unknown = [repr(label) for label in distinct if not langcodes.tag_is_valid(label)]
+    if len(distinct) <= 2 or not unknown:
+        return []
+    return [f"{place}: some rows name the language {', '.join(unknown[:5])}. Is that a slip?"]
 
 
 def single_sentence_documents(table: pl.DataFrame, place: str) -> list[str]:

@@ -7,7 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+
+from docxfer.corpus.items import sentences
 
 _SHORT = 20  # bytes of letters and digits: about five English words, or seven Chinese characters
 _COMMON = 3  # times in the training data
@@ -31,16 +34,17 @@ class HeldOut:
         return cls(
             # An id such as `#3` only numbers a file's documents, and means nothing elsewhere.
             names.filter(~names.str.starts_with("#")).str.replace(_COPY_NUMBER, ""),
-            {language: pl.concat(keys).unique() for language, keys in by_language.items()},
+            {language: _distinct(pl.concat(keys)) for language, keys in by_language.items()},
         )
 
     def remove(
-        self, table: pl.DataFrame, languages: Mapping[str, str]
+        self, table: pl.DataFrame, languages: Mapping[str, str], *, passages: bool = False
     ) -> tuple[pl.DataFrame, Counter[str]]:
         """`table` without what is held out. `languages` gives each text column's language.
 
         A row goes if one of its sides is a held-out segment, unless that is a short, common line
-        such as "Yes.". A document goes whole if more than half of its other rows do.
+        such as "Yes.". A document goes whole if more than half of its other rows do, and
+        with `passages` if any does.
         """
         found = [self._find(table[column], language) for column, language in languages.items()]
         rows = pl.DataFrame(
@@ -52,7 +56,8 @@ class HeldOut:
         )
         copied, document = pl.col("copied"), pl.col("document")
         judged = (copied | ~pl.col("common")).sum()
-        documents = rows.group_by(document).agg(whole=2 * copied.sum() > judged).drop_nulls()
+        whole = copied.any() if passages else 2 * copied.sum() > judged
+        documents = rows.group_by(document).agg(whole=whole).drop_nulls()
         names = documents["document"]
         held = names.filter(names.str.replace(_COPY_NUMBER, "").is_in(self.ids.implode()))
         by_id = document.is_in(held.implode()).fill_null(False)
@@ -84,8 +89,44 @@ class HeldOut:
         )
 
 
+def seen_in(texts: pl.Series, training: Iterable[pl.Series]) -> pl.Series:
+    """Which of `texts` stand in `training`, short and common lines aside."""
+    keys, counts = _keys(texts), Counter[str]()
+    wanted = _distinct(keys).implode()
+    for found in map(_keys, training):
+        counts.update(found.filter(found.is_in(wanted)))
+    seen = [key for key, n in counts.items() if n < _COMMON or len(key.encode()) >= _SHORT]
+    return keys.is_in(pl.Series(seen, dtype=pl.String).implode())
+
+
+def linked_groups(items: pl.DataFrame) -> pl.Series:
+    """For each item, the first item that it is linked to by a shared document or source sentence.
+
+    Links pass from item to item. Short, common lines make none.
+    """
+    from scipy.sparse import coo_array, csgraph  # slow to import, and rarely needed
+
+    key, row = pl.col("key"), pl.col("row")
+    lines = sentences(items, "source")
+    lines = lines.select(row, key=_keys(lines["text"])).unique()
+    links = pl.concat(
+        [
+            lines.filter((key.str.len_bytes() >= _SHORT) | (pl.len().over(key) < _COMMON)),
+            items.with_row_index("row").select(row, key="#" + pl.col("document")).drop_nulls(),
+        ]
+    ).select(row, first=row.min().over(key))
+    graph = coo_array((np.ones(len(links)), links.to_numpy().T), shape=(len(items),) * 2)
+    groups = pl.Series(csgraph.connected_components(graph, directed=False)[1])
+    return items.select(pl.col("item").first().over(groups)).to_series()
+
+
 def _keys(texts: pl.Series) -> pl.Series:
     return texts.str.to_lowercase().str.replace_all(r"(?:&#?\w+;|\W)+", "")
+
+
+def _distinct(keys: pl.Series) -> pl.Series:
+    """A line of punctuation alone is no copy of another."""
+    return keys.filter(keys != "").unique()
 
 
 def _any(masks: Iterable[pl.Series]) -> pl.Series:

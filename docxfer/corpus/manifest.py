@@ -1,18 +1,18 @@
 """A corpus's manifest, or a folder read as if it had one, resolved for one direction."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from docxfer.corpus.names import find_language, pair_in_name
+from docxfer.corpus.names import find_language, sole_pair
 from docxfer.corpus.reading import Paths, Selection
-from docxfer.corpus.streams import absolute, is_data
 from docxfer.errors import InputError, ParameterError
+from docxfer.io.streams import absolute, is_data
 from docxfer.languages import canonical
 from docxfer.validation import Settings, read_yaml
 
@@ -29,20 +29,43 @@ class HoldOut(Settings):
     test: _Count | None = None
 
 
-class ContrastiveFiles(Settings):
+class PassageFiles(Settings):
+    """A contrastive set to train on."""
+
     paths: Paths
     context_sentences: Annotated[int, Field(ge=0)] | None = None
     sample: _Count | None = None
     direction: str | None = None
-    split: Literal["dev", "test"] = "test"
+
+
+class ItemFiles(PassageFiles):
+    """A contrastive or generative set to test on."""
+
+    split: Literal["dev", "test", "none"] = "test"  # `none` is only kept out of training
+    dev_share: Annotated[float, Field(gt=0, lt=1)] | None = None  # divides it into dev and test
+    dev_sample: _Count | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        if self.dev_share and self.split != "test":
+            raise ValueError("dev_share gives both splits. Remove it, or remove split.")
+        if self.dev_sample and not self.dev_share:
+            raise ValueError("dev_sample needs dev_share. For a whole set, use sample.")
+        return self
+
+
+_Set = TypeVar("_Set", bound=PassageFiles)
 
 
 class _WrittenLanguage(Settings):
-    train: Any
+    train: Any = None
+    passages: dict[str, Any] = Field(default_factory=dict)
     dev: Any = None
     test: Any = None
+    sample: HoldOut = HoldOut()
     monolingual: Any = None
     contrastive: dict[str, Any] = Field(default_factory=dict)
+    generative: dict[str, Any] = Field(default_factory=dict)
 
 
 class _Written(Settings):
@@ -62,11 +85,14 @@ class LanguageFiles:
     dev: Files = ()
     test: Files = ()
     monolingual: Files = ()  # in the direction's target language
-    contrastive: Mapping[str, ContrastiveFiles] = field(default_factory=dict)
+    contrastive: Mapping[str, ItemFiles] = field(default_factory=dict)  # and generative
+    passages: Mapping[str, PassageFiles] = field(default_factory=dict)
+    sample: HoldOut = field(default_factory=HoldOut)  # documents to use of `dev` and `test`
 
     def paths(self) -> list[str]:
         texts = self.train + self.dev + self.test + self.monolingual
-        lists = [part.paths for part in texts] + [part.paths for part in self.contrastive.values()]
+        sets = [*self.contrastive.values(), *self.passages.values()]
+        lists = [part.paths for part in texts] + [part.paths for part in sets]
         return [path for paths in lists for path in paths]
 
 
@@ -117,11 +143,17 @@ def parse_manifest(
             reader.files(getattr(entry, part), f"{place}.{part}")
             for part in ("train", "dev", "test", "monolingual")
         )
-        if not train:
+        passages = reader.sets(PassageFiles, entry.passages, f"{place}.passages")
+        if not (train or passages):
             raise InputError(f"{place}.train names no files for this direction.")
-        sets = reader.contrastive(entry.contrastive, f"{place}.contrastive")
+        for name in entry.contrastive.keys() & entry.generative.keys():
+            raise InputError(f"{place} has two sets named {name!r}.")
+        sets = reader.sets(ItemFiles, entry.contrastive, f"{place}.contrastive")
+        sets |= reader.sets(ItemFiles, entry.generative, f"{place}.generative")
         text = pivot_text if into_pivot else own_text
-        languages[canonical(code)] = LanguageFiles(train, dev, test, text, sets)
+        languages[canonical(code)] = LanguageFiles(
+            train, dev, test, text, sets, passages, entry.sample
+        )
     name = written.name or folder.name
     return Manifest(
         name, reader.pivot, languages, written.hold_out, written.shared_ids, written.synthetic
@@ -152,11 +184,11 @@ class _Entries:
                 selections.append(selection.model_copy(update=update))
         return tuple(selections)
 
-    def contrastive(self, sets: Mapping[str, Any], where: str) -> dict[str, ContrastiveFiles]:
+    def sets(self, kind: type[_Set], sets: Mapping[str, Any], where: str) -> dict[str, _Set]:
         chosen = {}
         for name, value in sets.items():
             arguments = {"paths": value} if _is_path(value) else value
-            files = ContrastiveFiles.parse(arguments, f"{where}.{name}")
+            files = kind.parse(arguments, f"{where}.{name}")
             if self._applies(files.direction or f"{self.pivot}-xx", f"{where}.{name}"):
                 paths = tuple(map(self._path, files.paths))
                 chosen[name] = files.model_copy(update={"paths": paths})
@@ -176,20 +208,23 @@ def _is_path(value: object) -> bool:
     return not isinstance(value, dict)
 
 
+def _pairs_named(paths: Iterable[Path]) -> dict[Path, tuple[str, str]]:
+    return {
+        path: pair for path in sorted(paths) if is_data(path.name) and (pair := sole_pair(path))
+    }
+
+
 def _of_folder(folder: Path, pivot: str) -> Manifest:
     by_language: dict[str, list[str]] = {}
-    pairs = {
-        path: pair
-        for path in sorted(folder.iterdir())
-        if is_data(path.name) and (pair := pair_in_name(path.name))
-    }
+    pairs = _pairs_named(folder.iterdir())
     for path, pair in pairs.items():
         if (index := find_language(pivot, pair)) is not None:
             by_language.setdefault(pair[1 - index], []).append(str(path))
     if not pairs:
+        inner = ", ".join(dict.fromkeys(x.parent.name for x in _pairs_named(folder.glob("*/*"))))
+        remedy = f"Give one of its folders that do ({inner})" if inner else "Rename them so"
         raise InputError(
-            f"{folder} holds no files named like x.de-en.tsv. Rename them so, or list them in a "
-            "manifest."
+            f"{folder} holds no files named like x.de-en.tsv. {remedy}, or list them in a manifest."
         )
     if not by_language:
         held = ", ".join(dict.fromkeys(map("-".join, pairs.values())))

@@ -10,7 +10,7 @@ import langcodes
 from docxfer.errors import InputError
 from docxfer.languages import base_language, canonical
 
-_ENGLISH_NAMES = {
+_NAMES = {
     "arabic": "ar", "bulgarian": "bg", "chinese": "zh", "croatian": "hr", "czech": "cs",
     "danish": "da", "dutch": "nl", "english": "en", "estonian": "et", "finnish": "fi",
     "french": "fr", "german": "de", "greek": "el", "hebrew": "he", "hindi": "hi",
@@ -18,7 +18,9 @@ _ENGLISH_NAMES = {
     "latvian": "lv", "lithuanian": "lt", "norwegian": "no", "persian": "fa", "polish": "pl",
     "portuguese": "pt", "romanian": "ro", "russian": "ru", "slovak": "sk", "slovenian": "sl",
     "spanish": "es", "swedish": "sv", "thai": "th", "turkish": "tr", "ukrainian": "uk",
-    "vietnamese": "vi",
+    "vietnamese": "vi", "deutsch": "de", "englisch": "en", "français": "fr", "anglais": "en",
+    "español": "es", "inglés": "en", "italiano": "it", "português": "pt", "русский": "ru",
+    "中文": "zh", "英文": "en", "日本語": "ja", "英語": "en",
 }  # fmt: skip
 _EXTENSIONS = re.compile(r"(\.(gz|xz|bz2|txt|sgml?|xml|tsv|csv|tok|raw))+$", re.I)
 _CODE = r"[A-Za-z]{2,3}(?:[-_](?:[A-Z]{2}|Han[st]|Latn|Cyrl|Arab))?"
@@ -32,34 +34,55 @@ def as_language(word: str, expected: tuple[str, ...] = ()) -> str | None:
     language also has a two-letter code, or is `expected`.
     """
     word = word.strip()
-    code = canonical(_ENGLISH_NAMES.get(word.lower(), word))
+    code = canonical(_NAMES.get(word.lower(), word))
     if code in expected:
         return code
     known = len(code.split("-")[0]) == 2 and langcodes.tag_is_valid(code)
     return code if known and word.lower() != "src" else None
 
 
-def pair_in_name(name: str, expected: tuple[str, ...] = ()) -> tuple[str, str] | None:
-    """The two languages of a name such as `train.de-en.tsv.gz`."""
+def pairs_in_name(name: str, expected: tuple[str, ...] = ()) -> list[tuple[str, str]]:
+    """Each pair that a name may say. `x.de-en_mt.tsv` has two, unless `expected` is one of them."""
     pattern = rf"(?<![^\W_])(?=({_CODE})[-_2]({_CODE})(?![^\W_]))"
-    for match in reversed([*re.finditer(pattern, Path(name).name)]):
+    pairs, taken = [], 0
+    for match in re.finditer(pattern, Path(name).name):
         first, second = as_language(match[1], expected), as_language(match[2], expected)
         region = match[1].islower() and match[2].isupper()  # as in `pt-BR`
-        if first and second and first != second and not region:
-            return first, second
-    return None
+        inside = match[1].isupper() and match.end(1) <= taken  # the `BR` of `pt-BR-en`
+        if first and second and first != second and not region and not inside:
+            pairs.append((first, second))
+            taken = max(match.end(n) if len(match[n]) > 3 else taken for n in (1, 2))
+    fitting = [pair for pair in pairs if find_languages(expected, pair)]
+    return [*dict.fromkeys(fitting or pairs)]
+
+
+def pair_in_name(name: str, expected: tuple[str, ...] = ()) -> tuple[str, str] | None:
+    """The two languages of a name such as `train.de-en.tsv.gz`, if it leaves no doubt."""
+    pairs = pairs_in_name(name, expected)
+    return pairs[0] if len(pairs) == 1 else None
+
+
+def sole_pair(name: object, expected: tuple[str, ...] = ()) -> tuple[str, str] | None:
+    """`pair_in_name`, where doubt is an error."""
+    pairs = pairs_in_name(str(name), expected)
+    if len(pairs) > 1:
+        raise InputError(
+            f"The name of {name} could say {' or '.join(map('-'.join, pairs))}. Rename the file, "
+            "or give read_corpus or a manifest its `languages`."
+        )
+    return pairs[0] if pairs else None
 
 
 def language_in_name(name: str, expected: tuple[str, ...] = ()) -> str | None:
     """The one language of a name such as `train.de`, `dev_de.txt` or `de/17.txt`."""
     last = stem(name).split(".")[-1]
     match = re.search(rf"(?<![^\W_]){_CODE}$", last)
-    pair = pair_in_name(last, expected)
+    pair = pairs_in_name(last, expected)
     if match and (language := as_language(match[0], expected)):
         # The end of `de-en` is half of a pair, but that of `en2de_dev_de` stands alone.
-        half = pair and pair_in_name(last[: match.start()], expected) is None
+        half = pair and not pairs_in_name(last[: match.start()], expected)
         return None if half else language
-    return as_language(Path(name).parent.name, expected) if not pair_in_name(name) else None
+    return as_language(Path(name).parent.name, expected) if not pairs_in_name(name) else None
 
 
 def stem(name: str) -> str:

@@ -6,23 +6,29 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from docxfer.corpus.formats.rows import Request, Row, Segment, Side
+from docxfer.corpus.formats.rows import Monotext, Request, Row, Segment
 from docxfer.corpus.names import as_language, find_language, language_in_name, pair_in_name, stem
 from docxfer.errors import InputError
+from docxfer.io.streams import File
 
 _NOTHING = Segment(0, None, "")
+_SOURCE = re.compile(r"(?<![^\W_])(src|source)(?![^\W_])", re.I)
 _ROLES = {"src", "source", "ref", "tgt", "trg", "target"}  # like a language, these name a side
 
 
 @dataclass(frozen=True)
-class Group:
+class Bitext:
     """A source, its references, and their two languages. Monolingual text has one of each."""
 
-    sides: Sequence[Side]
+    sides: Sequence[Monotext]
     languages: tuple[str, ...]
 
     def __str__(self) -> str:
-        return " and ".join(dict.fromkeys(side.file.name for side in self.sides))
+        return " and ".join(file.name for file in self.files)
+
+    @property
+    def files(self) -> list[File]:
+        return [*{side.file.name: side.file for side in self.sides}.values()]
 
     @property
     def title(self) -> str:
@@ -32,42 +38,48 @@ class Group:
         return bare if language_in_name(name, self.languages) else name
 
 
-def group_sides(sides: Sequence[Side], request: Request) -> list[Group]:
+def find_bitexts(sides: Sequence[Monotext], request: Request) -> list[Bitext]:
     """Files whose names differ only in the language go together. So do any that the user lists."""
     sides = [replace(side, language=_language(side, request)) for side in sides]
     found = [side for side in sides if side.file.found]
     if any(side.language for side in found):
         _check_found(sides, request)
+        request.notes.readings.extend(
+            f"{side.file.basename}: skipped, since it is {side.language}."
+            for side in found
+            if side.language and not _is_wanted(side, request)
+        )
         sides = [side for side in sides if not side.file.found or _is_wanted(side, request)]
     if request.monolingual:
-        return [Group([side], request.languages) for side in sides]
+        return [Bitext([side], request.languages) for side in sides]
     codes = tuple({side.language for side in sides if side.language})
-    by_name: dict[tuple[str, ...], list[Side]] = {}
+    by_name: dict[tuple[str, ...], list[Monotext]] = {}
     for side in sides:
         by_name.setdefault(_without_languages(side.file.name, codes), []).append(side)
     whole = [len({side.language for side in each}) > 1 for each in by_name.values()]
     listed = not found and not (len(codes) == 2 and sum(whole) > 0 and len(sides) > 3)
     together = [sides] if len(sides) == 2 or (listed and not all(whole)) else by_name.values()
-    return [_group(each, request) for each in together]
+    return [_bitext(each, request) for each in together]
 
 
-def pair_rows(group: Group, *, with_ids: bool) -> Iterator[Row]:
+def pair_rows(bitext: Bitext, *, with_ids: bool) -> Iterator[Row]:
     """The sides' segments as rows, once it is certain that they line up."""
-    source, *references = group.sides
-    by_key = all(side.keyed for side in group.sides)
+    source, *references = bitext.sides
+    by_key = all(side.keyed for side in bitext.sides)
     if references:
         layout = _Layout.of(source)
         for side in references[:1] if by_key else references:
             _check(layout, _Layout.of(side), by_key=by_key, with_ids=with_ids)
-    if by_key and references:
-        _check_keys(source, references[0])
-    columns = [_in_order(source, side) if by_key else side.segments() for side in references]
+    columns = [
+        _matched(source, side, whole=number == 0) if by_key else side.segments()
+        for number, side in enumerate(references)
+    ]
     for first, *others in zip_longest(source.segments(), *columns, fillvalue=_NOTHING):
         target = others[0] if others else _NOTHING
         empty_row = not (first.text.strip() or target.text.strip() or first.key or target.key)
         yield Row(
             first.line,
-            group.languages,
+            bitext.languages,
             None if empty_row else first.document or target.document,
             first.text,
             target.text,
@@ -76,11 +88,17 @@ def pair_rows(group: Group, *, with_ids: bool) -> Iterator[Row]:
         )
 
 
-def _language(side: Side, request: Request) -> str | None:
+def match_segments(wanted: Iterable[Segment], available: Iterable[Segment]) -> list[Segment | None]:
+    """For each of `wanted`, the segment that has its document and key."""
+    by_key = {(segment.document, segment.key): segment for segment in available}
+    return [by_key.get((segment.document, segment.key)) for segment in wanted]
+
+
+def _language(side: Monotext, request: Request) -> str | None:
     return side.language or language_in_name(side.file.name, request.languages)
 
 
-def _check_found(sides: Sequence[Side], request: Request) -> None:
+def _check_found(sides: Sequence[Monotext], request: Request) -> None:
     codes = [*dict.fromkeys(side.language for side in sides if side.language)]
     if request.languages:
         request.choose(Path(sides[0].file.name).parent, codes)
@@ -91,7 +109,7 @@ def _check_found(sides: Sequence[Side], request: Request) -> None:
         )
 
 
-def _is_wanted(side: Side, request: Request) -> bool:
+def _is_wanted(side: Monotext, request: Request) -> bool:
     if not side.language:
         return False
     wanted = request.languages or (side.language,)
@@ -104,7 +122,7 @@ def _without_languages(name: str, codes: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(word for word in words if word not in parts and as_language(word) not in parts)
 
 
-def _group(sides: Sequence[Side], request: Request) -> Group:
+def _bitext(sides: Sequence[Monotext], request: Request) -> Bitext:
     first = sides[0].file
     if len(sides) == 1:
         raise InputError(
@@ -112,29 +130,43 @@ def _group(sides: Sequence[Side], request: Request) -> Group:
             'too, under a matching name, or languages=("de",) for monolingual text.'
         )
     pair = pair_in_name(first.name, request.languages) if first.found else None
+    if first.found or pair_in_name(first.name):  # the order of listing says nothing here
+        sides = sorted(sides, key=lambda x: not _SOURCE.search(x.file.basename))
     sides = sorted(sides, key=lambda x: (not x.is_source, bool(pair and x.language != pair[0])))
     codes = [side.language or "" for side in sides]
     distinct = [*dict.fromkeys(filter(None, codes))]
     named = len(distinct) >= 2 and all(codes)
     if not request.languages and not named:
-        return Group(sides, request.unlabelled(first))
+        return Bitext(sides, request.unlabelled(first))
+    places = [find_language(wanted, codes) for wanted in request.languages]
+    if named and None in places and len(sides) == 2 and not (request.assumed or first.found):
+        named = False
+        request.notes.warnings.append(
+            f"{Bitext(sides, ())} are read as {' and '.join(request.languages)}, as given, "
+            f"although they suggest {' and '.join(codes)}."
+        )
     if request.languages and not named:
         # A name such as `my.txt` says a language by chance, so only those asked for count.
-        places = [find_language(wanted, codes) for wanted in request.languages]
         if places == [None, None]:
-            return Group(sides, request.unlabelled(first))
+            return Bitext(sides, request.unlabelled(first))
         if None in places:
             turned = places[0] not in (0, None) or places[1] == 0
-            return Group(sides, request.languages[:: -1 if turned else 1])
+            return Bitext(sides, request.languages[:: -1 if turned else 1])
     chosen = [distinct[index] for index in request.choose(Path(first.name).parent, distinct)]
     by_language = [[side for side in sides if side.language == code] for code in chosen]
     # The language with one file is the source, so that several references stay references.
     sources, references = sorted(by_language, key=len)
     if len(sources) > 1:
-        raise InputError(f"Cannot tell which of {Group(sides, ())} go together. Give one pair.")
+        raise InputError(f"Cannot tell which of {Bitext(sides, ())} go together. Give one pair.")
     unnamed = [side for side in sides if not side.language]
+    request.notes.warnings.extend(
+        f"{side.file} is skipped, since it is {side.language}."
+        for side in sides
+        if side.language and side.language not in chosen
+    )
+    request.explain(references[-1].file, "languages as the files say")
     languages = (sources[0].language or "", references[0].language or "")
-    return Group([*sources, *references, *unnamed], languages)
+    return Bitext([*sources, *references, *unnamed], languages)
 
 
 @dataclass(frozen=True)
@@ -147,7 +179,7 @@ class _Layout:
     documents: list[tuple[str, int]]
 
     @classmethod
-    def of(cls, side: Side) -> "_Layout":
+    def of(cls, side: Monotext) -> "_Layout":
         names: list[str] = []
         counts: list[int] = []
         blanks, total, filled, current = set(), 0, 0, None
@@ -193,15 +225,13 @@ def _check(one: _Layout, other: _Layout, *, by_key: bool, with_ids: bool) -> Non
     )
 
 
-def _check_keys(source: Side, reference: Side) -> None:
-    for ours, theirs in zip(source.segments(), _in_order(source, reference), strict=True):
-        if theirs is _NOTHING:
-            raise InputError(
-                f"{source.file}, line {ours.line}: {reference.file} has no segment {ours.key!r} "
-                f"in document {ours.document}. Give both files the same segment ids."
-            )
-
-
-def _in_order(source: Side, reference: Side) -> Iterable[Segment]:
-    by_key = {(segment.document, segment.key): segment for segment in reference.segments()}
-    return [by_key.get((segment.document, segment.key), _NOTHING) for segment in source.segments()]
+def _matched(source: Monotext, reference: Monotext, *, whole: bool) -> list[Segment]:
+    wanted = [*source.segments()]
+    found = match_segments(wanted, reference.segments())
+    if whole and None in found:
+        lost = wanted[found.index(None)]
+        raise InputError(
+            f"{source.file}, line {lost.line}: {reference.file} has no segment {lost.key!r} "
+            f"in document {lost.document}. Give both files the same segment ids."
+        )
+    return [segment or _NOTHING for segment in found]

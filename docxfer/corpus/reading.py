@@ -1,9 +1,8 @@
 """`read_corpus`: any supported files, folders or archives as one corpus table."""
 
-import codecs
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Annotated, Any, Literal
@@ -12,17 +11,21 @@ import polars as pl
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from docxfer.corpus import checks
-from docxfer.corpus.building import TableBuilder, describe
+from docxfer.corpus.formats.columns import SPELLINGS
 from docxfer.corpus.formats.detection import PAIR_FORMATS, SIDE_FORMATS, detect
 from docxfer.corpus.formats.plain import read_ids
-from docxfer.corpus.formats.rows import Notes, Request, Row, Side, Unit
-from docxfer.corpus.names import find_languages, pair_in_name, stem
-from docxfer.corpus.pairing import Group, group_sides, pair_rows
-from docxfer.corpus.streams import File, PathLike, find_files, one_file
-from docxfer.errors import DocxferWarning, InputError
+from docxfer.corpus.formats.rows import TITLES, Monotext, Notes, Request, Row, Segment, Unit
+from docxfer.corpus.names import find_language, find_languages, pairs_in_name, stem
+from docxfer.corpus.pairing import Bitext, find_bitexts, pair_rows
+from docxfer.corpus.rows_to_table import Part, TableBuilder, describe
+from docxfer.errors import DocxferWarning, InputError, suggest
+from docxfer.io.streams import File, PathLike, find_files, one_file
+from docxfer.io.text import known_encoding
 from docxfer.validation import Languages, Settings
 
 _IDS = (".ids", "document_ids")  # how the name of a file of document ids ends
+_ENCODING_OPTION = "the `encoding` of read_corpus or a manifest, such as cp1252"
+_CODES_OR_WORDS = {"id", "mt", "my", "no", "to"}
 
 
 def _listed(value: Any) -> list[Any]:
@@ -30,12 +33,16 @@ def _listed(value: Any) -> list[Any]:
     return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
 
 
-def _known_encoding(name: str) -> str:
-    try:
-        b"x".decode(name, "ignore")
-    except LookupError:
-        raise ValueError(f"{name!r} is not the name of a text encoding.") from None
-    return codecs.lookup(name).name
+def _known_fields(columns: dict[str, str | None]) -> dict[str, str | None]:
+    if unknown := [field for field in columns if field not in SPELLINGS]:
+        raise ValueError(f"there is no field {unknown[0]!r}. {suggest(unknown[0], SPELLINGS)}")
+    if "0" in columns.values():
+        raise ValueError("they are counted from 1.")
+    # A manifest's YAML has only text.
+    columns = {k: None if v in ("", "~", "null", "None") else v for k, v in columns.items()}
+    if len({*filter(None, columns.values())}) < len([*filter(None, columns.values())]):
+        raise ValueError("one column cannot hold two fields.")
+    return columns
 
 
 Paths = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
@@ -48,11 +55,16 @@ class Selection(Settings):
     languages: Annotated[Languages, Field(min_length=1, max_length=2)] | None = None
     document_ids: str | tuple[str | None, ...] | None = None
     format: Literal[
-        "auto", "tsv", "europarl", "csv", "xlsx", "jsonl", "parquet", "tmx", "wmt-xml",
+        "auto", "tsv", "europarl", "csv", "xlsx", "jsonl", "json", "parquet", "tmx", "wmt-xml",
         "text", "sgml", "iwslt",
     ] = "auto"  # fmt: skip
     unit: Unit = "chapter"
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    header: bool | None = None
+    columns: Annotated[dict[str, str | None], AfterValidator(_known_fields)] | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
 
 def read_corpus(
@@ -62,25 +74,35 @@ def read_corpus(
     format: str = "auto",
     unit: str = "chapter",
     encoding: str | None = None,
+    header: bool | None = None,
+    columns: Mapping[str, str | int | None] | None = None,
 ) -> pl.DataFrame:
     """Read files, folders or archives into the corpus table, and warn of all that was dropped.
 
     `languages` are the source and target, or one code for monolingual text. They may be left out
     where the files or their names say them. `document_ids` is a file with one id a line, or the
-    ids themselves. `unit` is Europarl's document: `day`, `chapter` or `speaker`. `encoding` is
-    needed only for text that is not Unicode.
+    ids themselves. `unit` is what counts as a document: each `file`, each `sentence`, or
+    Europarl's `day`, `chapter` or `speaker`. `encoding` is needed only for text that is not
+    Unicode. `header` says whether a table has one, and `columns` where its fields are, by name or
+    by number from 1: `{"source": "German", "target": 3, "document": None}`.
     """
     if isinstance(document_ids, Iterable) and not isinstance(document_ids, str):
         document_ids = [None if each is None else str(each) for each in document_ids]
     selection = Selection.parse(
         {"paths": paths, "languages": languages, "document_ids": document_ids}
         | {"format": format, "unit": unit, "encoding": encoding}
+        | {"header": header, "columns": columns}
     )
+    return read_and_warn(selection, encoding_option=_ENCODING_OPTION)
+
+
+def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -> pl.DataFrame:
     notes = Notes()
-    table = read_selections([selection], notes)
+    table = read_selections([selection], notes, encoding_option=encoding_option)
+    del notes.counts[TITLES]
     counts = [f"{', '.join(selection.paths)}: {describe(notes.counts)}."] if notes.counts else []
     for message in counts + notes.warnings:
-        warnings.warn(message, DocxferWarning, stacklevel=2)
+        warnings.warn(message, DocxferWarning, stacklevel=3)
     return table
 
 
@@ -90,36 +112,73 @@ def read_selections(
     languages: tuple[str, ...] = (),
     *,
     turned: bool = False,
+    encoding_option: str | None = _ENCODING_OPTION,
 ) -> pl.DataFrame:
     """Several selections as one table, with their document ids kept apart.
 
     `languages` is the order assumed of files that do not say. It is also the table's, unless
-    `turned`.
+    `turned`. `encoding_option` is how the caller's user can name an encoding, if at all.
     """
     builder, wanted = TableBuilder(notes), languages[::-1] if turned else languages
     for selection in selections:
         stated = selection.languages or ()
-        request = Request(stated or languages, not stated, selection.unit, notes)
-        for place, rows, title in _parts(selection, request):
-            builder.add(place, rows, replace(request, languages=wanted or stated), title)
+        options = selection.unit, selection.header, selection.columns or {}
+        request = Request(stated or languages, not stated, *options, notes)
+        for part in _parts(selection, request, encoding_option):
+            builder.add(
+                _in_units(part, selection.unit), replace(request, languages=wanted or stated)
+            )
     table = builder.table()
     notes.warnings += checks.single_sentence_documents(table, selections[0].paths[0])
     return table
 
 
-def _parts(selection: Selection, request: Request) -> list[tuple[str, Iterable[Row], str]]:
-    """Each file's, or group of files', name, rows and title."""
-    files = find_files(*selection.paths, encoding=selection.encoding)
+def read_sources(file: File, format: str, languages: tuple[str, str]) -> list[Segment]:
+    """The text in `languages[0]` of every row of a file in one of `PAIR_FORMATS`, in order.
+
+    It needs no references, and drops nothing: a row that lacks that language has an empty text.
+    """
+    # Only a table without a header needs the second language, to tell its columns apart.
+    request = Request(languages if format in ("tsv", "europarl") else languages[:1], assumed=True)
+    segments: list[Segment] = []
+    held, runs = dict[str, None](), [1]  # the number of each segment's run of rows
+    for row in PAIR_FORMATS[format](file, request):
+        side = find_language(languages[0], row.languages)
+        held |= dict.fromkeys(row.languages)
+        if row.is_boundary:
+            runs[-1] += 1
+        else:
+            runs.append(runs[-1])
+            text = "" if side is None else (row.source, row.target)[side].strip()
+            segments.append(Segment(row.line, row.document or None, text))
+    if not any(segment.text for segment in segments):
+        others = ", ".join(code for code in held if find_language(languages[0], [code]) is None)
+        raise InputError(
+            f"{file} holds no {languages[0]} text" + f", only {others}." * bool(others)
+        )
+    if runs[0] == runs[-2] or any(segment.document for segment in segments):
+        return segments
+    return [x._replace(document=f"#{run}") for x, run in zip(segments, runs, strict=False)]
+
+
+def _parts(selection: Selection, request: Request, encoding_option: str | None) -> list[Part]:
+    files = [
+        replace(file, encoding=selection.encoding, encoding_option=encoding_option)
+        for file in find_files(*selection.paths)
+    ]
     id_files = [file for file in files if stem(file.name).lower().endswith(_IDS)]
-    parts, sides = _open([file for file in files if file not in id_files], selection, request)
-    groups = group_sides(sides, request) if sides else []
-    for group in groups:
-        beside = _ids_beside(group, id_files, alone=len(groups) == 1)
-        rows = pair_rows(group, with_ids=bool(beside or selection.document_ids))
-        if beside and selection.document_ids is None:
-            rows = _with_ids(str(group), rows, beside.name, read_ids(beside))
-        one_of_many = len(groups) > 1 and group.sides[0].file.found
-        parts.append((str(group), rows, group.title if one_of_many else ""))
+    texts = _of_the_pair([file for file in files if file not in id_files], request)
+    parts, sides = _open(texts, selection, request)
+    bitexts = find_bitexts(sides, request) if sides else []
+    for bitext in bitexts:
+        own = id_files if selection.document_ids is None else []
+        beside = _ids_beside(bitext, own, alone=len(bitexts) == 1)
+        rows = pair_rows(bitext, with_ids=bool(beside or selection.document_ids))
+        if beside:
+            request.explain(bitext.files[-1], f"ids from {beside.basename}")
+            rows = _with_ids(str(bitext), rows, beside.name, read_ids(beside))
+        one_of_many = len(bitexts) > 1 and bitext.sides[0].file.found
+        parts.append(Part(bitext.files, rows, bitext.title if one_of_many else ""))
     if not parts:
         wanted = "-".join(request.languages) or "corpus"
         raise InputError(f"{', '.join(selection.paths)} holds no {wanted} files.")
@@ -127,41 +186,74 @@ def _parts(selection: Selection, request: Request) -> list[tuple[str, Iterable[R
         return parts
     if len(parts) > 1:
         raise InputError(f"document_ids fit one file or pair of files, not {len(parts)} of them.")
-    place, given = parts[0][0], read_ids(one_file(ids)) if isinstance(ids, str) else ids
+    part, documents = parts[0], read_ids(one_file(ids)) if isinstance(ids, str) else ids
     name = ids if isinstance(ids, str) else "document_ids"
-    return [(place, _with_ids(place, parts[0][1], name, given), "")]
+    request.explain(part.files[-1], "ids as given")
+    return [Part(part.files, _with_ids(part.place, part.rows, name, documents))]
+
+
+def _of_the_pair(files: list[File], request: Request) -> list[File]:
+    """Without the files of a folder that are named for another pair."""
+    named = {file.name: pairs_in_name(file.name, request.languages) for file in files}
+    fitting = {name for name, x in named.items() if x and find_languages(request.languages, x[0])}
+    kept = []
+    for file in files:
+        pairs = " or ".join(map("-".join, named[file.name]))
+        if not request.languages or not pairs or file.name in fitting:
+            kept.append(file)
+        elif file.found:
+            message = f"{file.basename}: skipped, since its name says {pairs}."
+            request.notes.readings.append(message)
+            if _CODES_OR_WORDS & {code for pair in named[file.name] for code in pair}:
+                request.notes.warnings.append(f"{message} Name the file itself to have it read.")
+        else:
+            if fitting:  # beside files that say the pair, this one's name is no accident
+                request.choose(file, named[file.name][0])
+            kept.append(file)
+    return kept
 
 
 def _open(
     files: list[File], selection: Selection, request: Request
-) -> tuple[list[tuple[str, Iterable[Row], str]], list[Side]]:
-    parts: list[tuple[str, Iterable[Row], str]] = []
-    sides: list[Side] = []
-    files = [file for file in files if not _of_another_pair(file, request)]
+) -> tuple[list[Part], list[Monotext]]:
+    parts: list[Part] = []
+    sides: list[Monotext] = []
     formats = [
         detect(x, request) if selection.format == "auto" else selection.format for x in files
     ]
     if sorted(formats) == ["text", "tsv"] and not any(".tsv" in x.basename.lower() for x in files):
         formats = ["text", "text"]  # one side happens to hold tabs
     for file, format in zip(files, formats, strict=True):
+        request.explain(file, "json" if format == "jsonl" else format)
         if format in PAIR_FORMATS:
-            parts.append((file.name, PAIR_FORMATS[format](file, request), ""))
+            parts.append(Part([file], PAIR_FORMATS[format](file, request)))
         elif format in SIDE_FORMATS:
             sides += SIDE_FORMATS[format](file)
-        elif not file.found:
+        elif file.found:
+            request.notes.readings.append(f"{file.basename}: skipped, as markup of another kind.")
+        else:
             raise InputError(f"{file} is markup, but not TMX, WMT XML, or a srcset or refset.")
     return parts, sides
 
 
-def _of_another_pair(file: File, request: Request) -> bool:
-    pair = pair_in_name(file.name, request.languages)
-    return bool(file.found and pair and find_languages(request.languages, pair) is None)
+def _in_units(part: Part, unit: Unit) -> Part:
+    """Overrule the documents that a file marks."""
+    if unit not in ("file", "sentence"):
+        return part
+    name = (part.title or stem(part.files[0].name)) if unit == "file" else None
+    filled = (row for row in part.rows if not row.is_boundary)
+    return Part(part.files, (row._replace(document=name, position=None) for row in filled))
 
 
-def _ids_beside(group: Group, id_files: list[File], *, alone: bool) -> File | None:
-    matching = [file for file in id_files if stem(file.name) == f"{group.title}.ids"]
+def _ids_beside(bitext: Bitext, id_files: list[File], *, alone: bool) -> File | None:
+    matching = [file for file in id_files if stem(file.name) == f"{bitext.title}.ids"]
     candidates = matching or (id_files if alone else [])
-    return candidates[0] if len(candidates) == 1 else None
+    if len(candidates) > 1:
+        raise InputError(
+            f"The ids of {bitext} could be in {candidates[0]} or {candidates[1]}. "
+            "Give one as `document_ids`."
+        )
+    return candidates[0] if candidates else None
 
 
 def _with_ids(

@@ -1,4 +1,8 @@
-"""The three tables that every corpus becomes: parallel text, monolingual text and test items."""
+"""What every corpus becomes: tables of parallel text, monolingual text and test items."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
@@ -37,5 +41,50 @@ CONTRASTIVE_SCHEMA = pl.Schema(
     }
 )
 
+# What `read_contrastive` gives. `rule` says how an item is judged: `contrastive` by the scores of
+# its candidates, among which the file has the reference at `reference_index`, and any other by a
+# translation. Items of the second kind are generative, and have no target context.
+ITEM_SCHEMA = pl.Schema(
+    CONTRASTIVE_SCHEMA
+    | dict.fromkeys(("rule", "phenomenon", "category", "document"), _TEXT)
+    | {"reference_index": _WHOLE}
+)
+
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+"
+
+
+@dataclass(frozen=True)
+class ContrastiveSet:
+    """Contrastive or generative items, with the context already cut to the set's length."""
+
+    name: str
+    split: Literal["dev", "test"]
+    items: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class LanguageData:
+    """One language's pairs with the pivot.
+
+    `monolingual` holds documents in the *target* language, and `dropped` counts rows by the reason
+    for which they were left out or repaired.
+    """
+
+    train: pl.DataFrame
+    dev: pl.DataFrame
+    test: pl.DataFrame
+    monolingual: pl.DataFrame = field(default_factory=MONOLINGUAL_SCHEMA.to_frame)
+    contrastive: tuple[ContrastiveSet, ...] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The chosen languages, in order: split, cleaned, and turned to the run's direction."""
+
+    name: str
+    synthetic: bool
+    languages: Mapping[str, LanguageData]
+    warnings: tuple[str, ...] = ()
+    readings: tuple[str, ...] = ()  # a line for each file, on how it was read

@@ -11,12 +11,13 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.corpus.formats import parquet, plain
+from docxfer.corpus.formats import plain
+from docxfer.corpus.formats.columns import PARQUET_VERSION, PARQUET_VERSION_KEY
 from docxfer.corpus.names import pair_in_name
-from docxfer.corpus.streams import PathLike, absolute
 from docxfer.corpus.table import SCHEMA
 from docxfer.errors import DocxferWarning, ParameterError, suggest
-from docxfer.files import replacing
+from docxfer.io.files import replacing
+from docxfer.io.streams import PathLike, absolute
 
 _FORMATS = {"parquet": "parquet", "tsv": "tsv", "txt": "text"}  # by extension
 _NAME = re.compile(r"(.*?)(?:\.(parquet|tsv|txt))?(\.gz|\.xz)?", re.I)
@@ -44,7 +45,7 @@ def write_corpus(table: pl.DataFrame, path: PathLike, *, format: str = "auto") -
     table = _checked(table)
     if format == "parquet":
         with replacing(path) as file:
-            table.write_parquet(file, metadata={parquet.VERSION_KEY: str(parquet.VERSION)})
+            table.write_parquet(file, metadata={PARQUET_VERSION_KEY: str(PARQUET_VERSION)})
         return [path]
     languages, has_documents = _one_pair(table), table["document"].is_not_null().any()
     lines = (row if has_documents else row[:2] for row in _rows(_flattened(table, format)))

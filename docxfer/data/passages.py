@@ -9,7 +9,7 @@ from docxfer.data.chunks import context_sizes
 from docxfer.data.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.data.samples import Samples, join
 from docxfer.data.vocabulary import Symbols
-from docxfer.settings import Context
+from docxfer.settings import Context, ContextKind
 
 
 @dataclass(frozen=True)
@@ -58,18 +58,16 @@ class Passages:
         rows[offsets_of(sizes)[1:] - 1] = self.rows
         return rows
 
-    def samples(
-        self, language: int, symbols: Symbols, multi_encoder: bool
-    ) -> tuple[Samples, Array]:
+    def samples(self, language: int, symbols: Symbols, kind: ContextKind) -> tuple[Samples, Array]:
         """The samples, and how many of each one's target tokens are context."""
-        sizes, context = self.context_sizes, None
+        sizes, context, multi_encoder = self.context_sizes, None, kind == "multi-encoder"
         if multi_encoder:
             context = join(
                 self.source.take(ranges(self.context_ends - sizes, sizes)), sizes, symbols
             )
         shown = self.without_context() if multi_encoder else self
         source, target = (
-            join(side.take(shown.window_rows()), shown.context_sizes + 1, symbols)
+            join(side.take(shown.window_rows()), shown.context_sizes + 1, symbols, kind)
             for side in (self.source, self.target)
         )
         skip = target.lengths - self.target.lengths[self.rows] - 1

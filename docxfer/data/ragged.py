@@ -72,6 +72,11 @@ class Ragged:
         lengths = self.offsets[rows + 1] - starts
         return Ragged(self.values[ranges(starts, lengths)], offsets_of(lengths))
 
+    def after(self, fronts: "Ragged") -> "Ragged":
+        """Each sequence with the same row of `fronts` before it."""
+        places = np.repeat(self.offsets[:-1], fronts.lengths)
+        return Ragged(np.insert(self.values, places, fronts.values), self.offsets + fronts.offsets)
+
     def sums(self) -> Array:
         """Each sequence's sum. Equal sequences give equal sums, wherever they stand."""
         rows = np.repeat(np.arange(len(self)), self.lengths)

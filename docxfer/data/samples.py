@@ -8,17 +8,18 @@ import numpy as np
 
 from docxfer.data.ragged import Array, Ragged, offsets_of
 from docxfer.data.vocabulary import Symbols
+from docxfer.settings import ContextKind
 
 
-def join(sentences: Ragged, sizes: Array, symbols: Symbols) -> Ragged:
+def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ContextKind = "concat") -> Ragged:
     """Join each next `size` sentences with [SEN], and close them with the end symbol.
 
-    A size of 0 gives the end symbol alone.
+    Anchored sentences each keep their own end symbol instead. A size of 0 gives that alone.
     """
     slots = np.maximum(sizes, 1)  # one mark follows each sentence, or stands for no sentence
     lengths = np.zeros(slots.sum(), np.int64)
     lengths[np.repeat(sizes > 0, slots)] = sentences.lengths
-    marks = np.full(len(lengths), symbols.separator)
+    marks = np.full(len(lengths), symbols.end if kind == "anchored" else symbols.separator)
     bounds = offsets_of(slots)
     marks[bounds[1:] - 1] = symbols.end
     tokens = np.insert(sentences.values, np.cumsum(lengths), marks)
@@ -42,16 +43,16 @@ class Samples:
     source: Ragged
     target: Ragged | None = None
     context: Ragged | None = None  # the earlier source sentences, for a multi-encoder
+    weights: Ragged | None = None  # of each target token in the loss
 
     @classmethod
     def concatenate(cls, parts: Sequence["Samples"]) -> Self:
-        sides = zip(*(part._sides for part in parts), strict=True)
-        source, target, context = ([one for one in side if one is not None] for side in sides)
+        sides = zip(*((*part._sides, part.weights) for part in parts), strict=True)
+        source, *others = ([one for one in side if one is not None] for side in sides)
         return cls(
             np.concatenate([part.languages for part in parts]),
             Ragged.concatenate(source),
-            Ragged.concatenate(target) if target else None,
-            Ragged.concatenate(context) if context else None,
+            *(Ragged.concatenate(side) if side else None for side in others),
         )
 
     def __len__(self) -> int:
@@ -63,8 +64,9 @@ class Samples:
         return np.asarray(sum(side.lengths for side in self._sides if side is not None))
 
     def take(self, rows: Array) -> "Samples":
-        target, context = (None if side is None else side.take(rows) for side in self._sides[1:])
-        return Samples(self.languages[rows], self.source.take(rows), target, context)
+        others = (self.target, self.context, self.weights)
+        taken = (None if side is None else side.take(rows) for side in others)
+        return Samples(self.languages[rows], self.source.take(rows), *taken)
 
     @property
     def _sides(self) -> tuple[Ragged | None, ...]:

@@ -1,7 +1,7 @@
 """What each training step sees: pools of sentences and chunks, and the share that each gets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from docxfer.data.chunks import chunk_sizes, context_sizes
 from docxfer.data.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.data.samples import Samples, join
 from docxfer.data.vocabulary import Symbols
-from docxfer.settings import Context
+from docxfer.settings import Context, ContextKind
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Pool:
         offsets = self.pairs.target.offsets
         return float(np.mean(offsets[self.starts + self.sizes] - offsets[self.starts] + self.sizes))
 
-    def samples(self, rows: Array, symbols: Symbols, *, multi_encoder: bool = False) -> Samples:
+    def samples(self, rows: Array, symbols: Symbols, kind: ContextKind = "concat") -> Samples:
         def runs(side: Ragged, starts: Array, sizes: Array) -> Ragged:
-            return join(side.take(ranges(starts, sizes)), sizes, symbols)
+            return join(side.take(ranges(starts, sizes)), sizes, symbols, kind)
 
         pairs, starts, sizes, before = (
             self.pairs,
@@ -71,7 +71,7 @@ class Pool:
             np.full(len(rows), pairs.language),
             runs(pairs.source, starts, sizes),
             runs(pairs.target, starts, sizes),
-            runs(pairs.source, starts - before, before) if multi_encoder else None,
+            runs(pairs.source, starts - before, before) if kind == "multi-encoder" else None,
         )
 
 
@@ -147,22 +147,25 @@ class Schedule:
     batch_size: int
     symbols: Symbols
     seed: Sequence[int]
-    multi_encoder: bool = False
+    kind: ContextKind = "concat"
+    shares: Callable[[int], Sequence[float]] | None = None  # by step, in place of the mix's own
+    weights: Callable[[Samples], Array] | None = None  # of each target token in the loss
 
     def draw(self, step: int) -> Draw:
         """The batch of a step: a pure function of the seed and the step."""
         random = np.random.default_rng([*self.seed, step])
         # Evenly spaced points with one random offset give each pool its share, to within a sample.
         points = (np.arange(self.batch_size) + random.random()) / self.batch_size
-        edges = np.cumsum([share for _, share in self.mix])[:-1]
+        shares = self.shares(step) if self.shares else [share for _, share in self.mix]
+        edges = np.cumsum(shares)[:-1]
         counts = np.bincount(np.searchsorted(edges, points, "right"), minlength=len(self.mix))
         parts = [
-            pool.samples(
-                random.integers(len(pool), size=count),
-                self.symbols,
-                multi_encoder=self.multi_encoder,
-            )
+            pool.samples(random.integers(len(pool), size=count), self.symbols, self.kind)
             for (pool, _), count in zip(self.mix, counts, strict=True)
         ]
         tally = [(len(part), len(part.target.values) if part.target else 0) for part in parts]
-        return Draw(Samples.concatenate(parts), np.array(tally))
+        samples = Samples.concatenate(parts)
+        if self.weights and samples.target:
+            weights = np.asarray(self.weights(samples), np.float32)
+            samples = replace(samples, weights=Ragged(weights, samples.target.offsets))
+        return Draw(samples, np.array(tally))

@@ -55,7 +55,8 @@ class JointVocabulary:
 
     def __init__(self, model: bytes) -> None:
         self._model = model
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._processor = sentencepiece.SentencePieceProcessor()
+        self._processor.load_from_serialized_proto(model)  # the constructor passes over empty bytes
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int) -> Self:
@@ -84,11 +85,9 @@ class JointVocabulary:
     @classmethod
     def open(cls, folder: Path) -> Self:
         try:
-            vocabulary = cls((folder / cls._FILE).read_bytes())
-            vocabulary.encode([""])  # an empty file loads, and fails only when used
+            return cls((folder / cls._FILE).read_bytes())
         except (OSError, RuntimeError) as error:
             raise StoreError(f"{folder / cls._FILE} is missing or damaged.") from error
-        return vocabulary
 
     def save(self, folder: Path) -> None:
         (folder / self._FILE).write_bytes(self._model)

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from docxfer.errors import StoreError
-from docxfer.files import replacing
+from docxfer.io.files import replacing
 
 
 @dataclass
@@ -65,7 +65,7 @@ class TrainingState:
         self._sums: dict[str, Tensor] = {}
 
     def add_to_average(self) -> None:
-        for name, weight in weights_of(self.model).items():
+        for name, weight in self._trained().items():
             self._sums[name] = weight.cpu() + self._sums.get(name, 0)
         self.history.averaged += 1
 
@@ -75,7 +75,7 @@ class TrainingState:
         )
 
     def save(self, file: Path) -> None:
-        parts = {"weights": weights_of(self.model), "sums": self._sums}
+        parts = {"weights": self._trained(), "sums": self._sums}
         parts |= {str(index): one for index, one in self.optimiser.state_dict()["state"].items()}
         tensors = {f"{part}/{name}": one for part in parts for name, one in parts[part].items()}
         write_tensors(file, tensors, json.dumps(asdict(self.history)))
@@ -92,3 +92,8 @@ class TrainingState:
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         self.history = History(**json.loads(note))
         self.history.losses = [(step, name, loss) for step, name, loss in self.history.losses]
+
+    def _trained(self) -> dict[str, Tensor]:
+        """Frozen weights are neither stored nor averaged, so they stay the same to the last bit."""
+        named = self.model.named_parameters()
+        return {name: weight.detach() for name, weight in named if weight.requires_grad}

@@ -10,25 +10,33 @@ from torch import Tensor, nn
 
 from docxfer.data.ragged import Array
 from docxfer.data.vocabulary import Symbols
+from docxfer.engine.devices import dtype_for
+from docxfer.models.kernels import cpu_has_int8
 from docxfer.models.linear import FrozenLinear, Int8Linear
 from docxfer.models.protocol import Model
 
+_INT8_WIDTH = 256  # a narrower product loses more to the conversions than it gains
+
 
 def frozen(model: Model, *, fast: bool = False) -> Model:
-    """A copy for inference that shares the weights. `fast` is int8 on a CPU, and bf16 on a GPU."""
+    """A copy for inference that shares the weights.
+
+    `fast` takes 16 bits on a GPU, and int8 on a CPU, wherever that is the faster.
+    """
     weight = model.output_layer()[0]
     if fast and weight.is_cuda:
-        return copy.deepcopy(model).bfloat16().eval()
+        return copy.deepcopy(model).to(dtype_for("auto", weight.device, model.architecture)).eval()
     twin = copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
     for parent in list(twin.modules()):
         for name, layer in parent.named_children():
-            if isinstance(layer, nn.Linear) and layer.weight is not weight:
+            if isinstance(layer, nn.Linear):
                 setattr(parent, name, _linear(layer.weight, layer.bias, fast))
     return twin.eval()
 
 
 def _linear(weight: Tensor, bias: Tensor | None, fast: bool) -> nn.Module:
-    return (Int8Linear if fast and weight.is_cpu else FrozenLinear)(weight, bias)
+    int8 = fast and weight.is_cpu and min(weight.shape) >= _INT8_WIDTH and cpu_has_int8()
+    return (Int8Linear if int8 else FrozenLinear)(weight, bias)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 
-from docxfer.data.batch import common_prefixes, pack_candidates, to_device
+from docxfer.data.batch import common_prefixes, to_device
 from docxfer.data.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.data.samples import Samples, by_budget
 from docxfer.data.vocabulary import Symbols
 from docxfer.engine.loss import block_rows
+from docxfer.engine.memory import in_batches, scoring_bytes
 from docxfer.models.linear import product
 from docxfer.models.protocol import Model
 from docxfer.progress import progress
@@ -29,19 +30,26 @@ def token_scores(
     they have in common is computed once.
     """
     assert samples.target is not None
-    candidates = np.ones(len(samples), np.int64) if candidates is None else candidates
-    firsts = offsets_of(candidates)[:-1]
+    counts = np.ones(len(samples), np.int64) if candidates is None else candidates
+    firsts = offsets_of(counts)[:-1]
     skips = np.broadcast_to(skip, len(samples))
     offsets = offsets_of(samples.target.lengths - skips)
     scores = np.empty(offsets[-1], np.float32)
-    with progress("Scoring", len(candidates), "items") as bar:
-        for items in by_budget(samples.tokens[firsts], batch_tokens):
-            rows = ranges(firsts[items], candidates[items])
-            places = ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
-            scores[places] = _score(
-                model, samples.take(rows), _leads(candidates[items]), skips[rows], symbols
-            )
-            bar.update(len(items))
+    costs, weight = samples.tokens[firsts], model.output_layer()[0]
+
+    def score(items: Array) -> None:
+        rows = ranges(firsts[items], counts[items])
+        places = ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
+        leads = _leads(counts[items])
+        scores[places] = _score(model, samples.take(rows), leads, skips[rows], symbols)
+        bar.update(len(items))
+
+    def item_bytes(items: Array) -> int:
+        return int(counts[items].max()) * scoring_bytes(model.architecture, int(costs[items].max()))
+
+    with progress("Scoring", len(counts), "items") as bar:
+        logits = 3 * 4 * block_rows(weight) * len(weight)
+        in_batches(by_budget(costs, batch_tokens), score, item_bytes, weight.device, logits)
     return Ragged(scores, offsets)
 
 
@@ -65,7 +73,7 @@ def _score(model: Model, samples: Samples, leads: Array, skips: Array, symbols: 
     target = samples.target
     assert target is not None
     weight, bias = model.output_layer()
-    batch, rows = pack_candidates(samples, leads, symbols.start, weight.device)
+    batch, rows = model.packer(symbols).pack_candidates(samples, leads)
     wanted = ranges(target.offsets[:-1] + skips, target.lengths - skips)
     # A shared row's logits are computed once, so candidates that are the same tie exactly.
     needed, places = np.unique(rows[wanted], return_inverse=True)

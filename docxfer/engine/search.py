@@ -1,18 +1,20 @@
 """Batched beam search. An item's result does not depend on what else is in its batch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from docxfer.data.batch import pack_sources, to_device
+from docxfer.data.batch import to_device
 from docxfer.data.ragged import Array
-from docxfer.data.samples import Samples
 from docxfer.engine.constraint import SentenceCount
 from docxfer.engine.output import OutputLayer
-from docxfer.models.protocol import Model
+from docxfer.models.protocol import Reading
 from docxfer.settings import Search
+
+_BLOCK = 64  # columns
 
 
 @dataclass(frozen=True)
@@ -29,24 +31,28 @@ def length_penalty(length: Tensor | int, alpha: float) -> Tensor | float:
 
 @torch.inference_mode()
 def beam_search(
-    model: Model,
+    reading: Reading,
     output: OutputLayer,
-    samples: Samples,
     settings: Search,
     limits: Array,
     bounds: Array | None,
+    prefix: Sequence[int] = (),
 ) -> list[Hypothesis]:
-    """The best translation of each sample, of at most `limits` tokens.
+    """The best translation of each source that `reading` has come to, in at most `limits` tokens.
 
-    With `bounds`, each is held to its sentences, as `SentenceCount` describes.
+    With `bounds`, each is held to its sentences, as `SentenceCount` describes. Every translation
+    goes on from the tokens `prefix`, which are not returned.
     """
     device, beam, steps = output.tokens.device, settings.beam, int(limits.max())
-    decoding = model.begin(pack_sources(samples, device), beam, steps)
+    decoding = reading.begin(beam, len(prefix) + steps)
     beams = _Beams(to_device(limits, device), beam, steps, settings.length_penalty)
     count = None
     if bounds is not None:
         count = SentenceCount(to_device(bounds, device), beam, output.symbols, output.blank)
-    latest = torch.full((len(samples), beam), output.symbols.start, device=device)
+    latest = torch.full((len(limits), beam), output.symbols.start, device=device)
+    for token in prefix:
+        decoding.step(latest)
+        latest = torch.full_like(latest, token)
     while True:
         scores = output.log_probabilities(decoding.step(latest)).unflatten(0, (-1, beam))
         if count:
@@ -67,6 +73,19 @@ def beam_search(
             count.keep(staying)
 
 
+def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`scores.topk(count)`. The CPU first finds the blocks that hold them, ten times as fast."""
+    blocks = scores.shape[-1] // _BLOCK
+    if not scores.is_cpu or blocks < 4 * count:
+        return scores.topk(count)
+    columns = torch.arange(scores.shape[-1], device=scores.device)
+    best = scores[..., : blocks * _BLOCK].unflatten(-1, (blocks, _BLOCK)).amax(-1).topk(count)[1]
+    rest = columns[blocks * _BLOCK :].expand(*scores.shape[:-1], -1)
+    columns = torch.cat([(best[..., None] * _BLOCK + columns[:_BLOCK]).flatten(-2), rest], dim=-1)
+    top, chosen = scores.gather(-1, columns).topk(count)
+    return top, columns.gather(-1, chosen)
+
+
 class _Beams:
     """The live hypotheses of the undecided items, and every item's best result so far."""
 
@@ -85,7 +104,7 @@ class _Beams:
         beam, length = self._scores.shape[1], self._columns.shape[2] + 1
         endings = self._scores + scores[..., end]
         scores[..., end] = -torch.inf
-        top, columns = scores.topk(min(beam, scores.shape[2]))  # (items, beam, beam)
+        top, columns = _top(scores, min(beam, scores.shape[2]))  # (items, beam, beam)
         self._scores, chosen = (self._scores[..., None] + top).flatten(1).topk(beam)
         parents, columns = chosen // top.shape[2], columns.flatten(1).gather(1, chosen)
 

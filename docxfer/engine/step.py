@@ -1,6 +1,5 @@
 """One optimiser step, taken in micro-batches so that memory does not grow with the batch."""
 
-from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -9,10 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
-from docxfer.data.batch import Batch, pack
+from docxfer.data.batch import Batch
 from docxfer.data.samples import Samples, by_budget
-from docxfer.engine.devices import processes, rank, uses_bf16
+from docxfer.data.vocabulary import Symbols
+from docxfer.engine.devices import dtype_for, processes, rank, tf32
 from docxfer.engine.loss import Objective
+from docxfer.engine.memory import fits, keep_freed_memory
 from docxfer.errors import TrainingError
 from docxfer.models.protocol import Model
 from docxfer.progress import say
@@ -27,19 +28,33 @@ class Prepared:
 
     samples: Samples  # of all processes
     micro_batches: list[Batch]
+    budget: int  # of each, in tokens
 
 
 class Stepper:
-    def __init__(self, model: Model, settings: Training, hardware: Hardware, start: int) -> None:
-        weight = model.output_layer()[0]
-        self._device = weight.device
-        self._start, self._seed, self._budget = start, settings.seed, hardware.micro_batch_tokens
-        self._parameters = [one for one in model.parameters() if one.requires_grad]
-        self.optimiser = torch.optim.Adam(self._parameters, betas=(0.9, 0.98), eps=1e-9, fused=True)
+    def __init__(
+        self, model: Model, settings: Training, hardware: Hardware, symbols: Symbols
+    ) -> None:
+        keep_freed_memory()
+        self._packer, self._settings = model.packer(symbols), settings
+        self._budget, self.device = hardware.micro_batch_tokens, self._packer.device
+        gates = model.gates()
+        others = [one for one in model.parameters() if all(one is not gate for gate in gates)]
+        for one in others:
+            one.requires_grad_(not settings.gates_only)
+        self._parameters = gates if settings.gates_only else others + gates
+        groups = [
+            {"params": [] if settings.gates_only else others, "rate": 1.0},
+            {"params": gates, "rate": settings.gate_rate},
+        ]
+        self.optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), eps=1e-9, fused=True)
         if hardware.compile:
-            model.compile(dynamic=True)
-        bf16 = uses_bf16(settings.precision, self._device, weight.shape[1])
-        self._objective: torch.nn.Module = Objective(model, settings.label_smoothing, bf16)
+            model.compile_layers()
+        self.dtype = dtype_for(settings.precision, self.device, model.architecture)
+        self._scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
+        self._objective: torch.nn.Module = Objective(
+            model, settings.label_smoothing, self.dtype, settings.focus
+        )
         if processes() > 1:
             self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
 
@@ -50,31 +65,33 @@ class Stepper:
                 f"batch_size is {len(samples)}, too few for {processes()} processes."
             )
         own = samples.take(np.argsort(samples.tokens, kind="stable")[rank() :: processes()])
-        parts = by_budget(own.tokens, self._budget)
-        return Prepared(
-            samples, [pack(own.take(rows), self._start, self._device) for rows in parts]
-        )
+        budget = self._budget
+        batches = [self._packer.pack(own.take(rows)) for rows in by_budget(own.tokens, budget)]
+        batches = [one.apart() if self._settings.apart else one for one in batches]
+        return Prepared(samples, batches, budget)
 
     def step(self, prepared: Prepared, number: int, learning_rate: float) -> Tensor:
         """Give this process's part of the mean loss a token, without waiting for the device."""
-        while (loss := self._try_gradients(prepared, number)) is None:
-            prepared = self._smaller(prepared)
-        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM, foreach=True)
-        self.optimiser.param_groups[0]["lr"] = learning_rate
-        self.optimiser.step()
-        return loss
+        if prepared.budget > self._budget:  # it was prepared ahead, before memory ran out
+            prepared = self.prepare(prepared.samples)
+        losses: list[Tensor] = []
+        with tf32(self.device):
+            while not fits(self._gradients, prepared, number, losses):
+                prepared = self._smaller(prepared)
+        self._scaler.unscale_(self.optimiser)
+        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM)
+        for group in self.optimiser.param_groups:
+            group["lr"] = learning_rate * group["rate"]
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        return torch.stack(losses).sum()
 
-    def _try_gradients(self, prepared: Prepared, number: int) -> Tensor | None:
+    def _gradients(self, prepared: Prepared, number: int, losses: list[Tensor]) -> None:
         # Dropout depends on the step alone, so a resumed run needs no stored random state.
-        seed = np.random.SeedSequence([self._seed, number, rank()]).generate_state(1)[0]
+        seed = np.random.SeedSequence([self._settings.seed, number, rank()]).generate_state(1)[0]
         torch.manual_seed(int(seed))
         self.optimiser.zero_grad()
-        try:
-            return torch.stack(list(self._backward(prepared))).sum()
-        except torch.OutOfMemoryError:
-            return None  # only after leaving the handler is the failed pass's memory free
-
-    def _backward(self, prepared: Prepared) -> Iterator[Tensor]:
+        losses.clear()
         assert prepared.samples.target is not None
         tokens, objective = len(prepared.samples.target.values), self._objective
         for batch in prepared.micro_batches:
@@ -83,8 +100,8 @@ class Stepper:
             with objective.no_sync() if alone else nullcontext():  # type: ignore[operator]
                 smoothed, plain = objective(batch)
                 # Every token of the whole batch weighs the same; processes' gradients are averaged.
-                (smoothed * (processes() / tokens)).backward()
-            yield plain / tokens
+                self._scaler.scale(smoothed * (processes() / tokens)).backward()
+            losses.append(plain / tokens)
 
     def _smaller(self, prepared: Prepared) -> Prepared:
         if processes() > 1 or len(prepared.micro_batches) == len(prepared.samples):
@@ -92,6 +109,6 @@ class Stepper:
                 f"The device ran out of memory with micro_batch_tokens={self._budget}. "
                 "Lower that, or max_chunk_tokens, and run again: training will resume."
             )
-        self._budget = max(1, self._budget // 2)
+        self._budget = max(1, min(self._budget, int(prepared.samples.tokens.sum())) // 2)
         say(f"Out of memory: going on with micro_batch_tokens={self._budget}")
         return self.prepare(prepared.samples)

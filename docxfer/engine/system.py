@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,13 +12,13 @@ from docxfer.data.ragged import Array, Ragged
 from docxfer.data.vocabulary import JointVocabulary, Vocabulary
 from docxfer.engine.checkpoints import read_tensors, set_weights, weights_of, write_tensors
 from docxfer.errors import StoreError
-from docxfer.files import read_versioned, write_versioned
+from docxfer.io.files import read_versioned, write_versioned
 from docxfer.models import pretrained
-from docxfer.models.protocol import Model
+from docxfer.models.pretrained import version_1
 from docxfer.models.transformer import Transformer
-from docxfer.settings import Architecture, Pretrained
+from docxfer.settings import Architecture, Context, Pretrained
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # A shortlist leaves out the rarest tokens, up to this share of the training text.
 _LEFT_OUT = 1e-4
@@ -26,8 +26,7 @@ _LEFT_OUT = 1e-4
 
 @dataclass(frozen=True)
 class System:
-    design: Architecture | Pretrained
-    model: Model
+    model: Transformer
     vocabulary: Vocabulary
     shortlists: list[Array]  # for each language, the tokens that fast mode may write
 
@@ -38,42 +37,53 @@ class System:
             folder / "weights.safetensors", "Delete its folder and repeat the run."
         )
         try:
-            design, model, vocabulary = _build(description, folder)
+            if "pretrained" in description:  # version 1, which had a network of its own for these
+                shape = pretrained.architecture(
+                    str(folder), Pretrained(**description["pretrained"])
+                )
+                tensors = version_1.renamed(tensors)
+            else:
+                shape = Architecture(**description["transformer"])
+            model = Transformer(shape)
             set_weights(model, {name: tensors[name] for name in weights_of(model)})
             shortlists = [
                 tensors[f"shortlist/{index}"].numpy() for index in range(description["languages"])
             ]
         except (KeyError, TypeError, RuntimeError) as error:
             raise StoreError(f"The files in {folder} do not belong together: {error}") from error
-        return cls(design, model.to(device).eval(), vocabulary, shortlists)
+        vocabulary = (
+            pretrained.load_vocabulary(str(folder))
+            if shape.tagged
+            else JointVocabulary.open(folder)
+        )
+        return cls(model.to(device).eval(), vocabulary, shortlists)
 
     def save(self, folder: Path) -> None:
-        kind = "transformer" if isinstance(self.design, Architecture) else "pretrained"
         shortlists = {
             f"shortlist/{index}": torch.tensor(one) for index, one in enumerate(self.shortlists)
         }
         write_tensors(folder / "weights.safetensors", weights_of(self.model) | shortlists)
         self.vocabulary.save(folder)
-        description = {kind: asdict(self.design), "languages": len(self.shortlists)}
+        description = {"transformer": asdict(self.model.architecture), "languages": len(shortlists)}
         write_versioned(folder / "model.json", FORMAT_VERSION, description)
 
-    def with_context_encoder(self) -> Self:
-        """A multi-encoder that starts from this sentence model."""
-        assert isinstance(self.design, Architecture)
-        design = replace(self.design, multi_encoder=True)
-        model = Transformer(design).to(self.model.output_layer()[0].device)
-        set_weights(model, weights_of(self.model))
-        return replace(self, design=design, model=model)
-
-
-def _build(
-    description: dict[str, Any], folder: Path
-) -> tuple[Architecture | Pretrained, Model, Vocabulary]:
-    if "transformer" in description:
-        architecture = Architecture(**description["transformer"])
-        return architecture, Transformer(architecture), JointVocabulary.open(folder)
-    design = Pretrained(**description["pretrained"])
-    return design, pretrained.empty_model(folder, design), pretrained.load_vocabulary(str(folder))
+    def with_context(self, context: Context) -> Self:
+        """This sentence model, with the untrained weights that a kind of context adds to it."""
+        reach = max(context.preceding, 1) if context.kind == "anchored" else 0
+        shape = replace(
+            self.model.architecture, multi_encoder=context.multi_encoder, gate_reach=reach
+        )
+        if shape == self.model.architecture:
+            return self
+        model = Transformer(shape).to(self.model.words.weight.device)
+        own = weights_of(model)
+        kept = {
+            name: weight
+            for name, weight in weights_of(self.model).items()
+            if name in own and own[name].shape == weight.shape
+        }
+        set_weights(model, kept)
+        return replace(self, model=model.eval())
 
 
 def shortlist(targets: Sequence[Ragged], vocab_size: int) -> Array:

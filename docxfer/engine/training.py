@@ -14,7 +14,7 @@ from docxfer.data.ragged import Array
 from docxfer.data.samples import Samples
 from docxfer.data.schedule import Schedule
 from docxfer.engine.checkpoints import History, TrainingState
-from docxfer.engine.devices import processes, rank
+from docxfer.engine.devices import describe, processes, rank
 from docxfer.engine.scoring import token_scores
 from docxfer.engine.step import Prepared, Stepper
 from docxfer.errors import TrainingError
@@ -46,12 +46,13 @@ def train(
     checkpoint: Path,
     dev: Mapping[str, Samples],
     name: str = "model",
+    on_checkpoint: Callable[[History], None] | None = None,
 ) -> History:
     """Train `model` in place, to the average of its last checkpoints.
 
     If the file `checkpoint` exists, training goes on from it, to the same weights on a CPU.
     """
-    stepper = Stepper(model.train(), settings, hardware, schedule.symbols.start)
+    stepper = Stepper(model.train(), settings, hardware, schedule.symbols)
     state = TrainingState(model, stepper.optimiser)
     if checkpoint.exists():
         state.restore(checkpoint)
@@ -67,9 +68,10 @@ def train(
         draw = schedule.draw(step)
         return stepper.prepare(draw.samples), draw.tally
 
-    batches = (
-        map(prepare, steps) if hardware.device == "cpu" else _one_ahead(prepare, steps, hardware)
-    )
+    if rank() == 0:
+        say(f"On {describe(stepper.device, stepper.dtype, model.architecture)}")
+    ahead = stepper.device.type == "cuda"
+    batches = _one_ahead(prepare, steps, hardware) if ahead else map(prepare, steps)
     with progress(f"Training {name}", settings.steps, "steps", initial=history.step) as bar:
         for step, (prepared, drawn) in zip(steps, batches, strict=True):
             losses.append(stepper.step(prepared, step, learning_rate(settings, step)))
@@ -89,6 +91,8 @@ def train(
                     state.add_to_average()
                 if rank() == 0:
                     state.save(checkpoint)
+                if on_checkpoint:
+                    on_checkpoint(history)
     state.take_average()
     model.eval().zero_grad()
     return history

@@ -1,27 +1,27 @@
-"""One system's outputs for one language and split, measured by every metric that applies."""
+"""One system's outputs for one test set, measured by every metric that applies."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from docxfer.config import Parameters
+from docxfer.config import Resolved
 from docxfer.experiment.predictions import Predictor, Shown
-from docxfer.experiment.texts import StoredLanguage, Text
+from docxfer.experiment.store import DOCUMENTS
 from docxfer.languages import base_language
-from docxfer.metrics.contrastive import generated_expected
+from docxfer.metrics.custom import Metric
+from docxfer.metrics.items import groups, is_generative, measure_hypotheses
 from docxfer.metrics.measurement import Measurement, accuracy, ratio
-from docxfer.metrics.text import measure
+from docxfer.metrics.text import by_name, measure
 from docxfer.settings import Inference
 
-DOCUMENTS = "documents"  # the `test_set` of a split's parallel text
 _ALWAYS = ("bleu", "doc_bleu", "length_ratio")
-_WITHOUT_ALIGNMENT = ("doc_bleu", "length_ratio")
+_WITHOUT_ALIGNMENT = {name: name for name in ("doc_bleu", "length_ratio")}
 _COLLAPSE_SIZES = (1, 2, 5)  # Zhang et al.'s Table 1
-_MOST_GROUPS = 12  # a set with more expected words tests lexical choice, and is not broken down
+_CONCATENATED = ("document", "concat")  # the one way of decoding that `constrained` sets free
+_BY_ITEM = ("translations", "set_translations", "outcomes", "context")
 
 
 class Key(NamedTuple):
@@ -35,83 +35,96 @@ class Key(NamedTuple):
 
 
 @dataclass
-class Findings:
-    """All that a run has measured, and the rows of its per-item tables."""
+class Measured:
+    """All that a run has measured, and the `rows` of its tables of sentences and items."""
 
     measurements: dict[Key, Measurement] = field(default_factory=dict)
-    translations: list[pl.DataFrame] = field(default_factory=list)
-    outcomes: list[pl.DataFrame] = field(default_factory=list)
-    context: list[pl.DataFrame] = field(default_factory=list)
+    rows: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: {x: [] for x in _BY_ITEM})
+    # By metric, test set and output, since systems may write the very same text.
+    known: dict[tuple[Any, ...], Measurement] = field(default_factory=dict)
 
-    @classmethod
-    def merged(cls, parts: Sequence["Findings"]) -> "Findings":
-        whole = cls()
-        for part in parts:
-            whole.measurements |= part.measurements
-            whole.translations += part.translations
-            whole.outcomes += part.outcomes
-            whole.context += part.context
-        return whole
+    def add(self, other: "Measured") -> None:
+        self.measurements |= other.measurements
+        for name, parts in other.rows.items():
+            self.rows[name] += parts
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """Adds its results to `measured`."""
+
     system: str
     predictor: Predictor
+    alone: Predictor  # the same system without context, which may be another's very model
     language: str
-    data: StoredLanguage
     split: str
-    parameters: Parameters
-    findings: Findings
+    own_metrics: Sequence[Metric]
+    measured: Measured
+    test_set: str = DOCUMENTS
+    breakdowns: bool = False  # even without the other diagnostics, which cost far more
 
-    def run(self) -> None:
-        """Add this system's results to `findings`."""
-        given, is_transfer = self.parameters, self.system == "transfer"
-        diagnose = given.diagnostics and self.split == "test"
-        takes_context = is_transfer or given.context == "concat"
-        inferences: list[Inference] = ["sentence", "document"] if takes_context else ["sentence"]
-        if self._text.rows:
-            self._translate(inferences, diagnose)
-        if self._text.rows and diagnose and takes_context:
-            self._collapse() if self.system == "baseline" else self._context_gains()
-        for (split, name), items in self.data.contrastive.items():
-            if split != self.split or not items.rows:
-                continue
-            for inference in inferences:
-                self._contrast(
-                    name, items, inference, "none" if inference == "sentence" else "own", diagnose
-                )
-            if diagnose and takes_context:
-                self._contrast(name, items, "document", "other", False)
-            # The two sides of the gain: translating an item costs far more than scoring it.
-            if diagnose and self.system in ("transfer", reference_system(given)):
-                self._generate(name, items, "document" if is_transfer else "sentence")
+    def assess_documents(self, table: pl.DataFrame) -> None:
+        parameters = self._parameters
+        inferences = self._translated_under()
+        slides = parameters.sliding and parameters.context != "multi-encoder"
+        if slides and (self.system, self.split) == ("transfer", "test"):
+            inferences.append("sliding")
+        self._translate(table, inferences)
+        if self._diagnoses and self._takes_context:
+            if self.system != "baseline":
+                self._context_gains(table)
+            elif parameters.context == "concat":
+                self._collapse(table)
+
+    def assess_items(self, items: pl.DataFrame) -> None:
+        if is_generative(items):
+            for inference in self._translated_under():
+                self._generate(items, inference, whole=True)
+            return
+        self._contrast(items, "none")
+        if self._takes_context:
+            self._contrast(items, "own")
+            if self._diagnoses:
+                self._contrast(items, "other")
+        # Only the two sides of the gain: translating an item costs far more than scoring it.
+        if self._diagnoses and self.system in ("transfer", reference_system(self._parameters)):
+            self._generate(items, "document" if self.system == "transfer" else "sentence")
 
     @property
-    def _text(self) -> Text:
-        return self.data.splits[self.split]
+    def _parameters(self) -> Resolved:
+        return self.predictor.parameters
 
-    @cached_property
-    def _table(self) -> pl.DataFrame:
-        return self._text.read()
+    @property
+    def _diagnoses(self) -> bool:
+        return self._parameters.diagnostics and self.split == "test"
 
-    def _translate(self, inferences: Sequence[Inference], diagnose: bool) -> None:
-        given, table = self.parameters, self._table
-        if given.sliding and (self.system, self.split, given.context) == (
-            "transfer",
-            "test",
-            "concat",
-        ):
-            inferences = [*inferences, "sliding"]
-        bleu, places = {}, None
+    @property
+    def _takes_context(self) -> bool:
+        return self.system == "transfer" or self._parameters.context != "multi-encoder"
+
+    def _translated_under(self) -> list[Inference]:
+        # Untrained gates are a reference for the use of context, and no way to translate.
+        in_context = self.system == "transfer" or self._parameters.context == "concat"
+        return ["sentence", "document"] if in_context else ["sentence"]
+
+    def _under(self, inference: Inference) -> Predictor:
+        return self.alone if inference == "sentence" else self.predictor
+
+    def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
+        parameters, bleu, places = self._parameters, {}, None
+        english = base_language(parameters.pair(self.language)[1]) == "en"
+        built_in = [*_ALWAYS, *["pronoun_f1"] * english, *parameters.metrics]
+        metrics = by_name([*built_in, *self.own_metrics])
         for inference in inferences:
-            found = self.predictor.translations(self._text, inference)
+            aligned = parameters.constrained or (inference, parameters.context) != _CONCATENATED
+            found = self._under(inference).changed(constrained=aligned).translate(table, inference)
             rows = table.select("document", "position", "source", reference="target").hstack(found)
-            self.findings.translations.append(self._labelled(rows, inference=inference))
-            if inference == "document" and given.context == "concat" and not given.constrained:
-                self._measure(found, _WITHOUT_ALIGNMENT, inference)
+            kept = "translations" if self.test_set == DOCUMENTS else "set_translations"
+            self._keep(kept, rows, inference=inference)
+            if not aligned:
+                self._measure(table, found, _WITHOUT_ALIGNMENT, inference)
                 continue
-            bleu[inference] = self._measure(found, self._metrics, inference)["bleu"]
+            bleu[inference] = self._measure(table, found, metrics, inference)["bleu"]
             if inference != "sentence":
                 rate = ratio(
                     "fallback_rate",
@@ -124,150 +137,117 @@ class Assessment:
                 self._add(rate, inference)
             if inference == "document":
                 places = found["chunk_position"]
-        for place in places.unique().sort() if diagnose and places is not None else ():
-            for inference in inferences[:2]:
-                self._add(
-                    bleu[inference].select(places == place),
-                    inference,
-                    condition=f"position={place}",
-                )
-
-    @property
-    def _metrics(self) -> list[str]:
-        english = base_language(self.parameters.pair(self.language)[1]) == "en"
-        return list(
-            dict.fromkeys(
-                [*_ALWAYS, *(["pronoun_f1"] if english else []), *self.parameters.metrics]
-            )
-        )
+        if places is not None and (self._diagnoses or self.breakdowns):
+            for place in places.unique().sort():
+                for inference in inferences[:2]:
+                    part = bleu[inference].select(places == place)
+                    self._add(part, inference, f"position={place}")
 
     def _measure(
         self,
+        table: pl.DataFrame,
         found: pl.DataFrame,
-        metrics: Sequence[str],
+        metrics: Mapping[str, str | Metric],
         inference: str,
         condition: str = "standard",
     ) -> dict[str, Measurement]:
-        table, language = self._table, self.parameters.pair(self.language)[1]
         others = pl.col("other_references").fill_null([])
         references = table.select(pl.concat_list("target", others)).to_series().to_list()
-        measured = {
-            metric: measure(
-                metric,
-                found["hypothesis"],
-                references,
-                language=language,
-                document_ids=table["document"],
-            )
-            for metric in metrics
-        }
-        for measurement in measured.values():
-            self._add(measurement, inference, condition=condition)
-        return measured
-
-    def _collapse(self) -> None:
-        """What a sentence model makes of chunks when nothing keeps it to the right count."""
-        for size in _COLLAPSE_SIZES:
-            found = self.predictor.translations(self._text, "document", unconstrained=size)
-            self._measure(found, _WITHOUT_ALIGNMENT, "document", f"unconstrained D={size}")
-
-    def _context_gains(self) -> None:
-        found = self.predictor.context_gains(self._text)
-        if found.is_empty():
-            return
-        rows = self._table.select("document", "position")[found["row"]].hstack(found)
-        self.findings.context.append(self._labelled(rows))
-        signature = (
-            f"unit:nats/token|context:{self.parameters.document_context().preceding}|docxfer:1"
-        )
-        for condition, gains in {
-            "standard": rows["gains"],
-            "other_context": rows["other_gains"],
-        }.items():
-            if not gains.has_nulls():
-                cxmi = ratio(
-                    "cxmi",
-                    gains.list.sum(),
-                    gains.list.len(),
-                    rows["document"],
-                    scale=1,
-                    signature=signature,
+        output = self.language, self.split, self.test_set, tuple(found["hypothesis"])
+        known = self.measured.known
+        for name, metric in metrics.items():
+            if (name, output) not in known:
+                known[name, output] = measure(
+                    metric,
+                    found["hypothesis"],
+                    references,
+                    language=self._parameters.pair(self.language)[1],
+                    document_ids=table["document"],
+                    sources=table["source"],
                 )
-                self._add(cxmi, "document", condition=condition)
+            self._add(known[name, output], inference, condition)
+        return {name: known[name, output] for name in metrics}
 
-    def _contrast(
-        self, name: str, items: Text, inference: Inference, shown: Shown, by_group: bool
-    ) -> None:
-        found, table = self.predictor.margins(items, shown), items.read()
-        if found.is_empty():
+    def _collapse(self, table: pl.DataFrame) -> None:
+        """What a sentence model makes of chunks when nothing keeps it to the right count."""
+        free = self.predictor.changed(constrained=False, min_length_ratio=0.0)
+        for size in _COLLAPSE_SIZES:
+            found = free.changed(doc_sentences=size).translate(table, "document")
+            self._measure(table, found, _WITHOUT_ALIGNMENT, "document", f"unconstrained D={size}")
+
+    def _context_gains(self, table: pl.DataFrame) -> None:
+        alone = self.alone.score_tokens(table, "none")
+        if alone.is_empty():
+            return
+        rows = table.select("document", "position")[alone["row"]].hstack([alone["tokens"]])
+        reach = self._parameters.document_context().preceding
+        conditions: dict[Shown, str] = {"own": "standard", "other": "other_context"}
+        for shown, condition in conditions.items():
+            if (found := self.predictor.score_tokens(table, shown)).is_empty():
+                continue
+            gains = found["scores"] - alone["scores"]
+            cxmi = ratio(
+                "cxmi",
+                gains.list.sum(),
+                gains.list.len(),
+                rows["document"],
+                scale=1,
+                signature=f"unit:nats/token|context:{reach}|docxfer:1",
+            )
+            self._add(cxmi, "document", condition)
+            if shown == "own":
+                self._keep("context", rows.with_columns(gains=gains))
+
+    def _contrast(self, items: pl.DataFrame, shown: Shown) -> None:
+        inference: Inference = "sentence" if shown == "none" else "document"
+        if (margins := self._under(inference).score_items(items, shown)).is_empty():
             return
         condition = "other_context" if shown == "other" else "standard"
-        rows = table.select(
-            "item", "expected", "distance", candidates=pl.col("variants").list.len() + 1
-        )
-        rows = rows.hstack(found).with_columns(correct=pl.col("margin") > 0)
-        self.findings.outcomes.append(
-            self._labelled(rows, inference=inference, test_set=name, condition=condition)
-        )
-        measurement = accuracy(
-            "contrastive_accuracy", rows["correct"], self._signature(table, inference, "ties:wrong")
-        )
-        self._add(measurement, inference, name, condition)
-        groups = {"pronoun": rows["expected"].str.to_lowercase(), "distance": rows["distance"]}
-        for label, values in groups.items() if by_group else ():
-            distinct = values.drop_nulls().unique().sort()
-            for value in distinct if label == "distance" or len(distinct) <= _MOST_GROUPS else ():
-                self._add(
-                    measurement.select(values.eq_missing(value)),
-                    inference,
-                    name,
-                    f"{label}={value}",
-                )
+        candidates = pl.col("variants").list.len() + 1
+        rows = items.select("item", "expected", "distance", candidates=candidates)
+        rows = rows.with_columns(margin=margins, correct=margins > 0)
+        self._keep("outcomes", rows, inference=inference, condition=condition)
+        documents = items.get_column("document", default=None)
+        right = accuracy("contrastive_accuracy", rows["correct"], "ties:wrong|docxfer:1", documents)
+        self._add_accuracy(right, items, inference, condition, by_group=shown != "other")
 
-    def _generate(self, name: str, items: Text, inference: Inference) -> None:
-        table = items.read().hstack(self.predictor.item_translations(items, inference))
-        rows = table.select("hypothesis", "expected", "target", "variants").iter_rows()
-        correct = [generated_expected(*row) for row in rows]
-        self._add(
-            accuracy(
-                "generative_accuracy", correct, self._signature(table, inference, "match:word")
-            ),
-            inference,
-            name,
-        )
+    def _generate(self, items: pl.DataFrame, inference: Inference, *, whole: bool = False) -> None:
+        """`whole` keeps the translations and outcomes too, and breaks the result down."""
+        predictor = self._under(inference).changed(constrained=True)
+        hypotheses = predictor.translate_items(items, inference)
+        accuracies = measure_hypotheses(items, hypotheses)
+        for one in accuracies.values():
+            self._add_accuracy(one, items, inference, "standard", by_group=whole)
+        if whole:
+            rows = items.select("source", document="item", reference="target").hstack([hypotheses])
+            self._keep("set_translations", rows, inference=inference)
+            correct = pl.Series("correct", accuracies["generative_accuracy"].statistics[:, 0] > 0)
+            rows = items.select("item", "expected", "distance").hstack([correct])
+            self._keep("outcomes", rows, inference=inference, condition="standard")
 
-    def _signature(self, items: pl.DataFrame, inference: Inference, rule: str) -> str:
-        offered = int(items["source_context"].list.len().to_numpy().max())
-        shown = (
-            0
-            if inference == "sentence"
-            else min(offered, self.parameters.document_context().preceding)
-        )
-        return f"context:{shown}|{rule}|docxfer:1"
-
-    def _add(
-        self,
-        measurement: Measurement,
-        inference: str,
-        test_set: str = DOCUMENTS,
-        condition: str = "standard",
+    def _add_accuracy(
+        self, one: Measurement, items: pl.DataFrame, inference: str, condition: str, by_group: bool
     ) -> None:
-        key = Key(
-            self.system,
-            inference,
-            self.language,
-            self.split,
-            test_set,
-            condition,
-            measurement.metric,
-        )
-        self.findings.measurements[key] = measurement
+        offered = int(items["source_context"].list.len().to_numpy().max())
+        reach = 0 if inference == "sentence" else self._parameters.document_context().preceding
+        one = replace(one, signature=f"context:{min(offered, reach)}|{one.signature}")
+        self._add(one, inference, condition)
+        if by_group and (self._diagnoses or self.breakdowns):
+            for by, group, mask in groups(items):
+                self._add(one.select(mask), inference, f"{by}={group}")
 
-    def _labelled(self, rows: pl.DataFrame, **labels: Any) -> pl.DataFrame:
+    def _add(self, one: Measurement, inference: str, condition: str = "standard") -> None:
+        place = self.language, self.split, self.test_set
+        self.measured.measurements[Key(self.system, inference, *place, condition, one.metric)] = one
+
+    def _keep(self, table: str, rows: pl.DataFrame, **labels: str) -> None:
         labels |= {"system": self.system, "language": self.language, "split": self.split}
-        return rows.with_columns(**{name: pl.lit(value) for name, value in labels.items()})
+        labels |= {"test_set": self.test_set}
+        self.measured.rows[table].append(
+            rows.with_columns(**{x: pl.lit(labels[x]) for x in labels})
+        )
 
 
-def reference_system(parameters: Parameters) -> str:
+def reference_system(parameters: Resolved) -> str:
     """The system that the gain is measured against."""
     return "control" if parameters.control else "baseline"

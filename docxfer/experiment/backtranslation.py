@@ -1,53 +1,64 @@
 """Pseudo-parallel documents: monolingual ones, translated back by a bilingual sentence model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from docxfer.config import Affects
+from docxfer.experiment.cache import Stage
 from docxfer.experiment.predictions import Predictor
 from docxfer.experiment.stage_one import Pair, StageOne
-from docxfer.experiment.texts import StoredLanguage, Text, open_text, write_text
+from docxfer.experiment.texts import StoredLanguage, StoredText, open_text, write_text
+from docxfer.experiment.training import Trainer
 
 
 @dataclass(frozen=True)
-class Backtranslator:
+class Backtranslation:
     forward: StageOne
     language: str
     data: StoredLanguage
 
     @cached_property
-    def predictor(self) -> Predictor:
+    def reverse(self) -> StageOne:
         """The reverse model, with half the vocabulary and half the steps of stage one."""
-        given, splits = self.forward.parameters, self.data.splits
+        parameters, splits = self.forward.parameters, self.data.splits
         halves = {
             name: -(-value // 2)
             for name in ("vocab_size", "pretrain_steps")
-            if (value := getattr(given, name))
+            if (value := getattr(parameters, name))
         }
-        source, target = given.pair(self.language)
-        pair = Pair((target, source), splits["train"].flip(), splits["dev"].flip())
-        name = f"backtranslator {target}-{source}"
-        reverse = StageOne(
-            name, [pair], given.model_copy(update=halves), self.forward.hardware, self.forward.cache
+        source, target = parameters.pair(self.language)
+        return replace(
+            self.forward,
+            name=f"backtranslator {target}-{source}",
+            pairs=[Pair((target, source), splits["train"].flip(), splits["dev"].flip())],
+            parameters=parameters.model_copy(update=halves),
         )
-        return Predictor(reverse.trained, 0)
 
-    def documents(self) -> Text:
-        monolingual, predictor = self.data.splits["monolingual"], self.predictor
-        inputs = predictor.trained.stage.key, predictor.sentence_search, monolingual.digest
-        stage = self.forward.cache.stage("backtranslation", *inputs)
-        _ = predictor.trained.record  # outside the stage's lock, which torchrun's processes share
+    @property
+    def stage(self) -> Stage:
+        search = self.forward.parameters.affecting(Affects.SEARCH)
+        inputs = self.reverse.stage.key, search, self.data.splits["monolingual"].digest
+        return self.forward.cache.stage("backtranslation", *inputs)
+
+    def train_reverse(self, trainer: Trainer) -> Predictor:
+        model, one = trainer.train(self.reverse), self.reverse
+        return Predictor(model, 0, one.parameters, trainer.hardware, one.cache)
+
+    def translate(self, trainer: Trainer) -> StoredText:
+        # Outside the stage's lock, which torchrun's processes share.
+        predictor = self.train_reverse(trainer)
 
         def build(folder: Path) -> dict[str, Any]:
             parts = [
                 part.rename({"text": "target"}).with_columns(
                     source=predictor.translate_sentences(part["text"])
                 )
-                for part in monolingual.parts()
+                for part in self.data.splits["monolingual"].parts()
             ]
             return write_text(pl.concat(parts), folder / "documents.parquet")
 
-        return open_text(stage.folder, stage.make(build))
+        return open_text(self.stage.folder, self.stage.make(build))

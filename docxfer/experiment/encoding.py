@@ -1,53 +1,50 @@
 """The vocabulary stage, and the stage that turns a table into memory-mapped tokens."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from docxfer.config import Affects, Parameters
 from docxfer.data.ragged import Array, Ragged
 from docxfer.data.schedule import Documents, Pairs
 from docxfer.data.vocabulary import JointVocabulary, Vocabulary
-from docxfer.errors import StoreError
-from docxfer.experiment.cache import Cache
-from docxfer.experiment.texts import Text, follows
+from docxfer.experiment.cache import Cache, Stage
+from docxfer.experiment.texts import StoredText, follows
 from docxfer.progress import progress
 
 _VOCABULARY_PAIRS = 500_000  # about this many are sampled to learn a vocabulary from
 
 
+def vocabulary_stage(texts: Sequence[StoredText], parameters: Parameters, cache: Cache) -> Stage:
+    digests = [text.digest for text in texts]
+    return cache.stage("vocabulary", digests, parameters.affecting(Affects.VOCABULARY))
+
+
+def learn_vocabulary(stage: Stage, texts: Sequence[StoredText], size: int) -> Vocabulary:
+    stage.make(lambda folder: JointVocabulary.train(_sample(texts), size).save(folder))
+    return JointVocabulary.open(stage.folder)
+
+
 @dataclass(frozen=True)
 class Encoder:
-    """A vocabulary, known by a key, that is opened only when something has to be encoded."""
-
-    key: str
-    open: Callable[[], Vocabulary]
+    vocabulary: Vocabulary
+    key: str  # of the vocabulary
     cache: Cache
 
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return self.open()
-
-    def documents(self, text: Text, language: int) -> Documents:
-        stage = self.cache.stage("encoded", self.key, text.digest, label="encoding")
+    def encode(self, text: StoredText, language: int) -> Documents:
+        stage = self.cache.stage("encoding", self.key, text.digest)
         stage.make(lambda folder: self._encode(text, folder))
-        folder = stage.folder
-        try:
-            digests, member, goes_on = (
-                np.load(folder / f"{name}.npy") for name in ("digests", "member", "follows")
-            )
-            pairs = Pairs(
-                language, Ragged.open(folder / "source"), Ragged.open(folder / "target"), digests
-            )
-        except (OSError, ValueError, EOFError) as error:
-            raise StoreError(f"{folder} is damaged. Delete it and repeat the run.") from error
-        return Documents(pairs, member, goes_on)
+        digests, member, goes_on = (
+            np.load(stage.folder / f"{name}.npy") for name in ("digests", "member", "follows")
+        )
+        source, target = (Ragged.open(stage.folder / side) for side in ("source", "target"))
+        return Documents(Pairs(language, source, target, digests), member, goes_on)
 
-    def _encode(self, text: Text, folder: Path) -> None:
+    def _encode(self, text: StoredText, folder: Path) -> None:
         with progress("Encoding", 2 * text.rows, "sentences") as bar:
 
             def encoded(side: str) -> Iterator[Ragged]:
@@ -66,16 +63,6 @@ class Encoder:
         np.save(folder / "follows.npy", follows(places))
 
 
-def joint_encoder(texts: Sequence[Text], size: int, cache: Cache) -> Encoder:
-    stage = cache.stage("vocabulary", [text.digest for text in texts], size)
-
-    def open_vocabulary() -> Vocabulary:
-        stage.make(lambda folder: JointVocabulary.train(_sample(texts), size).save(folder))
-        return JointVocabulary.open(stage.folder)
-
-    return Encoder(stage.key, open_vocabulary, cache)
-
-
 def _digests(table: pl.DataFrame) -> Array:
     pairs = table.select(pl.concat_str("source", "target", separator="\t")).to_series()
     return np.frombuffer(
@@ -83,7 +70,7 @@ def _digests(table: pl.DataFrame) -> Array:
     )
 
 
-def _sample(texts: Sequence[Text]) -> Iterator[str]:
+def _sample(texts: Sequence[StoredText]) -> Iterator[str]:
     """Pairs chosen by their text, so that the order of the corpus makes no difference."""
     stride = -(-sum(text.rows for text in texts) // _VOCABULARY_PAIRS)
     for text in texts:

@@ -7,57 +7,51 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from docxfer.config import Affects, Resolved
 from docxfer.data.passages import Passages, other_documents
 from docxfer.data.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.engine.scoring import candidate_scores, token_scores
+from docxfer.engine.system import System
 from docxfer.engine.translation import Decoder
+from docxfer.experiment.cache import Cache, Stage
 from docxfer.experiment.store import read_table, write_table
-from docxfer.experiment.texts import Text, follows
-from docxfer.experiment.trainer import Trained
-from docxfer.metrics.contrastive import margins
-from docxfer.settings import Context, Inference, Search
+from docxfer.experiment.texts import follows, table_digest
+from docxfer.experiment.training import StoredModel
+from docxfer.metrics.items import margins
+from docxfer.settings import Context, Hardware, Inference
 
 Shown = Literal["none", "own", "other"]  # whose context a sentence is given
 
 
 @dataclass(frozen=True)
 class Predictor:
-    trained: Trained
+    model: StoredModel
     language: int
+    parameters: Resolved
+    hardware: Hardware
+    cache: Cache
 
-    @property
-    def sentence_search(self) -> Search:
-        """The search without the settings that only chunks feel."""
-        return replace(self.trained.parameters.search(), min_length_ratio=0.0, constrained=True)
+    def changed(self, **values: Any) -> "Predictor":
+        return replace(self, parameters=self.parameters.model_copy(update=values))
+
+    def decoding_stage(self, inference: Inference, *inputs: Any) -> Stage:
+        more = Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
+        return self._stage("decoding", Affects.SEARCH | more, inference, *inputs)
+
+    def scoring_stage(self, in_context: bool, *inputs: Any) -> Stage:
+        return self._stage("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)
 
     def translate_sentences(self, texts: pl.Series) -> pl.Series:
-        decoder, alone = self._decoder(self.sentence_search), np.zeros(len(texts), bool)
-        return pl.Series(
-            decoder.translate(self._encode(texts), alone, "sentence", self._context).texts
-        )
+        alone = np.zeros(len(texts), bool)
+        found = self._decoder().translate(self._encode(texts), alone, "sentence", self._context)
+        return pl.Series(found.texts)
 
-    def translations(
-        self, text: Text, inference: Inference, *, unconstrained: int | None = None
-    ) -> pl.DataFrame:
-        """`hypothesis`, `chunk_position` and `fallback` for each row of `text`.
-
-        `unconstrained` asks for chunks of that many sentences, with the constraint off.
-        """
-        search, context = self.trained.parameters.search(), self._context
-        if inference == "sentence":
-            search, context = self.sentence_search, Context(1, 1)
-        elif unconstrained:
-            search, context = (
-                replace(self.sentence_search, constrained=False),
-                Context(unconstrained, context.max_tokens),
-            )
-        elif inference == "sliding":
-            search = replace(search, constrained=True)
+    def translate(self, table: pl.DataFrame, inference: Inference) -> pl.DataFrame:
+        """`hypothesis`, `chunk_position` and `fallback` for each row of a corpus table."""
 
         def compute() -> pl.DataFrame:
-            table = text.read()
-            found = self._decoder(search).translate(
-                self._encode(table["source"]), follows(table), inference, context
+            found = self._decoder().translate(
+                self._encode(table["source"]), follows(table), inference, self._context
             )
             return pl.DataFrame(
                 {
@@ -67,117 +61,87 @@ class Predictor:
                 }
             )
 
-        return self._cached("decoding", (text.digest, inference, search, context), compute)
+        return _kept(self.decoding_stage(inference, table_digest(table)), compute)
 
-    def margins(self, items: Text, shown: Shown) -> pl.DataFrame:
-        """By how much each item's reference beats its best variant. Empty if it cannot be told."""
-
-        def compute() -> pl.DataFrame:
-            table = items.read()
-            passages, candidates = self._candidates(table, shown)
-            if passages is None:
-                return pl.DataFrame(schema={"margin": pl.Float64})
-            system = self.trained.system
-            symbols = system.vocabulary.symbols
-            samples, _ = passages.samples(
-                self.language, symbols, self._context.multi_encoder and shown != "none"
-            )
-            scores = candidate_scores(
-                system.model, samples, candidates, symbols, self._batch_tokens
-            )
-            return pl.DataFrame({"margin": margins(scores, candidates)})
-
-        return self._cached(
-            "scoring", (items.digest, shown, shown != "none" and self._context), compute
-        )
-
-    def item_translations(self, items: Text, inference: Inference) -> pl.DataFrame:
-        """The translation of each item's last sentence, made together with its context or alone."""
-        search = replace(self.trained.parameters.search(), constrained=True)
+    def translate_items(self, items: pl.DataFrame, inference: Inference) -> pl.Series:
+        """Each item's last sentence, translated together with its source context or alone."""
 
         def compute() -> pl.DataFrame:
-            passages, candidates = self._candidates(
-                items.read(), "none" if inference == "sentence" else "own"
-            )
-            assert passages is not None
-            passages = passages.take(offsets_of(candidates)[:-1])
-            sentences, sizes = (
-                passages.source.take(passages.window_rows()),
-                passages.context_sizes + 1,
-            )
+            texts = items.select(pl.concat_list("source_context", "source")).to_series()
+            source, lengths = self._encode(texts.explode()), texts.list.len().to_numpy().astype(int)
+            passages = Passages.within(source, source, ranges(0, lengths) > 0, self._context)
+            passages = passages.take(offsets_of(lengths)[1:] - 1)
+            passages = passages.without_context() if inference == "sentence" else passages
+            sizes = passages.context_sizes + 1
             together = replace(self._context, sentences=int(sizes.max()))
-            found = self._decoder(search).translate(
-                sentences, ranges(0, sizes) > 0, inference, together
+            found = self._decoder().translate(
+                source.take(passages.window_rows()), ranges(0, sizes) > 0, inference, together
             )
             return pl.DataFrame({"hypothesis": found.texts})[offsets_of(sizes)[1:] - 1]
 
-        return self._cached(
-            "decoding", (items.digest, "items", inference, search, self._context), compute
-        )
+        stage = self.decoding_stage(inference, "items", table_digest(items))
+        return _kept(stage, compute)["hypothesis"]
 
-    def context_gains(self, text: Text) -> pl.DataFrame:
-        """For each `row` that has context: its reference's `tokens`, and their log-probability
-        `gains` from its own context and, if there is another document, `other_gains`."""
+    def score_items(self, items: pl.DataFrame, shown: Shown) -> pl.Series:
+        """By how much each item's reference beats its best variant. Empty if it cannot be told."""
 
         def compute() -> pl.DataFrame:
-            table, vocabulary = text.read(), self.trained.system.vocabulary
-            source, target = (
-                self._encode(table["source"]),
-                self._encode(table["target"], target=True),
-            )
+            passages, candidates = self._candidates(items, shown)
+            if passages is None:
+                return pl.DataFrame(schema={"margin": pl.Float64})
+            system = self._system()
+            symbols, budget = system.vocabulary.symbols, self.hardware.micro_batch_tokens
+            samples, _ = passages.samples(self.language, symbols, self._context.kind)
+            scores = candidate_scores(system.model, samples, candidates, symbols, budget)
+            return pl.DataFrame({"margin": margins(scores, candidates)})
+
+        stage = self.scoring_stage(shown != "none", shown, table_digest(items))
+        return _kept(stage, compute)["margin"]
+
+    def score_tokens(self, table: pl.DataFrame, shown: Shown) -> pl.DataFrame:
+        """The log-probabilities, as `scores`, of the reference of each `row` that has context.
+
+        Without context it gives the `tokens` too. It is empty where there is no other document.
+        """
+
+        def compute() -> pl.DataFrame:
+            system, budget = self._system(), self.hardware.micro_batch_tokens
+            symbols = system.vocabulary.symbols
+            source = self._encode(table["source"])
+            target = self._encode(table["target"], target=True)
             passages = Passages.within(source, target, follows(table), self._context)
             passages = passages.take(passages.context_sizes > 0)
-            donors = other_documents(table["document"].rle_id().to_numpy()[passages.rows], seed=0)
-            alone = self._token_scores(passages.without_context())
+            documents = table["document"].rle_id().to_numpy()[passages.rows]
+            if (chosen := _showing(passages, shown, documents)) is None or not len(chosen.rows):
+                return pl.DataFrame(schema={"row": pl.Int64})
+            samples, skip = chosen.samples(self.language, symbols, self._context.kind)
+            scores = token_scores(system.model, samples, symbols, budget, skip=skip).tolist()
+            found = {"row": chosen.rows, "scores": pl.Series(scores, dtype=pl.List(pl.Float32))}
+            if shown == "none":
+                pieces = system.vocabulary.pieces
+                found["tokens"] = [[*pieces(target[row].tolist()), ""] for row in chosen.rows]
+            return pl.DataFrame(found)
 
-            def gains(shown: Passages) -> list[list[float]]:
-                return Ragged(
-                    self._token_scores(shown).values - alone.values, alone.offsets
-                ).tolist()
-
-            columns = {
-                "row": passages.rows,
-                "tokens": [[*vocabulary.pieces(target[row].tolist()), ""] for row in passages.rows],
-                "gains": gains(passages),
-                "other_gains": [None] * len(alone)
-                if donors is None
-                else gains(passages.with_context_of(donors)),
-            }
-            numbers = pl.List(pl.Float32)
-            return pl.DataFrame(
-                columns,
-                {
-                    "row": pl.Int64,
-                    "tokens": pl.List(pl.String),
-                    "gains": numbers,
-                    "other_gains": numbers,
-                },
-            )
-
-        return self._cached("scoring", (text.digest, "gains", self._context), compute)
+        # Even without context, since that chooses the rows.
+        return _kept(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
 
     @property
     def _context(self) -> Context:
-        return self.trained.parameters.document_context()
+        return self.parameters.document_context()
 
-    @property
-    def _batch_tokens(self) -> int:
-        return self.trained.hardware.micro_batch_tokens
+    def _stage(self, kind: str, affects: Affects, *inputs: Any) -> Stage:
+        values = self.parameters.affecting(affects)
+        return self.cache.stage(kind, self.model.digest, self.language, values, inputs)
 
-    def _decoder(self, search: Search) -> Decoder:
-        return Decoder(self.trained.system, self.language, search, self._batch_tokens)
+    def _system(self) -> System:
+        return self.model.shared(self.hardware.device)
+
+    def _decoder(self) -> Decoder:
+        search, budget = self.parameters.search(), self.hardware.micro_batch_tokens
+        return Decoder(self._system(), self.language, search, budget)
 
     def _encode(self, texts: pl.Series, *, target: bool = False) -> Ragged:
-        return self.trained.system.vocabulary.encode(texts.to_list(), target=target)
-
-    def _token_scores(self, passages: Passages) -> Ragged:
-        system = self.trained.system
-        samples, skip = passages.samples(
-            self.language, system.vocabulary.symbols, self._context.multi_encoder
-        )
-        return token_scores(
-            system.model, samples, system.vocabulary.symbols, self._batch_tokens, skip=skip
-        )
+        return self._system().vocabulary.encode(texts.to_list(), target=target)
 
     def _candidates(self, items: pl.DataFrame, shown: Shown) -> tuple[Passages | None, Array]:
         """One passage for each candidate, the reference first, and each item's number of them."""
@@ -191,21 +155,22 @@ class Predictor:
         ).explode("source", "target")
         source, target = self._encode(rows["source"]), self._encode(rows["target"], target=True)
         references = offsets_of(sizes + candidates)[:-1] + sizes
-        within = Passages.within(
-            source, target, ranges(0, sizes + candidates) > 0, self._context
-        ).take(references)
-        passages = within.without_context() if shown == "none" else within
-        if shown == "other":
-            contexts = items["source_context"].list.join("\n").rank("dense").to_numpy()
-            if (donors := other_documents(contexts, seed=0)) is None:
-                return None, candidates
-            passages = passages.with_context_of(donors)
+        within = Passages.within(source, target, ranges(0, sizes + candidates) > 0, self._context)
+        contexts = items["source_context"].list.join("\n").rank("dense").to_numpy()
+        if (passages := _showing(within.take(references), shown, contexts)) is None:
+            return None, candidates
         passages = passages.take(np.repeat(np.arange(len(items)), candidates))
         return replace(passages, rows=ranges(references, candidates)), candidates
 
-    def _cached(self, kind: str, inputs: Any, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-        model = self.trained.stage
-        stage = model.cache.stage(kind, model.key, self.language, inputs)
-        _ = self.trained.record  # so that training does not count as this stage's time
-        stage.make(lambda folder: write_table(compute(), folder / "table.parquet"))
-        return read_table(stage.folder / "table.parquet")
+
+def _showing(passages: Passages, shown: Shown, documents: Array) -> Passages | None:
+    """With that context. None if another document's is asked for, and there is only one."""
+    if shown != "other":
+        return passages.without_context() if shown == "none" else passages
+    donors = other_documents(documents, seed=0)
+    return None if donors is None else passages.with_context_of(donors)
+
+
+def _kept(stage: Stage, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    stage.make(lambda folder: write_table(compute(), folder / "table.parquet"))
+    return read_table(stage.folder / "table.parquet")

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.config import Parameters
-from docxfer.experiment.assessment import Findings, Key, reference_system
-from docxfer.experiment.store import TABLES
+from docxfer.config import Resolved
+from docxfer.experiment.assessment import Key, Measured, reference_system
+from docxfer.experiment.store import TABLES, typed
 from docxfer.experiment.texts import StoredCorpus
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.significance import holm, paired
@@ -18,15 +18,22 @@ Row = dict[str, Any]
 Records = Mapping[str, Mapping[str, Any]]  # each system's training record
 
 
-def tables(
-    findings: Findings, records: Records, corpus: StoredCorpus, parameters: Parameters
+def measured_tables(measured: Measured, parameters: Resolved) -> dict[str, pl.DataFrame]:
+    rows: dict[str, Iterable[Row]] = {
+        "scores": (
+            key._asdict() | asdict(one.score()) for key, one in measured.measurements.items()
+        ),
+        "comparisons": _comparisons(measured.measurements, reference_system(parameters)),
+    }
+    by_item = {name: typed(name, parts) for name, parts in measured.rows.items()}
+    return _built(rows, parameters) | by_item
+
+
+def training_tables(
+    records: Records, corpus: StoredCorpus, parameters: Resolved
 ) -> dict[str, pl.DataFrame]:
     codes = list(corpus.languages)
     rows: dict[str, Iterable[Row]] = {
-        "scores": (
-            key._asdict() | asdict(one.score()) for key, one in findings.measurements.items()
-        ),
-        "comparisons": _comparisons(findings.measurements, reference_system(parameters)),
         "curves": (
             {"system": system, "step": step, "measure": measure, "loss": loss}
             for system, record in records.items()
@@ -38,28 +45,19 @@ def tables(
             for pool in record["pools"]
             if pool["samples"]
         ),
-        "data": (
-            {"language": code, "split": split, "documents": text.documents, "sentences": text.rows}
-            for code, data in corpus.languages.items()
-            for split, text in data.splits.items()
-        ),
         "dropped": _dropped(corpus, records),
     }
-    role = (
-        pl.when(pl.col("language").is_in(parameters.teachers or ()))
-        .then(pl.lit("teacher"))
-        .otherwise(pl.lit("student"))
-    )
+    return _built(rows, parameters) | {"data": corpus.count(parameters.teachers)}
+
+
+def _built(rows: Mapping[str, Iterable[Row]], parameters: Resolved) -> dict[str, pl.DataFrame]:
+    teaches = pl.col("language").is_in(parameters.teachers)
+    role = pl.when(teaches).then(pl.lit("teacher")).otherwise(pl.lit("student"))
     built = {name: pl.DataFrame(list(one), TABLES[name]) for name, one in rows.items()}
-    built = {
+    return {
         name: one.with_columns(role=role) if "role" in one.columns else one
         for name, one in built.items()
     }
-    for name in ("translations", "outcomes", "context"):
-        built[name] = pl.concat(
-            [pl.DataFrame(schema=TABLES[name]), *getattr(findings, name)], how="diagonal_relaxed"
-        )
-    return built
 
 
 def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> list[Row]:

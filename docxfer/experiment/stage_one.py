@@ -1,24 +1,22 @@
 """Stage one: a sentence model of several language pairs, trained here or pretrained elsewhere."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from docxfer.config import Parameters
+from docxfer.config import Affects, Resolved
 from docxfer.data.samples import Samples
-from docxfer.data.schedule import Documents, Pool, by_size, sentence_pool
+from docxfer.data.schedule import Documents, Pool, Schedule, by_size, sentence_pool
 from docxfer.engine.system import System, shortlist
 from docxfer.errors import ParameterError
-from docxfer.experiment.cache import Cache
-from docxfer.experiment.encoding import Encoder, joint_encoder
-from docxfer.experiment.plan import checkpoint_name
-from docxfer.experiment.texts import Text
-from docxfer.experiment.trainer import Lesson, Trained
-from docxfer.models import pretrained
+from docxfer.experiment import starts
+from docxfer.experiment.cache import Cache, Stage
+from docxfer.experiment.encoding import Encoder, learn_vocabulary, vocabulary_stage
+from docxfer.experiment.texts import StoredText
+from docxfer.experiment.training import batch_size
 from docxfer.models.transformer import Transformer
-from docxfer.settings import Hardware, Pretrained
+from docxfer.settings import ContextKind, Training
 
 _DEV_BATCHES = 4  # of sentences, for each dev loss, which then costs about one training step
 
@@ -26,46 +24,80 @@ _DEV_BATCHES = 4  # of sentences, for each dev loss, which then costs about one 
 @dataclass(frozen=True)
 class Pair:
     languages: tuple[str, str]  # source and target
-    train: Text
-    dev: Text
+    train: StoredText
+    dev: StoredText
 
 
-@dataclass(frozen=True)
+@dataclass
 class StageOne:
     name: str
     pairs: Sequence[Pair]
-    parameters: Parameters
-    hardware: Hardware
+    parameters: Resolved
+    checkpoint: str | None  # the fingerprint of the model that it starts from
     cache: Cache
+    _encoder: Encoder | None = field(default=None, init=False)
 
-    @cached_property
-    def encoder(self) -> Encoder:
-        if self.parameters.pretrained:
-            name = checkpoint_name(self.parameters)
-            key = pretrained.fingerprint(name, [pair.languages for pair in self.pairs])
-            return Encoder(key, lambda: pretrained.load_vocabulary(name), self.cache)
-        return joint_encoder(
-            [pair.train for pair in self.pairs], self.parameters.vocab_size or 0, self.cache
-        )
+    @property
+    def vocabulary_stage(self) -> Stage:
+        """Unused where a pretrained model brings its own."""
+        return vocabulary_stage([pair.train for pair in self.pairs], self.parameters, self.cache)
 
-    @cached_property
-    def train(self) -> list[Documents]:
-        return [self.encoder.documents(pair.train, index) for index, pair in enumerate(self.pairs)]
-
-    @cached_property
-    def dev(self) -> list[Documents]:
-        return [self.encoder.documents(pair.dev, index) for index, pair in enumerate(self.pairs)]
-
-    @cached_property
-    def trained(self) -> Trained:
-        given, settings = self.parameters, self.parameters.training(1)
-        design = self._pretrained if given.pretrained else given.architecture(0, len(self.pairs))
+    @property
+    def stage(self) -> Stage:
+        parameters = self.parameters
+        trains = Affects.STAGE_ONE if parameters.pretrain_steps else Affects(0)
+        values = parameters.affecting(Affects.SHAPE | trains)
+        values["model"] = self.checkpoint or parameters.model  # by its content, wherever it lies
         data = [(pair.languages, pair.train.digest, pair.dev.digest) for pair in self.pairs]
-        batches = (settings, given.batch_size, given.batch_tokens, given.max_sentence_tokens)
-        stage = self.cache.stage(
-            "model", self.encoder.key, design, data, settings.steps and batches, label=self.name
-        )
-        return Trained(stage, self._lesson, settings, given, self.hardware)
+        start = self.checkpoint or self.vocabulary_stage.key
+        return self.cache.stage("stage-one", start, values, data, label=self.name)
+
+    @property
+    def settings(self) -> Training:
+        return self.parameters.training(1)
+
+    def first_system(self) -> System:
+        vocabulary = self.open_encoder().vocabulary
+        written = [
+            (pair.languages[1], one.pairs.target)
+            for pair, one in zip(self.pairs, self.encode("train"), strict=True)
+        ]
+        shortlists = [
+            shortlist([text for other, text in written if other == code], vocabulary.size)
+            for code, _ in written
+        ]
+        if self.checkpoint:
+            model = starts.load_model(self.parameters, [pair.languages for pair in self.pairs])
+        else:
+            model = Transformer(self.parameters.architecture(vocabulary.size, len(self.pairs)))
+        return System(model, vocabulary, shortlists)
+
+    def schedule(self) -> Schedule:
+        mix = by_size([self.sentences(one) for one in self.encode("train")])
+        symbols = self.open_encoder().vocabulary.symbols
+        return Schedule(mix, batch_size(self.parameters, mix), symbols, (self.parameters.seed, 0))
+
+    def dev_samples(self) -> dict[str, Samples]:
+        limit = self.parameters.max_sentence_tokens
+        pools = [sentence_pool(one.pairs, limit) for one in self.encode("dev")]
+        return self.sample_dev("dev sentences", pools)
+
+    def open_encoder(self) -> Encoder:
+        """Learn the vocabulary, if that is still to do."""
+        if self._encoder is None and self.checkpoint:
+            vocabulary = starts.load_vocabulary(self.parameters)
+            self._encoder = Encoder(vocabulary, self.checkpoint, self.cache)
+        elif self._encoder is None:
+            assert self.parameters.vocab_size is not None
+            stage, texts = self.vocabulary_stage, [pair.train for pair in self.pairs]
+            vocabulary = learn_vocabulary(stage, texts, self.parameters.vocab_size)
+            self._encoder = Encoder(vocabulary, stage.key, self.cache)
+        return self._encoder
+
+    def encode(self, split: str) -> list[Documents]:
+        """Each pair's `train` or `dev` text."""
+        encoder = self.open_encoder()
+        return [encoder.encode(getattr(x, split), place) for place, x in enumerate(self.pairs)]
 
     def sentences(self, documents: Documents) -> Pool:
         """A language's training sentences, of which there must be some."""
@@ -78,46 +110,13 @@ class StageOne:
             )
         return pool
 
-    def dev_sentences(self) -> dict[str, Samples]:
-        pools = [sentence_pool(one.pairs, self.parameters.max_sentence_tokens) for one in self.dev]
-        return self.dev_samples("dev sentences", pools)
-
-    def dev_samples(
-        self, measure: str, pools: Sequence[Pool], multi_encoder: bool = False
+    def sample_dev(
+        self, measure: str, pools: Sequence[Pool], kind: ContextKind = "concat"
     ) -> dict[str, Samples]:
         """A few samples from all over each pool, by the name of their loss, if there are any."""
         wanted = _DEV_BATCHES * max(self.parameters.batch_size or 256, 32)
-        symbols, parts = self.encoder.vocabulary.symbols, []
+        symbols, parts = self.open_encoder().vocabulary.symbols, []
         for pool in filter(len, pools):
             rows = np.arange(0, len(pool), -(-pool.sentences * len(pools) // wanted))
-            parts.append(pool.samples(rows, symbols, multi_encoder=multi_encoder))
+            parts.append(pool.samples(rows, symbols, kind))
         return {measure: Samples.concatenate(parts)} if parts else {}
-
-    @property
-    def _pretrained(self) -> Pretrained:
-        given = self.parameters
-        return Pretrained(
-            [pair.languages for pair in self.pairs],
-            given.dropout or 0.0,
-            given.attention_dropout or 0.0,
-        )
-
-    def _lesson(self) -> Lesson:
-        vocabulary = self.encoder.vocabulary
-        written = [
-            (pair.languages[1], one.pairs.target)
-            for pair, one in zip(self.pairs, self.train, strict=True)
-        ]
-        shortlists = [
-            shortlist([text for other, text in written if other == code], vocabulary.size)
-            for code, _ in written
-        ]
-        if self.parameters.pretrained:
-            model = pretrained.load_model(checkpoint_name(self.parameters), self._pretrained)
-            system = System(self._pretrained, model, vocabulary, shortlists)
-        else:
-            architecture = self.parameters.architecture(vocabulary.size, len(self.pairs))
-            system = System(architecture, Transformer(architecture), vocabulary, shortlists)
-        return Lesson(
-            system, by_size([self.sentences(one) for one in self.train]), self.dev_sentences()
-        )

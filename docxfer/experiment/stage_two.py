@@ -1,85 +1,121 @@
 """Stage two: the document model, and the control that gets the same training on sentences."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from docxfer.data.schedule import Documents, Mix, Pool, document_pool, supervised_mix, transfer_mix
+from docxfer.config import Affects
+from docxfer.data.samples import Samples
+from docxfer.data.schedule import Pool, Schedule, document_pool, supervised_mix, transfer_mix
+from docxfer.engine.system import System
 from docxfer.errors import ParameterError
+from docxfer.experiment.backtranslation import Backtranslation
+from docxfer.experiment.cache import Stage
+from docxfer.experiment.recipes import Recipe
 from docxfer.experiment.stage_one import StageOne
-from docxfer.experiment.texts import Text
-from docxfer.experiment.trainer import Lesson, Trained
+from docxfer.experiment.texts import StoredText
+from docxfer.experiment.training import Trainer, batch_size
+from docxfer.settings import Context, Training
 
 
 @dataclass(frozen=True)
 class StageTwo:
     """`teachers` holds each teacher's documents by its language's place. No student's are here."""
 
+    system: str  # `transfer` or `control`
     one: StageOne
-    teachers: Mapping[int, Text]
+    teachers: Mapping[int, StoredText | Backtranslation]
+    recipe: Recipe | None
+    trainer: Trainer
 
-    def trained(self, name: str) -> Trained:
-        """`transfer` or `control`."""
-        given, settings = self.one.parameters, self.one.parameters.training(2)
-        stage = self.one.cache.stage(
-            "model",
-            self.one.trained.stage.key,
-            (name, given.setting == "supervised", given.p, given.document_context()),
-            {str(language): text.digest for language, text in self.teachers.items()},
-            (settings, given.batch_size, given.batch_tokens, given.max_sentence_tokens),
-            label=name,
-        )
-        return Trained(
-            stage,
-            self._transfer if name == "transfer" else self._control,
-            settings,
-            given,
-            self.one.hardware,
-        )
-
-    def _transfer(self) -> Lesson:
-        one, context = self.one, self.one.parameters.document_context()
-        system = one.trained.open()
-        pools = [document_pool(documents, context) for documents in one.dev]
-        dev = one.dev_samples("dev chunks", pools, context.multi_encoder)
-        if context.multi_encoder:
-            system = system.with_context_encoder()
-        return Lesson(system, self._mix(), one.dev_sentences() | dev, context.multi_encoder)
-
-    def _control(self) -> Lesson:
-        """The same text at the same shares, with each chunk's place taken by a sentence."""
-        mix = [
-            (
-                self.one.sentences(self._documents(pool.pairs.language))
-                if pool.kind == "chunk"
-                else pool,
-                share,
-            )
-            for pool, share in self._mix()
+    @property
+    def stage(self) -> Stage:
+        values = self.one.parameters.affecting(Affects.STAGE_TWO | Affects.CONTEXT)
+        documents = [
+            text.digest if isinstance(text, StoredText) else text.stage.key
+            for text in self.teachers.values()
         ]
-        return Lesson(self.one.trained.open(), mix, self.one.dev_sentences())
+        inputs = self.one.stage.key, self.system, values, documents
+        return self.one.cache.stage("stage-two", *inputs, label=self.system)
 
-    def _mix(self) -> Mix:
-        one, p = self.one, self.one.parameters.p or 0.0
-        chunks = [self._chunks(language) for language in self.teachers]
-        if one.parameters.setting == "supervised":
-            return supervised_mix(chunks, [one.sentences(documents) for documents in one.train], p)
-        students = [
-            documents
-            for language, documents in enumerate(one.train)
-            if language not in self.teachers
-        ]
-        return transfer_mix(chunks, [one.sentences(documents) for documents in students], p)
+    @property
+    def settings(self) -> Training:
+        apart = self.system == "control" and self.one.parameters.context == "anchored"
+        return replace(self.one.parameters.training(2), apart=apart)
 
-    def _documents(self, language: int) -> Documents:
-        return self.one.encoder.documents(self.teachers[language], language)
-
-    def _chunks(self, language: int) -> Pool:
+    def first_system(self) -> System:
+        baseline = self.trainer.train(self.one).open(self.trainer.hardware.device)
         context = self.one.parameters.document_context()
-        pool = document_pool(self._documents(language), context)
-        if not len(pool):
-            languages = "-".join(self.one.pairs[language].languages)
+        return baseline.with_context(context) if self.system == "transfer" else baseline
+
+    def schedule(self) -> Schedule:
+        """The control gets the same text at the same shares, with a sentence for each chunk.
+
+        An anchored model's control gets its very batches, with the sentences kept apart.
+        """
+        one, parameters, recipe = self.one, self.one.parameters, self.recipe
+        if parameters.recipe and not recipe:
+            raise ParameterError(
+                f"The recipe {parameters.recipe!r} is code, which no file holds. To train with it, "
+                "give docxfer.run the Recipe itself."
+            )
+        encoder, train = one.open_encoder(), one.encode("train")
+        documents = {
+            place: encoder.encode(text, place) for place, text in self.read_teachers().items()
+        }
+        chunks = [self._checked(document_pool(x, self._context)) for x in documents.values()]
+        alone = [one.sentences(x) for place, x in enumerate(train) if place not in documents]
+        every = [] if alone else [one.sentences(x) for x in train]
+
+        def shares(p: float) -> list[tuple[Pool, float]]:
+            return transfer_mix(chunks, alone, p) if alone else supervised_mix(chunks, every, p)
+
+        mix, by_step = shares(parameters.p), None
+        if recipe and recipe.share:
+            even = shares(0.5)  # which has every pool, as a p of 0 or 1 would not
+
+            def at(p: float) -> list[float]:
+                return [2 * x * (p if pool.kind == "chunk" else 1 - p) for pool, x in even]
+
+            mix = [(pool, share) for (pool, _), share in zip(even, at(parameters.p), strict=True)]
+            by_step = lambda step: at(recipe.share_at(step))  # noqa: E731
+        kind = parameters.context
+        if self.system == "control" and kind != "anchored":
+            single = {place: one.sentences(x) for place, x in documents.items()}
+            mix = [(single[x.pairs.language] if x.kind == "chunk" else x, part) for x, part in mix]
+            kind = "concat"
+        return Schedule(
+            mix,
+            batch_size(parameters, mix),
+            encoder.vocabulary.symbols,
+            (parameters.seed, parameters.pretrain_steps),
+            kind,
+            by_step,
+            recipe.token_weights(encoder.vocabulary) if recipe else None,
+        )
+
+    def dev_samples(self) -> dict[str, Samples]:
+        one, context = self.one, self._context
+        if self.system == "control":
+            return one.dev_samples()
+        pools = [document_pool(documents, context) for documents in one.encode("dev")]
+        return one.dev_samples() | one.sample_dev("dev chunks", pools, context.kind)
+
+    def read_teachers(self) -> dict[int, StoredText]:
+        """Their documents, which are back-translated first if that is still to do."""
+        return {
+            place: text if isinstance(text, StoredText) else text.translate(self.trainer)
+            for place, text in self.teachers.items()
+        }
+
+    @property
+    def _context(self) -> Context:
+        return self.one.parameters.document_context()
+
+    def _checked(self, chunks: Pool) -> Pool:
+        if not len(chunks):
+            languages = "-".join(self.one.pairs[chunks.pairs.language].languages)
             raise ParameterError(
                 f"No sentence of the {languages} documents fits in "
-                f"max_chunk_tokens={context.max_tokens}. Raise it."
+                f"max_chunk_tokens={self._context.max_tokens}. Raise it."
             )
-        return pool
+        return chunks

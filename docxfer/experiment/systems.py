@@ -3,21 +3,21 @@
 import os
 from pathlib import Path
 
-from docxfer.config import Parameters
+from docxfer.config import Resolved
 from docxfer.errors import ParameterError, StoreError, suggest
-from docxfer.experiment.store import Run, StoredRun, finished_runs
-from docxfer.files import from_root
+from docxfer.experiment.store import StoredRun, finished_runs
+from docxfer.io.files import from_root
 
 
-def find_run(path: str | os.PathLike[str] | Run, workdir: str = ".") -> StoredRun:
+def find_run(path: str | os.PathLike[str], workdir: str = ".") -> StoredRun:
     """The run at a path, or the one of that name in the workdir's `runs` folder."""
-    given = path.path if isinstance(path, Run) else Path(path)
-    for folder in (from_root(given), given.absolute(), from_root(workdir) / "runs" / given):
+    named = Path(path)
+    for folder in (from_root(named), named.absolute(), from_root(workdir) / "runs" / named):
         if os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path raises on a very long name)
             return StoredRun(folder)
     names = [run.path.name for run in finished_runs(workdir)]
-    hint = suggest(given.name, names) if names else "Give the folder that holds run.json."
-    raise StoreError(f"{given} is no finished run and no exported model. {hint}")
+    hint = suggest(named.name, names) if names else "Give the folder that holds run.json."
+    raise StoreError(f"{named} is no finished run and no exported model. {hint}")
 
 
 def newest_run(workdir: str) -> StoredRun:
@@ -26,13 +26,13 @@ def newest_run(workdir: str) -> StoredRun:
     raise StoreError(f"{from_root(workdir)} has no finished run. Check workdir, or name a run.")
 
 
-def parameters_of(run: StoredRun) -> Parameters:
+def parameters_of(run: StoredRun) -> Resolved:
     """A name that only another release knows is passed over."""
     stored = run.info.get("parameters")
     if not isinstance(stored, dict) or not stored.get("languages"):
         raise StoreError(f"{run.path / 'run.json'} is damaged: it lacks the run's parameters.")
-    known = {name: value for name, value in stored.items() if name in Parameters.model_fields}
-    return Parameters.parse(known, str(run.path / "run.json"))
+    known = {name: value for name, value in stored.items() if name in Resolved.model_fields}
+    return Resolved.parse(known, str(run.path / "run.json"))
 
 
 def system_folder(run: StoredRun, system: str) -> Path:

@@ -1,25 +1,27 @@
 """The corpus stage: a corpus read once, and kept as Parquet tables known by their content."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from docxfer.corpus.dataset import Corpus
-from docxfer.corpus.loading import CorpusSource
+from docxfer.corpus.lookup import CorpusSource
+from docxfer.corpus.table import Corpus
 from docxfer.data.ragged import Array
-from docxfer.experiment.cache import Cache
-from docxfer.experiment.store import read_table, write_table
+from docxfer.errors import StoreError
+from docxfer.experiment.cache import FORMAT_VERSION, Cache, Stage, digest
+from docxfer.experiment.store import TABLES, read_table, write_table
+from docxfer.io.files import read_versioned
 
 _ROWS_AT_ONCE = 50_000
 _SPLITS = ("train", "dev", "test", "monolingual")
 
 
 @dataclass(frozen=True)
-class Text:
+class StoredText:
     """A stored table."""
 
     file: Path
@@ -28,7 +30,7 @@ class Text:
     documents: int
     flipped: bool = False  # whether source and target change places when it is read
 
-    def flip(self) -> "Text":
+    def flip(self) -> "StoredText":
         return replace(self, digest=f"flipped {self.digest}", flipped=not self.flipped)
 
     def read(self, first: int = 0, rows: int | None = None) -> pl.DataFrame:
@@ -55,29 +57,35 @@ def follows(table: pl.DataFrame) -> Array:
     return table.select((same & next_one).fill_null(False)).to_series().to_numpy()
 
 
-def write_text(table: pl.DataFrame, file: Path) -> dict[str, Any]:
-    """Store a table, and give the record from which `open_text` finds it again."""
-    write_table(table, file, _ROWS_AT_ONCE)
+def table_digest(table: pl.DataFrame) -> str:
     content = hashlib.sha256()
     for part in table.iter_slices(_ROWS_AT_ONCE):
         content.update(part.write_ndjson().encode())
+    return content.hexdigest()
+
+
+def write_text(table: pl.DataFrame, file: Path) -> dict[str, Any]:
+    """Store a table, and give the record from which `open_text` finds it again."""
+    write_table(table, file, _ROWS_AT_ONCE)
     documents = table["document"].drop_nulls().n_unique() if "document" in table.columns else 0
     return {
         "file": file.name,
-        "digest": content.hexdigest(),
+        "digest": table_digest(table),
         "rows": len(table),
         "documents": documents,
     }
 
 
-def open_text(folder: Path, record: dict[str, Any]) -> Text:
-    return Text(folder / record["file"], record["digest"], record["rows"], record["documents"])
+def open_text(folder: Path, record: dict[str, Any]) -> StoredText:
+    return StoredText(
+        folder / record["file"], record["digest"], record["rows"], record["documents"]
+    )
 
 
 @dataclass(frozen=True)
 class StoredLanguage:
-    splits: dict[str, Text]  # train, dev, test and monolingual
-    contrastive: dict[tuple[str, str], Text]  # by split and name
+    splits: dict[str, StoredText]  # train, dev, test and monolingual
+    items: dict[tuple[str, str], StoredText]  # contrastive and generative sets, by split and name
     dropped: dict[str, int]
 
 
@@ -85,10 +93,38 @@ class StoredLanguage:
 class StoredCorpus:
     about: dict[str, Any]  # name, synthetic, fingerprint and warnings
     languages: dict[str, StoredLanguage]
+    readings: list[str]  # how each file was read
+
+    def count(self, teachers: Sequence[str]) -> pl.DataFrame:
+        rows = [
+            (code, "teacher" if code in teachers else "student", split, text.documents, text.rows)
+            for code, data in self.languages.items()
+            for split, text in data.splits.items()
+        ]
+        return pl.DataFrame(rows, TABLES["data"], orient="row")
+
+
+def corpus_stage(fingerprint: str, cache: Cache) -> Stage:
+    """The fingerprint holds the parameters, and the version of the method."""
+    return Stage("corpus", digest("corpus", fingerprint), "corpus", cache)
+
+
+def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] | None:
+    """A corpus's training and monolingual text, if the cache still holds all of it."""
+    folder = corpus_stage(fingerprint, cache).folder
+    try:
+        languages = read_versioned(folder / "stage.json", FORMAT_VERSION)["result"]["languages"]
+        return [
+            read_table(folder / one[split]["file"], columns=["^(source|target|text)$"])
+            for one in languages.values()
+            for split in ("train", "monolingual")
+        ]
+    except (StoreError, KeyError):
+        return None
 
 
 def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
-    stage = cache.stage("corpus", fingerprint)
+    stage = corpus_stage(fingerprint, cache)
     record = stage.make(lambda folder: _write(source.load(), folder))
     languages = {
         code: StoredLanguage(
@@ -101,9 +137,8 @@ def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> Stored
         )
         for code, one in record["languages"].items()
     }
-    return StoredCorpus(
-        {"name": source.name, "fingerprint": fingerprint} | record["about"], languages
-    )
+    about = {"name": source.name, "fingerprint": fingerprint} | record["about"]
+    return StoredCorpus(about, languages, record["readings"])
 
 
 def _write(corpus: Corpus, folder: Path) -> dict[str, Any]:
@@ -125,4 +160,5 @@ def _write(corpus: Corpus, folder: Path) -> dict[str, Any]:
     return {
         "about": {"synthetic": corpus.synthetic, "warnings": corpus.warnings},
         "languages": languages,
+        "readings": corpus.readings,
     }

@@ -4,7 +4,7 @@ Scores come as (items, systems) arrays with NaN where one is missing. An item is
 document, or the whole test set as the only row.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import inf
 
@@ -21,9 +21,13 @@ from docxfer.metrics.resampling import (
     number_documents,
     spread,
 )
+from docxfer.metrics.text import segment_scores
 
 COEFFICIENTS = ("pearson", "spearman", "kendall", "pairwise_accuracy")
 _FLOOR, _CEILING = np.array([-1, -1, -1, 0]), np.array([1, 1, 1, 100])
+# Fewer systems get the whole range as their interval. Resampling them would claim too much: four
+# come out in people's order by chance once in 24 times, and then every resample agrees.
+_FEWEST_SYSTEMS = 5
 _ITEM_RESAMPLES = 200  # enough for a standard error, and each one ranks every item anew
 
 
@@ -35,6 +39,73 @@ class Correlation:
     low: Array
     high: Array
     points: int
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Both scores as (items, systems), with each item's (document, segment), or None for either."""
+
+    name: str
+    places: list[tuple[object, object]]
+    systems: list[str]
+    metric: Array
+    human: Array
+    correlation: Correlation
+
+
+class RatedGrid:
+    """Where each rated translation belongs. Only the `shared` ones enter a system's score."""
+
+    def __init__(
+        self,
+        systems: Iterable[str],
+        documents: Iterable[object],
+        segments: Iterable[object],
+        shared: Iterable[bool],
+    ) -> None:
+        systems, places = list(systems), list(zip(documents, segments, strict=True))
+        self.systems, self.places = list(dict.fromkeys(systems)), list(dict.fromkeys(places))
+        self.shared = np.array(list(shared), dtype=bool)
+        self.columns, self.items = (number_documents(ids, len(ids)) for ids in (systems, places))
+        self.documents = number_documents([name for name, _ in self.places], len(self.places))
+
+    def correlate(self, metric: Measurement, human: Measurement, direction: int) -> Iterator[Level]:
+        """Each level that there is. `direction` is -1 where a lower score is better."""
+        (ours, our_draws), (theirs, their_draws) = map(self._by_system, (metric, human))
+        correlation = across_systems(
+            direction * ours[0], theirs[0], (direction * our_draws, their_draws)
+        )
+        yield Level("system", [(None, None)], self.systems, ours, theirs, correlation)
+        names = [self.places[item][0] for item in np.unique(self.documents, return_index=True)[1]]
+        if any(name is not None for name in names):
+            ours, theirs = (_scores(one, self._sums(one)) for one in (metric, human))
+            correlation = across_items(direction * ours, theirs, np.arange(len(names)))
+            places: list[tuple[object, object]] = [(name, None) for name in names]
+            yield Level("document", places, self.systems, ours, theirs, correlation)
+        if len(self.places) > 1 and metric.metric != "doc_bleu":
+            ours, theirs = np.full((2, len(self.places), len(self.systems)), np.nan)
+            ours[self.items, self.columns] = segment_scores(metric)
+            theirs[self.items, self.columns] = segment_scores(human)
+            correlation = across_items(direction * ours, theirs, self.documents)
+            yield Level("segment", self.places, self.systems, ours, theirs, correlation)
+
+    def _sums(self, measurement: Measurement, weights: Array | int = 1) -> Array:
+        """(documents, systems, statistics), with a count of segments as one more statistic."""
+        counted = np.column_stack([measurement.statistics, np.ones(len(measurement))]) * weights
+        sums = np.zeros((self.documents.max() + 1, len(self.systems), counted.shape[1]))
+        np.add.at(sums, (self.documents[self.items], self.columns), counted)
+        return sums
+
+    def _by_system(self, measurement: Measurement) -> tuple[Array, Array]:
+        """The scores as (1, systems), and as (RESAMPLES, systems) on resamples of the documents."""
+        sums = self._sums(measurement, self.shared[:, None])
+        sums = sums[sums[..., -1].any(axis=1)] if self.shared.any() else sums
+        draws = [np.tensordot(counts, sums, 1) for counts in draw_counts(len(sums))]
+        return _scores(measurement, sums.sum(axis=0)[None]), _scores(measurement, np.vstack(draws))
+
+
+def _scores(measurement: Measurement, sums: Array) -> Array:
+    return np.where(sums[..., -1] > 0, measurement.formula(sums[..., :-1]), np.nan)
 
 
 def pair_counts(metric: Array, human: Array) -> tuple[float, int]:
@@ -87,11 +158,13 @@ def across_systems(
     values = coefficients(metric[None], human[None])
     points = int((np.isfinite(metric) & np.isfinite(human)).sum())
     low, high = np.full((2, len(COEFFICIENTS)), np.nan)
-    if points > 3:  # fewer leave too few distinct resamples
+    known = np.isfinite(values)
+    if points < _FEWEST_SYSTEMS:
+        low[known], high[known] = _FLOOR[known], _CEILING[known]
+    else:
         picks = np.random.default_rng(SEED + 1).integers(len(metric), size=ours.shape)
         rows = zip(ours, theirs, picks, strict=True)
         draws = np.array([coefficients(x[None, pick], y[None, pick]) for x, y, pick in rows])
-        known = np.isfinite(values)
         low[known], high[known] = np.nanpercentile(draws[:, known], [2.5, 97.5], axis=0)
     return Correlation(values, low, high, points)
 

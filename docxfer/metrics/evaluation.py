@@ -3,13 +3,15 @@
 import re
 import warnings
 from collections.abc import Iterable
+from functools import partial
 
 from docxfer.errors import DocxferWarning, InputError
 from docxfer.languages import UNSPACED, base_language
+from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, Score
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.significance import Comparison, check_test, paired
-from docxfer.metrics.text import METRICS, check_language, check_metric, measure, tokeniser_name
+from docxfer.metrics.text import METRICS, by_name, check_language, measure, tokeniser_name
 
 _UNSPACED = re.compile(f"[\u0e00-\u0eff{UNSPACED}]")  # Thai and Lao too
 
@@ -20,15 +22,17 @@ def evaluate(
     *,
     language: str,
     document_ids: Iterable[object] | None = None,
-    metrics: Iterable[str] | None = None,
+    metrics: Iterable[str | Metric] | None = None,
+    sources: Iterable[str] | None = None,
 ) -> dict[str, Score]:
     """Each metric's score, with a 95% interval from resampling documents.
 
     `language` is that of the text. `references` holds one string, or one list, for each segment,
     and None marks a missing one. Without `document_ids` each segment is a document. `metrics`
     defaults to all that apply: `doc_bleu` needs documents, and `pronoun_f1` needs English.
+    Only a `Metric` of one's own reads `sources`.
     """
-    measured = measure_systems([hypotheses], references, language, document_ids, metrics)
+    measured = measure_systems([hypotheses], references, language, document_ids, metrics, sources)
     return {metric: measurements[0].score() for metric, measurements in measured.items()}
 
 
@@ -39,16 +43,18 @@ def compare(
     *,
     language: str,
     document_ids: Iterable[object] | None = None,
-    metric: str = "bleu",
+    metric: str | Metric = "bleu",
     test: str = "bootstrap",
+    sources: Iterable[str] | None = None,
 ) -> Comparison:
     """`system` minus `baseline`, with a 95% interval and a two-sided p-value.
 
     `bootstrap` and `permutation` treat documents as independent, and `sign` treats segments so.
     """
     test = check_test(test)
-    measured = measure_systems([baseline, system], references, language, document_ids, [metric])
-    before, after = measured[check_metric(metric)]
+    systems = [baseline, system]
+    measured = measure_systems(systems, references, language, document_ids, [metric], sources)
+    [(before, after)] = measured.values()
     return paired(before, after, test)
 
 
@@ -57,30 +63,29 @@ def measure_systems(
     references: References,
     language: str,
     document_ids: Iterable[object] | None,
-    metrics: Iterable[str] | None,
+    metrics: Iterable[str | Metric] | None,
+    sources: Iterable[str] | None = None,
 ) -> dict[str, list[Measurement]]:
     """For each metric, the measurement of each system, after warnings about what looks wrong."""
     check_language(language)
     outputs = [listed("hypotheses", hypotheses) for hypotheses in systems]
-    segments = Segments.check(outputs[0], references, document_ids)
+    segments = Segments.check(outputs[0], references, document_ids, sources)
     if not segments.hypotheses:
         raise InputError("There is nothing to score: the hypotheses and references are empty.")
-    names = _chosen(metrics, language, segments)
-    for doubt in _doubts(segments, language, names):
+    chosen = by_name(_applicable(language, segments) if metrics is None else metrics)
+    for doubt in _doubts(segments, language, [*chosen]):
         warnings.warn(doubt, DocxferWarning, stacklevel=3)
-    texts, documents = segments.references, segments.documents
-    return {
-        name: [
-            measure(name, one, texts, language=language, document_ids=documents) for one in outputs
-        ]
-        for name in names
-    }
+    measured = partial(
+        measure,
+        references=segments.references,
+        language=language,
+        document_ids=segments.documents,
+        sources=segments.sources,
+    )
+    return {name: [measured(metric, one) for one in outputs] for name, metric in chosen.items()}
 
 
-def _chosen(metrics: Iterable[str] | None, language: str, segments: Segments) -> list[str]:
-    if metrics is not None:
-        names = metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics
-        return list(dict.fromkeys(map(check_metric, names)))
+def _applicable(language: str, segments: Segments) -> list[str]:
     applies = {"doc_bleu": _has_documents(segments), "pronoun_f1": base_language(language) == "en"}
     return [metric for metric in METRICS if applies.get(metric, True)]
 

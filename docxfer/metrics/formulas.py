@@ -1,8 +1,12 @@
 """Corpus scores from summed statistics, for a whole array of resamples at once.
 
 Each takes (..., statistics) and returns (...). BLEU, chrF and TER take sacreBLEU's statistics,
-and give sacreBLEU's scores.
+and give sacreBLEU's scores. METEOR's are counted here, at the end.
 """
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -54,3 +58,33 @@ def f1(sums: Array) -> Array:
 def length_ratio(sums: Array) -> Array:
     """From the lengths of the hypothesis and of the closest reference."""
     return divide(sums[..., 0], sums[..., 1])
+
+
+def meteor_statistics(
+    hypothesis: Sequence[str], reference: Sequence[str], stem: Callable[[str], str]
+) -> tuple[int, int, int, int]:
+    """What `meteor` takes. Identical words are linked first, and then those with one stem."""
+    links: dict[int, int] = {}
+    _link(hypothesis, reference, links)
+    _link([stem(word) for word in hypothesis], [stem(word) for word in reference], links)
+    runs = sum(links.get(place - 1) != partner - 1 for place, partner in links.items())
+    return len(links), runs, len(hypothesis), len(reference)
+
+
+def _link(hypothesis: Sequence[str], reference: Sequence[str], links: dict[int, int]) -> None:
+    """Add a link for each free word that has a free equal, preferring links that make long runs."""
+    taken = set(links.values())
+    free: dict[str, list[int]] = defaultdict(list)
+    for partner, word in enumerate(reference):
+        if partner not in taken:
+            free[word].append(partner)
+
+    def merit(place: int, partner: int) -> tuple[bool, int, int]:
+        ahead = zip(hypothesis[place : place + 8], reference[partner : partner + 8], strict=False)
+        run = len(list(takewhile(lambda pair: pair[0] == pair[1], ahead)))
+        return links.get(place - 1) == partner - 1, run, -abs(partner - place)
+
+    for place, word in enumerate(hypothesis):
+        if place not in links and free[word]:
+            links[place] = max((merit(place, partner), partner) for partner in free[word])[1]
+            free[word].remove(links[place])

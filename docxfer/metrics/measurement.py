@@ -43,7 +43,7 @@ class Measurement:
     formula: Formula
     signature: str
     bounds: tuple[float, float] = (0.0, 100.0)
-    is_accuracy: bool = False  # independent items, each right or wrong
+    is_accuracy: bool = False  # of items, each right or wrong
 
     def __len__(self) -> int:
         return len(self.statistics)
@@ -53,6 +53,11 @@ class Measurement:
         """The corpus score alone, without the cost of its interval."""
         value = float(self.formula(self.statistics.sum(axis=0)))
         return None if isnan(value) or not len(self) else value
+
+    @property
+    def independent(self) -> bool:
+        """Whether these are items of which no two are known to come from one of several texts."""
+        return self.is_accuracy and len(np.unique(self.documents)) in (1, len(self))
 
     def score(self) -> Score:
         value = self.value
@@ -65,12 +70,14 @@ class Measurement:
         return replace(self, statistics=self.statistics[keep], documents=self.documents[keep])
 
     def _interval(self, value: float) -> tuple[float | None, float | None]:
-        if self.is_accuracy:
-            low, high = _wilson(value / 100, len(self))
-        elif spread := bootstrap(sum_by_document(self.statistics, self.documents), self.formula):
-            low, high = value - spread.margin, value + spread.margin
-        else:
+        # Items that share documents get the wider interval: resampling has none at 0 or 100.
+        ends = [*_wilson(value / 100, len(self))] if self.is_accuracy else []
+        sums = sum_by_document(self.statistics, self.documents)
+        if not self.independent and (spread := bootstrap(sums, self.formula)):
+            ends += [value - spread.margin, value + spread.margin]
+        if not ends:
             return None, None
+        low, high = min(ends), max(ends)
         return min(value, max(low, self.bounds[0])), max(value, min(high, self.bounds[1]))
 
 
@@ -95,10 +102,12 @@ def ratio(
     )
 
 
-def accuracy(metric: str, correct: ArrayLike, signature: str) -> Measurement:
-    """The percentage of items that are `correct`, with a Wilson interval."""
+def accuracy(
+    metric: str, correct: ArrayLike, signature: str, document_ids: Iterable[object] | None = None
+) -> Measurement:
+    """The percentage of items that are `correct`."""
     right = np.asarray(correct, dtype=bool)
-    share = ratio(metric, right, np.ones(len(right)), None, scale=100, signature=signature)
+    share = ratio(metric, right, np.ones(len(right)), document_ids, scale=100, signature=signature)
     return replace(share, is_accuracy=True)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import zip_longest
+from math import nan
 from typing import Any
 
 from docxfer.errors import InputError
@@ -18,6 +19,7 @@ class Segments:
     hypotheses: list[str]
     references: list[list[str | None]]  # (segments, references)
     documents: Array  # (segments,)
+    sources: list[str] | None = None
 
     @classmethod
     def check(
@@ -25,8 +27,9 @@ class Segments:
         hypotheses: Iterable[str],
         references: References,
         document_ids: Iterable[object] | None,
+        sources: Iterable[str] | None = None,
     ) -> "Segments":
-        texts, alternatives = listed("hypotheses", hypotheses), listed("references", references)
+        texts, alternatives = listed_hypotheses(hypotheses), listed("references", references)
         ids = None if document_ids is None else listed("document_ids", document_ids)
         if len(alternatives) != len(texts):
             raise InputError(
@@ -34,16 +37,15 @@ class Segments:
                 "string, or one list of alternatives, for each segment. sacreBLEU's lists, one "
                 "for each translator, become that with zip(*lists, strict=True)."
             )
-        if ids is not None and len(ids) != len(texts):
-            raise InputError(
-                f"There are {len(texts)} hypotheses and {len(ids)} document ids. "
-                "Give one id for each segment."
-            )
-        for number, text in enumerate(texts, 1):
-            if not isinstance(text, str):
-                raise InputError(f"Hypothesis {number} is {text!r}. Give a string, even if empty.")
-        checked = [_references(number, given) for number, given in enumerate(alternatives, 1)]
-        return cls(texts, checked, number_documents(ids, len(texts)))
+        originals = None if sources is None else listed("sources", sources)
+        for name, values in {"document ids": ids, "sources": originals}.items():
+            if values is not None and len(values) != len(texts):
+                raise InputError(
+                    f"There are {len(texts)} hypotheses and {len(values)} {name}. "
+                    "Give one for each segment."
+                )
+        checked = [_references(number, entry) for number, entry in enumerate(alternatives, 1)]
+        return cls(texts, checked, number_documents(ids, len(texts)), originals)
 
     @property
     def streams(self) -> list[tuple[str | None, ...]]:
@@ -65,8 +67,24 @@ def listed(name: str, values: Any) -> list[Any]:
     return list(values)
 
 
-def _references(number: int, given: Any) -> list[str | None]:
-    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+def listed_hypotheses(values: Any) -> list[str]:
+    texts = listed("hypotheses", values)
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise InputError(f"Hypothesis {number} is {text!r}. Give a string, even if empty.")
+    return texts
+
+
+def as_number(value: Any) -> float:
+    """A number of any type, a tensor's too, or its text. Anything else is NaN."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return nan
+
+
+def _references(number: int, entry: Any) -> list[str | None]:
+    texts = list(entry) if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]
     if any(not isinstance(text, str | None) for text in texts):
         raise InputError(f"A reference of segment {number} is neither a string nor None.")
     if all(text is None for text in texts):

@@ -49,17 +49,17 @@ def check_test(test: str) -> str:
 
 
 def paired(baseline: Measurement, system: Measurement, test: str = "bootstrap") -> Comparison:
-    """Compare two measurements of the same segments. Accuracies get McNemar's exact test.
+    """Compare two measurements of the same segments.
 
-    Whatever the test, the interval is the paired bootstrap's.
+    Independent items get McNemar's exact test. Other intervals are the paired bootstrap's.
     """
-    test = "exact" if baseline.is_accuracy else check_test(test)
+    test = "exact" if baseline.independent else check_test(test)
     if baseline.metric != system.metric or len(baseline) != len(system):
         raise ValueError("A paired test needs one metric, measured on the same segments.")
     before, after = baseline.value, system.value
     if before is None or after is None:
         return Comparison(None, None, None, None, test, len(baseline))
-    if baseline.is_accuracy:
+    if baseline.independent:
         return _compare_accuracies(baseline.statistics[:, 0], system.statistics[:, 0])
 
     def gain(sums: Array) -> Array:
@@ -89,6 +89,13 @@ def holm(p_values: Iterable[float | None]) -> Array:
     scaled = adjusted[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return adjusted
+
+
+def p_value_text(p_value: float | None, missing: str) -> str:
+    """`0.012` or `< 0.001`, in every table and sentence."""
+    if p_value is None:
+        return missing
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def _bootstrap_test(difference: float, spread: Spread | None, documents: int) -> float | None:

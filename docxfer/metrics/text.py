@@ -13,18 +13,20 @@ import numpy as np
 
 from docxfer.errors import ParameterError, import_extra, suggest
 from docxfer.languages import base_language
-from docxfer.metrics import formulas, meteor
+from docxfer.metrics import formulas
+from docxfer.metrics.custom import Metric, measure_custom
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import Array, Formula
 from docxfer.metrics.segments import References, Segments
 from docxfer.stemming import STEMMERS, stemmer
 
 if TYPE_CHECKING:
-    from sacrebleu.metrics.base import Metric
+    from sacrebleu.metrics.base import Metric as Scorer
     from sacrebleu.metrics.bleu import BLEU
 
 PRONOUNS = ("he", "his", "him", "himself", "she", "her", "hers", "herself")
 LOWER_IS_BETTER = ("ter",)
+ACCURACIES = ("contrastive_accuracy", "generative_accuracy", "word_accuracy")
 
 _TOKENISERS = {
     **dict.fromkeys(("zh", "yue", "lzh", "wuu", "nan", "hak"), "zh"),
@@ -46,12 +48,35 @@ def check_language(language: str) -> None:
         import_extra(module, base)
 
 
-def check_metric(metric: str) -> str:
-    """The name of a metric as it is spelled in `METRICS`."""
+def check_metric(metric: str | Metric) -> str:
+    """The name of a metric: as it is spelled in `METRICS`, or a user's, which must differ."""
+    if isinstance(metric, Metric):
+        if metric.name.lower() in (*METRICS, *ACCURACIES, "fallback_rate", "cxmi"):
+            raise ParameterError(f"{metric.name!r} is a built-in metric. Give yours another name.")
+        return metric.name
+    if callable(metric):
+        raise ParameterError("A function needs a name to be a metric: Metric(name, function).")
     name = str(metric).lower()
     if name not in METRICS:
         raise ParameterError(f"metric cannot be {metric!r}. {suggest(name, METRICS)}")
     return name
+
+
+def by_name(metrics: Iterable[str | Metric] | str | Metric) -> dict[str, str | Metric]:
+    """The distinct metrics of a list, or of a text such as `bleu,chrf`."""
+    if isinstance(metrics, str):
+        metrics = metrics.replace(",", " ").split()
+    named: dict[str, str | Metric] = {}
+    for metric in metrics if isinstance(metrics, Iterable) else [metrics]:
+        name = check_metric(metric)
+        chosen = metric if isinstance(metric, Metric) else name
+        if named.setdefault(name, chosen) != chosen:
+            raise ParameterError(f"Two different metrics are named {name!r}. Rename one.")
+    return named
+
+
+def lower_is_better(metric: str | Metric) -> bool:
+    return not metric.higher_is_better if isinstance(metric, Metric) else metric in LOWER_IS_BETTER
 
 
 def tokeniser_name(language: str) -> str:
@@ -59,27 +84,28 @@ def tokeniser_name(language: str) -> str:
 
 
 def measure(
-    metric: str,
+    metric: str | Metric,
     hypotheses: Iterable[str],
     references: References,
     *,
     language: str,
     document_ids: Iterable[object] | None = None,
+    sources: Iterable[str] | None = None,
 ) -> Measurement:
     """Extract one metric's statistics. `references` holds a string or a list for each segment."""
-    metric = check_metric(metric)
+    name = check_metric(metric)
     check_language(language)
-    segments = Segments.check(hypotheses, references, document_ids)
-    definition = _DEFINITIONS[metric]
+    segments = Segments.check(hypotheses, references, document_ids, sources)
+    if isinstance(metric, Metric):
+        return measure_custom(metric, segments)
+    definition = _DEFINITIONS[name]
     if segments.hypotheses:
         statistics, signature = definition.extract(segments, base_language(language))
     else:  # measure a stand-in for the shape, so that an empty test set is undefined
         statistics, signature = definition.extract(Segments.check([""], [""], None), "en")
         statistics = statistics[:0]
     bounds = (0.0, definition.highest)
-    return Measurement(
-        metric, statistics, segments.documents, definition.formula, signature, bounds
-    )
+    return Measurement(name, statistics, segments.documents, definition.formula, signature, bounds)
 
 
 def segment_scores(measurement: Measurement) -> Array:
@@ -96,7 +122,7 @@ def _scorer(language: str, lowercase: bool = False) -> "BLEU":
     return BLEU(tokenize=tokeniser_name(language), lowercase=lowercase, force=True)
 
 
-def _sacrebleu(scorer: "Metric", segments: Segments) -> _Extracted:
+def _sacrebleu(scorer: "Scorer", segments: Segments) -> _Extracted:
     # The statistics have no public accessor. Tests hold the scores to sacreBLEU's public ones.
     rows = scorer._extract_corpus_statistics(segments.hypotheses, segments.streams)  # type: ignore[arg-type]
     return np.array(rows, dtype=np.float64), str(scorer.get_signature())
@@ -156,7 +182,7 @@ def _meteor(segments: Segments, language: str) -> _Extracted:
 
     def count(hypothesis: str, reference: str) -> tuple[int, ...]:
         words = [split(text.lower()).split() for text in (hypothesis, reference)]
-        return meteor.statistics(words[0], words[1], stem)
+        return formulas.meteor_statistics(words[0], words[1], stem)
 
     stems = f"snowball-{language}" if language in STEMMERS else "no"
     settings = f"case:lc|tok:{split.signature()}|stem:{stems}|synonyms:no|params:2005"

@@ -1,6 +1,7 @@
 """The Transformer's layers. States are flat, (rows, width), and attention is handed in."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,25 @@ from docxfer.settings import Architecture
 
 AttendToSelf = Callable[[Tensor, Tensor], Tensor]  # of queries, and of keys and values
 AttendToOther = Callable[[Tensor], Tensor]  # of queries
+
+# By their names in transformers' configurations.
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "gelu": nn.GELU,
+    "gelu_new": partial(nn.GELU, "tanh"),
+    "gelu_pytorch_tanh": partial(nn.GELU, "tanh"),
+    "silu": nn.SiLU,
+    "swish": nn.SiLU,
+}
+
+
+def norm(shape: Architecture) -> nn.Module:
+    return (nn.RMSNorm if shape.norm == "rms" else nn.LayerNorm)(shape.width, shape.epsilon)
+
+
+def last_norm(shape: Architecture) -> nn.Module:
+    """What closes a stack, whose last layer has already normalised under post-norm."""
+    return norm(shape) if shape.pre_norm else nn.Identity()
 
 
 class Dropout(nn.Dropout):
@@ -27,56 +47,84 @@ class Dropout(nn.Dropout):
 
 
 class Residual(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(architecture.width)
-        self.dropout = Dropout(architecture.dropout)
-        self.pre_norm = architecture.pre_norm
+        self.norm = norm(shape)
+        self.dropout = Dropout(shape.dropout)
+        self.pre_norm = shape.pre_norm
 
     def forward(self, states: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
-        if self.pre_norm:
-            return states + self.dropout(sublayer(self.norm(states)))
-        return self.norm(states + self.dropout(sublayer(states)))
+        return self.add(states, sublayer(self.norm(states) if self.pre_norm else states))
+
+    def add(self, states: Tensor, change: Tensor) -> Tensor:
+        states = states + self.dropout(change)
+        return states if self.pre_norm else self.norm(states)
 
 
-class SelfAttention(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+class _Heads(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.project = Linear(architecture.width, 3 * architecture.width)
-        self.output = Linear(architecture.width, architecture.width)
-        self.heads = architecture.heads
+        self.heads, self.inner = shape.heads, shape.heads * shape.head
+        self._undo = None if shape.scaled_attention else shape.head**0.5
+
+    def scaled(self, queries: Tensor) -> Tensor:
+        """Attention divides by the root of a head's width, which T5 does not expect."""
+        return queries if self._undo is None else queries * self._undo
+
+
+class SelfAttention(_Heads):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.project = Linear(shape.width, 3 * self.inner, shape.biases)
+        self.output = Linear(self.inner, shape.width, shape.biases)
 
     def forward(self, states: Tensor, attend: AttendToSelf) -> Tensor:
         projected = self.project(states).unflatten(1, (3, self.heads, -1))
         queries, keys_values = projected.split([1, 2], dim=1)
-        return self.output(attend(queries.squeeze(1), keys_values))
+        return self.output(attend(self.scaled(queries.squeeze(1)), keys_values))
 
 
-class CrossAttention(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
-        self.query = Linear(architecture.width, architecture.width)
-        self.key_value = Linear(architecture.width, 2 * architecture.width)
-        self.output = Linear(architecture.width, architecture.width)
-        self.heads = architecture.heads
+class CrossAttention(_Heads):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.query = Linear(shape.width, self.inner, shape.biases)
+        self.key_value = Linear(shape.width, 2 * self.inner, shape.biases)
+        self.output = Linear(self.inner, shape.width, shape.biases)
 
-    def keys_values(self, memory: Tensor) -> Tensor:
-        return self.key_value(memory).unflatten(1, (2, self.heads, -1))
+    def keys_values(self, encoded: Tensor) -> Tensor:
+        return self.key_value(encoded).unflatten(1, (2, self.heads, -1))
 
     def forward(self, states: Tensor, attend: AttendToOther) -> Tensor:
-        return self.output(attend(self.query(states).unflatten(1, (self.heads, -1))))
+        return self.output(attend(self.scaled(self.query(states).unflatten(1, (self.heads, -1)))))
 
 
-def _feed_forward(width: int) -> nn.Module:
-    return nn.Sequential(Linear(width, 4 * width), nn.ReLU(inplace=True), Linear(4 * width, width))
+class _Gated(nn.Module):
+    """The activation of the inputs' first half, times their second."""
+
+    def __init__(self, activation: nn.Module) -> None:
+        super().__init__()
+        self.activation = activation
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        first, second = inputs.chunk(2, dim=1)
+        return self.activation(first.clone()) * second
+
+
+def _feed_forward(shape: Architecture) -> nn.Module:
+    hidden, activation = shape.hidden_width or 4 * shape.width, ACTIVATIONS[shape.activation]()
+    return nn.Sequential(
+        Linear(shape.width, 2 * hidden if shape.gated_activation else hidden, shape.biases),
+        _Gated(activation) if shape.gated_activation else activation,
+        Linear(hidden, shape.width, shape.biases),
+    )
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.attention = SelfAttention(architecture)
-        self.feed_forward = _feed_forward(architecture.width)
-        self.residuals = nn.ModuleList(Residual(architecture) for _ in range(2))
+        self.attention = SelfAttention(shape)
+        self.feed_forward = _feed_forward(shape)
+        self.residuals = nn.ModuleList(Residual(shape) for _ in range(2))
 
     def forward(
         self,
@@ -95,12 +143,12 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.attention = SelfAttention(architecture)
-        self.source_attention = CrossAttention(architecture)
-        self.feed_forward = _feed_forward(architecture.width)
-        self.residuals = nn.ModuleList(Residual(architecture) for _ in range(3))
+        self.attention = SelfAttention(shape)
+        self.source_attention = CrossAttention(shape)
+        self.feed_forward = _feed_forward(shape)
+        self.residuals = nn.ModuleList(Residual(shape) for _ in range(3))
 
     def forward(self, states: Tensor, to_target: AttendToSelf, to_source: AttendToOther) -> Tensor:
         states = self.residuals[0](states, lambda inputs: self.attention(inputs, to_target))
@@ -108,14 +156,14 @@ class DecoderLayer(nn.Module):
         return self.residuals[2](states, self.feed_forward)
 
 
-class ContextGate(nn.Module):
+class ContextBlend(nn.Module):
     """Liu & Zhang's multi-encoder: λ·O + (1 - λ)·Ô, with λ = σ(W[O; Ô] + b)."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(architecture.width) if architecture.pre_norm else nn.Identity()
-        self.attention = CrossAttention(architecture)
-        self.gate = Linear(2 * architecture.width, architecture.width)
+        self.norm = last_norm(shape)
+        self.attention = CrossAttention(shape)
+        self.gate = Linear(2 * shape.width, shape.width)
 
     def forward(
         self, inputs: Tensor, own: Tensor, *, to_context: AttendToOther, has_context: Tensor

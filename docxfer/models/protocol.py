@@ -5,7 +5,9 @@ from typing import Protocol
 
 from torch import Tensor, nn
 
-from docxfer.data.batch import Batch
+from docxfer.data.batch import Batch, Packer
+from docxfer.data.vocabulary import Symbols
+from docxfer.settings import Architecture
 
 
 class Decoding(Protocol):
@@ -21,9 +23,26 @@ class Decoding(Protocol):
         """Go on with these items alone, in this order. Most stay where they were."""
 
 
+class Reading(Protocol):
+    """A model on its way through a batch of documents, one source of each at a time.
+
+    Batches are packed in order. A later one may be smaller: the last documents have then ended.
+    """
+
+    def encode(self, batch: Batch) -> None:
+        """Move on to these sources."""
+
+    def begin(self, beam: int, steps: int) -> Decoding:
+        """Start to translate them, in at most `steps` steps."""
+
+    def remember(self, batch: Batch) -> None:
+        """Take the batch's targets as their translations, for later sources to see."""
+
+
 class Model(nn.Module, ABC):
     """An encoder-decoder up to its last states. The engine applies the output layer itself."""
 
+    architecture: Architecture
     max_tokens: int | None = None  # the longest source or target that it can take
 
     @abstractmethod
@@ -35,5 +54,15 @@ class Model(nn.Module, ABC):
         """The weight, (vocabulary, width), and the bias that turn states into logits."""
 
     @abstractmethod
-    def begin(self, batch: Batch, beam: int, steps: int) -> Decoding:
-        """Encode sources that form one group, to be decoded for at most `steps` steps."""
+    def reading(self, reach: int = 0) -> Reading:
+        """Open some documents, in which each sentence is anchored to the `reach` before it."""
+
+    def packer(self, symbols: Symbols) -> Packer:
+        return Packer(symbols, self.output_layer()[0].device)
+
+    def gates(self) -> list[nn.Parameter]:
+        """The weights that only anchored context uses."""
+        return []
+
+    def compile_layers(self) -> None:
+        """Compile what sees only flat rows. Attention's groups change with every batch."""

@@ -4,23 +4,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import polars as pl
 from pydantic import model_validator
 
-from docxfer.config import Count, Share
-from docxfer.corpus import manifest
-from docxfer.corpus.alignment.documents import Lines, read_documents
-from docxfer.corpus.alignment.embedding import chosen_model
-from docxfer.corpus.alignment.example import write_example
-from docxfer.corpus.alignment.hierarchy import (
+from docxfer.alignment.documents import Lines, read_documents, write_example
+from docxfer.alignment.hierarchy import (
     DocumentUnit,
     align_documents,
     corpus_table,
     link_table,
 )
+from docxfer.alignment.units import chosen_model
+from docxfer.config import Count, Share
+from docxfer.corpus import manifest
 from docxfer.corpus.names import pair_in_name
+from docxfer.corpus.reading import read_corpus
 from docxfer.corpus.writing import write_corpus
 from docxfer.errors import InputError
-from docxfer.files import from_root, replacing, writing
+from docxfer.io.files import from_root, replacing, writing
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.report import alignment
@@ -92,6 +93,7 @@ def build(**parameters: Any) -> _Result:
         )
     name = "-".join(languages)
     (file,) = write_corpus(corpus, folder / f"aligned.{name}.parquet")
+    _withdraw_turned_copy(folder, languages, links)
     if is_example:
         _mark_synthetic(file)
     result = _Result(
@@ -103,6 +105,29 @@ def build(**parameters: Any) -> _Result:
     page = Page(f"Alignment, {name}", list(vars(result).values()))
     say(f"Corpus: {file}\nReport: {page.write(reports / f'{name}.html')}")
     return result
+
+
+def _withdraw_turned_copy(folder: Path, languages: list[str], links: pl.DataFrame) -> None:
+    """Take the documents that were just aligned out of the pair's corpus in the other order."""
+    name = "-".join(reversed(languages))
+    file = folder / f"aligned.{name}.parquet"
+    if not file.exists():
+        return
+    earlier = read_corpus(file, languages=languages[::-1])
+    again = pl.any_horizontal(
+        pl.col(old).is_in(links[new].drop_nulls().implode())
+        for old, new in (("source", "target"), ("target", "source"))
+    )
+    others = earlier.filter(again.mean().over("document") <= 0.5)
+    if others.height == earlier.height:
+        return
+    if others.is_empty():
+        with writing(file):
+            file.unlink()
+            (folder / "alignment" / f"{name}.html").unlink(missing_ok=True)
+    else:
+        write_corpus(others, file)
+    say(f"This replaces {earlier.height - others.height:,} pairs of the same texts in {file.name}.")
 
 
 def _mark_synthetic(corpus: Path) -> None:

@@ -1,28 +1,25 @@
-"""What notebooks/proportion.ipynb shows."""
+"""What the first release's proportion.ipynb calls."""
 
+from functools import partial
 from typing import Any
 
-from docxfer.notebooks.parameters import given
-from docxfer.report.analysis import opening
-from docxfer.report.analysis.collection import Collection
-from docxfer.report.analysis.proportion import page, supervised, transfer
-from docxfer.validation import Settings
+from docxfer.notebooks import parameters as _parameters
+from docxfer.notebooks.pages import Opened, export, open_page
+from docxfer.report.page import Block
 
 __all__ = ["export", "given", "read", "supervised", "transfer"]
 
-
-class _Parameters(Settings):
-    workdir: str = "."
-    corpus: str | None = None
-    direction: str | None = None
-    metric: str | None = None
+given = partial(_parameters.given, known=["workdir", "corpus", "direction", "metric"])
 
 
-def read(**parameters: Any) -> Collection:
-    """The finished runs of `workdir`, or with none the examples."""
-    return opening.open_on(**_Parameters.parse(parameters).model_dump())
+def read(**parameters: Any) -> Opened:
+    """The finished runs of `workdir`, or in a study without runs the examples."""
+    return open_page("proportion", parameters)
 
 
-def export(results: Collection) -> None:
-    """Write WORKDIR/reports/proportion.html, and its tables and charts."""
-    opening.save(results, page(results), "proportion")
+def transfer(collection: Opened) -> Block:
+    return collection.sections["Zero-shot transfer"]
+
+
+def supervised(collection: Opened) -> Block:
+    return collection.sections["With documents for every language"]

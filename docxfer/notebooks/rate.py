@@ -1,30 +1,38 @@
-"""What `rate.ipynb` calls."""
+"""What `rate.ipynb` calls. Raters see all of it, so nothing here names a system."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
-from docxfer.corpus.streams import find_files
-from docxfer.experiment.rating import open_study
+import polars as pl
+
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.ratings import sheets
-from docxfer.ratings.parameters import RateParameters
-from docxfer.ratings.store import Study, rater_name
-from docxfer.report.human import organising
-from docxfer.report.human.form import Form
-from docxfer.report.page import Block
+from docxfer.ratings.design import RateParameters
+from docxfer.ratings.form import RatingForm
+from docxfer.ratings.store import RatingStudy, open_study, rater_name
+from docxfer.report.page import Block, Section, Table, Text
+from docxfer.report.wording import counted
 
 __all__ = ["exchange_sheets", "form", "open_session", "progress"]
+
+_NO_STUDY = (
+    "There is nothing to rate yet. Finish a run with transfer.ipynb, or set outputs, source, "
+    "document_ids and pair to rate the output files of any systems."
+)
 
 
 @dataclass(frozen=True)
 class _Session:
     parameters: RateParameters
-    study: Study | None
+    study: RatingStudy | None
+    forms: list[RatingForm] = field(default_factory=list)
 
     def _ipython_display_(self) -> None:
-        (organising.overview(self.study) if self.study else organising.NO_STUDY)._ipython_display_()
+        text = Text(_overview(self.study)) if self.study else Text(_NO_STUDY, "warning")
+        text._ipython_display_()
 
 
 def open_session(namespace: Mapping[str, Any]) -> _Session:
@@ -38,9 +46,12 @@ def open_session(namespace: Mapping[str, Any]) -> _Session:
     return _Session(parameters, study)
 
 
-def form(session: _Session) -> Form | None:
+def form(session: _Session) -> RatingForm | None:
     """The rating form."""
-    return Form(session.study, session.parameters.rater) if session.study else None
+    if session.study is None:
+        return None
+    session.forms.append(RatingForm(session.study, session.parameters.rater))
+    return session.forms[-1]
 
 
 def exchange_sheets(session: _Session) -> Block | None:
@@ -48,12 +59,68 @@ def exchange_sheets(session: _Session) -> Block | None:
     study, parameters = session.study, session.parameters
     if study is None:
         return None
-    returned = [sheets.read(study, file) for file in find_files(*parameters.receive or ())]
-    study.save(rating for sheet in returned for rating in sheet.ratings)
+    receipts = sheets.receive(study, *parameters.receive or ())
+    if receipts:
+        for shown in session.forms:
+            shown.refresh()
     sent = sheets.send(study, parameters.send or (), parameters.sheet_format)
-    return organising.sheets(sent, returned)
+    blocks: list[Block] = [
+        Text(f"Sheet for {rater}: {path}" if path else f"No documents are left for {rater}.")
+        for rater, path in sent.items()
+    ]
+    blocks += [block for receipt in receipts for block in _receipt(receipt)]
+    return Section("Sheets", blocks or [Text("No sheets to send or to receive.", "note")])
 
 
 def progress(session: _Session) -> Block | None:
-    """How far each rater has come."""
-    return organising.progress(session.study) if session.study else None
+    """How far each rater has come, and which scores they have changed."""
+    study = session.study
+    if study is None:
+        return None
+    size, wanted = study.size(), study.settings()[1].raters_per_document
+    text = f"Documents rated in full: {size['rated']} of {size['documents']}."
+    if wanted > 1:
+        text += f" Each needs {wanted} raters: {size['turns']} of the"
+        text += f" {wanted * size['documents']} turns are done."
+    blocks: list[Block] = [Text(text)]
+    if (raters := study.progress()).height:
+        names = {"rated": "sentences rated", "assigned": "sentences in all"}
+        blocks.append(Table(raters.rename(names)))
+    if (replaced := study.replaced()).height:
+        replaced = replaced.with_columns(pl.col("saved").str.head(16)).rename(
+            {"number": "document", "origin": "from", "new_score": "replaced by"}
+            | {"new_origin": "in", "saved": "at (UTC)"}
+        )
+        caption = f"{counted(replaced.height, 'score')} replaced by the rater's later one"
+        blocks.append(Table(replaced, caption, folded=True))
+    return Section("Progress", blocks)
+
+
+def _overview(study: RatingStudy) -> str:
+    pair, protocol, _ = study.settings()
+    size = study.size()
+    turns = size["documents"] * protocol.raters_per_document
+    needed = max(protocol.raters_per_document, ceil(turns / protocol.documents_per_rater))
+    return (
+        f"{counted(size['documents'], f'{pair} document')}, each in "
+        f"{counted(size['systems'], 'version')}. "
+        f"With {counted(protocol.raters_per_document, 'rater')} a document and at most "
+        f"{counted(protocol.documents_per_rater, 'document')} a rater, "
+        f"the study needs {counted(needed, 'rater')} or more."
+    )
+
+
+def _receipt(receipt: sheets.Receipt) -> list[Block]:
+    if receipt.refusal:
+        return [Text(f"Not received: {receipt.refusal}", "warning")]
+    if not (receipt.ratings or receipt.problems):
+        return [Text(f"{receipt.file}: not filled in yet.", "note")]
+    outcome = "received before, so nothing changes" if receipt.known else "saved"
+    text = f"{receipt.file}: {counted(len(receipt.ratings), 'rating')} {outcome}."
+    if receipt.unscored:
+        text += f" Rows still to score, {sheets.listed(receipt.unscored)}."
+    if not receipt.problems:
+        return [Text(text)]
+    rows = pl.DataFrame(receipt.problems, ["row", "problem"], orient="row")
+    text += f" {counted(rows.height, 'row')} left out: correct the sheet, and run again."
+    return [Text(text, "warning"), Table(rows, "The rows left out", folded=rows.height > 20)]

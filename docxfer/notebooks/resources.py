@@ -1,33 +1,25 @@
-"""What notebooks/resources.ipynb shows."""
+"""What the first release's resources.ipynb calls."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from docxfer.config import Count
-from docxfer.notebooks.parameters import given
-from docxfer.report.analysis import opening
-from docxfer.report.analysis.collection import Collection
-from docxfer.report.analysis.resources import high_and_low, page, teachers
-from docxfer.validation import Settings
+from docxfer.notebooks import parameters as _parameters
+from docxfer.notebooks.pages import Opened, export, open_page
+from docxfer.report.page import Block
 
 __all__ = ["export", "given", "high_and_low", "read", "teachers"]
 
-
-class _Parameters(Settings):
-    workdir: str = "."
-    corpus: str | None = None
-    direction: str | None = None
-    metric: str | None = None
-    threshold: Count | None = None
+given = partial(_parameters.given, known=["workdir", "corpus", "direction", "metric", "threshold"])
 
 
-def read(**parameters: Any) -> Collection:
-    """The finished runs of `workdir`, or with none the examples."""
-    chosen = _Parameters.parse(parameters)
-    results = opening.open_on(**chosen.model_dump(exclude={"threshold"}))
-    return replace(results, threshold=chosen.threshold)
+def read(**parameters: Any) -> Opened:
+    """The finished runs of `workdir`, or in a study without runs the examples."""
+    return open_page("resources", parameters)
 
 
-def export(results: Collection) -> None:
-    """Write WORKDIR/reports/resources.html, and its tables and charts."""
-    opening.save(results, page(results), "resources")
+def high_and_low(collection: Opened) -> Block:
+    return collection.sections["High- and low-resource languages"]
+
+
+def teachers(collection: Opened) -> Block:
+    return collection.sections["Teacher by teacher"]

@@ -1,29 +1,37 @@
-"""What notebooks/results.ipynb shows."""
+"""What the first release's results.ipynb calls."""
 
+from functools import partial
 from typing import Any
 
-from docxfer.notebooks.parameters import given
-from docxfer.report.analysis import opening
-from docxfer.report.analysis.collection import Collection
-from docxfer.report.analysis.findings import findings, page
-from docxfer.report.analysis.main_table import table_3
-from docxfer.report.analysis.multi_encoder import multi_encoder
-from docxfer.report.analysis.sentence_model import table_1, table_5
-from docxfer.validation import Settings
+from docxfer.notebooks import parameters as _parameters
+from docxfer.notebooks.pages import Opened, export, open_page
+from docxfer.report.page import Block
 
 __all__ = ["export", "findings", "given", "multi_encoder", "read", "table_1", "table_3", "table_5"]
 
-
-class _Parameters(Settings):
-    workdir: str = "."
-    corpus: str | None = None
+given = partial(_parameters.given, known=["workdir", "corpus"])
 
 
-def read(**parameters: Any) -> Collection:
-    """The finished runs of `workdir`, or with none the examples."""
-    return opening.open_on(**_Parameters.parse(parameters).model_dump())
+def read(**parameters: Any) -> Opened:
+    """The finished runs of `workdir`, or in a study without runs the examples."""
+    return open_page("results", parameters)
 
 
-def export(results: Collection) -> None:
-    """Write WORKDIR/reports/results.html, and its tables and charts."""
-    opening.save(results, page(results), "results")
+def findings(collection: Opened) -> Block:
+    return collection.sections["Do the findings hold?"]
+
+
+def table_3(collection: Opened) -> Block:
+    return collection.sections["The main results"]
+
+
+def table_1(collection: Opened) -> Block:
+    return collection.sections["A sentence model on documents"]
+
+
+def table_5(collection: Opened) -> Block:
+    return collection.sections["With and without context"]
+
+
+def multi_encoder(collection: Opened) -> Block:
+    return collection.sections["The multi-encoder"]

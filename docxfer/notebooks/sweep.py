@@ -7,18 +7,17 @@ import polars as pl
 
 from docxfer.config import Count, Parameters
 from docxfer.errors import DocxferError, ParameterError, suggest
-from docxfer.experiment.store import finished_runs
 from docxfer.experiment.sweep.dispatch import Outcome, dispatch
-from docxfer.experiment.sweep.estimate import duration, estimate, pieces, resolved
+from docxfer.experiment.sweep.estimate import duration, estimate, pieces, timed_runs
 from docxfer.experiment.sweep.grid import Point, read_points
 from docxfer.experiment.sweep.workers import local_workers, ray_workers
-from docxfer.files import from_root
+from docxfer.io.files import from_root
 from docxfer.notebooks.parameters import given
 from docxfer.progress import progress, say
 from docxfer.report.page import Section, Table, Text
 from docxfer.validation import Settings
 
-__all__ = ["check", "given", "run", "summary"]
+__all__ = ["PARAMETERS", "check", "given", "run", "summary"]
 
 
 class _Options(Settings):
@@ -27,6 +26,9 @@ class _Options(Settings):
     workers: Count | None = None
     ray: str | None = None
     dry_run: bool = False
+
+
+PARAMETERS = (*_Options.model_fields, *Parameters.model_fields)  # the sweep's own, and a run's
 
 
 def run(**parameters: Any) -> list[Outcome]:
@@ -52,7 +54,7 @@ def summary(outcomes: Sequence[Outcome]) -> Section:
         {
             "Run": [one.run for one in outcomes],
             "Status": [one.status for one in outcomes],
-            "Time": [one.seconds and duration(one.seconds) for one in outcomes],
+            "Time": [duration(one.seconds) if one.seconds else None for one in outcomes],
             "Cause": [one.cause for one in outcomes],
         }
     )
@@ -74,10 +76,9 @@ def check(outcomes: Sequence[Outcome]) -> None:
 
 
 def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
-    known = [*_Options.model_fields, *Parameters.model_fields]
     for name in parameters:
-        if name not in known:
-            raise ParameterError(f"Unknown name {name!r}. {suggest(name, known)}")
+        if name not in PARAMETERS:
+            raise ParameterError(f"Unknown name {name!r}. {suggest(name, PARAMETERS)}")
     own = {name: value for name, value in parameters.items() if name in _Options.model_fields}
     options = _Options.parse(own)
     overrides = {name: value for name, value in parameters.items() if name not in own}
@@ -87,20 +88,20 @@ def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
 def _complete(points: Sequence[Point], options: _Options) -> list[Outcome]:
     runs, name = [point.plan.parameters for point in points], from_root(options.grid).stem
     workdirs = sorted({point.plan.workdir for point in points})
-    finished = [one for workdir in workdirs for one in finished_runs(workdir)]
+    finished = timed_runs(workdirs)
     count, address = options.workers, options.ray
     with ray_workers(runs, count, address) if address else local_workers(runs, count) as workers:
         say(f"To do: {len(runs):,}, {workers}")
-        say(f"Time: {estimate(runs, finished, workers.count, workers.gpu, workers.threads)}")
+        say(f"Time: {estimate(runs, finished, workers)}")
         if options.dry_run:
             return []
         say(f"Notebooks and logs: {', '.join(str(one / 'sweeps' / name) for one in workdirs)}")
-        done = {piece for one in finished for piece in pieces(resolved(one))}
+        done = {piece for one in finished for piece in pieces(one.parameters)}
         outcomes: list[Outcome] = []
         with progress("Sweep", len(points), "runs") as bar:
             for one in dispatch(points, workers, name, done):
                 outcomes.append(one)
-                told = f"{one.status} after {duration(one.seconds or 0)}. {one.cause or ''}"
+                told = f"{one.status} after {duration(one.seconds)}. {one.cause or ''}"
                 say(f"[{len(outcomes)}/{len(points)}] {one.run}: {told}".rstrip())
                 bar.update()
     return outcomes

@@ -1,4 +1,4 @@
-"""What notebooks/translate.ipynb shows."""
+"""Opens the model of notebooks/translate.ipynb. `compare` and `form` serve its earlier versions."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -8,16 +8,16 @@ import polars as pl
 from IPython.display import display
 
 import docxfer
+from docxfer.analysis import RunResults
 from docxfer.errors import DocxferError
-from docxfer.experiment.layout import LaidOut, Layout
 from docxfer.experiment.store import StoredRun, finished_runs
 from docxfer.experiment.systems import find_run, newest_run
-from docxfer.experiment.translator import Translator, load
+from docxfer.inference.layout import LaidOut, Layout
+from docxfer.inference.translator import Translator, load
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.report.differences import side_by_side
 from docxfer.report.page import Block, Section, Text
-from docxfer.report.run.results import RunResults
 from docxfer.validation import Settings
 
 __all__ = ["compare", "form", "given", "read"]
@@ -37,18 +37,35 @@ class _Parameters(Settings):
 
 @dataclass(frozen=True)
 class _Opened:
+    """`model`, `language`, `languages`, `inference`, `text` and `sentences` are public."""
+
     chosen: _Parameters
     results: RunResults
-    translator: Translator
+    model: Translator
     language: str
     text: str
+
+    @property
+    def languages(self) -> list[str]:
+        return list(self.results.languages)
+
+    @property
+    def inference(self) -> Literal["document", "sliding"]:
+        return self.chosen.inference
+
+    def sentences(self, text: str, language: str) -> pl.DataFrame:
+        """A row for each sentence of `text`: its `document` and `source`."""
+        source = self.model.parameters.pair(language)[0]
+        found = LaidOut.of(text.split("\n"), source, self.chosen.layout)
+        columns = {"document": found.document_ids, "source": found.sentences}
+        return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
     def _ipython_display_(self) -> None:
         results = self.results
         using = f"Translating {results.pair(self.language)} with {self.chosen.system}"
         blocks: list[Block] = [Text(using, "lead")]
-        blocks.append(Text(f"{results.run.path.name}: {results.subtitle()}", "note"))
-        if results.run.info["corpus"]["synthetic"]:
+        blocks.append(Text(f"{results.path.name}: {results.subtitle}", "note"))
+        if results.stored.info["corpus"]["synthetic"]:
             narrow = "This model knows only the few words of the synthetic stories."
             blocks.append(Text(f"{narrow} It cannot translate other text.", "warning"))
         Section("", blocks)._ipython_display_()
@@ -65,22 +82,14 @@ def read(**parameters: Any) -> _Opened:
 
 def compare(model: _Opened) -> Section:
     """The text translated by sentence and in context, with the differences marked."""
-    source = model.translator.parameters.pair(model.language)[0]
-    text = LaidOut.of(model.text.split("\n"), source, model.chosen.layout)
-    if not text.sentences:
-        return Section("", [Text("There is no text to translate yet.")])
+    documents, sources = map(list, model.sentences(model.text, model.language))
     alone, in_context = (
-        model.translator.translate(
-            text.sentences,
-            language=model.language,
-            inference=inference,
-            document_ids=text.document_ids,
+        model.model.translate(
+            sources, language=model.language, inference=one, document_ids=documents
         )
-        for inference in ("sentence", model.chosen.inference)
+        for one in ("sentence", model.inference)
     )
-    return side_by_side(
-        text.sentences, text.document_ids, alone, in_context, model.chosen.inference
-    )
+    return side_by_side(sources, documents, alone, in_context, model.inference)
 
 
 def form(model: _Opened) -> ipywidgets.VBox:

@@ -3,10 +3,17 @@
 import hashlib
 import random
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import polars as pl
+from pydantic import Field
 
-from docxfer.errors import InputError
+from docxfer.config import Count, Seed
+from docxfer.corpus.outputs import read_outputs
+from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.experiment.systems import find_run, newest_run
+from docxfer.ratings.table import CommaList, find_pair, split_pair
+from docxfer.validation import Names, Settings
 
 REFERENCE = "reference"  # the name under which the reference is rated as one more system
 HIGHEST = 6
@@ -21,11 +28,38 @@ MEANINGS = {
     4: "Fair: most of the meaning is right, with a few slips in grammar or in fitting the context.",
     6: "Perfect: the whole meaning, in correct language that fits the context.",
 }
+_USUAL = {"baseline": "sentence", "control": "sentence", "transfer": "document"}
+
+
+class RateParameters(Settings):
+    """The parameters of `rate.ipynb`."""
+
+    study: Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$")] = "study"
+    rater: str | None = None
+
+    run: str | None = None
+    pair: str | None = None
+    systems: Names | None = None
+    outputs: CommaList | None = None
+    source: str | None = None
+    reference: str | None = None
+    document_ids: str | None = None
+
+    documents: Count = 50
+    raters_per_document: Count = 1
+    documents_per_rater: Count = 6
+    seed: Seed = 1
+
+    send: CommaList | None = None
+    sheet_format: Literal["xlsx", "csv"] = "xlsx"
+    receive: CommaList | None = None
+    release: CommaList | None = None
+    workdir: str = "."
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """The numbers that shape a study."""
+    """The numbers that shape a study. Its `repr` is part of every stored fingerprint."""
 
     documents: int
     raters_per_document: int
@@ -45,6 +79,13 @@ class Design:
     protocol: Protocol
     items: pl.DataFrame
     fingerprint: str
+
+
+def outputs_to_rate(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
+    """The pair and the translations that the parameters name, in a run or in files."""
+    if parameters.outputs and parameters.run:
+        raise ParameterError("Give run or outputs, not both.")
+    return _of_files(parameters) if parameters.outputs else _of_run(parameters)
 
 
 def draw(outputs: pl.DataFrame, pair: str, protocol: Protocol) -> Design:
@@ -86,3 +127,51 @@ def _with_reference(outputs: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(
         [rows, segments.with_columns(system=pl.lit(REFERENCE), hypothesis="reference")]
     )
+
+
+def _of_files(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
+    if not parameters.pair:
+        raise ParameterError("With outputs, set pair to their languages, such as en-de.")
+    source, target = split_pair(parameters.pair)
+    outputs = read_outputs(
+        parameters.outputs or (),
+        [parameters.reference] if parameters.reference else [],
+        language=target,
+        source=parameters.source,
+        document_ids=parameters.document_ids,
+    )
+    if outputs.sources is None:
+        raise ParameterError("Raters need the source text. Set source to its file.")
+    if not any(outputs.documents):
+        raise ParameterError("Raters judge whole documents. Set document_ids to a file of ids.")
+    rows = outputs.table()
+    chosen = [_known("systems", name, [*outputs.systems]) for name in parameters.systems or ()]
+    return f"{source}-{target}", rows.filter(pl.col("system").is_in(chosen)) if chosen else rows
+
+
+def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
+    if parameters.source or parameters.reference or parameters.document_ids:
+        raise ParameterError(
+            "source, reference and document_ids go with outputs, which is not set."
+        )
+    workdir = parameters.workdir
+    run = find_run(parameters.run, workdir) if parameters.run else newest_run(workdir)
+    rows = run.table("translations").filter(split="test")
+    resolved = run.parameters
+    languages = [*(resolved["students"] or []), *resolved["teachers"]]
+    pairs = {resolved["direction"].replace("xx", language): language for language in languages}
+    pair = find_pair(parameters.pair, [*pairs]) if parameters.pair else next(iter(pairs))
+    rows = rows.filter(language=pairs[pair])
+    usual = pl.col("inference") == pl.col("system").replace(_USUAL)
+    rows = rows.with_columns(
+        system=pl.when(usual).then("system").otherwise(pl.format("{}:{}", "system", "inference"))
+    )
+    names = rows["system"].unique(maintain_order=True).to_list()
+    chosen = [_known("systems", name, names) for name in parameters.systems or ()]
+    return pair, rows.filter(pl.col("system").is_in(chosen or [*_USUAL]))
+
+
+def _known(parameter: str, name: str, choices: list[str]) -> str:
+    if name not in choices:
+        raise ParameterError(f"{parameter} cannot be {name!r}. {suggest(name, choices)}")
+    return name

@@ -3,27 +3,45 @@
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
-from docxfer.corpus.formats.tsv import read_cells
-from docxfer.corpus.sheets import (
-    HEADER_WITHIN,
+from docxfer.corpus.formats.columns import SPELLINGS
+from docxfer.errors import DocxferWarning, InputError
+from docxfer.io.sheets import (
     Record,
     column_name,
+    find_columns,
+    find_header,
     is_workbook,
     read_sheet,
     records,
+    tsv_cells,
 )
-from docxfer.corpus.streams import File, PathLike, find_files
-from docxfer.corpus.text import read_head
-from docxfer.errors import DocxferWarning, InputError
-from docxfer.ratings import assessments, mqm, plain, sheets
-from docxfer.ratings.store import Study
-from docxfer.ratings.table import gather
+from docxfer.io.streams import File, PathLike, find_files
+from docxfer.io.text import read_head
+from docxfer.ratings import sheets, wmt
+from docxfer.ratings.store import RatingStudy
+from docxfer.ratings.table import SCHEMA, gather, number_in, pair_named, whole_number_in
+
+_WANTED = "the columns system, segment and score"
+
+_SPELLINGS = {
+    "pair": "pair lp language_pair langpair",
+    "system": "system sys system_id sys_id system_name model",
+    "document": SPELLINGS["document"],
+    "segment": "segment seg segment_id seg_id segid sid sentence_id sentence",
+    "rater": "rater rater_id annotator annotator_id worker workerid worker_id judge",
+    "score": "score rating raw_score",
+    "hypothesis": "hypothesis hyp mt translation output target",
+    "source": "source src",
+    "reference": "reference ref",
+}
+_ABSENT = ("", "na", "n/a", "nan", "none", "null")
+_SUMMARIES = ("total", "sum", "mean", "average")
 
 
 def read_ratings(*paths: PathLike) -> pl.DataFrame:
@@ -33,40 +51,52 @@ def read_ratings(*paths: PathLike) -> pl.DataFrame:
     A path is a file or a folder: a study of `rate.ipynb`, with or without its returned sheets,
     an MQM TSV, WMT's direct assessments with or without their test set's XML, or a plain table.
     """
+    found = {file.name: file for file in find_files(*paths)}.values()
+    studies = [file for file in found if file.start().startswith(b"SQLite format 3\0")]
     files: dict[str, list[File]] = defaultdict(list)
-    for file in {file.name: file for file in find_files(*paths)}.values():
-        files[_kind(file)].append(file)
+    for file in found:
+        if file not in studies:
+            files[_kind(file, beside_study=bool(studies))].append(file)
+    if files["sheet"] and len(studies) != 1:
+        raise InputError(
+            f"{files['sheet'][0]} is a blind sheet, which names no systems. "
+            "Give it together with its own study's .sqlite file, and no other study."
+        )
     tables = [
-        *_studies([Study(Path(file.name)) for file in files["study"]], files["sheet"]),
-        *(mqm.read(file, _records(file)) for file in files["mqm"]),
-        *(assessments.read(file, files["names"], files["xml"]) for file in files["assessments"]),
-        *(plain.read(file, _records(file)) for file in files["plain"]),
+        *(_read_study(RatingStudy(Path(file.name)), files["sheet"]) for file in studies),
+        *(wmt.read_mqm(file, _records(file)) for file in files["mqm"]),
+        *(wmt.read_assessments(file, files["names"], files["xml"]) for file in files["da"]),
+        *(_read_plain(file, _records(file)) for file in files["plain"]),
     ]
     if not tables:
         raise InputError(
             f"There are no ratings in {', '.join(map(str, paths)) or 'no paths'}. Give a study, an "
-            f"MQM file, WMT's ad-seg-scores file, or a table with {plain.WANTED}."
+            f"MQM file, WMT's ad-seg-scores file, or a table with {_WANTED}."
         )
-    return gather(tables)
+    ratings = gather(tables)
+    for column in ("system", "rater"):
+        _warn_of_look_alikes(column, ratings[column].drop_nulls().unique(maintain_order=True))
+    return ratings
 
 
-def _kind(file: File) -> str:
-    if file.start().startswith(b"SQLite format 3\0"):
-        return "study"
-    if not is_workbook(file):
-        head = read_head(file)[:HEADER_WITHIN]
-        if any(map(assessments.is_header, head)):
-            return "assessments"
-        if assessments.is_companion(file):
+def _kind(file: File, *, beside_study: bool) -> str:
+    try:
+        sample = sheets.legible(file) if beside_study else file
+        head = [] if is_workbook(file) else read_head(sample)
+        if wmt.assessment_header(enumerate(map(str.split, head))):
+            return "da"
+        if wmt.is_companion(file):
             return "names"
         if "<dataset" in "".join(head[:3]):
             return "xml"
-    try:
-        first = next(_records(file), None)
-    except InputError:
+        first = next(_records(sample), None)
+    except InputError as error:
         if file.found and not {".csv", ".tsv", ".xlsx"} & {*Path(file.name.lower()).suffixes}:
             return "other"  # a folder may hold notes, but a table that is skipped is lost ratings
-        raise
+        if not (file.found and beside_study):
+            raise
+        _warn(f"{error} The file is left out.")
+        return "other"
     if first is None:
         raise InputError(f"{file} has a header row and no ratings.")
     return next(kind for kind, is_header in _HEADERS.items() if is_header([*first.cells]))
@@ -79,11 +109,17 @@ def _is_header(names: Sequence[str]) -> bool:
 def _records(file: File) -> Iterator[Record]:
     """TSV has no quoting, as WMT publishes it. CSV and XLSX are read as spreadsheets save them."""
     if not is_workbook(file):
-        lines = read_cells(file)
-        for _, cells in islice(lines, HEADER_WITHIN):
-            if _is_header(header := [*map(column_name, cells)]) and '"' not in cells[0]:
-                return records(file, header, ((n, [*map(_unquoted, row)]) for n, row in lines))
-    return read_sheet(file, _is_header, plain.WANTED)
+        lines = tsv_cells(file)
+        _, first = next(tsv_cells(file), (0, []))
+        if wmt.is_mqm_row([*map(column_name, first)]):
+            header: list[str] | None = wmt.MQM_COLUMNS.split()
+        else:
+            unquoted = ((n, cells) for n, cells in lines if '"' not in cells[0])
+            header = find_header(unquoted, _is_header)
+        if header:
+            end = len(header) if header[-1] == "severity" else None  # notes may follow, unnamed
+            return records(file, header, ((n, [*map(_unquoted, row[:end])]) for n, row in lines))
+    return read_sheet(file, _is_header, _WANTED)
 
 
 def _unquoted(cell: str) -> str:
@@ -92,29 +128,72 @@ def _unquoted(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted else cell
 
 
-def _studies(studies: Sequence[Study], returned: Sequence[File]) -> Iterable[pl.DataFrame]:
-    if returned and len(studies) != 1:
-        raise InputError(
-            f"{returned[0]} is a blind sheet, which names no systems. "
-            "Give it together with its own study's .sqlite file, and no other study."
-        )
-    for study in studies:
-        work = study.work()
+def _read_study(study: RatingStudy, returned: Sequence[File]) -> pl.DataFrame:
+    with study.scratch_copy() as copy:
         for file in returned:
-            sheet = sheets.read(study, file)
-            scores = pl.DataFrame(
-                sheet.ratings, work.select("rater", "key", "score").schema, orient="row"
-            )
-            work = work.update(scores, on=["rater", "key"])
-            if sheet.problems:
-                rows = "; ".join(f"row {line}: {why}" for line, why in sheet.problems[:20])
-                message = f"{file}: {len(sheet.problems)} of its rows are left out ({rows})."
-                warnings.warn(message, DocxferWarning, stacklevel=3)
-        yield work.drop_nulls("score").with_columns(scale=pl.lit("0-6"))
+            try:
+                receipt = sheets.receive_file(copy, file)
+            except InputError as error:
+                if not file.found:
+                    raise
+                _warn(f"{error} The file is left out.")
+                continue
+            if receipt.problems:
+                rows = "; ".join(f"row {line}: {why}" for line, why in receipt.problems[:20])
+                _warn(f"{file}: {len(receipt.problems)} of its rows are left out ({rows}).")
+            if receipt.ratings and receipt.unscored:  # a blank sheet is just not back yet
+                _warn_unscored(file, receipt.unscored)
+        return copy.work().drop_nulls("score").with_columns(scale=pl.lit("0-6"))
+
+
+def _read_plain(file: File, rows: Iterable[Record]) -> pl.DataFrame:
+    """Rows without a score, and totals, are left out with a warning that gives their lines."""
+    ratings, unscored = [], []
+    for line, cells in rows:
+        values = {
+            field: cells[name].strip() for field, name in find_columns(cells, _SPELLINGS).items()
+        }
+        summary = values["system"].lower() in _SUMMARIES and not values.get("rater")
+        if summary or values["score"].lower() in _ABSENT:
+            unscored.append(line)
+        else:
+            ratings.append(_row(file, line, values))
+    if unscored:
+        _warn_unscored(file, unscored)
+    pair = pl.col("pair").fill_null(pl.lit(pair_named(file), pl.String))
+    hypothesis = pl.when((pl.col("hypothesis") != "").any()).then("hypothesis")  # or it is unused
+    return pl.DataFrame(ratings, SCHEMA).with_columns(pair, hypothesis, scale=pl.lit("other"))
+
+
+def _row(file: File, line: int, values: Mapping[str, str]) -> dict[str, object]:
+    if not values["system"]:
+        raise InputError(f"{file}, line {line}: the system is missing. Name it in every row.")
+    # An empty hypothesis is a translation like any other, but an empty id or reference is none.
+    texts = {name: text if text or name == "hypothesis" else None for name, text in values.items()}
+    return texts | {
+        "segment": whole_number_in(file, line, "segment", values["segment"]),
+        "score": number_in(file, line, "score", values["score"]),
+    }
+
+
+def _warn_of_look_alikes(column: str, names: Iterable[str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        other = first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            _warn(f"{other!r} and {name!r} count as two {column}s. If they are one, spell it so.")
+
+
+def _warn_unscored(file: File, lines: Sequence[int]) -> None:
+    _warn(f"{file}: rows that hold no rating are left out, {sheets.listed(lines)}.")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, DocxferWarning, stacklevel=3)
 
 
 _HEADERS: dict[str, Callable[[Sequence[str]], bool]] = {
     "sheet": sheets.is_header,
-    "mqm": mqm.is_header,
-    "plain": plain.is_header,
+    "mqm": wmt.is_mqm_header,
+    "plain": lambda names: {"system", "segment", "score"} <= find_columns(names, _SPELLINGS).keys(),
 }

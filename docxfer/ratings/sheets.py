@@ -1,20 +1,25 @@
 """Blind sheets for raters without Jupyter: out as XLSX or CSV, and back with their scores."""
 
 import csv
+import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from docxfer.corpus.sheets import read_sheet
-from docxfer.corpus.streams import File
 from docxfer.errors import InputError
-from docxfer.files import replacing
+from docxfer.io.files import replacing
+from docxfer.io.sheets import escape_formula, is_workbook, read_sheet
+from docxfer.io.streams import File, PathLike, absolute, find_files, on_disk, one_file
 from docxfer.ratings.design import HIGHEST, INSTRUCTIONS, MEANINGS
-from docxfer.ratings.store import Study, rater_name
+from docxfer.ratings.store import Rating, RatingStudy, rater_name
 from docxfer.ratings.table import parse_number
 
 # The width of each column. `key` and `rater` say whose score a row holds, in any order of rows.
@@ -26,15 +31,18 @@ _GUIDE = [INSTRUCTIONS, *(f"{score} means: {meaning}" for score, meaning in MEAN
 
 
 @dataclass
-class Returned:
-    """A sheet's good (rater, key, score) rows, and by row number what is wrong with the others."""
+class Receipt:
+    """What came of one returned file. Rows are named by their number."""
 
     file: str
-    ratings: list[tuple[str, str, int]] = field(default_factory=list)
+    ratings: list[Rating] = field(default_factory=list)
+    unscored: list[int] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
+    known: bool = False  # it had been received before
+    refusal: str = ""  # why it is no sheet of this study
 
 
-def send(study: Study, raters: Sequence[str], format: str) -> dict[str, Path | None]:
+def send(study: RatingStudy, raters: Sequence[str], format: str) -> dict[str, Path | None]:
     """Deal documents to `raters` in turn, and write their sheets. None where there is nothing left.
 
     A sheet that exists is left alone, since it may hold scores.
@@ -48,6 +56,7 @@ def send(study: Study, raters: Sequence[str], format: str) -> dict[str, Path | N
         if rows := _rows(study, name):
             with replacing(paths[name]) as file:
                 (_write_xlsx if format == "xlsx" else _write_csv)(file, rows)
+            receive_file(study, one_file(paths[name]))  # scores sent out are no news on return
     return {name: path if path.exists() else None for name, path in paths.items()}
 
 
@@ -55,35 +64,99 @@ def is_header(names: Sequence[str]) -> bool:
     return {"key", "rater", "score"} <= {*names} and "system" not in names
 
 
-def read(study: Study, file: File) -> Returned:
-    """Check a sheet that came back against its study. Nothing is saved."""
+def receive(study: RatingStudy, *paths: PathLike) -> list[Receipt]:
+    """Save the good rows of every sheet. A file that cannot be read stops no other."""
+    receipts: list[Receipt] = []
+
+    @contextmanager
+    def noting_refusal(file: object) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            receipts.append(Receipt(str(file), refusal=str(error)))
+
+    for path in map(absolute, paths):
+        stored, member = on_disk(path)
+        for each in [path] if member else stored:
+            with noting_refusal(each):
+                for file in find_files(each):  # an archive holds several
+                    with noting_refusal(file):
+                        receipts.append(receive_file(study, file))
+    if receipts and all(receipt.refusal for receipt in receipts):
+        raise InputError(" ".join(receipt.refusal for receipt in receipts))
+    return receipts
+
+
+def receive_file(study: RatingStudy, file: File) -> Receipt:
+    receipt = _check(study, legible(file))
+    if receipt.ratings:
+        digest = hashlib.sha256(b"".join(file.blocks())).hexdigest()
+        receipt.known = not study.save_sheet(receipt.ratings, file.name, digest, _saved(file))
+    return receipt
+
+
+def legible(file: File) -> File:
+    """Only a sheet's keys, names and digits are read, so its sentences' encoding is no matter."""
+    return replace(file, errors="replace")
+
+
+def listed(lines: Sequence[int]) -> str:
+    return f"{len(lines)} in all: line {', '.join(map(str, lines[:20]))}" + ", …" * (
+        len(lines) > 20
+    )
+
+
+def _check(study: RatingStudy, file: File) -> Receipt:
     assigned = set(study.work().select("rater", "key").rows())
-    result, seen = Returned(file.name), dict[tuple[str, str], int]()
+    raters = {rater for rater, _ in assigned}
+    receipt, seen = Receipt(file.name), dict[tuple[str, str], int]()
     for line, cells in read_sheet(file, is_header, "the columns key, rater and score"):
-        rater, text = cells["rater"].strip().removeprefix("'"), cells["score"].strip()
-        place = (rater and rater_name(rater), cells["key"].strip().lower())
+        place = (_rater(cells["rater"], raters), cells["key"].strip().lower())
+        text = cells["score"].strip()
         score = parse_number(text)
         if place not in assigned:
-            result.problems.append((line, "its key and rater are not as they were sent"))
+            receipt.problems.append((line, "its key and rater are not as they were sent"))
         elif seen.setdefault(place, line) != line:
-            result.problems.append((line, f"it repeats row {seen[place]}"))
+            receipt.problems.append((line, f"it repeats row {seen[place]}"))
         elif not text:
-            result.problems.append((line, "the score is missing"))
+            receipt.unscored.append(line)
         elif score is None or score not in range(HIGHEST + 1):
-            result.problems.append((line, f"{text!r} is not a whole number from 0 to {HIGHEST}"))
+            receipt.problems.append((line, f"{text!r} is not a whole number from 0 to {HIGHEST}"))
         else:
-            result.ratings.append((*place, int(score)))
+            receipt.ratings.append((*place, int(score)))
     if not seen:
         raise InputError(f"No row of {file} belongs to {study.path}. Is it another study's sheet?")
-    return result
+    return receipt
 
 
-def _path(study: Study, rater: str, format: str) -> Path:
+def _rater(cell: str, raters: set[str]) -> str:
+    """The one rater whom `cell` names, although an old encoding may have lost their accents."""
+    name = cell.strip() and rater_name(cell)
+    pattern = re.escape(name.removeprefix("'")).replace("\ufffd", "[^ -~]")
+    matches = [rater for rater in raters if re.fullmatch(pattern, rater)]
+    return matches[0] if len(matches) == 1 else name
+
+
+def _saved(file: File) -> float:
+    """When the sheet was saved, at the latest. Mail renews a file's time, not a workbook's own."""
+    import openpyxl
+
+    path = Path(file.name)
+    times = [path.stat().st_mtime if path.is_file() else time.time()]
+    if is_workbook(file):
+        workbook = openpyxl.load_workbook(BytesIO(b"".join(file.blocks())), read_only=True)
+        if modified := workbook.properties.modified:
+            # LibreOffice writes the local time and calls it UTC, which can be 12 hours early.
+            times.append(modified.replace(tzinfo=UTC).timestamp() + 12 * 3600)
+    return min(times)
+
+
+def _path(study: RatingStudy, rater: str, format: str) -> Path:
     safe = re.sub(r"[^\w -]", lambda match: f"%{ord(match[0]):02X}", rater)
     return study.path.with_name(f"{study.path.stem}-sheets") / f"{safe}.{format}"
 
 
-def _rows(study: Study, rater: str) -> list[tuple[Any, ...]]:
+def _rows(study: RatingStudy, rater: str) -> list[tuple[Any, ...]]:
     rows = study.blind(rater).with_columns(
         document="number",
         sentence=pl.int_range(1, pl.len() + 1).over("number", "version"),
@@ -95,8 +168,7 @@ def _rows(study: Study, rater: str) -> list[tuple[Any, ...]]:
 
 def _write_csv(file: Path, rows: list[tuple[Any, ...]]) -> None:
     def as_text(cell: object) -> object:
-        """CSV has no types: only an apostrophe stops a spreadsheet from computing a cell."""
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@\d]", cell) else cell
+        return escape_formula(cell, numbers=True) if isinstance(cell, str) else cell
 
     guide = [[line, *[""] * (len(_COLUMNS) - 1)] for line in _GUIDE]
     # Without the byte-order mark, Excel does not take the file for UTF-8.

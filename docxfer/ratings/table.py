@@ -1,13 +1,18 @@
 """The ratings table, which every reader gives: one row for each rating of one translation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Annotated, Any, NamedTuple
 
+import langcodes
 import polars as pl
+from pydantic import BeforeValidator
 
 from docxfer.corpus.names import pair_in_name
-from docxfer.corpus.streams import File
-from docxfer.errors import InputError
+from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.io.streams import File
+from docxfer.languages import canonical
 
 SCHEMA = pl.Schema(
     {
@@ -24,16 +29,31 @@ SCHEMA = pl.Schema(
         "z_score": pl.Float64,
     }
 )
-# What the `scale` column holds, and how a chart names that score.
+
+
+class Scale(NamedTuple):
+    title: str
+    bounds: tuple[float, float] | None
+
+
+# By the value of the `scale` column.
 SCALES = {
-    "0-6": "0–6 rating",
-    "mqm": "MQM score",
-    "da": "0–100 assessment",
-    "other": "score",
+    "0-6": Scale("0–6 rating", (0, 6)),
+    "mqm": Scale("MQM score", (-inf, 0)),
+    "da": Scale("0–100 assessment", (0, 100)),
+    "other": Scale("score", None),
 }
 
 _NUMBER = re.compile(r"[-+]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def _at_commas(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    return [text for item in items if (text := str(item).strip())]
+
+
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_at_commas)]  # paths or names, with spaces
 
 
 def gather(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -77,6 +97,34 @@ def whole_number_in(file: object, line: int, column: str, text: str) -> int:
 
 def pair_named(file: File) -> str | None:
     """The pair in a name such as `scores-ru-en.csv` or `mqm_ted_ende.tsv`."""
-    name = re.sub(r"_(en)([a-z]{2})\b|_([a-z]{2})(en)\b", r"_\1\3-\2\4", file.basename)
+    name = re.sub(r"_(?=en|..en|jazh)([a-z]{2})([a-z]{2})\b", r"_\1-\2", file.basename)
     pair = pair_in_name(name)
     return "-".join(pair) if pair else None
+
+
+def split_pair(pair: str) -> tuple[str, str]:
+    """The two languages of `en-de`, `pt-BR-en` or `en-zh-Hant`."""
+    cuts = [(pair[: dash.start()], pair[dash.end() :]) for dash in re.finditer(r"\b-\b", pair)]
+    valid = [cut for cut in cuts if all(map(langcodes.tag_is_valid, cut))] or cuts
+    # `en-pt-br` could be Portugal's English into Breton. Only capitals tell a region.
+    readings = [cut for cut in valid if cut == tuple(map(canonical, cut))] or valid
+    if len(readings) != 1:
+        raise ParameterError(f"pair cannot be {pair!r}. Write it like en-de, or like en-pt-BR.")
+    return canonical(readings[0][0]), canonical(readings[0][1])
+
+
+def same_pair(one: str, other: str) -> bool:
+    """Whether two spellings name one pair, as `PT_br-eng` and `pt-BR-en` do."""
+
+    def parts(pair: str) -> list[str]:
+        return [canonical(part) for part in re.split("[-_]", pair)]
+
+    return parts(one) == parts(other)
+
+
+def find_pair(pair: str, known: Sequence[str]) -> str:
+    """`pair` as it is spelled in `known`."""
+    for one in known:
+        if same_pair(pair, one):
+            return one
+    raise ParameterError(f"pair cannot be {pair!r}. {suggest(pair, known)}")

@@ -7,13 +7,13 @@ from pathlib import Path
 import altair as alt
 import polars as pl
 
-from docxfer.corpus.alignment.documents import Document
-from docxfer.corpus.alignment.embedding import LENGTH
-from docxfer.corpus.alignment.hierarchy import (
+from docxfer.alignment.documents import Document
+from docxfer.alignment.hierarchy import (
     DocumentPair,
 )
+from docxfer.alignment.units import LENGTH
+from docxfer.charts.theme import BLUE, GREY, VERMILION, colours
 from docxfer.report.page import Block, Chart, Section, Table, Text
-from docxfer.report.theme import BLUE, GREY, VERMILION, colours
 
 _KEPT, _UNSURE, _UNMATCHED = "kept", "too uncertain", "no counterpart"
 _COLOURS = {_KEPT: BLUE, _UNSURE: VERMILION, _UNMATCHED: GREY}

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import polars as pl
 import yaml
 
+from docxfer.analysis import RunResults
+from docxfer.analysis.estimates import framed
+from docxfer.analysis.names import HEADLINE_METRICS, METRIC_NAMES
 from docxfer.report import wording
-from docxfer.report.export import markdown
+from docxfer.report.answers import headline
 from docxfer.report.page import Table
-from docxfer.report.run.results import RunResults
-from docxfer.report.wording import Row
+from docxfer.report.tables import markdown_text
 
-_METRICS = (*wording.HEADLINE_METRICS, "length_ratio", "fallback_rate")
+_METRICS = (*HEADLINE_METRICS, "length_ratio", "fallback_rate")
 _SYSTEMS = {
     "baseline": "the sentence model of stage one",
     "control": "stage one, trained further on sentences only",
@@ -20,23 +22,25 @@ _SYSTEMS = {
 }
 
 
-def model_card(run: RunResults, systems: Sequence[str]) -> str:
+def model_card(run: RunResults, systems: Sequence[str], usage: str | None = None) -> str:
+    """`usage` is Markdown that replaces the section on use."""
     parts = [
         _metadata(run),
-        f"# {run.title()}",
+        f"# {markdown_text(run.title)}",
         _description(run, systems),
         "## Use",
-        _usage(run, systems[-1]),
+        usage or _usage(run, systems[-1]),
         "## Test scores",
-        *([wording.SYNTHETIC] if run.run.info["corpus"]["synthetic"] else []),
+        *([wording.SYNTHETIC] if run.stored.info["corpus"]["synthetic"] else []),
+        markdown_text(headline(run)),
         _scores(run),
         _gains(run),
         "## Limits",
         _limits(run),
         "## Parameters",
-        _yaml(run.parameters),
+        _yaml(run.stored.parameters),
         "## Versions",
-        _yaml(run.run.info["versions"]),
+        _yaml(run.stored.info["versions"]),
     ]
     return "\n\n".join(part.strip() for part in parts if part) + "\n"
 
@@ -50,7 +54,9 @@ def _metadata(run: RunResults) -> str:
 
 def _description(run: RunResults, systems: Sequence[str]) -> str:
     teachers, students = (map(run.pair, role) for role in (run.teachers, run.students))
-    text = f"{run.subtitle()}\n\nIt was shown documents for {wording.listing(teachers)}"
+    text = (
+        f"{markdown_text(run.subtitle)}\n\nIt was shown documents for {wording.listing(teachers)}"
+    )
     text += f", and only sentences for {wording.listing(students)}." if run.students else "."
     held = wording.listing(f"`{system}` ({_SYSTEMS[system]})" for system in systems)
     return f"{text} This folder holds {held}."
@@ -60,7 +66,7 @@ def _usage(run: RunResults, system: str) -> str:
     language = run.languages[0]
     chosen = system != "transfer"
     option, flag = (f', system="{system}"', f" --system {system}") if chosen else ("", "")
-    extra = " with its `pretrained` extra" if run.run.info.get("checkpoint") else ""
+    extra = " with its `pretrained` extra" if run.stored.info.get("checkpoint") else ""
     return (
         f"It needs docxfer{extra}, and no network. FOLDER is this folder.\n\n"
         f"```sh\ndocxfer translate FOLDER text.txt --language {language}{flag}\n```\n\n"
@@ -70,51 +76,39 @@ def _usage(run: RunResults, system: str) -> str:
 
 
 def _scores(run: RunResults) -> str:
-    rows = run.scores.filter(pl.col("metric").is_in(_METRICS), condition="standard")
+    metric = pl.col("metric")
+    rows = run.scores.filter(metric.is_in(_METRICS) | ~metric.is_in(list(METRIC_NAMES)))
     note = (
         "Intervals are 95%. Under sentence inference a system has no context. The scores of "
         "systems that this folder lacks are there for comparison."
     )
-    return _table(run, rows, "value", "", note)
+    return _table(rows, "value", "", note)
 
 
 def _gains(run: RunResults) -> str:
-    rows = run.comparisons.filter(
-        pl.col("metric").is_in(wording.HEADLINE_METRICS), comparison="gain"
-    )
+    rows = run.comparisons.filter(pl.col("metric").is_in(HEADLINE_METRICS), comparison="gain")
     caption = f"The gain: transfer in context, less {run.rival} by sentence"
-    return _table(run, rows, "difference", caption, "")
+    return _table(rows.with_columns(relative=True), "difference", caption, "")
 
 
-def _table(run: RunResults, rows: pl.DataFrame, figure: str, caption: str, note: str) -> str:
+def _table(rows: pl.DataFrame, value: str, caption: str, note: str) -> str:
     """A row for each measure, and a column for each system under each inference."""
-
-    def cell(row: Row) -> str:
-        metric, signed = row["metric"], figure == "difference"
-        value = wording.figure(row[figure], metric, signed=signed)
-        if row["low"] is None:
-            return value
-        return f"{value} ({wording.interval(row, metric, signed=signed)})"
-
-    labels = {language: label for label, language in run.language_menu().items()}
-    lines: dict[tuple[str, str], dict[str, str]] = {}
-    for row in sorted(rows.to_dicts(), key=lambda row: run.languages.index(row["language"])):
-        where = "" if row["test_set"] == "documents" else f" on {row['test_set']}"
-        place = labels[row["language"]], wording.metric_title(row["metric"]) + where
-        line = lines.setdefault(place, {"Pair": place[0], "Measure": place[1]})
-        line[f"{row['system']}, {row['inference']}"] = cell(row)
-    if not lines:
-        return ""
-    return markdown(Table(pl.DataFrame(list(lines.values())), caption, note))
+    lines: dict[tuple[str, str], dict[str, object]] = {}
+    for row in rows.to_dicts():
+        start = {name: row.get(name) for name in ("pair", "metric", "measure", "relative")}
+        output = f"{row['system']}, {row['inference']}"
+        line = lines.setdefault((row["pair"], row["measure"]), start)
+        line |= {output: row[value], f"{output} low": row["low"], f"{output} high": row["high"]}
+    return Table(framed(list(lines.values())), caption, note).markdown() if lines else ""
 
 
 def _limits(run: RunResults) -> str:
-    corpus = run.run.info["corpus"]["name"]
+    corpus, model = map(markdown_text, (run.stored.info["corpus"]["name"], run.parameters["model"]))
     text = (
         f"The scores come from one training run, on the test sets of the corpus {corpus}. Other "
         "domains are untested. The terms of the training data apply to these weights"
     )
-    start = f", as do those of {run.parameters['model']}" if run.run.info.get("checkpoint") else ""
+    start = f", as do those of {model}" if run.stored.info.get("checkpoint") else ""
     return f"{text}{start}."
 
 

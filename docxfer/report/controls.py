@@ -1,15 +1,46 @@
-"""Controls for a view: ipywidgets in a notebook, and plain menus in an exported page."""
+"""Controls on a view: ipywidgets in a notebook, and plain menus in an exported page."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import product
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import product, zip_longest
 from typing import Any
 
+import polars as pl
 from markupsafe import Markup
 
-from docxfer.report.page import Block, Bundle, Section, Shared
+from docxfer.analysis.names import heading
+from docxfer.progress import at_keyboard
+from docxfer.report.page import Block, Bundle, Shared, Text, as_block, html_output
+from docxfer.report.tables import value_text
 
 Choice = Mapping[str, Any]
+Choices = pl.DataFrame | Sequence[Choice] | Callable[..., pl.DataFrame]
+
+_SPARE_OUTPUTS = 8  # a cell cannot gain outputs once it has run, and a later view may be longer
+_BLANK = {"text/plain": "", "text/html": ""}
+
+
+def interact(
+    choices: Choices | None = None, /, *, otherwise: Any = None, **controls: Any
+) -> Callable[[Callable[..., Any]], "Explorer"]:
+    """Show a function's result under controls for its arguments, like `ipywidgets.interact`.
+
+    The function returns text, a table, a chart or a list of these. Each column of `choices`
+    becomes a menu that offers only what goes with the menus before it, and they open on its first
+    row. With no rows, `otherwise` is shown. A keyword takes a list, for a menu, or a widget, or a
+    class of widget such as `SelectionSlider` for the column of its name. Where the menus depend on
+    the widgets, `choices` is a function of their values.
+
+    The result is an ordinary output of the cell. So it is saved with the notebook, it shows under
+    papermill, and an error in it fails the run.
+    """
+
+    def decorate(view: Callable[..., Any]) -> Explorer:
+        explorer = Explorer(view, choices, otherwise, **controls)
+        explorer._ipython_display_()
+        return explorer
+
+    return decorate
 
 
 def every(**options: Iterable[Any]) -> list[Choice]:
@@ -17,93 +48,170 @@ def every(**options: Iterable[Any]) -> list[Choice]:
     return [dict(zip(options, values, strict=True)) for values in product(*options.values())]
 
 
-@dataclass(frozen=True)
 class Explorer(Block):
-    """`view(**choice)` under one menu for each keyword. The first choice is shown at the start.
+    """What `interact` gives: a view under its controls. `chosen` is what the menus stand at.
 
-    A menu offers what `choices` holds for the menus before it, so that no setting is empty.
-    Values are shown with `str`. A notebook computes a view when it is chosen, and a page holds
-    them all.
+    A notebook computes a view when it is chosen. A page holds the view of every choice, with each
+    of the `widgets` at its present value.
     """
 
-    view: Callable[..., Section]
-    choices: Sequence[Choice]
+    def __init__(
+        self,
+        view: Callable[..., Any],
+        choices: Choices | None = None,
+        otherwise: Any = None,
+        /,
+        **controls: Any,
+    ) -> None:
+        self.view, self.offer, self.otherwise = view, choices, otherwise
+        self.kinds = {name: one for name, one in controls.items() if isinstance(one, type)}
+        rest = {name: one for name, one in controls.items() if name not in self.kinds}
+        self.widgets = {name: one for name, one in rest.items() if hasattr(one, "observe")}
+        self.lists = every(**{name: one for name, one in rest.items() if name not in self.widgets})
+        self.chosen: Choice = {}
+        self.choose({})
+
+    @property
+    def values(self) -> Choice:
+        return {name: widget.value for name, widget in self.widgets.items()}
+
+    def choose(self, wanted: Choice) -> None:
+        """Set the menus to `wanted`, as far as they offer it with the widgets as they stand."""
+        rows = self.offer(**self.values) if callable(self.offer) else self.offer
+        if isinstance(rows, pl.DataFrame):
+            rows = rows.unique(maintain_order=True).to_dicts()
+        pairs = product([{}] if rows is None else rows, self.lists)
+        self.choices: Sequence[Choice] = [{**row, **more} for row, more in pairs]
+        if self.choices:
+            self.chosen = self.settled({**self.choices[0], **self.chosen, **wanted})
+
+    def shown(self, **choice: Any) -> Block:
+        """The view, with some menus changed."""
+        if not self.choices:
+            return as_block(self.otherwise)
+        return as_block(self.view(**self.settled({**self.chosen, **choice}), **self.values))
+
+    def settled(self, wanted: Choice) -> Choice:
+        """The choice that keeps each menu's value, where the menus before it allow that."""
+        choices = self.choices
+        for name in wanted:
+            kept = [choice for choice in choices if choice[name] == wanted[name]]
+            choices = kept or [choice for choice in choices if choice[name] == choices[0][name]]
+        return choices[0]
+
+    def options(self, name: str) -> list[Any]:
+        """What a menu offers now. Numbers are listed in ascending order."""
+        before = list(self.chosen)[: list(self.chosen).index(name)]
+        rows = (row for row in self.choices if all(row[key] == self.chosen[key] for key in before))
+        values = list(dict.fromkeys(row[name] for row in rows))
+        return sorted(values) if _numeric(values) else values
+
+    def parts(self) -> Iterator[Block]:
+        return self.shown().parts()
 
     def html(self, shared: Shared) -> Markup:
-        views = [self.view(**choice).html(shared) for choice in self.choices]
+        fixed = _caption(self.values)
+        note = Text(fixed, "note").html(shared) if fixed else Markup()
+        if not (self.choices and self.chosen):
+            return note + self.shown().html(shared)
+        views = [as_block(self.view(**one, **self.values)).html(shared) for one in self.choices]
+        opening = self.choices.index(self.chosen)
         content = {
-            "names": [_label(name) for name in self.choices[0]],
-            "choices": [[str(value) for value in choice.values()] for choice in self.choices],
+            "names": [heading(name) for name in self.chosen],
+            "numeric": [_numeric(row[name] for row in self.choices) for name in self.chosen],
+            "choices": [[value_text(*item) for item in row.items()] for row in self.choices],
             "views": [shared.add(view) for view in views],
+            "opening": opening,
         }
         frame = Markup('<div class="explorer" data-content="{}"><form></form><div>{}</div></div>')
-        return frame.format(shared.add(content), views[0])
+        return note + frame.format(shared.add(content), views[opening])
 
-    def bundles(self) -> list[Bundle]:
-        return self.view(**self.choices[0]).bundles()
+    def outputs(self) -> list[Bundle]:
+        """What the controls stand at, in words that outlive them, and then the view."""
+        words = _caption({**self.values, **(self.chosen if self.choices else {})})
+        return [html_output(Markup('<p class="note choice">{}</p>').format(words)), *self.bundles()]
 
     def _ipython_display_(self) -> None:
-        _Panel(self).show()
+        from IPython.display import display
+
+        if at_keyboard() and (self.choices or self.widgets):
+            _Panel(self).show()
+        else:
+            for bundle in self.outputs():
+                display(bundle, raw=True)
 
 
 class _Panel:
-    """The live menus of an `Explorer`."""
+    """The live controls of an `Explorer`, and the cell's outputs that they rewrite."""
 
     def __init__(self, explorer: Explorer) -> None:
         import ipywidgets
 
         self.explorer = explorer
-        self.menus = {
-            name: ipywidgets.Dropdown(
-                description=_label(name),
-                style={"description_width": "initial"},
-                layout={"width": "max-content", "max_width": "100%", "margin": "2px 16px 2px 0"},
-            )
-            for name in explorer.choices[0]
-        }
-        self.bar = ipywidgets.HBox(list(self.menus.values()), layout={"flex_flow": "row wrap"})
-        self.output = ipywidgets.Output()
-        self.first: list[Any] = []
-        self.settling = False
+        self.menus: dict[str, Any] = {}
+        self.bar = ipywidgets.HBox(layout={"flex_flow": "row wrap"})
+        self.handles: list[Any] = []
+        self.fitting = False
 
     def show(self) -> None:
         from IPython.display import display
 
-        # The first view is an ordinary output: it is saved with the notebook, and an error in it
-        # stops papermill, which one inside a widget would not.
-        bundles = self.explorer.bundles()
-        chosen = self._settle()
-        text = "; ".join(f"{_label(name)}: {value}" for name, value in chosen.items())
-        display(self.bar._repr_mimebundle_() | {"text/plain": text}, raw=True)
-        self.first = [display(bundle, raw=True, display_id=True) for bundle in bundles]
-        display(self.output._repr_mimebundle_() | {"text/plain": ""}, raw=True)
-        for menu in self.menus.values():
-            menu.observe(self._changed, "value")
+        outputs = self.explorer.outputs()  # outside any widget, so that an error stops the run
+        for name, widget in self.explorer.widgets.items():
+            self._adopt(name, widget)
+        self._fit()
+        display(self.bar._repr_mimebundle_() | {"text/plain": ""}, raw=True)
+        outputs += [_BLANK] * _SPARE_OUTPUTS
+        self.handles = [display(output, raw=True, display_id=True) for output in outputs]
 
-    def _settle(self) -> Choice:
-        """Fit each menu to those before it, keeping its value where that is still on offer."""
-        self.settling = True
-        choices = self.explorer.choices
-        for name, menu in self.menus.items():
-            options = list(dict.fromkeys(str(choice[name]) for choice in choices))
-            value = menu.value if menu.value in options else options[0]
-            menu.options = options
-            menu.value = value
-            choices = [choice for choice in choices if str(choice[name]) == value]
-        self.settling = False
-        return choices[0]
+    def _adopt(self, name: str, control: Any) -> Any:
+        control.description = control.description or heading(name)
+        control.style.description_width = "initial"
+        control.layout.margin, control.layout.max_width = "2px 16px 2px 0", "100%"
+        if type(control).__name__ == "Dropdown":
+            control.layout.width = control.layout.width or "auto"
+        control.observe(self._changed, "value")
+        self.bar.children += (control,)
+        return control
+
+    def _fit(self) -> None:
+        """Give each menu what it now offers."""
+        import ipywidgets
+
+        explorer, self.fitting = self.explorer, True
+        for name, value in explorer.chosen.items():
+            if name not in self.menus:
+                kind = explorer.kinds.get(name, ipywidgets.Dropdown)
+                self.menus[name] = self._adopt(name, kind(options=[""]))
+            menu = self.menus[name]
+            options = tuple((value_text(name, one), one) for one in explorer.options(name))
+            menu.disabled = len(options) < 2
+            if options:
+                if menu.options != options:
+                    menu.options = options
+                menu.value = value
+        self.fitting = False
 
     def _changed(self, _: object) -> None:
-        from IPython.display import display
-
-        if self.settling:
+        if self.fitting:
             return
-        while self.first:
-            self.first.pop().update({"text/plain": "", "text/html": ""}, raw=True)
-        with self.output:
-            self.output.clear_output(wait=True)
-            display(self.explorer.view(**self._settle()))
+        try:
+            self.explorer.choose({name: menu.value for name, menu in self.menus.items()})
+            self._fit()
+            outputs = self.explorer.outputs()
+        except Exception:  # Jupyter would only log it, and leave the last view under new controls
+            outputs = Text(traceback.format_exc(limit=-2), "command").bundles()
+        if len(outputs) > len(self.handles):
+            cut = Text("This view goes on beyond what the cell has room for.", "warning")
+            outputs[len(self.handles) - 1 :] = cut.bundles()
+        for handle, output in zip_longest(self.handles, outputs):
+            handle.update(output or _BLANK, raw=True)
 
 
-def _label(name: str) -> str:
-    return name.replace("_", " ").capitalize() if len(name) > 1 else name  # p is a symbol
+def _numeric(values: Iterable[Any]) -> bool:
+    return all(type(value) in (int, float) for value in values)
+
+
+def _caption(values: Choice) -> str:
+    given = {name: value for name, value in values.items() if value not in ("", ())}
+    return " · ".join(f"{heading(name)}: {value_text(name, one)}" for name, one in given.items())

@@ -20,6 +20,8 @@ def side_by_side(
     in_context: Sequence[str],
     inference: str,
 ) -> Section:
+    if not len(sources):
+        return Section("", [Text("There is no text to translate yet.")])
     rows = [
         {
             "cells": [source, *_marked(first, second)],

@@ -1,13 +1,15 @@
 """Blocks, sections and pages: each shows in a notebook and in one HTML file, with no network."""
 
-import base64
-import copy
 import functools
+import gzip
 import json
 import re
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import metadata
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,14 +18,10 @@ import polars as pl
 import vl_convert
 from markupsafe import Markup
 
-from docxfer.files import replacing
-from docxfer.progress import at_keyboard
-from docxfer.report.theme import themed
+from docxfer.charts.theme import notebook_output, specification
+from docxfer.io.files import replacing
+from docxfer.report import tables
 
-MISSING = "–"
-
-_NUMBER = re.compile(rf"[-+−<≈]? ?[\d.,]+(?![^\W\d]|[\d.,]).*|{MISSING}|")
-_VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that JupyterLab draws by itself
 _GLOBALS = "window.vegaEmbed=vegaEmbed;"  # what page.js takes from the bundle
 
 Bundle = dict[str, Any]  # one notebook output, by MIME type
@@ -50,8 +48,19 @@ class Block:
     def html(self, shared: Shared) -> Markup:
         raise NotImplementedError
 
+    def parts(self) -> Iterator["Block"]:
+        """The texts, tables and charts that are on screen now."""
+        yield self
+
     def bundles(self) -> list[Bundle]:
-        return [_html_bundle(self.html(Shared()))]
+        """An output for each chart, and one for what lies between two charts."""
+        outputs = []
+        for drawn, group in groupby(self.parts(), lambda part: isinstance(part, Chart)):
+            if drawn:
+                outputs += [bundle for chart in group for bundle in chart.bundles()]
+            else:
+                outputs.append(html_output(Markup("\n").join(one.html(Shared()) for one in group)))
+        return outputs
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -71,9 +80,6 @@ class Text(Block):
         tag = {"heading": "h3", "command": "pre"}.get(self.kind, "p")
         return Markup('<{0} class="{1}">{2}</{0}>').format(tag, self.kind, self.text)
 
-    def bundles(self) -> list[Bundle]:
-        return [super().bundles()[0] | {"text/plain": self.text}]
-
 
 @dataclass(frozen=True)
 class Html(Block):
@@ -87,77 +93,69 @@ class Html(Block):
 
 @dataclass(frozen=True, eq=False)
 class Table(Block):
-    """A table. Floats get `digits` decimals, and a cell's second line is set small.
+    """A table of numbers, formatted when it is shown.
 
-    A `folded` one opens on a click at its caption. In a `grouped` one, the first column becomes
+    Floats get `digits` decimals (one number, or one for each column), or else those of the metric
+    that their column or their row's `metric` names. They get a sign in `signed` columns, in
+    `difference`, and in rows where `relative` is true. `low` and `high` become one column.
+    `X low`, `X high` and `X p_below` (0.05 or 0.01) are written beside `X`.
+
+    A `folded` table opens on a click at its caption. In a `grouped` one, the first column becomes
     headings between the rows.
     """
 
     frame: pl.DataFrame
     caption: str = ""
     note: str = ""
-    digits: int = 2
+    digits: tables.Digits = None
     folded: bool = False
     grouped: bool = False
+    signed: Collection[str] = ()
+
+    def columns(self) -> list[tables.Column]:
+        return tables.formatted(self.frame, self.digits, self.signed)
 
     def cells(self) -> list[list[str]]:
-        return [[self._cell(value) for value in row] for row in self.frame.iter_rows()]
-
-    def numeric(self) -> list[bool]:
-        """For each column, whether it holds figures, which are set flush right."""
-        columns = list(zip(*self.cells(), strict=True)) or [("text",)] * self.frame.width
-        return [all(_NUMBER.fullmatch(cell) for cell in column) for column in columns]
+        return [list(map(str, row)) for row in tables.rows(self.columns())]
 
     def html(self, shared: Shared) -> Markup:
-        return render("table.html", table=self, numeric=self.numeric())
+        columns = self.columns()
+        groups = tables.groups(columns, self.grouped)
+        return render("table.html", table=self, columns=columns[self.grouped :], groups=groups)
 
-    def _cell(self, value: object) -> str:
-        match value:
-            case None:
-                return MISSING
-            case bool():
-                return "yes" if value else "no"
-            case int():
-                return f"{value:,}"
-            case float():
-                return f"{value:z,.{self.digits}f}"
-            case list():
-                return ", ".join(map(self._cell, value))
-        return str(value)
+    def latex(self) -> str:
+        """A `table*` that fits the page. It needs the packages booktabs and graphicx."""
+        caption = ". ".join(filter(None, [self.caption, self.note]))
+        return tables.latex(self.columns(), caption, self.grouped)
+
+    def markdown(self) -> str:
+        return tables.markdown(self.columns(), self.caption, self.note)
+
+    def csv(self) -> str:
+        """The frame itself, unrounded."""
+        return tables.csv(self.frame)
 
 
 class Chart(Block):
-    """An Altair chart, in the project's theme. Aggregate first: Altair takes 5,000 rows."""
+    """An Altair chart in docxfer's theme, with a caption."""
 
     def __init__(self, chart: Any, caption: str = "") -> None:
         self.caption = caption
-        self.spec: dict[str, Any] = themed(chart).to_dict(validate=False)
-        del self.spec["$schema"]  # JupyterLab's Vega-Lite is older than Altair's, and would warn
-
-    def with_rows(self, rows: pl.DataFrame, caption: str = "") -> Self:
-        """This chart, built on `alt.NamedData("rows")`, with data: far quicker than a new one."""
-        filled = copy.copy(self)
-        filled.caption = caption
-        records = rows.with_columns(pl.col(pl.Float64).round(4)).to_dicts()
-        filled.spec = self.spec | {"datasets": self.spec.get("datasets", {}) | {"rows": records}}
-        return filled
+        self.spec = specification(chart)
 
     def html(self, shared: Shared) -> Markup:
-        design = shared.add({key: value for key, value in self.spec.items() if key != "datasets"})
-        data = shared.add(self.spec.get("datasets", {}))
+        # Altair names data by their hash. Under plain names, views can share one design.
+        design = json.dumps({key: value for key, value in self.spec.items() if key != "datasets"})
+        data = {}
+        for number, (name, rows) in enumerate(self.spec.get("datasets", {}).items()):
+            design = design.replace(f'{{"name": "{name}"}}', f'{{"name": "{number}"}}')
+            data[number] = rows
         chart = Markup('<div class="chart" data-spec="{}" data-rows="{}"></div>')
-        return chart.format(design, data) + self._caption()
+        return chart.format(shared.add(json.loads(design)), shared.add(data)) + self._caption()
 
     def bundles(self) -> list[Bundle]:
-        chart: Bundle = {
-            _VEGA_LITE: self.spec,
-            "text/plain": "A chart: trust this notebook to see it.",
-        }
-        if not at_keyboard():
-            # JupyterLab draws no Vega in papermill's output until it is trusted, nor does GitHub.
-            picture = vl_convert.vegalite_to_png(self.spec)
-            chart["image/png"] = base64.b64encode(picture).decode()
-        return [chart, _html_bundle(self._caption())] if self.caption else [chart]
+        caption = [html_output(self._caption())] if self.caption else []
+        return [notebook_output(self.spec), *caption]
 
     def _caption(self) -> Markup:
         return Text(self.caption, "note").html(Shared()) if self.caption else Markup()
@@ -180,12 +178,34 @@ class Section(Block):
     def anchor(self) -> str:
         return re.sub(r"\W+", "-", self.title.lower()).strip("-")
 
-    def bundles(self) -> list[Bundle]:
-        return [bundle for block in self.blocks for bundle in block.bundles()]
+    def parts(self) -> Iterator[Block]:
+        for block in self.blocks:
+            yield from block.parts()
 
     def _ipython_display_(self) -> None:
         for block in self.blocks:
             block._ipython_display_()
+
+
+def as_block(shown: Any) -> Block:
+    """Text, a polars table, an Altair chart, a block, None for nothing, or a list of these."""
+    match shown:
+        case Block():
+            return shown
+        case str():
+            return Text(shown)
+        case pl.DataFrame():
+            return Table(shown)
+        case None | list() | tuple():
+            return Section("", [as_block(item) for item in shown or ()])
+    if not hasattr(shown, "to_dict"):
+        raise TypeError(f"A {type(shown).__name__} is no text, table or chart.")
+    return Chart(shown)
+
+
+def show(*items: Any) -> Block:
+    """Texts, tables and charts as one block, which shows at a cell's end and can be exported."""
+    return as_block(items)
 
 
 @dataclass(frozen=True)
@@ -196,6 +216,13 @@ class Page:
     sections: Sequence[Section]
     subtitle: str = ""
 
+    @classmethod
+    def of(cls, title: str, shown: Mapping[str, Any], subtitle: str = "", label: str = "") -> Self:
+        """From what each heading shows. A `label` stands first, as a warning."""
+        notice = [Section("", [Text(label, "warning")])] if label else []
+        sections = [Section(name, [as_block(one)]) for name, one in shown.items()]
+        return cls(title, notice + sections, subtitle)
+
     def write(self, path: Path, *, cache: Path | None = None) -> Path:
         """Write one self-contained HTML file. A `cache` folder saves the next one two seconds."""
         shared = Shared()
@@ -205,7 +232,7 @@ class Page:
             page=self,
             body=body,
             shared=shared.markup(),
-            vega=_vega(cache) if shared.places else "",
+            vega=_cached_vega(cache) if shared.places else "",
         )
         with replacing(path) as file:
             file.write_text(text, "utf-8")
@@ -229,16 +256,23 @@ def _templates() -> jinja2.Environment:
 
 
 @functools.cache
-def _vega(cache: Path | None) -> Markup:
+def _vega() -> Markup:
     """The scripts that draw charts, as one."""
+    return Markup(vl_convert.javascript_bundle(_GLOBALS))
+
+
+def _cached_vega(cache: Path | None) -> Markup:
     if cache is None:
-        return Markup(vl_convert.javascript_bundle(_GLOBALS))
-    file = cache / f"vega-{metadata.version('vl-convert-python')}.js"
-    if not file.exists():
-        with replacing(file) as aside:
-            aside.write_text(_vega(None), "utf-8")
-    return Markup(file.read_text("utf-8"))
+        return _vega()
+    # Compressed for the sake of gzip's checksum, by which a damaged copy is noticed.
+    file = cache / f"vega-{metadata.version('vl-convert-python')}.js.gz"
+    with suppress(OSError, EOFError, zlib.error):
+        if script := gzip.decompress(file.read_bytes()):
+            return Markup(script.decode())
+    with replacing(file) as aside:
+        aside.write_bytes(gzip.compress(_vega().encode(), compresslevel=1))
+    return _vega()
 
 
-def _html_bundle(markup: Markup) -> Bundle:
+def html_output(markup: Markup) -> Bundle:
     return {"text/html": str(render("output.html", body=markup)), "text/plain": markup.striptags()}

@@ -9,10 +9,11 @@ parameters:
   diagnostics: false
   metrics: []
 blocks:
-  # The demo's two runs, with everything measured
+  # The demo and its other direction, with everything measured, and the same under `concat`
   - setting: N21
     students: fr
     direction: en-xx
+    context: [anchored, concat]
     p: 0.3
     finetune_steps: 800
     beam: 4
@@ -23,6 +24,7 @@ blocks:
   - setting: N21
     students: es
     direction: xx-en
+    context: [anchored, concat]
     p: 0.3
     finetune_steps: 800
     beam: 4

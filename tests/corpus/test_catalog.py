@@ -6,17 +6,21 @@ import io
 import tarfile
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from sacrebleu.dataset import DATASETS
 
 from docxfer.config import Parameters
-from docxfer.corpus import catalog, downloads
-from docxfer.corpus.loading import open_corpus
+from docxfer.corpus import catalog
+from docxfer.corpus.catalog import download
+from docxfer.corpus.lookup import open_corpus
 from docxfer.errors import InputError
+from docxfer.report.paper_counts import beside_published
 
 WIT3 = "raw.githubusercontent.com/hlt-mt/WIT3/master/archive"
+HUB = "huggingface.co/datasets/IWSLT/iwslt2017/resolve/main/data"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -41,14 +45,14 @@ def server(monkeypatch):
     server.files, server.asked, server.interruptions, server.checksums = {}, [], 0, {}
     server.url = f"http://127.0.0.1:{server.server_port}"
 
-    def download(url, file, checksum, licence):
+    def redirected(url, file, checksum, licence):
         address = url.removeprefix("https://")
         server.checksums[address] = checksum
         ours = checksum and f"md5:{hashlib.md5(server.files[address]).hexdigest()}"
-        downloads.download(f"{server.url}/{address}", file, ours, licence)
+        download(f"{server.url}/{address}", file, ours, licence)
 
-    monkeypatch.setattr(catalog, "download", download)
-    monkeypatch.setattr(downloads, "_WAITS", (0, 0))
+    monkeypatch.setattr(catalog, "download", redirected)
+    monkeypatch.setattr(catalog, "_WAITS", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()
@@ -165,26 +169,37 @@ def wit3_members(pair, years=("dev2010", "tst2010", "tst2011", "tst2014")):
 
 
 def test_iwslt_10_takes_references_from_the_reverse_archive(server, load, save, tmp_path):
-    multilingual = {}
+    multilingual, obtained = {}, {}
     for xx in ("ar", "de", "fr", "it", "ja", "ko", "nl", "ro", "zh"):
-        task = "mted" if xx in ("it", "nl", "ro") else "ted"
-        if task == "mted":
+        in_task = xx in ("it", "nl", "ro")
+        if in_task:
             multilingual |= wit3_members(f"en-{xx}") | wit3_members(f"{xx}-en")
         else:
-            server.files[f"{WIT3}/2017-01-trnted/texts/en/{xx}/en-{xx}.tgz"] = tgz(
-                wit3_members(f"en-{xx}")
-            )
+            address = f"{HUB}/2017-01-trnted/texts/en/{xx}/en-{xx}.zip"
+            server.files[address] = zipped(wit3_members(f"en-{xx}"))
         for a, b in (("en", xx), (xx, "en")):
             members = {
-                f"{a}-{b}/IWSLT17.TED.{year}.{a}-{b}.{a}.xml": sgml(year, f"{a} {year}")
+                f"{a}-{b}/IWSLT17.TED.{year}{'.mltlng' * in_task}.{a}-{b}.{a}.xml": sgml(
+                    year, f"{a} {year}"
+                )
                 for year in ("tst2016", "tst2017")
             }
-            server.files[f"{WIT3}/2017-01-{task}-test/texts/{a}/{b}/{a}-{b}.tgz"] = tgz(members)
+            if in_task:
+                obtained[f"wit3/2017-01-mted-test/texts/{a}/{b}/{a}-{b}.tgz"] = tgz(members)
+            else:
+                server.files[f"{WIT3}/2017-01-ted-test/texts/{a}/{b}/{a}-{b}.tgz"] = tgz(members)
     name = "DeEnItNlRo"
-    server.files[f"{WIT3}/2017-01-trnmted/texts/{name}/{name}/{name}-{name}.tgz"] = tgz(
+    server.files[f"{HUB}/2017-01-trnmted/texts/{name}/{name}/{name}-{name}.zip"] = zipped(
         multilingual
     )
     serve_discevalmt(server)
+    with pytest.raises(
+        InputError, match=r"(?s)en-it.tgz.*ro-en.tgz.*2017-01-b.*crawled.*ContraPro"
+    ):
+        load("iwslt-10", downloads=tmp_path)
+    assert server.asked == []
+    for file in obtained.items():
+        save(*file)
     save("ted-monolingual/talks.de", "Eins.\n\nZwei.\n")
     corpus = load("iwslt-10", downloads=tmp_path)
     assert len(corpus.languages) == 9
@@ -194,14 +209,44 @@ def test_iwslt_10_takes_references_from_the_reverse_archive(server, load, save, 
         assert data.test.select("source", "target").rows() == [("en tst2017", f"{xx} tst2017")]
         assert data.monolingual.height == (2 if xx == "de" else 0)
     assert any("talks.ar" in warning and "crawled" in warning for warning in corpus.warnings)
+    from_wit3 = {f"https://{at}": md5 for at, md5 in server.checksums.items() if WIT3 in at}
+    listed = zip(DATASETS["iwslt17"].data, DATASETS["iwslt17"].md5, strict=True)
+    assert from_wit3 == {url: f"md5:{md5}" for url, md5 in listed}
 
 
-def test_liu_and_zhangs_iwslt_and_news_commentary(server, load, tmp_path):
-    for xx in ("de", "es", "fr", "zh"):
-        release = "2014-01" if xx == "es" else "2017-01-trnted"
-        server.files[f"{WIT3}/{release}/texts/{xx}/en/{xx}-en.tgz"] = tgz(wit3_members(f"{xx}-en"))
-    for data in load("iwslt", downloads=tmp_path).languages.values():
+def test_what_is_optional_is_named_before_the_first_download(europarl, load, tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr(catalog, "say", said.append)
+    load("europarl-7", languages="de", downloads=tmp_path)
+    assert [line.split()[0] for line in said] == ["europarl-7"] + ["Fetching"] * 4
+    assert "ContraPro" in said[0]
+
+
+@pytest.mark.parametrize(
+    ("direction", "test", "text"), [("en-xx", 130, 2100), ("xx-en", 118, 2280)]
+)
+def test_counts_stand_beside_the_papers(europarl, load, tmp_path, direction, test, text):
+    corpus = load("europarl-7", languages="de", direction=direction, downloads=tmp_path)
+    table = beside_published(corpus)
+    counts = {(split, unit): numbers for _, split, unit, *numbers, _, _ in table.rows()}
+    assert counts["train", "sentences"] == [3, 1_810_000]
+    assert counts["train", "documents"] == [2, 3_394]
+    assert counts["test", "documents"] == [1, test]
+    assert counts["monolingual", "sentences"] == [3, text * 1000]
+    assert table["ratio"][1] == pytest.approx(2 / 3_394)
+    assert beside_published(replace(corpus, name="mine")).is_empty()
+
+
+def test_liu_and_zhangs_iwslt_and_news_commentary(server, load, save, tmp_path):
+    for xx in ("fr", "zh"):
+        address = f"{HUB}/2017-01-trnted/texts/{xx}/en/{xx}-en.zip"
+        server.files[address] = zipped(wit3_members(f"{xx}-en"))
+    for xx, release in (("de", "2017-01-trnted"), ("es", "2014-01")):  # WIT3's own archives serve
+        save(f"wit3/{release}/texts/{xx}/en/{xx}-en.tgz", tgz(wit3_members(f"{xx}-en")))
+    corpus = load("iwslt", downloads=tmp_path)
+    for data in corpus.languages.values():
         assert data.test["document"].to_list() == ["tst2010", "tst2011"]
+    assert beside_published(corpus).filter(language="fr")["published"].to_list() == [200_000, 2000]
     serve_wmt(server, "wmt12", "wmt13", "wmt15", "wmt16")
     for pair in ("de-en", "en-es"):
         address = f"data.statmt.org/news-commentary/v16/training/news-commentary-v16.{pair}.tsv.gz"
@@ -213,20 +258,25 @@ def test_liu_and_zhangs_iwslt_and_news_commentary(server, load, tmp_path):
         assert xx in data.train["target"][0]
 
 
-@pytest.mark.parametrize(
-    ("name", "xx", "address", "held"),
-    [("opensubtitles", "ru", "OpenSubtitles/v2018", 2), ("europarl-et", "et", "Europarl/v7", 1)],
-)
-def test_opus_archives(server, load, tmp_path, name, xx, address, held):
-    stem = f"{address.split('/')[0]}.en-{xx}"
-    members = {f"{stem}.{code}": "".join(f"{code} {n}\n" for n in range(20)) for code in ("en", xx)}
+def test_opensubtitles_holds_out_films(server, load, tmp_path):
+    stem = "OpenSubtitles.en-ru"
+    members = {f"{stem}.{xx}": "".join(f"{xx} {n}\n" for n in range(20)) for xx in ("en", "ru")}
     members[f"{stem}.ids"] = "".join(
-        f"en/{n // 2}.xml.gz\t{xx}/{n // 2}.xml.gz\t{n}\t{n}\n" for n in range(20)
+        f"en/{n // 2}.xml.gz\tru/{n // 2}.xml.gz\t{n}\t{n}\n" for n in range(20)
     )
     members |= {f"{stem}.xml": '<?xml version="1.0"?><cesAlign/>', "README": "About."}
-    server.files[f"object.pouta.csc.fi/OPUS-{address}/moses/en-{xx}.txt.zip"] = zipped(members)
-    data = load(name, languages=xx, downloads=tmp_path).languages[xx]
-    assert (data.train.height, data.test["position"].to_list()) == (20 - 4 * held, [0, 1] * held)
+    address = "object.pouta.csc.fi/OPUS-OpenSubtitles/v2018/moses/en-ru.txt.zip"
+    server.files[address] = zipped(members)
+    data = load("opensubtitles", languages="ru", downloads=tmp_path).languages["ru"]
+    assert (data.train.height, data.test["position"].to_list()) == (12, [0, 1] * 2)
+
+
+def test_estonian_europarl_holds_out_speeches(server, load, tmp_path):
+    lines = "".join(f"et {n}\ten {n}\tep-07-01-17\t1\t{n // 2}\n" for n in range(20))
+    address = "www.statmt.org/europarl/v10/training/europarl-v10.et-en.tsv.gz"
+    server.files[address] = gzip.compress(lines.encode())
+    data = load("europarl-et", downloads=tmp_path).languages["et"]
+    assert (data.train.height, data.test["position"].to_list()) == (16, [0, 1])
 
 
 def test_tvsub_takes_the_raw_episodes(server, load, tmp_path):
@@ -272,7 +322,7 @@ def visible(folder):
 
 def test_an_interrupted_download_is_retried(server, tmp_path):
     server.files["x"], server.interruptions = b"the whole file", 2
-    downloads.download(f"{server.url}/x", tmp_path / "x", None, "MIT")
+    download(f"{server.url}/x", tmp_path / "x", None, "MIT")
     assert (len(server.asked), (tmp_path / "x").read_bytes()) == (3, b"the whole file")
     assert visible(tmp_path) == ["x"]
 
@@ -284,5 +334,5 @@ def test_an_interrupted_download_is_retried(server, tmp_path):
 def test_a_failed_download_leaves_nothing(server, tmp_path, name, interruptions, checksum):
     server.files["x"], server.interruptions = b"the whole file", interruptions
     with pytest.raises(InputError, match=r"(?s)Cannot download .*fetch it yourself and save it as"):
-        downloads.download(f"{server.url}/{name}", tmp_path / "x", checksum, "MIT")
+        download(f"{server.url}/{name}", tmp_path / "x", checksum, "MIT")
     assert visible(tmp_path) == []

@@ -129,8 +129,8 @@ def test_languages_turn_a_file_that_says_its_own(save):
         [save("x.de", "Ja.\n"), save("x.en", "Yes.\n")],
     ):
         assert read_corpus(*paths, languages=("EN", "deu")).row(0)[:6] == turned
-        with pytest.raises(InputError, match="holds de, en, but fr and en"):
-            read_corpus(*paths, languages=("fr", "en"))
+        with pytest.warns(UserWarning, match="as given, although .* suggests? de(-| and )en"):
+            assert read_corpus(*paths, languages=("fr", "en")).row(0)[:2] == ("fr", "en")
 
 
 def test_languages_label_a_file_that_does_not(save):

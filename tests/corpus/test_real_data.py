@@ -2,13 +2,16 @@
 
 import gzip
 import json
+import warnings
 from pathlib import Path
 
 import pytest
 
 from docxfer import read_contrastive, read_corpus
 from docxfer.corpus.formats.wmt_xml import read_outputs
-from docxfer.errors import DocxferWarning
+from docxfer.corpus.reading import read_sources
+from docxfer.errors import DocxferWarning, InputError
+from docxfer.io.streams import one_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::docxfer.errors.DocxferWarning")
 
@@ -42,6 +45,13 @@ COUNTS = {
     "tico19/all.en-fr.tmx.zip": (31, 3_071),
     "tico19/all.en-zh.tmx.zip": (31, 3_071),
     "wmt21-ru-en/newstest2021.ru-en.all.xml.gz": (107, 1_000),
+    "iwslt16-fr": (69, 6_824),
+    "wmt24-chat/train/en-de.csv.gz": (493, 17_805),
+    "wmt24-chat/train/en-fr.csv.gz": (264, 15_026 - 1),  # one has an empty side
+    "wmt24-chat/valid/en-de.csv.gz": (82, 2_569),
+    "wmt24-chat/valid/en-fr.csv.gz": (90, 3_007),
+    "bcontrast": (78, 1_902),
+    "diabla": (12, 568),
 }
 
 
@@ -59,6 +69,27 @@ def test_parallel_sets(real_data, paths):
 )
 def test_ntrex(real_data, code):
     assert counts(read_corpus(real_data / "ntrex", languages=("en", code))) == (123, 1_997)
+
+
+@pytest.mark.parametrize(("language", "expected"), [("de", (67, 2_041)), ("fr", (65, 2_091))])
+def test_the_chat_test_set_is_a_source_and_no_corpus(real_data, language, expected):
+    file = one_file(real_data / f"wmt24-chat/test/en-{language}.csv.gz")
+    segments = read_sources(file, "csv", ("en", language))
+    assert (len({segment.document for segment in segments}), len(segments)) == expected
+    with pytest.raises(InputError, match="no references"):
+        read_corpus(file.name)
+
+
+@pytest.mark.parametrize("code", ["ces", "deu", "jpn", "kor", "lit", "por", "zho-TW"])
+def test_real_sides_are_doubted_only_when_swapped(real_data, save, code):
+    english, other = (
+        real_data / "ntrex" / f"newstest2019-{x}.txt" for x in ("src.eng", f"ref.{code}")
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*looks? (like|swapped)")
+        read_corpus(english, other)
+    with pytest.warns(DocxferWarning, match="look swapped"):
+        read_corpus(save("x.en", other.read_bytes()), save(f"x.{code}", english.read_bytes()))
 
 
 def test_wmt21_has_ten_systems(real_data):

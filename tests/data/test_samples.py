@@ -41,10 +41,12 @@ def test_stored_sequences_are_mapped_and_not_read(tmp_path):
 def test_passages_show_context_to_each_kind_of_model():
     source, target = Ragged.of([[10], [11], [12], [13]]), Ragged.of([[20, 20], [21], [22], [23]])
     passages = Passages.within(source, target, np.array([0, 1, 1, 0], bool), Context(2, 99))
-    samples, skip = passages.samples(0, SYMBOLS, multi_encoder=False)
+    samples, skip = passages.samples(0, SYMBOLS, "concat")
     assert samples.target.tolist() == [[20, 20, 2], [20, 20, 3, 21, 2], [21, 3, 22, 2], [23, 2]]
     assert skip.tolist() == [0, 3, 2, 0]
-    samples, skip = passages.with_context_of(np.array([2, 3, 0, 1])).samples(0, SYMBOLS, True)
+    samples, skip = passages.with_context_of(np.array([2, 3, 0, 1])).samples(
+        0, SYMBOLS, "multi-encoder"
+    )
     assert samples.context.tolist() == [[11, 2], [2], [2], [10, 2]]
     assert samples.source.tolist() == [[10, 2], [11, 2], [12, 2], [13, 2]]
     assert not skip.any()

@@ -78,8 +78,8 @@ def test_a_pair_beyond_the_limit_is_left_out_and_counted():
 
 
 def test_a_multi_encoder_reads_earlier_sentences_of_the_same_document():
-    pool = document_pool(documents(0, 2), Context(3, 512, multi_encoder=True))
-    samples = pool.samples(np.array([5, 10, 11]), SYMBOLS, multi_encoder=True)
+    pool = document_pool(documents(0, 2), Context(3, 512, "multi-encoder"))
+    samples = pool.samples(np.array([5, 10, 11]), SYMBOLS, "multi-encoder")
     assert samples.context.tolist() == [[12, 3, 13, 3, 14, 2], [2], [20, 2]]
     assert samples.target.tolist() == [[15, 2], [20, 2], [21, 2]]
 

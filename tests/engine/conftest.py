@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from docxfer.data.batch import Packer
 from docxfer.data.ragged import Ragged
 from docxfer.data.samples import Samples
 from docxfer.data.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
@@ -19,6 +20,9 @@ class Numbers:
     """A vocabulary in which each token is written as its number, and 4 is a space."""
 
     symbols = Symbols(start=1, end=2, separator=3, unused=(0, 1), blank=(4,))
+
+    def encode(self, texts, target=False):
+        return Ragged.of([list(map(int, text.split())) for text in texts])
 
     def decode(self, tokens):
         return " ".join(str(token) for token in tokens if token != 4)
@@ -35,7 +39,15 @@ class Toy:
         return Transformer(replace(Architecture(16, 2, 2, 32, 2, True, 0.0, 0.0), **changes)).eval()
 
     def system(self, model):
-        return System(model.architecture, model, Numbers(), [np.arange(4, 16)] * 2)
+        return System(model, Numbers(), [np.arange(4, 16)] * 2)
+
+    def pack(self, samples, device="cpu"):
+        return Packer(self.symbols, torch.device(device)).pack(samples)
+
+    def read(self, model, samples):
+        reading = model.reading()
+        reading.encode(model.packer(self.symbols).pack_in_order(samples))
+        return reading
 
     def samples(self, lengths, seed=0, context=False):
         random = np.random.default_rng(seed)

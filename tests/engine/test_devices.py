@@ -7,7 +7,6 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from docxfer.data.batch import pack, pack_sources
 from docxfer.data.ragged import Ragged
 from docxfer.engine import devices
 from docxfer.engine.loss import Objective
@@ -16,7 +15,7 @@ from docxfer.engine.step import Stepper
 from docxfer.engine.training import train
 from docxfer.engine.translation import Decoder
 from docxfer.errors import ParameterError
-from docxfer.models.attention import attend_unpadded
+from docxfer.models import kernels
 from docxfer.settings import Context, Hardware
 
 META = torch.device("meta")
@@ -60,16 +59,17 @@ def test_search_and_scoring_say_where_each_tensor_goes(toy):
             torch.zeros(1)
 
 
-def test_a_micro_batch_stays_on_its_device_and_never_waits_for_it(toy):
+@pytest.mark.parametrize("context", [{"multi_encoder": True}, {"gate_reach": 2}])
+def test_a_micro_batch_stays_on_its_device_and_never_waits_for_it(toy, context):
     """Meta tensors hold no values, so reading one, or mixing it with the host's, fails."""
-    model = toy.model(multi_encoder=True, dropout=0.1).to(META).train()
-    batch = pack(toy.samples(LENGTHS, context=True), 1, META)
-    Objective(model, 0.1, bf16=False)(batch)[0].backward()
+    model = toy.model(**context, dropout=0.1).to(META).train()
+    batch = toy.pack(toy.samples(LENGTHS, context=True), META)
+    Objective(model, 0.1, torch.float32)(batch)[0].backward()
     assert {parameter.grad.device for parameter in model.parameters()} == {META}
 
 
 def test_a_decoding_step_stays_on_its_device(toy):
-    decoding = toy.model().to(META).begin(pack_sources(toy.samples(LENGTHS), META), 4, 9)
+    decoding = toy.read(toy.model().to(META), toy.samples(LENGTHS)).begin(4, 9)
     tokens = torch.zeros(6, 4, dtype=torch.long, device=META)
     for _ in range(2):
         states = decoding.step(tokens)
@@ -77,18 +77,61 @@ def test_a_decoding_step_stays_on_its_device(toy):
     assert (states.device, states.shape) == (META, (24, 32))
 
 
-def test_flash_attention_takes_our_flat_rows(toy):
-    batch = pack(toy.samples(LENGTHS), 1, META)
-    assert batch.source.contiguous
-    queries = torch.empty(len(batch.target.tokens), 2, 16, dtype=torch.bfloat16, device=META)
-    keys_values = queries.new_empty(len(batch.source.tokens), 2, 2, 16)
-    output = attend_unpadded(queries, keys_values, batch.target, batch.source, False, 0.1)
-    assert output.shape == (len(queries), 32)
+@pytest.mark.parametrize(
+    ("device", "has_bf16", "changes", "expected"),
+    [
+        ("cpu", False, {}, torch.float32),
+        ("cpu", True, {}, torch.bfloat16),
+        ("cpu", True, {"width": 64}, torch.float32),
+        ("cuda", True, {}, torch.bfloat16),
+        ("cuda", False, {}, torch.float16),
+        ("cuda", False, {"scaled_attention": False}, torch.float32),
+        ("mps", True, {}, torch.float32),
+    ],
+)
+def test_auto_takes_the_precision_that_the_hardware_has(
+    toy, monkeypatch, device, has_bf16, changes, expected
+):
+    monkeypatch.setattr(kernels, "cpu_has_bf16", lambda: has_bf16)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: has_bf16)
+    shape = replace(toy.model().architecture, **{"width": 512} | changes)
+    assert devices.dtype_for("auto", torch.device(device), shape) == expected
 
 
-def test_auto_is_fp32_on_a_cpu_without_bf16(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    assert not devices.uses_bf16("auto", torch.device("cpu"), 512)
+def test_t5_is_refused_fp16(toy):
+    with pytest.raises(ParameterError, match="T5 overflows"):
+        devices.dtype_for("fp16", META, toy.model(scaled_attention=False).architecture)
+
+
+def test_a_card_that_torch_was_not_built_for_is_named(monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging ...")
+
+    answers = {"device_count": 1, "set_device": None, "get_device_capability": (6, 0)}
+    answers |= {"get_device_name": "Tesla P100", "get_arch_list": ["sm_75", "sm_80"]}
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.raises(
+        ParameterError, match=r"Tesla P100 \(sm_60\): it was built for sm_75, sm_80"
+    ):
+        devices.choose_device("cuda")
+
+
+def test_compiled_layers_serve_any_number_of_length_groups(toy, monkeypatch):
+    graphs, real = [], torch.compile
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", lambda *one, **how: real(*one, **how, backend=backend))
+    stepper = Stepper(toy.model().train(), toy.training, Hardware("cpu", 4096, True), toy.symbols)
+    counts = []
+    for lengths in ([40, 40], LENGTHS, [200, 90, 40, 20, 9, 3, 1], [9, 3]):
+        stepper.step(stepper.prepare(toy.samples(lengths)), 1, 0.0)
+        counts.append(len(graphs))
+    assert 0 < counts[0] == counts[-1]
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99"])
@@ -115,7 +158,7 @@ def test_gpu_scores_and_translations_are_the_cpus(toy):
 def test_gpu_gradients_are_the_cpus(toy, precision, compiled):
     def gradients(hardware, precision):
         model = toy.model(multi_encoder=True).to(hardware.device)
-        stepper = Stepper(model, replace(toy.training, precision=precision), hardware, 1)
+        stepper = Stepper(model, replace(toy.training, precision=precision), hardware, toy.symbols)
         stepper.step(stepper.prepare(toy.samples(LENGTHS, context=True)), 1, 0.0)
         return torch.cat([parameter.grad.flatten().cpu() for parameter in model.parameters()])
 

@@ -7,14 +7,12 @@ import pytest
 import torch
 from torch import nn
 
-from docxfer.data.batch import pack
 from docxfer.data.ragged import Ragged
 from docxfer.data.samples import Samples
 from docxfer.engine.scoring import candidate_scores, token_scores
 from docxfer.models.layers import Dropout
 from docxfer.models.linear import Int8Linear, Linear
-
-CPU = torch.device("cpu")
+from docxfer.settings import Context
 
 
 def torch_layer(ours, pre_norm):
@@ -70,19 +68,30 @@ def test_scores_match_torchs_transformer(toy, pre_norm):
 
 def test_linear_layers_see_no_padding(toy):
     samples = toy.samples([300, 30, 30, 30, 30, 30, 30, 30])
-    source = pack(samples, 1, CPU).source
+    source = toy.pack(samples).source
     assert len(source.tokens) - len(samples.source.values) < 64
-    assert source.shapes == ((1, 301), (7, 31))
+    assert source.by_sample.shapes == ((1, 301), (7, 31))
 
 
 def test_a_multi_encoder_without_context_is_the_sentence_model(toy):
     sentence = toy.system(toy.model())
-    multi = sentence.with_context_encoder().model.eval()
+    multi = sentence.with_context(Context(3, 99, "multi-encoder")).model.eval()
     samples = toy.samples([3, 4, 6, 8], context=True)  # the first and third have no context
     before, after = (
         token_scores(one, samples, toy.symbols, 99).sums() for one in (sentence.model, multi)
     )
     assert np.isclose(before, after, atol=1e-5).tolist() == [True, False, True, False]
+
+
+def test_the_multi_encoders_gate_lets_context_in_as_it_opens(toy):
+    sentence = toy.system(toy.model())
+    multi = sentence.with_context(Context(3, 99, "multi-encoder")).model
+    samples = toy.samples([4, 8], context=True)
+    alone, moved = token_scores(sentence.model, samples, toy.symbols, 99).values, []
+    for bias in (30.0, 2.0, -2.0):  # λ, the sentence's own share, is its sigmoid
+        multi.context.gate.bias.data.fill_(bias)
+        moved.append(np.abs(token_scores(multi, samples, toy.symbols, 99).values - alone).mean())
+    assert moved[0] < 1e-5 < moved[1] < moved[2] / 2
 
 
 def test_shared_beginnings_change_no_difference_and_break_no_tie(toy):

@@ -9,7 +9,7 @@ from docxfer.data.ragged import Ragged
 from docxfer.data.samples import Samples, split
 from docxfer.engine.output import output_layer
 from docxfer.engine.scoring import token_scores
-from docxfer.engine.search import beam_search
+from docxfer.engine.search import _top, beam_search
 from docxfer.engine.translation import Decoder
 from docxfer.errors import InputError
 from docxfer.models.protocol import Model
@@ -19,9 +19,8 @@ from docxfer.settings import Context
 def search(toy, model, samples, limits, minimums=None, **changes):
     output = output_layer(model, toy.symbols)
     bounds = None if minimums is None else np.stack([minimums, np.full_like(minimums, 99)])
-    return beam_search(
-        model, output, samples, replace(toy.search, **changes), np.array(limits), bounds
-    )
+    reading, settings = toy.read(model, samples), replace(toy.search, **changes)
+    return beam_search(reading, output, settings, np.array(limits), bounds)
 
 
 def forced(toy, model, samples, targets):
@@ -46,7 +45,12 @@ class Scripted(Model):
     def output_layer(self):
         return torch.eye(8), None
 
-    def begin(self, batch, beam, steps):
+    def reading(self, reach=0):
+        return self
+
+    def encode(self, batch): ...
+
+    def begin(self, beam, steps):
         self.rows = iter(self.table.log())
         return self
 
@@ -54,6 +58,14 @@ class Scripted(Model):
         return next(self.rows).repeat(tokens.numel(), 1)
 
     def reorder(self, parents): ...
+
+
+@pytest.mark.parametrize("columns", [1024, 2001])
+def test_the_best_columns_are_found_block_by_block(columns):
+    scores = torch.randn(5, 3, columns, generator=torch.Generator().manual_seed(0))
+    scores[0, 0, -3:] += 9  # all in the last, partial block
+    scores[0, 1, 70:74] += 9  # all in one block
+    torch.testing.assert_close(_top(scores, 4), tuple(scores.topk(4)))
 
 
 def test_a_later_longer_hypothesis_can_win(toy):
@@ -87,12 +99,12 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(toy, seed, sentences):
     assert best.score == pytest.approx(scores.max(), abs=1e-4)
 
 
-@pytest.mark.parametrize("sweep_steps", [1, 3, 99])
+@pytest.mark.parametrize("compact_steps", [1, 3, 99])
 @pytest.mark.parametrize("multi_encoder", [False, True])
 def test_cached_scores_are_forced_scores_alone_or_in_a_batch(
-    toy, monkeypatch, multi_encoder, sweep_steps
+    toy, monkeypatch, multi_encoder, compact_steps
 ):
-    monkeypatch.setattr("docxfer.models.attention._SWEEP_STEPS", sweep_steps)
+    monkeypatch.setattr("docxfer.models.beam_cache._COMPACT_STEPS", compact_steps)
     model = toy.model(3, multi_encoder=multi_encoder)
     samples = toy.samples([2, 30, 7, 1, 12, 5], context=multi_encoder)
     limits, minimums = [9, 40, 20, 4, 30, 12], np.array([[3], [15], [9], [1], [6], [2]])

@@ -61,7 +61,9 @@ def test_micro_batches_weigh_every_token_alike(toy):
     """1 token at loss 4 and 9 at loss 1 make 1.3, and not the 2.5 of a mean of means."""
     samples = replace(toy.samples([1, 9]), target=Ragged.of([[2], [5] * 8 + [2]]))
     model = toy.model()
-    stepper = Stepper(model, toy.training, replace(toy.hardware, micro_batch_tokens=10), 1)
+    stepper = Stepper(
+        model, toy.training, replace(toy.hardware, micro_batch_tokens=10), toy.symbols
+    )
 
     def fixed_losses(batch):
         total = {1: 4.0, 9: 9.0}[
@@ -75,7 +77,9 @@ def test_micro_batches_weigh_every_token_alike(toy):
 
 def gradients(toy, budget, precision="fp32"):
     model, settings = toy.model(), replace(toy.training, precision=precision)
-    stepper = Stepper(model, settings, replace(toy.hardware, micro_batch_tokens=budget), 1)
+    stepper = Stepper(
+        model, settings, replace(toy.hardware, micro_batch_tokens=budget), toy.symbols
+    )
     stepper.step(stepper.prepare(toy.samples([3, 40, 1, 12, 11, 25])), 1, 0.0)
     return torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
 
@@ -84,8 +88,41 @@ def test_gradients_do_not_depend_on_the_token_budget(toy):
     torch.testing.assert_close(gradients(toy, 20), gradients(toy, 9999), atol=1e-6, rtol=1e-4)
 
 
-def test_bf16_gradients_point_the_same_way(toy):
-    assert F.cosine_similarity(gradients(toy, 99, "bf16"), gradients(toy, 99), dim=0) > 0.995
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_16_bit_gradients_are_those_of_fp32(toy, precision):
+    rounded, exact = gradients(toy, 99, precision), gradients(toy, 99)
+    assert F.cosine_similarity(rounded, exact, dim=0) > 0.995
+    assert rounded.norm().item() == pytest.approx(exact.norm().item(), rel=0.02)
+
+
+def test_one_failure_halves_the_budget_once(toy, monkeypatch):
+    """The next step has been prepared by then, with the old budget."""
+    forward, failures = loss.Objective.forward, []
+
+    def small_device(self, batch):
+        if len(batch.languages) > 4:
+            failures.append(batch)
+            raise torch.OutOfMemoryError
+        return forward(self, batch)
+
+    monkeypatch.setattr(loss.Objective, "forward", small_device)
+    samples = toy.samples([10] * 8)
+    hardware = replace(toy.hardware, micro_batch_tokens=int(samples.tokens.sum()))
+    stepper = Stepper(toy.model(), toy.training, hardware, toy.symbols)
+    for prepared in [stepper.prepare(samples), stepper.prepare(samples)]:
+        stepper.step(prepared, 1, 0.0)
+    assert (len(failures), len(stepper.prepare(samples).micro_batches)) == (1, 2)
+
+
+def test_a_tokens_weight_scales_its_loss():
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in [(50, 8), (11, 8), 11]]
+    labels, weights = torch.randint(-1, 11, (50,)), torch.rand(50)
+    ours, _ = loss._SmoothedLoss.apply(*inputs, labels, 0.1, weights)
+    options = {"ignore_index": NO_LABEL, "reduction": "none", "label_smoothing": 0.1}
+    expected = F.cross_entropy(F.linear(*inputs), labels, **options) @ weights
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(one, inputs) for one in (ours, expected)))
 
 
 def test_running_out_of_memory_halves_the_micro_batches(toy, monkeypatch):

@@ -13,32 +13,10 @@ from polars.testing import assert_frame_equal
 import docxfer
 from docxfer.engine import checkpoints
 from docxfer.errors import InputError, StoreError
-from docxfer.experiment.cache import Cache
-from docxfer.experiment.pipeline import Experiment
-from docxfer.experiment.plan import Plan
 from docxfer.experiment.store import StoredRun
-from tests.experiment.toy_study import PARAMETERS, rows, write_corpus, write_tsv
+from tests.experiment.toy_study import made_anew, rows, write_tsv
 
 KEY = ["run", "system", "inference", "language", "split", "test_set", "condition", "metric"]
-
-
-def made_anew(run):
-    info = StoredRun(run.path).info
-    return set(info["timings"]) - set(info["reused"])
-
-
-def experiment(values):
-    """One whose stages have not been made yet."""
-    plan = Plan.of(values)
-    return Experiment(plan, plan.parameters, "cpu", Cache(plan.workdir / "cache"))
-
-
-@pytest.fixture
-def small(tmp_path):
-    """The parameters of a run that takes about a second, on a corpus that the test may edit."""
-    write_corpus(tmp_path / "toy")
-    defaults = {name: value for name, value in PARAMETERS.items() if name != "control"}
-    return defaults | {"corpus": tmp_path / "toy", "workdir": tmp_path / "work"}
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +128,7 @@ def test_a_students_documents_leave_no_trace(small):
                 folder / f"toy.{code}-en.tsv",
                 [(*text[:2], old[2]) for text, old in zip(texts, original, strict=True)],
             )
-        transfer = experiment(small | {"corpus": folder / "m.yaml"}).systems["transfer"]
+        transfer = docxfer.Experiment(**small | {"corpus": folder / "m.yaml"}).train("transfer")
         return transfer.system.model.words.weight.tolist()
 
     assert weights("fr") == weights(None)
@@ -161,7 +139,8 @@ def test_backtranslation_never_reads_the_discarded_side(small):
     values = small | {"documents": "backtranslated", "monolingual_share": 0.3}
 
     def pseudo_documents():
-        return experiment(values)._backtranslators["de"].documents().read()
+        stages = docxfer.Experiment(**values)._stages()
+        return stages.prepare("transfer").read_teachers()[0].read()
 
     before = pseudo_documents()
     aside = set(before["target"])
@@ -198,7 +177,7 @@ def test_sentences_alone_can_learn_but_not_teach(small):
         docxfer.run(**small, teachers="fr")
     with pytest.raises(InputError, match="teacher de has no monolingual de documents"):
         docxfer.run(**small, documents="backtranslated")
-    assert not (small["workdir"] / "cache" / "model").exists()
+    assert not (small["workdir"] / "cache" / "stage-one").exists()
     assert "fr" in docxfer.run(**small | {"diagnostics": True}).scores["language"]
 
 
@@ -242,7 +221,7 @@ def test_a_killed_run_resumes_to_the_same_scores(small, tmp_path):
     ]
     with subprocess.Popen(command) as process:
         while process.poll() is None and not list(
-            small["workdir"].glob("cache/model/.*/checkpoint.safetensors")
+            small["workdir"].glob("cache/stage-one/.*/checkpoint.safetensors")
         ):
             time.sleep(0.02)
         process.kill()

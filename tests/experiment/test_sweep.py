@@ -7,14 +7,14 @@ import pytest
 import yaml
 
 from docxfer.config import Parameters
-from docxfer.corpus import loading
-from docxfer.errors import InputError, ParameterError
-from docxfer.experiment.store import FORMAT_VERSION, finished_runs
+from docxfer.corpus import lookup
+from docxfer.errors import DocxferWarning, InputError, ParameterError
+from docxfer.experiment.store import FORMAT_VERSION
 from docxfer.experiment.sweep import grid
 from docxfer.experiment.sweep.dispatch import dispatch
-from docxfer.experiment.sweep.estimate import duration, estimate
+from docxfer.experiment.sweep.estimate import duration, estimate, timed_runs
 from docxfer.experiment.sweep.workers import Job, Workers, local_workers
-from docxfer.files import write_versioned
+from docxfer.io.files import write_versioned
 from tests.experiment.toy_study import write_corpus
 
 SHIPPED = Path(__file__).parents[2] / "params" / "sweeps"
@@ -34,6 +34,10 @@ def points(tmp_path, monkeypatch):
         return grid.read_points(file, overrides or {})
 
     return read
+
+
+def workers(count, cores=16):
+    return Workers(count, False, 1, None, cores)
 
 
 def values(points, *names):
@@ -75,12 +79,12 @@ def test_the_same_run_written_twice_measures_what_either_asks(points):
 
 
 def test_a_corpus_is_hashed_once_and_names_are_those_of_single_runs(points, tmp_path, monkeypatch):
-    corpus, hashed, hashes = write_corpus(tmp_path / "toy"), [], loading.content_hashes
-    monkeypatch.setattr(loading, "content_hashes", lambda path: hashed.append(path) or hashes(path))
+    corpus, hashed, hashes = write_corpus(tmp_path / "toy"), [], lookup.content_hashes
+    monkeypatch.setattr(lookup, "content_hashes", lambda path: hashed.append(path) or hashes(path))
     found = points({"corpus": corpus, "p": [0.1, 0.2], "seed": [1, 2], "configuration": "each"})
     assert (len(found), len(hashed)) == (8, 2)
     for point in found:
-        assert point.plan.name == grid.Plan.of(point.given.model_dump(mode="json")).name
+        assert point.plan.name == grid.Plan.of(point.written.model_dump(mode="json")).name
 
 
 @pytest.mark.parametrize(
@@ -116,7 +120,7 @@ def test_too_many_runs_are_refused(points, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "runs"),
     [
-        ("examples", 2 + 8 * (4 + 2 + 2) + 4 + 3),  # `stories` has 8 configurations
+        ("examples", 2 * 2 + 8 * (4 + 2 + 2) + 4 + 3),  # `stories` has 8 configurations
         ("proportion", 8 * 2 * 2 * 9),
         ("supervised", 2 * 2 * 10),
         ("table3", 2 + 8 * 2 * 2 * 2),
@@ -134,17 +138,34 @@ def test_the_estimate_scales_stored_timings_and_counts_a_shared_stage_once(point
         parameters={"control": False, "finetune_steps": 400},
     )
     runs = [point.plan.parameters for point in left]
-    assert "guess" in str(estimate(runs, [], 1, False, 1))
+    assert "guess" in str(estimate(runs, [], workers(1)))
 
     timings = {"vocabulary": 100, "baseline": 900, "transfer": 200, "decoding": 50, "scoring": 10}
     info = {"parameters": past.plan.parameters.model_dump(mode="json"), "timings": timings}
     write_versioned(past.plan.folder / "run.json", FORMAT_VERSION, info)
-    finished = finished_runs(tmp_path)
+    finished = timed_runs([tmp_path])
     # One new baseline; stage two once as long and twice doubled; 4 systems to evaluate; 3 starts.
     total = 1000 + (200 + 2 * 400) + 4 * 30 + 3 * 15
-    assert estimate(runs, finished, 1, False, 1).seconds == pytest.approx(total)
+    assert estimate(runs, finished, workers(1)).seconds == pytest.approx(total)
     # However many workers there are, a run's stages follow one another.
-    assert estimate(runs, finished, 9, False, 1).seconds == pytest.approx(1000 + 400 + 60 + 15)
+    assert estimate(runs, finished, workers(9)).seconds == pytest.approx(1000 + 400 + 60 + 15)
+    # And on one core they only take turns.
+    assert estimate(runs, finished, workers(9, cores=1)).seconds == pytest.approx(total)
+
+
+@pytest.mark.parametrize("later", [{"colour": "red"}, {"context": "recurrent"}])
+def test_a_run_of_a_later_release_is_skipped_with_a_warning(points, tmp_path, later):
+    for point, more in zip(points({"seed": [1, 2]}), ({}, later), strict=True):
+        info = {"parameters": point.plan.parameters.model_dump(mode="json") | more, "timings": {}}
+        write_versioned(point.plan.folder / "run.json", FORMAT_VERSION, info)
+    with pytest.warns(DocxferWarning, match=f"skips the stored run.*{next(iter(later))}"):
+        assert [run.parameters.seed for run in timed_runs([tmp_path])] == [1]
+
+
+def test_a_key_that_stands_twice_in_a_grid_is_named(tmp_path):
+    (tmp_path / "grid.yaml").write_text("version: 1\nblocks:\n  - p: 0.3\n    p: 0.5\n")
+    with pytest.raises(InputError, match="'p' is set twice, on lines 3 and 4"):
+        grid.read_points(tmp_path / "grid.yaml", {})
 
 
 def test_durations():
@@ -167,7 +188,9 @@ def test_workers_start_on_different_baselines_and_go_on_after_failures(points):
         return future
 
     found = points({"seed": [1, 2], "p": [0.1, 0.2]})
-    causes = {one.run: one.cause for one in dispatch(found, Workers(2, False, 1, submit), "grid")}
+    causes = {
+        one.run: one.cause for one in dispatch(found, Workers(2, False, 1, submit, 2), "grid")
+    }
 
     assert started == [(1, 0.1, 0), (2, 0.1, 1), (1, 0.2, 0), (2, 0.2, 1)]
     assert [causes[point.plan.name] for point in found] == [
@@ -181,7 +204,7 @@ def test_workers_start_on_different_baselines_and_go_on_after_failures(points):
 def test_a_sweep_outside_a_study_says_what_it_lacks(points, tmp_path):
     (tmp_path / "notebooks" / "transfer.ipynb").unlink()
     with pytest.raises(InputError, match=r"transfer\.ipynb, which is missing"):
-        next(dispatch(points({}), Workers(1, False, 1, None), "grid"))
+        next(dispatch(points({}), workers(1), "grid"))
 
 
 @pytest.mark.parametrize(

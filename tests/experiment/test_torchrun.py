@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from docxfer.experiment.pipeline import complete
+import docxfer
 from docxfer.experiment.plan import Plan
 from docxfer.experiment.store import finished_runs
 from tests.experiment.toy_study import PARAMETERS, write_corpus
@@ -64,16 +64,16 @@ def test_two_processes_give_one_process_s_weights(parameters, tmp_path):
     # Micro-batches this small differ in number between the processes.
     parameters |= {"monolingual_share": 0.3, "micro_batch_tokens": 32, "learning_rate": 5e-3}
     second = {"documents": "backtranslated", "context": "multi-encoder"}
-    for change, reused in (({}, False), (second, True)):
+    anchored = {"context": "anchored", "control": True}
+    for change, reused in (({}, False), (anchored, True), (second, True)):
         finish(start(parameters | change, TORCHRUN))
         together = Plan.of(parameters | change).folder
-        alone = Plan.of(parameters | change | {"workdir": tmp_path / "alone"})
-        complete(alone, alone.parameters)
+        alone = docxfer.run(**parameters | change | {"workdir": tmp_path / "alone"})
 
         info = json.loads((together / "run.json").read_text("utf-8"))
         assert ("baseline" in info["reused"]) == reused
-        for system in ("baseline", "transfer"):
-            expected = weights(alone.folder, system)
+        for system in set(alone.scores["system"]):
+            expected = weights(alone.path, system)
             # One step moves a weight by about the learning rate, which is 50 times this.
             np.testing.assert_allclose(weights(together, system), expected, rtol=0, atol=1e-4)
     assert "backtranslation" in info["timings"]

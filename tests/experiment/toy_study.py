@@ -1,5 +1,6 @@
 """A synthetic corpus and a model so small that a run is little more than its imports."""
 
+import json
 import random
 
 WORDS = [f"{first}{second}" for first in ("ba", "ko", "mi", "tu") for second in ("l", "ns", "rd")]
@@ -40,3 +41,8 @@ def write_corpus(folder, languages=("de", "fr")):
     for code in languages:
         write_tsv(folder / f"toy.{code}-en.tsv", rows(code))
     return str(folder)
+
+
+def made_anew(run):
+    info = json.loads((run.path / "run.json").read_text("utf-8"))
+    return set(info["timings"]) - set(info["reused"])

@@ -28,7 +28,7 @@ def test_coefficients_are_scipys_over_the_scores_that_exist():
 @pytest.mark.parametrize("metric", [[1.0, 1.0, 1.0], [1.0, 2.0, N]])
 def test_constant_scores_and_two_points_have_no_correlation(metric):
     result = across_systems(np.array(metric), np.array([1.0, 2.0, 3.0]))
-    assert np.isnan([*result.values[:3], *result.low]).all()
+    assert np.isnan([*result.values[:3], *result.low[:3]]).all()
 
 
 def test_the_interval_over_independent_items_is_near_fishers():

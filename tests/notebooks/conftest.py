@@ -128,9 +128,15 @@ class Lab:
         )
         return self.page
 
-    def command(self, name):
-        """Run one of JupyterLab's commands, and wait for it."""
-        self.page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
+    def command(self, name, **arguments):
+        """Run one of JupyterLab's commands, and wait for it, but not for ever.
+
+        Its result stays in the page: Playwright never finishes copying out a widget.
+        """
+        self.page.wait_for_function(
+            "async call => { await jupyterapp.commands.execute(...call); return true }",
+            arg=[name, arguments],
+        )
 
     def run_all(self):
         self.command("notebook:run-all-cells")

@@ -38,6 +38,19 @@ def test_two_folders_become_a_corpus_and_a_report(texts):
     assert "Synthetic" not in report
 
 
+def test_aligning_again_with_the_languages_swapped_keeps_one_copy(texts, save):
+    save("de/more.txt", "Im Jahr 2041 wohnte Annabelle in Lissabon. Dann kam Maximilian 2043 dazu.")
+    save("en/more.txt", "In 2041 Annabelle lived in Lisbon. Then Maximilian joined her in 2043.")
+    align.build(**texts | {"min_confidence": 0})
+    swapped = {"source": texts["target"], "target": texts["source"], "languages": "en,de"}
+    one = {"source": texts["target"] / "en.txt", "target": texts["source"] / "de.txt"}
+    for change, files in ((one, 2), ({}, 1)):
+        align.build(**texts | swapped | change | {"min_confidence": 0})
+        corpus = docxfer.read_corpus(texts["output"] / "*.parquet", languages="de,en")
+        assert (corpus.height, corpus["source"].n_unique()) == (4, 4)
+        assert len([*texts["output"].glob("*.parquet")]) == files
+
+
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [

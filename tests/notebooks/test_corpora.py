@@ -70,13 +70,22 @@ def test_the_parameters_cell_has_the_defaults_of_the_config(study):
 def test_the_notebook_runs(execute, folder):
     executed = execute("corpora", corpus=folder)
     assert "mine has 40 training sentences in en→de and en→fr" in executed.text
-    assert len(executed.charts) == 3
+    assert "x.fr-en.tsv: tsv; fr, then en, as its name says" in executed.text
+    assert "en→de train 24 8 3.00 5.00 2.67" in executed.text
+    lengths, pronouns = (next(iter(x["datasets"].values())) for x in executed.charts)
+    assert {(row["pair"], row["start"], row["share"]) for row in lengths} == {
+        ("en→de", 5, 1),
+        ("en→fr", 2, 1),
+    }
+    assert {round(row["in 1,000 words"]) for row in pronouns} == {67, 0}
 
 
 @pytest.mark.slow
-def test_the_menus_change_the_document_in_jupyterlab(lab):
+def test_the_search_and_the_menus_in_jupyterlab(lab):
     page = lab.open("corpora")
     lab.run_all()
-    page.get_by_label("Pair", exact=True).select_option("en→it")
-    page.wait_for_selector(".jp-OutputArea .jupyter-widgets table")
-    assert page.locator(".jp-RenderedVegaCommon5 canvas, .vega-embed svg.marks").count() == 3
+    page.get_by_label("Pair", exact=True).last.select_option("en→it")
+    page.get_by_text("Pair: en→it").wait_for(state="attached")
+    page.get_by_label("Text", exact=True).fill("no such (words")
+    page.keyboard.press("Enter")
+    page.get_by_text("Showing 0 of 0").wait_for()

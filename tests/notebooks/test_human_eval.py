@@ -7,10 +7,8 @@ import pytest
 from scipy import stats
 
 import docxfer
-from docxfer.ratings.analysis import analyse
-from docxfer.ratings.parameters import HumanEvalParameters
-from docxfer.report.human import own
-from docxfer.report.page import Shared
+from docxfer.notebooks.human_eval import HumanEvalParameters, _views
+from docxfer.report.page import Shared, as_block
 
 EXAMPLES = Path(__file__).parents[2] / "reports" / "examples"
 HOSTILE = "</script><b>x"
@@ -33,10 +31,10 @@ def table(study):
     return path
 
 
-def shown(ratings, *, show_text=False, **options):
-    findings = own.findings(analyse(ratings, **options), credit=None, show_text=show_text)
-    shared = Shared()
-    return "".join(one.html(shared) for one in findings.page().sections) + shared.markup()
+def shown(ratings, **options):
+    """The one-call report's content."""
+    shared, views = Shared(), _views(ratings, HumanEvalParameters.parse(options))
+    return str(as_block([*views.values()]).html(shared) + shared.markup())
 
 
 def test_the_parameters_cell_holds_the_defaults(study):
@@ -50,7 +48,7 @@ def test_without_ratings_it_opens_on_the_papers_seven_points(execute, study):
     bleu = [0, -0.07, 0.38, 0.25, -1.95, -1.32, -3.23]
     pearson = stats.pearsonr(bleu, [3.31, 3.60, 3.84, 3.46, 2.78, 3.18, 2.72]).statistic
     assert "only 7 points" in text
-    assert f"En→Xx BLEU against En-De ratings, {pearson:.2f}" in text
+    assert f"BLEU over 7 systems, {pearson:.2f}" in text
     assert "published" in (study / "reports" / "human_eval.html").read_text("utf-8")
 
 
@@ -82,13 +80,44 @@ def test_a_study_with_a_single_rating_has_a_report(table):
     assert "one document" in shown(docxfer.read_ratings(table).head(1), language="en")
 
 
+def test_metrics_come_as_names_functions_and_files_of_scores(table):
+    lines = docxfer.read_ratings(table).select("hypothesis", "score").write_ndjson()
+    (file := table.with_name("comet.jsonl")).write_text(lines)
+    own = docxfer.Metric("mine", lambda hypotheses, *_: map(len, hypotheses))
+    chosen = HumanEvalParameters.parse({"metrics": ["ter", own], "score_files": f"comet={file}"})
+    assert [getattr(one, "name", one) for one in chosen.read_metrics()] == ["ter", "mine", "comet"]
+    page = shown(docxfer.read_ratings(table), metrics="bleu, ter", score_files=f"comet={file}")
+    assert "comet over 72 translated segments, 1.00" in page
+    with pytest.raises(docxfer.DocxferError, match=r"^score_files: .* as NAME=FILE"):
+        HumanEvalParameters.parse({"score_files": str(file)})
+
+
+@pytest.mark.slow
+def test_a_choice_of_raters_changes_the_views_and_the_export(study, table, lab):
+    path = study / "notebooks" / "human_eval.ipynb"
+    text = path.read_text("utf-8").replace("ratings = None", f"ratings = '{table.name}'")
+    path.write_text(text.replace("metrics = None", "metrics = 'chrf'"), "utf-8")
+    page = lab.open("human_eval")
+    lab.run_all()
+    page.get_by_text("Krippendorff's alpha is").last.wait_for()
+    page.locator(".widget-select-multiple select").first.select_option(label="r1")
+    page.get_by_text("No translation was scored by two raters").last.wait_for()
+    own = docxfer.read_ratings(table).filter(rater="r1", system=HOSTILE)["score"].mean()
+    page.get_by_text(f"a mean score of {own:.2f}").last.wait_for()
+    page.locator(".jp-CodeCell", has_text="sections = {").locator(".jp-InputPrompt").click()
+    lab.command("notebook:run-cell")
+    report = (study / "reports" / "human_eval.html").read_text("utf-8")
+    assert f"a mean score of {own:.2f}" in report
+    assert "Raters: r1" in report
+
+
 @pytest.mark.slow
 def test_the_report_draws_offline_and_keeps_names_as_text(execute, study, table, browser_page):
     execute("human_eval", ratings=table)
     page = browser_page.open(study / "reports" / "human_eval.html")
-    assert page.locator("svg.marks").count() == 3
+    assert page.locator("svg.marks").count() == 2
     assert HOSTILE in page.locator("p.lead").inner_text()
-    page.locator("select").first.select_option(label="ter")
+    page.get_by_label("Metric").first.select_option(label="TER")
     page.get_by_text("TER (lower is better)").first.wait_for()
     assert (browser_page.requests, browser_page.errors) == ([], [])
 

@@ -90,7 +90,7 @@ def test_a_sweep_survives_failures_and_skips_finished_runs(grid, execute, study)
 
 @pytest.mark.slow
 def test_ray_gives_the_local_scores(grid, execute, ray_address):
-    file = grid({"pretrain_steps": 40})
+    file = grid({"pretrain_steps": 40, "context": "anchored"})
     on_ray = execute("sweep", grid=file, workdir="ray", ray=ray_address)
     sweep.check(sweep.run(grid=file, workdir="local", workers=1))
 

@@ -1,26 +1,33 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 import docxfer
 
+RELEASED = Path(__file__).parents[1] / "fixtures" / "version_1"
 STORY = ["Anna found a lamp.", "It was old."]
 
 
 @pytest.fixture
 def run(study):
-    return docxfer.run(
-        **{"workdir": study, "languages": "de,fr", "pretrain_steps": 250, "finetune_steps": 150},
-        **{"batch_size": 16, "layers": 1, "width": 32, "beam": 1, "control": False},
-        **{"dev_documents": 1, "test_documents": 2, "contrastive_items": 6, "diagnostics": False},
-    )
+    [folder] = shutil.copytree(RELEASED / "runs", study / "runs").iterdir()
+    return folder
 
 
 @pytest.mark.slow
 def test_it_shows_both_translations_of_the_text(execute, run):
-    text = execute("translate", text=" ".join(STORY), language="de").text
-    assert "Translating en→de with transfer" in text
+    text = execute("translate", text=" ".join(STORY), language="es").text
+    assert "Translating en→es with transfer" in text
+    assert "The log-probability that context adds" in text
     for inference in ("sentence", "document"):
-        for translation in docxfer.load(run).translate(STORY, language="de", inference=inference):
+        for translation in docxfer.load(run).translate(STORY, language="es", inference=inference):
             assert " ".join(translation.split()) in text
+
+
+@pytest.mark.slow
+def test_an_exported_model_opens_though_it_brings_no_text(execute):
+    assert "There is no text to translate" in execute("translate", run=RELEASED / "exported").text
 
 
 @pytest.mark.slow

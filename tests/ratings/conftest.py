@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from docxfer.ratings.design import Protocol, draw
-from docxfer.ratings.store import Study
+from docxfer.ratings.store import RatingStudy
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def outputs():
 @pytest.fixture
 def make_study(tmp_path, outputs):
     def make(name="study", documents=10, raters_per_document=1, documents_per_rater=6, seed=1):
-        study = Study(tmp_path / f"{name}.sqlite")
+        study = RatingStudy(tmp_path / f"{name}.sqlite")
         protocol = Protocol(documents, raters_per_document, documents_per_rater, seed)
         study.create(draw(outputs, "en-de", protocol))
         return study

@@ -3,6 +3,7 @@ import pytest
 
 from docxfer import DocxferError
 from docxfer.ratings.design import Protocol, draw
+from docxfer.ratings.table import split_pair
 
 
 def items(outputs, documents=4, seed=1):
@@ -31,3 +32,31 @@ def test_a_version_does_not_give_the_system_away(outputs):
 def test_sentences_without_documents_are_refused(outputs):
     with pytest.raises(DocxferError, match="no document id"):
         items(outputs.with_columns(document=None))
+
+
+def test_the_fingerprint_is_the_one_that_version_1_stored():
+    texts = {"source": "s", "hypothesis": "h", "reference": "r"}
+    rows = pl.DataFrame({"system": "a", "document": "d", "position": [0, 1], **texts})
+    assert draw(rows, "pt-br-EN", Protocol(50, 1, 6, 1)).fingerprint.startswith("6f8a50663383d13a")
+
+
+@pytest.mark.parametrize(
+    ("pair", "languages"),
+    {
+        "EN-DE": ("en", "de"),
+        "pt-BR-en": ("pt-BR", "en"),
+        "pt_br-en": ("pt-BR", "en"),
+        "pt-br-EN": ("pt-BR", "en"),
+        "pt-BR-de": ("pt-BR", "de"),
+        "en-pt-BR": ("en", "pt-BR"),
+        "zh-Hant-pt-BR": ("zh-Hant", "pt-BR"),
+    }.items(),
+)
+def test_a_pair_splits_between_its_languages(pair, languages):
+    assert split_pair(pair) == languages
+
+
+@pytest.mark.parametrize("pair", ["ende", "en-", "en-pt-br"])
+def test_a_pair_without_one_reading_is_refused(pair):
+    with pytest.raises(DocxferError, match="Write it like"):
+        split_pair(pair)

@@ -1,5 +1,7 @@
 """The scores written here are made up, to test the readers."""
 
+from pathlib import Path
+
 import openpyxl
 import polars as pl
 import pytest
@@ -71,6 +73,12 @@ def test_an_unused_column_is_no_text_and_accents_make_no_second_rater(read):
     assert ratings.select("rater", "hypothesis").rows() == [("é", None)] * 2
 
 
+def test_two_spellings_of_a_name_are_kept_apart_with_a_warning(read):
+    with pytest.warns(DocxferWarning, match=r"'alpha' and 'Alpha\.' count as two systems"):
+        ratings = read("system,segment,score\nalpha,1,1\nAlpha.,2,2\n")
+    assert ratings["system"].to_list() == ["alpha", "Alpha."]
+
+
 def test_rows_without_a_score_are_named(read):
     with pytest.warns(DocxferWarning, match="line 4, 5, 6"):
         assert core(read(f"{TABLE}a,7,2,7,\na,7,3,7,NA\nTotal,,7,,6.5\n")) == ROWS
@@ -111,6 +119,58 @@ def test_mqm_errors_are_weighted_and_summed_for_each_rater(read):
     assert first == ("zh-en", 9, '"Eins', "Drei")
 
 
+def test_a_fault_of_the_source_and_a_free_rendering_cost_nothing():
+    ratings = docxfer.read_ratings(Path(__file__).with_name("mqm-source-issue.tsv"))
+    assert [*map(str, ratings["score"])] == ["0.0"] * 3  # and not -0.0
+
+
+def test_each_error_has_the_weight_that_googles_marot_gives_it(read):
+    weights = {
+        "Accuracy/Mistranslation\tCritical": 5,
+        "Accuracy/Source language fragment\tmajor": 5,
+        "Source error\tMajor": 0,
+        "Non-translation\tminor": 25,
+        "punctuation\tminor": 0.1,
+        "Style/Awkward\tTrivial": 0.1,
+        "Missed\tHOTW-test": 0,
+    }
+    rows = "".join(f"a\td\t{n}\t{n}\tr\ts\tt\t{error}\n" for n, error in enumerate(weights))
+    assert (-read(MQM + rows, "mqm.tsv")["score"]).to_list() == [*weights.values()]
+
+
+MAROT = "system\tdoc\tdocSegId\tglobalSegId\trater\tsource\ttarget\tcategory\tseverity\tmetadata"
+
+
+@pytest.mark.parametrize(
+    ("header", "overall", "segments"),
+    [
+        (MQM, (31, 32), [31, 32]),
+        (MQM.replace("\n", "\tcomment\n"), (31, 32), [31, 32]),
+        (f"{MAROT}\t# Documentation: a link\n", (31, 32), [31, 32]),
+        ("", (31, 32), [31, 32]),
+        (f"{MAROT}\n", (0, 0), [1, 2]),
+        (f"{MAROT}\n", ("d:1", "d:2"), [1, 2]),
+    ],
+)
+def test_every_layout_of_mqm(read, header, overall, segments):
+    rows = [
+        f'a\td\t1\t{overall[0]}\tr\ts\tt\tOther\tmajor\t{{"note": "x"}}',
+        f"a\td\t2\t{overall[1]}\tr\ts\tt\tOther\tminor\t{{}}",
+        f'a\td\t2\t{overall[1]}\t\ts\tt\t\t\t{{"segment": {{}}}}',  # it holds no rating
+    ]
+    ratings = read(header + "\n".join(rows), "mqm_generalMT2024_jazh.tsv")
+    assert ratings.select("pair", "segment", "score").rows() == [
+        ("ja-zh", segments[0], -5),
+        ("ja-zh", segments[1], -1),
+    ]
+
+
+def test_a_models_annotations_are_not_peoples(read):
+    rows = "".join(f"a\td\t1\t1\t{rater}\ts\tt\tOther\tMinor\n" for rater in ("r", "AutoMQM-1"))
+    with pytest.warns(DocxferWarning, match="1 rows by AutoMQM"):
+        assert read(MQM + rows, "mqm.tsv")["rater"].to_list() == ["r"]
+
+
 def test_direct_assessments_count_segments_through_sorted_documents(read, tmp_path):
     documents = "".join(
         f'<doc id="{name}"><src lang="ru"><seg id="1">s{name}</seg></src>'
@@ -121,6 +181,8 @@ def test_direct_assessments_count_segments_through_sorted_documents(read, tmp_pa
     (tmp_path / "test.ru-en.xml").write_text(f"<dataset>{documents}</dataset>")
     alone = read("SYS SID RAW.SCR Z.SCR N \nX.3 1 80 0.5 2 \n", "ad-seg-scores-ru-en.csv")
     assert alone.select("system", "document", "score", "z_score").rows() == [("X", None, 80, 0.5)]
+    quoted = read('"SYS SID RAW.SCR Z.SCR N "\n"X.3 1 80 0.5 2 "\n', "ad-seg-scores-ru-en.csv")
+    assert quoted.equals(alone)
     joined = docxfer.read_ratings(tmp_path)
     assert joined.select("document", "hypothesis", "reference").rows() == [("a", "ha", "ra")]
     read("SYS SID RAW.SCR Z.SCR N \nX.3 3 80 0.5 2 \n", "ad-seg-scores-ru-en.csv")

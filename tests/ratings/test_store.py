@@ -1,12 +1,14 @@
+import shutil
 import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 import docxfer
-from docxfer.ratings.store import Study, rater_name
+from docxfer.ratings.store import RatingStudy, rater_name
 
 
 def take_all(study, rater):
@@ -33,7 +35,7 @@ def test_raters_working_at_once_share_no_document_and_lose_no_score(make_study):
     path = make_study().path
 
     def rate(rater):
-        study = Study(path)
+        study = RatingStudy(path)
         take_all(study, rater)
         for key in study.blind(rater)["key"]:
             study.save([(rater, key, 4)])
@@ -52,6 +54,42 @@ def test_a_second_score_replaces_the_first(make_study):
     study.save([("007", key, 0)])
     ratings = docxfer.read_ratings(study.path)
     assert ratings.select("pair", "rater", "score").rows() == [("en-de", "007", 0)]
+    replaced = study.replaced().select(
+        "rater", "number", "version", "sentence", "score", "new_score"
+    )
+    assert replaced.rows() == [("007", 1, 1, 1, 2, 0)]
+
+
+def test_a_document_is_done_when_it_has_all_its_raters(make_study):
+    study = make_study(documents=2, raters_per_document=2)
+    sizes = []
+    for rater in "aab":
+        study.assign(rater)
+        study.save((rater, key, 3) for key in study.blind(rater)["key"])
+        sizes.append((study.size()["rated"], study.size()["turns"]))
+    assert sizes == [(0, 1), (0, 2), (1, 3)]
+
+
+def test_a_version_1_study_is_read_untouched_and_migrated_whole_on_use(tmp_path):
+    released = Path(__file__).parents[1] / "fixtures" / "version_1" / "synthetic-ratings.sqlite"
+    path = Path(shutil.copy(released, tmp_path))
+
+    def contents():
+        with closing(sqlite3.connect(path)) as database:
+            tables = ("study", "items", "assignments", "ratings")
+            rows = [sorted(database.execute(f"SELECT * FROM {table}")) for table in tables]
+            return database.execute("PRAGMA user_version").fetchone()[0], rows
+
+    (version, before), ratings = contents(), docxfer.read_ratings(path)
+    assert (version, path.read_bytes()) == (1, released.read_bytes())
+    with ThreadPoolExecutor(4) as pool:  # four raters open it at once
+        list(pool.map(RatingStudy.size, [RatingStudy(path)] * 4))
+    assert contents() == (2, before)
+    assert docxfer.read_ratings(path).equals(ratings)
+    study = RatingStudy(path)
+    study.save([("synthetic", study.blind("synthetic")["key"][0], 6)])
+    assert docxfer.read_ratings(path)["score"].to_list() == [6, *ratings["score"][1:]]
+    assert study.replaced().select("score", "new_score").rows() == [(0, 6)]
 
 
 def test_released_documents_go_to_others_but_finished_ones_do_not(make_study):
@@ -61,7 +99,7 @@ def test_released_documents_go_to_others_but_finished_ones_do_not(make_study):
     study.release("a")
     assert take_all(study, "b") == {2}
     assert docxfer.read_ratings(study.path).height == 7
-    assert study.size() == {"documents": 2, "systems": 3, "rated": 1}
+    assert study.size() == {"documents": 2, "systems": 3, "rated": 1, "turns": 1}
 
 
 def test_making_a_study_again_keeps_its_ratings(make_study):
@@ -77,7 +115,7 @@ def test_a_name_is_the_same_however_it_is_typed():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("PRAGMA user_version = 2", "version 2.*Upgrade"), ("DROP TABLE study", "as a rating study")],
+    [("PRAGMA user_version = 3", "version 3.*Upgrade"), ("DROP TABLE study", "as a rating study")],
 )
 def test_a_newer_or_foreign_database_is_refused(make_study, change, message):
     path = make_study().path

@@ -4,12 +4,13 @@ The baseline scores `LEVELS`, the control one more, and the transfer model in co
 than the baseline. Every interval is the value ± `noise`.
 """
 
+import json
 from itertools import product
 
 import polars as pl
 
 from docxfer.config import Parameters
-from docxfer.experiment.store import TABLES, StoredRun, write_run
+from docxfer.experiment.store import TABLES, StoredRun, write_run, write_table
 
 ACCURACY = "contrastive_accuracy"
 LEVELS = {ACCURACY: 50.0, "pronoun_f1": 60.0, "doc_bleu": 40.0, "bleu": 38.0, "bleu_uncased": 39.0}
@@ -81,6 +82,21 @@ def sweep(workdir, shares, gain, **given):
             return gain(metric=metric, language=language, split=split, **values)
 
         store(workdir, gain=own, control=p == 0.3, **values)
+
+
+def edit_info(run, **values):
+    (run.path / "run.json").write_text(json.dumps(run.info | values))
+
+
+def add_test_set(run, name, value):
+    """Give a finished run a further test set, on which every score and difference is `value`."""
+    for table, column in {"scores": "value", "comparisons": "difference"}.items():
+        rows = run.table(table)
+        more = rows.filter(split="test").with_columns(
+            pl.lit(value).alias(column), test_set=pl.lit(name), low=value - 1, high=value + 1
+        )
+        write_table(pl.concat([rows, more]), run.path / f"{table}.parquet")
+    edit_info(run, added_tests=[name])
 
 
 def _around(value, noise):

@@ -3,6 +3,7 @@ import re
 
 import altair as alt
 import polars as pl
+import pytest
 from markupsafe import Markup
 
 from docxfer.report.controls import Explorer, every
@@ -54,8 +55,33 @@ def test_a_page_loads_nothing_from_elsewhere_with_or_without_a_cache(tmp_path):
     assert page.write(tmp_path / "cached.html", cache=tmp_path / "cache").read_text("utf-8") == html
 
 
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_cached_script_that_was_cut_short_is_made_again(tmp_path, share):
+    page = Page("", [Section("", [Chart(alt.Chart(pl.DataFrame({"a": [1]})).mark_point())])])
+    good = page.write(tmp_path / "page.html", cache=tmp_path / "cache").read_bytes()
+    [script] = (tmp_path / "cache").iterdir()
+    size = script.stat().st_size
+    script.write_bytes(script.read_bytes()[: int(size * share)])
+    assert page.write(tmp_path / "page.html", cache=tmp_path / "cache").read_bytes() == good
+    assert script.stat().st_size == size
+
+
 def test_cells_are_formatted_by_type():
     columns = {"text": ["12N", None], "count": [1234, 5], "score": [-0.001, 2.346]}
-    table = Table(pl.DataFrame(columns | {"change": ["+1.0†", "−2.0"]}))
-    assert table.cells() == [["12N", "1,234", "0.00", "+1.0†"], ["–", "5", "2.35", "−2.0"]]
-    assert table.numeric() == [False, True, True, True]
+    columns |= {"change": [1.0, -2.0], "change p_below": [0.01, None], "p_value": [1e-4, 0.25]}
+    table = Table(pl.DataFrame(columns), signed=["change"])
+    assert table.cells() == [
+        ["12N", "1,234", "0.00", "+1.00†", "< 0.001"],
+        ["–", "5", "2.35", "−2.00", "0.250"],
+    ]
+    assert [column.numeric for column in table.columns()] == [False, True, True, True, True]
+
+
+def test_a_rows_metric_sets_its_decimals_and_intervals_are_joined():
+    columns = {"metric": ["bleu", "cxmi", "my_score"], "p": 0.3, "difference": 0.12345}
+    table = Table(pl.DataFrame(columns | {"low": [-1.0, 0.1, None], "high": [2.0, 0.2, None]}))
+    assert table.cells() == [
+        ["BLEU", "0.3", "+0.1", "−1.0 to +2.0"],
+        ["CXMI", "0.3", "+0.123", "+0.100 to +0.200"],
+        ["my_score", "0.3", "+0.123", "–"],
+    ]

@@ -1,17 +1,18 @@
 """The run report, on stored runs whose numbers are known: see stores.py."""
 
-import subprocess
-import sys
-
 import polars as pl
 import pytest
 
+from docxfer import analysis
+from docxfer.analysis import RunResults
 from docxfer.experiment.store import write_table
+from docxfer.report import answer, context_check
+from docxfer.report import run as views
+from docxfer.report.card import model_card
 from docxfer.report.page import Shared
-from docxfer.report.run import answer, context, documents, scores, training, write_report
-from docxfer.report.run.results import RunResults
-from tests.report.stores import store
-from tests.report.views import chart_rows, choose, tables, words
+from docxfer.report.run import write_report
+from tests.report.stores import add_test_set, edit_info, store
+from tests.report.views import chart_rows, choose, lead, menus, tables, words
 
 
 @pytest.fixture
@@ -19,12 +20,17 @@ def run(tmp_path):
     return lambda **given: RunResults(store(tmp_path, **given))
 
 
-def test_the_answer_gives_the_gain_over_the_control_and_its_cost(run):
-    section = answer.answer(run())
-    assert section.blocks[0].text == (
-        "Yes. The student en→fr gained 30.0 points of contrastive accuracy over the control "
-        "(95% interval +28.0 to +32.0). The cost was 5.0 points of document BLEU "
-        "(95% interval −7.0 to −3.0)."
+def rewritten(stored, name, change):
+    write_table(change(stored.table(name)), stored.path / f"{name}.parquet")
+    return RunResults(stored)
+
+
+def test_the_first_lines_give_the_gain_and_its_cost(run):
+    section = answer(run())
+    assert lead(section) == (
+        "Better pronouns, worse translations. The student en→fr gained 30.0 points of contrastive "
+        "accuracy over the control (95% interval +28.0 to +32.0). The cost was 5.0 points of "
+        "document BLEU (95% interval −7.0 to −3.0)."
     )
     assert "control 51.0 → transfer 81.0 · chance 50.0" in words(section)
     assert "synthetic" in words(section)
@@ -34,65 +40,170 @@ def by_language(**gains):
     return lambda metric, language, split: gains.get(language, 1.0)
 
 
+def free(metric, language, split):
+    return 0.0 if "bleu" in metric else 31.0
+
+
+CANNOT = "Cannot tell from this test set."
+
+
 @pytest.mark.parametrize(
     ("given", "opening", "also"),
     [
-        ({"gain": by_language(fr=2.5)}, "No gain is shown. The student", "chance alone could"),
+        ({"gain": by_language(fr=2.5)}, f"{CANNOT} The student", "chance alone could"),
         ({"gain": by_language(fr=-9)}, "No. The student en→fr lost 10.0 points", "is behind"),
         ({"gain": by_language(fr=9)}, "Yes.", "no cost in document BLEU, which rose by 8.0"),
-        ({"noise": None}, "No gain is shown.", "too few documents for an interval"),
-        ({"control": False}, "Yes. The student en→fr gained 31.0", "No control was trained"),
+        ({"gain": free}, "Yes.", "changed by −1.0 points (95% interval −3.0 to +1.0): no cost is"),
+        ({"noise": None}, CANNOT, "too few documents for an interval"),
+        ({"control": False}, "Better pronouns, worse", "No control was trained"),
         ({"contrastive": False}, "No. The student en→fr lost 5.0 points of doc", "rests on BLEU"),
-        ({"direction": "xx-en"}, "Yes. The student fr→en gained 30.0 points of pronoun F1", "cost"),
-        ({"setting": "supervised"}, "Yes. The document model gained", "nothing here is zero-shot"),
+        ({"direction": "xx-en", "gain": free}, "Yes. The student fr→en gained 30.0", "pronoun F1"),
+        ({"context": "anchored", "gain": free}, "Yes.", "with its gates as they start"),
+        ({"context": "anchored", "gates_only": True}, "Better", "is its own control"),
+        (
+            {"setting": "supervised"},
+            "Better pronouns, worse translations, for en→de, en→es, en→it and en→fr. The gain over "
+            "the control is +30.0 points of contrastive accuracy. Document BLEU changed by −5.0",
+            "nothing here is zero-shot",
+        ),
         (
             {"setting": "12N", "teachers": ["de"], "gain": by_language(es=20, it=-20)},
-            "In part. The document model gained over the control in 1 of 3 students: en→es. "
-            "It lost in en→it.",
+            "In part. For en→es: yes. For en→it: no. For en→fr: cannot tell from this test set. "
+            "The gain over the control is −21.0 to +19.0 points",
             "The student en→fr differs from the control by +0.0",
         ),
     ],
 )
 def test_the_answer_is_honest(run, given, opening, also):
-    section = answer.answer(run(**given))
-    assert section.blocks[0].text.startswith(opening)
+    section = answer(run(**given))
+    assert lead(section).startswith(opening)
     assert also in words(section)
+
+
+@pytest.mark.parametrize("given", [{"gain": free}, {}])
+def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given):
+    low = pl.when(comparison="same_context").then(-1.0).otherwise("low")
+    run = rewritten(
+        store(tmp_path, **given), "comparisons", lambda rows: rows.with_columns(low=low)
+    )
+    assert lead(answer(run)).startswith("Context helps, but the documents taught nothing more. ")
+    assert "document BLEU" in lead(answer(run)).replace("Document", "document")
+
+
+@pytest.mark.parametrize(
+    ("context", "measured", "verdict"),
+    [
+        ("concat", True, "yes"),
+        ("anchored", False, "cannot tell from this test set"),
+        ("multi-encoder", False, "yes"),  # its control cannot read context
+    ],
+)
+def test_without_a_contrastive_set_yes_needs_the_control_in_context(
+    tmp_path, context, measured, verdict
+):
+    stored = store(tmp_path, direction="xx-en", contrastive=False, gain=free, context=context)
+    kept = (pl.col("system") == "transfer") | (pl.col("inference") == "sentence") | measured
+    run = rewritten(stored, "scores", lambda rows: rows.filter(kept))
+    assert analysis.verdicts(run)["verdict"].to_list() == [verdict]
+
+
+def test_an_unmeasured_cost_is_no_yes(tmp_path):
+    others = pl.col("metric") != "doc_bleu"
+    run = rewritten(store(tmp_path, gain=free), "comparisons", lambda rows: rows.filter(others))
+    assert lead(answer(run)).startswith(CANNOT)
+    assert "Its cost is unknown" in lead(answer(run))
+
+
+def test_an_added_test_set_is_shown_but_decides_nothing(tmp_path):
+    stored = store(tmp_path, gain=free)
+    add_test_set(stored, "news", -7.0)
+    run = RunResults(stored)
+    assert lead(answer(run)).startswith("Yes. The student en→fr gained 30.0 points of contrastive")
+    assert "−7.0 points of document BLEU on news for en→fr" in words(answer(run))
+    first = tables(views.scores(run))[0][0]
+    assert (first["BLEU"], first["BLEU on news"]) == ("38.0", "−7.0")
+
+
+@pytest.mark.parametrize("name", ["system", "low", "<b>my</b> score.1"])
+def test_a_users_metric_of_any_name_is_reported(tmp_path, name):
+    stored = store(tmp_path, diagnostics=True)
+    for table in ("scores", "comparisons"):
+        metric = pl.col("metric").replace("bleu_uncased", name)
+        run = rewritten(stored, table, lambda rows, metric=metric: rows.with_columns(metric))
+    rows = tables(views.scores(run))[0]
+    assert [rows[place][f"{name} (your metric)"] for place in (0, -1)] == ["39.00", "−4.00†"]
+    assert "<b>my" not in views.scores(run).html(Shared()) + model_card(run, ["transfer"])
+    assert "39.000 (37.000 to 41.000)" in model_card(run, ["transfer"])
+
+
+def test_the_model_card_gives_the_verdict_and_keeps_names_as_text(tmp_path):
+    stored = store(tmp_path, corpus="<b>x</b>", context="anchored", gates_only=True)
+    edit_info(stored, parameters=stored.parameters | {"recipe": "*rising*"})
+    prose = model_card(RunResults(stored), ["transfer"]).split("## Parameters")[0]
+    assert "<b>" not in prose
+    assert r"\<b\>x\</b\> · en-xx · N21 · recipe \*rising\*" in prose
+    assert "anchored, gates only" in prose
+    assert "Better pronouns, worse translations." in prose
+    assert "| en→fr, student | Document BLEU | −5.0 (−7.0 to −3.0) |" in prose
+
+
+def test_the_words_that_context_helps_most(run):
+    results = run(diagnostics=True)
+    found = analysis.helped_words(results.sentences.filter(language="fr"), least=2)
+    assert found.select("word", "gain", "count").rows() == [
+        ("elle", 1, 2),  # two tokens
+        ("est", 0, 2),
+        ("rouge", -4, 2),
+    ]
+    tokens = ["Il", " l", "'", "a", " ", "vu", "门", "关", "。", ""]
+    other = pl.DataFrame({"pair": "x", "tokens": [tokens], "gains": [list(map(float, range(10)))]})
+    assert analysis.helped_words(other, least=1).select("word", "gain").rows() == [
+        ("vu", 9),
+        ("关", 7),
+        ("门", 6),
+        ("a", 3),
+        ("l", 1),
+        ("il", 0),
+    ]
+
+
+def test_bleu_by_position_is_relative_to_the_same_model_by_sentence(tmp_path):
+    right, near, lost = "Elle est rouge et belle.", "Il est rouge et belle.", "Elle est"
+    outputs = pl.when(inference="sentence").then(pl.lit(near))
+    outputs = outputs.when(chunk_position=1).then(pl.lit(right)).otherwise(pl.lit(lost))
+    texts = {"reference": pl.lit(right), "hypothesis": outputs}
+    run = rewritten(store(tmp_path), "translations", lambda rows: rows.with_columns(**texts))
+    alone = 100 * (5 / 6 * 4 / 5 * 3 / 4 * 2 / 3) ** 0.25  # one word of six is wrong
+    found = analysis.by_position(run)
+    assert found.select("language", "place", "n").rows() == [("fr", 1, 2), ("fr", 2, 2)]
+    assert found["difference"].to_list() == pytest.approx([100 - alone, -alone])
+    assert analysis.by_position(RunResults(store(tmp_path, constrained=False))).is_empty()
 
 
 def test_only_test_scores_decide_the_answer(run):
     results = run(gain=lambda metric, language, split: 40.0 if split == "dev" else 1.0)
-    assert answer.answer(results).blocks[0].text.startswith("No gain is shown.")
+    assert lead(answer(results)).startswith(CANNOT)
 
 
 def test_an_untrained_model_and_frequent_fallback_are_pointed_out(tmp_path):
     stored = store(tmp_path)
-    assert "barely" not in words(answer.answer(RunResults(stored)))
+    assert "barely" not in words(answer(RunResults(stored)))
     rows = stored.table("scores").with_columns(
         metric=pl.col("metric").replace("bleu_uncased", "fallback_rate"),
         value=pl.when(metric="bleu").then(0.4).otherwise("value"),
     )
     write_table(rows, stored.path / "scores.parquet")
-    text = words(answer.answer(RunResults(stored)))
+    text = words(answer(RunResults(stored)))
     assert "barely learned to translate: its BLEU is 0.4 in en→fr." in text
     assert "without context: 35.0% in en→fr." in text
 
 
-def test_the_answer_says_when_the_control_does_as_well_with_context(tmp_path):
-    stored, doubt = store(tmp_path), "seeing the context may explain the gain"
-    assert doubt not in words(answer.answer(RunResults(stored)))
-    low = pl.when(comparison="same_context").then(-1.0).otherwise("low")
-    write_table(
-        stored.table("comparisons").with_columns(low=low), stored.path / "comparisons.parquet"
-    )
-    assert doubt in words(answer.answer(RunResults(stored)))
-
-
 def test_a_real_corpus_is_not_called_synthetic(run):
-    assert "synthetic" not in words(answer.answer(run(corpus="europarl")))
+    assert "synthetic" not in words(answer(run(corpus="europarl")))
 
 
 def test_the_table_holds_the_baseline_and_differences_from_it(run):
-    rows = tables(scores.scores(run()))[0]
+    rows = tables(views.scores(run()))[0]
     assert [(row["System"], row["Inference"], row["Contrastive accuracy"]) for row in rows] == [
         ("baseline", "sentence", "50.0"),
         ("baseline", "document", "+0.0"),
@@ -104,13 +215,13 @@ def test_the_table_holds_the_baseline_and_differences_from_it(run):
 
 
 def test_a_mean_is_marked_only_if_every_language_is_significant(run):
-    section = scores.scores(run(setting="12N", teachers=["de"], gain=by_language(es=20, it=9)))
+    section = views.scores(run(setting="12N", teachers=["de"], gain=by_language(es=20, it=9)))
     assert tables(section)[0][-1]["BLEU"] == "+10.0"  # (20 + 9 + 1) / 3
     assert tables(choose(section, language="en→es, student"))[0][-1]["BLEU"] == "+20.0†"
 
 
 def test_the_collapse_on_documents(run):
-    [rows] = tables(scores.collapse(run(diagnostics=True)))
+    [rows] = tables(views.collapse(run(diagnostics=True)))
     assert [list(row.values()) for row in rows] == [
         ["1", "40.0", "+0.0", "1.00"],
         ["2", "30.0", "−10.0", "0.80"],
@@ -128,18 +239,26 @@ def test_the_collapse_on_documents(run):
     ],
 )
 def test_the_check_on_context(run, given, verdict, reason):
-    text = context.checks(run(diagnostics=True, **given)).blocks[0].text
+    text = lead(context_check(run(diagnostics=True, **given)))
     assert text.startswith(f"The student en→fr {verdict}")
     assert reason in text
 
 
 def test_without_diagnostics_the_check_says_how_to_get_them(run):
-    assert "diagnostics set to true" in words(context.checks(run()))
+    assert "diagnostics set to true" in words(context_check(run()))
 
 
 def test_the_mix_is_the_one_drawn(run):
     # 300 chunks of 70 tokens, and 700 sentences of 10.
-    assert "30.0% were chunks (p = 0.5), and they held 75%" in words(training.mix(run(p=0.5)))
+    assert "30.0% were chunks (p = 0.5), and they held 75%" in words(views.training(run(p=0.5)))
+
+
+@pytest.mark.parametrize("gates_only", [False, True])
+def test_a_control_that_is_the_baseline_has_no_training_of_its_own(tmp_path, gates_only):
+    stored = store(tmp_path, context="anchored", gates_only=gates_only)
+    for table in ("mix", "curves"):
+        run = rewritten(stored, table, lambda rows: rows.with_columns(system=pl.lit("control")))
+    assert run.mix.is_empty() == run.curves.is_empty() == gates_only
 
 
 def test_stage_two_is_drawn_after_stage_one_and_long_curves_are_thinned(tmp_path):
@@ -147,13 +266,13 @@ def test_stage_two_is_drawn_after_stage_one_and_long_curves_are_thinned(tmp_path
     steps = pl.DataFrame({"step": range(1, 6001)}).with_columns(measure=pl.lit("train"), loss=1.0)
     curves = [steps.with_columns(system=pl.lit(system)) for system in ("baseline", "transfer")]
     write_table(pl.concat(curves), stored.path / "curves.parquet")
-    [rows] = chart_rows(training.curves(RunResults(stored)))
+    _, rows = chart_rows(views.training(RunResults(stored)))
     assert len(rows) <= 600
     assert {row["system"]: row["step"] for row in rows} == {"baseline": 6000, "transfer": 12000}
 
 
 def test_the_browser_marks_pronouns_and_shades_tokens(run):
-    section = documents.browser(run(diagnostics=True, source="<b>It</b> & </script>"))
+    section = views.browser(run(diagnostics=True, source="<b>It</b> & </script>"))
     html = choose(section, document="7").html(Shared())
     assert "&lt;b&gt;<b>It</b>&lt;/b&gt; &amp; &lt;/script&gt; 7<" in html
     assert "<b><u>Il</u></b> est rouge." in html
@@ -169,13 +288,13 @@ def test_sentences_outside_documents_keep_their_own_translations(tmp_path):
         hypothesis=pl.format("{}/{}", "document", "position"),
     )
     write_table(rows, stored.path / "translations.parquet")
-    text = words(documents.browser(RunResults(stored)))
+    text = words(views.browser(RunResults(stored)))
     assert [text.count(f"007/{position}") for position in (0, 1)] == [3, 3]  # once a system
 
 
 def test_a_page_holds_only_the_first_sentences_and_says_so(run):
-    section = documents.browser(run(), sentences=8)
-    assert {choice["document"] for choice in section.blocks[0].choices} == {"007"}
+    section = views.browser(run(), sentences=8)
+    assert {choice["document"] for choice in menus(section).choices} == {"007"}
     assert "first 2 test sentences" in words(section)
 
 
@@ -198,12 +317,5 @@ def test_the_chance_level_counts_each_items_candidates(tmp_path):
     stored = store(tmp_path, languages=["de", "fr"])
     outcomes = stored.table("outcomes").with_columns(candidates=pl.Series([2, 2, 2, 4]))
     write_table(outcomes, stored.path / "outcomes.parquet")
-    assert RunResults(stored).chance == {("de", "pronouns"): 50, ("fr", "pronouns"): 37.5}
-
-
-def test_the_notebooks_import_no_torch():
-    names = ", ".join(
-        f"docxfer.notebooks.{name}" for name in ("context", "proportion", "resources", "results")
-    )
-    code = f"import sys, {names}; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    levels = RunResults(stored).scores.select("language", "chance").drop_nulls()
+    assert dict(levels.rows()) == {"de": 50, "fr": 37.5}

@@ -1,6 +1,6 @@
 """Reading what a view shows."""
 
-from docxfer.report.export import opening_blocks
+from docxfer.report.controls import Explorer
 from docxfer.report.page import Chart, Shared, Table
 
 
@@ -8,22 +8,30 @@ def words(block):
     return block.html(Shared()).striptags()
 
 
+def lead(block):
+    return next(block.parts()).text
+
+
 def tables(block):
-    """Each table of the opening view, as a list of rows by heading."""
-    found = [part for part in opening_blocks(block) if isinstance(part, Table)]
+    """Each table on screen, as a list of rows by heading."""
+    found = [part for part in block.parts() if isinstance(part, Table)]
     return [
-        [dict(zip(one.frame.columns, row, strict=True)) for row in one.cells()] for one in found
+        [dict(zip((c.heading for c in one.columns()), row, strict=True)) for row in one.cells()]
+        for one in found
     ]
 
 
 def chart_rows(block):
-    """The data of each chart of the opening view."""
-    charts = [part for part in opening_blocks(block) if isinstance(part, Chart)]
+    """The data of each chart on screen."""
+    charts = [part for part in block.parts() if isinstance(part, Chart)]
     return [next(iter(chart.spec["datasets"].values())) for chart in charts]
 
 
-def choose(section, **wanted):
+def menus(block):
+    return block if isinstance(block, Explorer) else block.blocks[0]
+
+
+def choose(block, **wanted):
     """The view that a section's menus show for these values."""
-    explorer = section.blocks[0]
-    matching = (c for c in explorer.choices if all(str(c[name]) == wanted[name] for name in wanted))
-    return explorer.view(**next(matching))
+    assert wanted.items() <= menus(block).settled(menus(block).chosen | wanted).items()
+    return menus(block).shown(**wanted)

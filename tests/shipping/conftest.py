@@ -1,5 +1,6 @@
 import io
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -7,22 +8,21 @@ import pytest
 import docxfer
 from docxfer import cli
 
+BRIEF = {"languages": "de,fr", "device": "cpu", "layers": 1, "width": 32, "batch_size": 16}
+BRIEF |= {"pretrain_steps": 250, "finetune_steps": 150, "doc_sentences": 3, "context_sentences": 2}
+BRIEF |= {"dev_documents": 1, "test_documents": 3, "contrastive_items": 6}
+BRIEF |= {"beam": 1, "diagnostics": False, "control": False, "preprocess": "halfwidth"}
+
 
 @pytest.fixture(scope="session")
-def run(tmp_path_factory):
-    """A briefly trained run on the synthetic stories. Tests must not change it."""
-    return docxfer.run(
-        **{"workdir": tmp_path_factory.mktemp("work"), "languages": "de,fr", "device": "cpu"},
-        **{
-            "pretrain_steps": 250,
-            "finetune_steps": 150,
-            "batch_size": 16,
-            "layers": 1,
-            "width": 32,
-        },
-        **{"dev_documents": 1, "test_documents": 3, "contrastive_items": 6, "doc_sentences": 3},
-        **{"beam": 1, "diagnostics": False, "control": False, "preprocess": "halfwidth"},
-    )
+def train(tmp_path_factory):
+    """Briefly trained runs on the synthetic stories, from one stage one. Do not change them."""
+    return partial(docxfer.run, workdir=tmp_path_factory.mktemp("work"), **BRIEF)
+
+
+@pytest.fixture(scope="session")
+def run(train):
+    return train()
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import errno
+import gzip
 import os
 import shutil
 import threading
@@ -8,6 +9,7 @@ import pytest
 import yaml
 
 import docxfer
+from docxfer.inference.translator import Translator
 
 ROOT = Path(__file__).parents[2]
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
@@ -59,6 +61,50 @@ def test_translate_explains_what_it_refuses(command, run, arguments, message):
     assert not done.out
 
 
+def subtitles(texts):
+    return "".join(
+        f"{n + 5}\n00:00:0{n},000 --> 00:00:0{n},900\n<i>{text}</i>\n\n"
+        for n, text in enumerate(texts)
+    )
+
+
+def test_translate_gives_subtitles_back_with_context_across_cues(command, run, model):
+    done = command("translate", run.path, stdin=subtitles(STORY).encode())
+    assert (done.code, done.out) == (0, subtitles(model.translate(STORY, language="fr")))
+    assert done.out != subtitles(model.translate(STORY, language="fr", inference="sentence"))
+
+
+def test_translate_takes_a_folder_and_names_what_it_leaves_out(command, run, model, save):
+    save("in/season/1.srt", subtitles(["Caf\xe9.", *STORY]), "cp1252")
+    save("in/notes.txt.gz", gzip.compress(STORY[0].encode()))
+    save("in/.hidden", "x"), save("in/a.md", "# A cup")
+    assert "give --output" in command("translate", run.path, "in").code
+    done = command("translate", run.path, "in", "-o", "out", "--encoding", "cp1252")
+    assert "2 of 3 files" in done.code
+    assert "a.md is Markdown" in done.err
+    assert {file.as_posix(): file.read_text("utf-8") for file in Path("out").rglob("*.*")} == {
+        "out/season/1.srt": subtitles(model.translate(["Caf\xe9.", *STORY], language="fr")),
+        "out/notes.txt": model.translate(STORY[:1], language="fr")[0] + "\n",
+    }
+    assert "is not empty" in command("translate", run.path, "in", "-o", "out").code
+    assert "already there" in command("translate", run.path, "-o", "out/notes.txt").code
+
+
+def test_translate_refuses_a_document_before_it_opens_the_model(command, save):
+    assert "is DOCX" in command("translate", "no-such-run", save("a.docx", "PK")).code
+
+
+def test_translate_names_the_lines_between_which_text_moved(command, run, monkeypatch):
+    def translate(_, sentences, *, inference, **__):
+        moved = [*sentences[:2], f"{sentences[2]} {sentences[3]}", "So.", sentences[4]]
+        return sentences if inference == "sentence" else moved
+
+    monkeypatch.setattr(Translator, "translate", translate)
+    text = "\n".join(["", *STORY]).encode()
+    assert "between these lines: 4, 5." in command("translate", run.path, stdin=text).err
+    assert "moved" not in command("translate", run.path, "--no-check", stdin=text).err
+
+
 def test_an_export_works_elsewhere_and_names_no_path(command, run, model, tmp_path):
     assert command("export", run.path, "model").code == 0
     folder = Path(shutil.move("model", tmp_path / "moved here"))
@@ -82,7 +128,13 @@ def test_the_model_card_gives_the_run_s_parameters_and_scores(command, run):
         system="transfer", inference="document", language="fr", metric="length_ratio"
     ).to_dicts()
     expected = "{value:.2f} ({low:.2f} to {high:.2f})".format(**score)
-    assert row[lines[0].index("transfer, document")] == expected
+    assert row[lines[0].index("Transfer, document")] == expected
+
+
+def test_a_model_trained_here_is_not_exported_for_transformers(command, run):
+    done = command("export", run.path, "model", "--format", "transformers")
+    assert "did not begin as a pretrained checkpoint" in done.code
+    assert not Path("model").exists()
 
 
 def test_export_overwrites_nothing(command, run):

@@ -39,7 +39,7 @@ def test_context_stops_at_a_blank_and_at_another_document(model):
         [],
         [""],
         ["One."],
-        ["猫が寝ている。", "🐈", "\u200b"],
+        ["猫が寝ている。", "🐈", "\u200bOne."],
         ["a [SEN] b", "[SEN]", "</s>"],
         ["a\nb"],
     ],
@@ -47,6 +47,11 @@ def test_context_stops_at_a_blank_and_at_another_document(model):
 def test_one_line_for_each_input(model, sentences, inference):
     found = model.translate(iter(sentences), language="fr", inference=inference)
     assert [len(text.splitlines()) for text in found] == [int(bool(text)) for text in sentences]
+
+
+def test_what_shows_nothing_translates_to_nothing(model):
+    unseen = ["\u200b", "\ufeff \u200d", "\u00ad", "\u2060\u200e", "\u3164", "\ufe0f", "\x00"]
+    assert model.translate(unseen, language="fr") == [""] * len(unseen)
 
 
 @pytest.mark.slow

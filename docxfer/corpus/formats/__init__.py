@@ -1,1 +1,1 @@
-"""One module a file format. Each turns a file into `Row`s, or into `Side`s that are yet to pair."""
+"""File formats. Each turns a file into `Row`s, or into `Monotext`s that are yet to be paired."""

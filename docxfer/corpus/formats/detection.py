@@ -4,39 +4,29 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from docxfer.corpus import limits, sheets
-from docxfer.corpus.formats import (
-    columns,
-    europarl,
-    iwslt,
-    json_lines,
-    parquet,
-    plain,
-    sgml,
-    spreadsheet,
-    tmx,
-    tsv,
-    wmt_xml,
-)
-from docxfer.corpus.formats.rows import Request, Row, Side
+from docxfer.corpus.formats import columns, delimited, plain, sgml, tmx, wmt_xml
+from docxfer.corpus.formats.rows import Monotext, Request, Row
 from docxfer.corpus.names import language_in_name
-from docxfer.corpus.streams import File
-from docxfer.corpus.text import read_head, refuse_empty
+from docxfer.io import limits, sheets
+from docxfer.io.markup import as_declared
+from docxfer.io.streams import File
+from docxfer.io.text import is_json, read_head, refuse_empty
 
 PAIR_FORMATS: dict[str, Callable[[File, Request], Iterator[Row]]] = {
-    "tsv": tsv.read,
-    "europarl": europarl.read,
-    "csv": spreadsheet.read,
-    "xlsx": spreadsheet.read,
-    "jsonl": json_lines.read,
-    "parquet": parquet.read,
+    "tsv": delimited.read_tsv,
+    "europarl": delimited.read_europarl,
+    "csv": delimited.read_spreadsheet,
+    "xlsx": delimited.read_spreadsheet,
+    "jsonl": columns.read_json,
+    "json": columns.read_json,
+    "parquet": columns.read_parquet,
     "tmx": tmx.read,
     "wmt-xml": wmt_xml.read,
 }
-SIDE_FORMATS: dict[str, Callable[[File], list[Side]]] = {
+SIDE_FORMATS: dict[str, Callable[[File], list[Monotext]]] = {
     "text": plain.read,
     "sgml": sgml.read,
-    "iwslt": iwslt.read,
+    "iwslt": plain.read_iwslt,
 }
 
 _ROOT = re.compile(
@@ -53,6 +43,7 @@ def detect(file: File, request: Request) -> str:
         return "xlsx"
     if re.match(rb"PAR1[^\t -~]", file.start()):
         return "parquet"
+    file = as_declared(file)
     refuse_empty(file)
     head = read_head(file)
     return _markup(file, head) or _lines(file, request, head)
@@ -60,7 +51,7 @@ def detect(file: File, request: Request) -> str:
 
 def _markup(file: File, head: list[str]) -> str | None:
     text = "\n".join(head).lstrip()
-    if json_lines.is_json(file):
+    if is_json(file):
         return "jsonl"
     declared = text[:9].lower().startswith(("<?xml", "<!doctype"))
     if declared and "<!ENTITY" in text:
@@ -70,7 +61,7 @@ def _markup(file: File, head: list[str]) -> str | None:
         return _ROOTS[root]
     if root == "doc" and re.search(r"<seg[\s>]", text, re.I):
         return "sgml"
-    if iwslt.METADATA.match(text) and (
+    if plain.IWSLT_METADATA.match(text) and (
         ".tags" in file.basename or re.search("<(talkid|url)>", text)
     ):
         return "iwslt"
@@ -80,15 +71,18 @@ def _markup(file: File, head: list[str]) -> str | None:
 def _lines(file: File, request: Request, head: list[str]) -> str:
     extensions = file.basename.lower().split(".")[1:]
     named_europarl = file.basename.lower().startswith("europarl-v") and head[0].count("\t") > 2
-    if named_europarl or europarl.day_column(head):
+    if (named_europarl or delimited.day_column(head)) and not request.columns:
         return "europarl"
-    if language_in_name(file.name, request.languages) and not {"tsv", "csv"} & {*extensions}:
+    table = {"tsv", "csv"} & {*extensions} or request.columns or request.header is not None
+    if language_in_name(file.name, request.languages) and not table:
         return "text"
     filled = [line for line in head if line.strip(" ")]
     tabs = 2 * sum("\t" in line for line in filled) >= len(filled)
-    delimiter = sheets.find_delimiter(head, partial(columns.is_header, file, request))
-    if "csv" in extensions and (delimiter or not tabs):
+    is_header = partial(columns.is_header, file, request)
+    header = next((line for line in head[:20] if sheets.find_delimiter([line], is_header)), "")
+    if "csv" in extensions and (header or not tabs):
         return "csv"
-    if delimiter and (head[0].startswith('"') or not tabs):  # quotes in a header are CSV's
+    # Quotation marks in a header are CSV's. A lone word such as `Text` is no sign of a table.
+    if header.startswith('"') or (re.search("[,;|]", header) and not tabs):
         return "csv"
-    return "tsv" if tabs or "tsv" in extensions else "text"
+    return "tsv" if tabs or table else "text"

@@ -1,17 +1,30 @@
-"""Line-aligned text, in which a `<d>` line starts a document, and its files of document ids."""
+"""One sentence a line: plain text, its files of document ids, and IWSLT's `train.tags`.
 
+In plain text a `<d>` line starts a document. IWSLT has lines of metadata around each talk.
+"""
+
+import re
 from collections.abc import Iterator
 from functools import partial
 
-from docxfer.corpus.formats.rows import Segment, Side
-from docxfer.corpus.streams import File
-from docxfer.corpus.text import read_head, read_lines
+from docxfer.corpus.formats.rows import Monotext, Segment
+from docxfer.io.streams import File
+from docxfer.io.text import read_head, read_lines
 
 MARKER = "<d>"
 
+_OPENING = ("doc", "url", "keywords", "speaker", "talkid", "title", "description")
+IWSLT_METADATA = re.compile(
+    rf"\s*<(/?)({'|'.join(_OPENING)}|reviewer|translator|transcript)(?:\s[^<>]*)?/?>([^<]*)"
+)
 
-def read(file: File) -> list[Side]:
-    return [Side(file, partial(_segments, file))]
+
+def read(file: File) -> list[Monotext]:
+    return [Monotext(file, partial(_segments, file))]
+
+
+def read_iwslt(file: File) -> list[Monotext]:
+    return [Monotext(file, partial(_talk_segments, file))]
 
 
 def read_ids(file: File) -> Iterator[str]:
@@ -36,3 +49,19 @@ def _segments(file: File) -> Iterator[Segment]:
         else:
             fresh = False
             yield Segment(number, document, line)
+
+
+def _talk_segments(file: File) -> Iterator[Segment]:
+    talks, talk, in_text = 1, "#1", False
+    for number, line in enumerate(read_lines(file), 1):
+        match = IWSLT_METADATA.match(line)
+        if match is None:
+            if in_text or line.strip():
+                in_text = True
+                yield Segment(number, talk, line)
+        elif not match[1] and match[2] in _OPENING:
+            if in_text:
+                talks, in_text = talks + 1, False
+                talk = f"#{talks}"
+            if match[2] == "talkid" and match[3].strip():
+                talk = match[3].strip()

@@ -1,15 +1,18 @@
 """What every format is given, and what it hands on."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from docxfer.corpus.names import find_languages, pair_in_name
-from docxfer.corpus.streams import File
+from docxfer.corpus.names import find_languages, pairs_in_name, sole_pair
 from docxfer.errors import InputError
+from docxfer.io.streams import File
 
-Unit = Literal["day", "chapter", "speaker"]
+Unit = Literal["day", "chapter", "speaker", "file", "sentence"]
+
+EMPTY_SIDE = "empty side"  # a `Row.fault`
+TITLES = "dropped: title above the header"  # counted, but no cause for a warning
 
 
 class Row(NamedTuple):
@@ -25,6 +28,15 @@ class Row(NamedTuple):
     position: int | None = None  # where the file says it
     fault: str | None = None  # the reason to drop it
 
+    @property
+    def is_boundary(self) -> bool:
+        return not (
+            self.source.strip()
+            or self.target.strip()
+            or self.fault
+            or (self.document or "").strip()
+        )
+
 
 class Segment(NamedTuple):
     """One sentence of a file that holds one language."""
@@ -37,7 +49,7 @@ class Segment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Side:
+class Monotext:
     """One language's text. `segments` starts from the top each time it is called."""
 
     file: File
@@ -49,38 +61,60 @@ class Side:
 
 @dataclass
 class Notes:
-    """What the user should hear about a reading: rows dropped or repaired, and doubts."""
+    """What the user should hear: rows dropped or repaired, doubts, and how each file was read."""
 
     counts: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    readings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller wants from a file."""
+    """What the caller has said about some files. Readers guess only what is left open."""
 
     languages: tuple[str, ...] = ()
-    assumed: bool = False  # the languages are wanted, but nobody said that this is their order
+    assumed: bool = False  # the languages are wanted, but nobody said that a file has them
     unit: Unit = "chapter"
+    header: bool | None = None
+    columns: Mapping[str, str | None] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
+    choices: dict[str, list[str]] = field(default_factory=dict)  # made so far, by file
 
     @property
     def monolingual(self) -> bool:
         return len(self.languages) == 1
 
+    def explain(self, file: File, choice: str) -> None:
+        """Add to the line that says how `file` was read."""
+        if choice not in self.choices.setdefault(file.name, []):
+            self.choices[file.name].append(choice)
+
     def unlabelled(self, file: File) -> tuple[str, ...]:
         """The languages, in order, of content that does not name them."""
-        if pair := pair_in_name(file.name, self.languages):
+        named = pairs_in_name(file.name, self.languages)
+        fits = len(named) == 1 and find_languages(self.languages, named[0])
+        stated = bool(self.languages) and not self.assumed
+        placed = {"source", "target"} <= self.columns.keys()
+        overruled = stated and (placed or not fits)
+        if not overruled and (pair := sole_pair(file, self.languages)):
+            self.explain(file, f"{', then '.join(pair)}, as its name says")
             return pair
         if not self.languages:
             raise InputError(
                 f"Cannot tell the languages of {file}. Put them in its name, as in x.de-en.tsv or "
                 'x.de and x.en, or give languages=("de", "en").'
             )
-        if self.assumed and not self.monolingual:
+        order = ", then ".join(self.languages)
+        self.explain(file, f"{order}, as {'given' if stated else 'assumed'}")
+        if named and not placed:
             self.notes.warnings.append(
-                f"{file} does not say its languages, so it is read as "
-                f"{', then '.join(self.languages)}. Give `languages` in the manifest to be sure."
+                f"{file} is read as {order}, as given, although its name suggests "
+                f"{' or '.join(map('-'.join, named))}."
+            )
+        elif self.assumed and not self.monolingual:
+            self.notes.warnings.append(
+                f"{file} does not say its languages, so it is read as {order}. "
+                "Give `languages` in the manifest to be sure."
             )
         return self.languages
 
@@ -90,6 +124,6 @@ class Request:
             return 0, 1
         if self.languages and (indices := find_languages(self.languages, available)):
             return indices
-        asked = " and ".join(self.languages)
-        remedy = f"{asked} was asked for" if asked else "`languages` must say which to read"
+        wanted = " and ".join(self.languages)
+        remedy = f"{wanted} was asked for" if wanted else "`languages` must say which to read"
         raise InputError(f"{place} holds {', '.join(available) or 'no language'}, but {remedy}.")

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterator
 from html.entities import html5
 
-from docxfer.corpus import limits
-from docxfer.corpus.formats.rows import Segment, Side
+from docxfer.corpus.formats.rows import Monotext, Segment
 from docxfer.corpus.names import as_language
-from docxfer.corpus.streams import File
-from docxfer.corpus.text import read_blocks
 from docxfer.errors import InputError
+from docxfer.io import limits
+from docxfer.io.markup import as_declared
+from docxfer.io.streams import File
+from docxfer.io.text import read_blocks
 from docxfer.languages import canonical
 
 _TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg|!entity)(?=[\s/>])([^<>]*+)>?", re.I)
@@ -23,7 +24,7 @@ _ATTRIBUTE = re.compile(r"""\b(\w++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'/]+))""
 _ENTITY = re.compile(r"&(#\d{1,7}|#[xX][\da-fA-F]{1,6}|\w+);")
 
 
-def read(file: File) -> list[Side]:
+def read(file: File) -> list[Monotext]:
     """One side for the source, and one for each time that the references go through a document."""
     sides: dict[tuple[bool, str | None, int], list[Segment]] = {}
     times: Counter[tuple[bool, str | None, str]] = Counter()
@@ -36,7 +37,7 @@ def read(file: File) -> list[Side]:
     if not any(sides.values()):
         raise InputError(f"{file} holds no <seg> elements.")
     return [
-        Side(file, segments.__iter__, language, is_source, keyed=True)
+        Monotext(file, segments.__iter__, language, is_source, keyed=True)
         for (is_source, language, _), segments in sides.items()
     ]
 
@@ -71,13 +72,15 @@ def _documents(file: File) -> Iterator[tuple[bool, str | None, str, list[Segment
 
 def _tags(file: File) -> Iterator[tuple[int, str, dict[str, str], str]]:
     """Each tag's line, name and attributes, and for a segment its text."""
-    content = "".join(read_blocks(file))
+    content = "".join(read_blocks(as_declared(file)))
     tags, line, offset = _TAG.finditer(content), 1, 0
     for match in tags:
         line, offset = line + content.count("\n", offset, match.start()), match.start()
         tag, text = (match[1] + match[2]).lower(), ""
         if tag == "!entity":
             raise limits.declares_entity(f"{file}, line {line},")
+        if limits.exceeds(match[3]):
+            raise limits.too_long(f"{file}, line {line},")
         if tag == "seg" and not match[3].endswith("/"):
             end = next((other for other in tags if other[2].lower() == "seg"), None)
             if end is None or not end[1]:

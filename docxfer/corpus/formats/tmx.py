@@ -4,46 +4,120 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from docxfer.corpus.formats.markup import read_elements
-from docxfer.corpus.formats.rows import Request, Row
-from docxfer.corpus.names import find_language
-from docxfer.corpus.streams import File
-from docxfer.languages import canonical
+from docxfer.corpus.formats.rows import EMPTY_SIDE, Request, Row
+from docxfer.corpus.names import find_language, pair_in_name
+from docxfer.errors import InputError
+from docxfer.io.markup import read_elements
+from docxfer.io.streams import File
+from docxfer.languages import UNSPACED, base_language, canonical
 
-_NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original file's markup, not text
 _NUMBERED = re.compile(r"([^:]+):(\d{1,12})")
+
+# Inline codes hold the original file's markup. Those that format text may lie within a word.
+_FORMATTING, _STANDING = {"bpt", "ept", "it", "ut", "bx", "ex"}, {"ph", "x"}
+_BREAK = re.compile(
+    r"</?(\w+:)?(br|cr|p|div|li|td|th|tr|h\d|tab|line-?break|hardreturn)\b|\\(line|par|tab|n|t)\b"
+    r"|&nbsp;|^(x-)?(lb|pb|cb|tab|break)$",
+    re.I,
+)
+_WITHIN_WORD = re.compile(
+    r"shy\b|wbr\b|soft-?hyphen|bookmark|\\-|</?(b|i|u|em|span|su[bp])\b", re.I
+)
+_SPACE, _MAYBE_SPACE = "\x01", "\x02"  # XML cannot hold these
+_GLUED = re.compile(
+    rf"(?<=[\w.,;:!?)\]”»])(?<![{UNSPACED}]){_MAYBE_SPACE}+(?=[\w(\[“„«¿¡])(?![{UNSPACED}])"
+)
+_AT_SPACE = re.compile(
+    rf"(?<![ {_MAYBE_SPACE}]){_MAYBE_SPACE}*+[ {_SPACE}][ {_SPACE}{_MAYBE_SPACE}]*+"
+)
 
 
 def read(file: File, request: Request) -> Iterator[Row]:
-    languages, source_language = request.languages, ""
+    languages = request.languages or _own_languages(file, request)
     seen: dict[str, None] = {}
     last: dict[str, tuple[int, int]] = {}  # each document's latest number and position
-    for line, element in read_elements(file, "header", "tu"):
-        if element.tag == "header":
-            source_language = canonical(element.get("srclang", ""))
-            continue
-        texts = {_language(tuv): _text(tuv.find("seg")) for tuv in element.iterfind("tuv")}
+    for line, unit in read_elements(file, "tu"):
+        texts = _variants(file, line, unit)
         seen |= dict.fromkeys(texts)
-        if not request.languages and len(seen) > max(1, len(languages)):
-            codes = sorted(seen, key=lambda code: code != source_language)
-            languages = tuple(codes[index] for index in request.choose(file, codes))
         found = [find_language(code, [*texts]) for code in languages]
-        source, target, *_ = ["" if i is None else [*texts.values()][i] for i in found] + ["", ""]
-        document, position = _place(element.get("tuid", ""), last)
-        fault = None if languages and None not in found else "one of the languages is missing"
+        sides = [[] if index is None else [*texts.values()][index] for index in found]
+        source, target, *_ = [" ".join(side) for side in sides] + [""]
+        fault = None
+        if None in found:
+            fault = "one of the languages is missing"
+        elif any(len(side) > 1 for side in sides):
+            fault = "two texts in one language"
+        elif not source and not target:
+            fault = EMPTY_SIDE
+        elif unit.find(".//sub") is not None:
+            request.notes.counts["repaired: text within an inline code left out"] += 1
+        document, position = _place(unit.get("tuid", ""), last)
         yield Row(line, languages, document, source, target, position=position, fault=fault)
-    if seen:
+    if seen and not all(any(find_language(x, [y]) == 0 for y in seen) for x in languages):
         request.choose(file, [*seen])
+
+
+def _own_languages(file: File, request: Request) -> tuple[str, ...]:
+    """The two that it holds, source first. A language's regions count as one, if it has several."""
+    source, seen = "", dict[str, None]()
+    for _, element in read_elements(file, "header", "tuv"):
+        if element.tag == "header":
+            source = base_language(element.get("srclang", ""))
+        else:
+            seen[_language(element)] = None
+    codes = sorted(seen, key=lambda code: base_language(code) != source)
+    if len(codes) > 2:
+        named = pair_in_name(file.name) or ()
+        if named and all(any(find_language(x, [y]) == 0 for y in codes) for x in named):
+            request.explain(file, f"{' and '.join(named)} of {', '.join(codes)}, as its name says")
+            return named
+        if len(bases := [*dict.fromkeys(map(_without_region, codes))]) == 2:
+            codes = bases
+    if len(codes) == 1:
+        raise InputError(f"{file} holds one side only, {codes[0]}: it has no translations.")
+    return tuple(codes[index] for index in request.choose(file, codes)) if codes else ()
+
+
+def _without_region(code: str) -> str:
+    """Chinese regions differ in script, so they stay apart."""
+    return code if base_language(code) == "zh" else re.sub(r"-([A-Z]{2}|\d{3})$", "", code)
 
 
 def _language(tuv: Element) -> str:
     return canonical(tuv.get("xml:lang") or tuv.get("lang") or "und")
 
 
-def _text(element: Element | None) -> str:
-    if element is None or element.tag in _NATIVE_CODE:
-        return ""
-    return (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)
+def _variants(file: File, line: int, unit: Element) -> dict[str, list[str]]:
+    """Each language's distinct texts."""
+    found: dict[str, list[str]] = {}
+    for tuv in unit.iterfind("tuv"):
+        segments, texts = tuv.findall("seg"), found.setdefault(_language(tuv), [])
+        if not segments and (tuv.text or "").strip():
+            raise InputError(f"{file}, line {line}: a <tuv> has no <seg>. Put its text in one.")
+        for segment in segments:
+            if (text := _text(segment)) and text not in texts:
+                texts.append(text)
+    return found
+
+
+def _text(segment: Element) -> str:
+    """Without inline codes. One that parts two words leaves a space."""
+    text = _marked(segment)
+    if len(segment):
+        text = _AT_SPACE.sub(" ", _GLUED.sub(" ", text)).replace(_MAYBE_SPACE, "")
+    return text.strip()
+
+
+def _marked(element: Element) -> str:
+    if element.tag in _FORMATTING | _STANDING:
+        hints = element.text or "", element.get("type", ""), element.get("ctype", "")
+        if any(map(_BREAK.search, hints)):
+            return _SPACE
+        within = element.tag in _FORMATTING or any(map(_WITHIN_WORD.search, hints))
+        return "" if within else _MAYBE_SPACE
+    if element.tag == "br":
+        return _SPACE
+    return (element.text or "") + "".join(_marked(child) + (child.tail or "") for child in element)
 
 
 def _place(tuid: str, last: dict[str, tuple[int, int]]) -> tuple[str | None, int | None]:

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 
 import polars as pl
 
-from docxfer.corpus.formats.markup import read_elements
 from docxfer.corpus.formats.rows import Request, Row
 from docxfer.corpus.names import find_languages
-from docxfer.corpus.streams import File, PathLike, one_file
 from docxfer.errors import InputError
+from docxfer.io.markup import read_elements
+from docxfer.io.streams import File, PathLike, one_file
 from docxfer.languages import canonical
 
 OUTPUT_SCHEMA = pl.Schema(

@@ -6,11 +6,10 @@ from typing import Literal
 
 import polars as pl
 
-from docxfer.corpus.dataset import ContrastiveSet, Corpus, LanguageData
 from docxfer.corpus.stories import pronouns
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import story
-from docxfer.corpus.table import MONOLINGUAL_SCHEMA, SCHEMA
+from docxfer.corpus.table import MONOLINGUAL_SCHEMA, SCHEMA, ContrastiveSet, Corpus, LanguageData
 
 LANGUAGES = ("de", "es", "it", "fr")
 VERSION = 2  # raised whenever the same arguments give other text

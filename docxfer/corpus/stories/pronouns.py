@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.corpus.contrastive import first_difference
+from docxfer.corpus.items import first_difference
 from docxfer.corpus.stories import lexicon, plot
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.lexicon import Kind, Noun

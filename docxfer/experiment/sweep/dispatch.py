@@ -12,7 +12,7 @@ from docxfer.errors import InputError
 from docxfer.experiment.sweep.estimate import Piece, pieces
 from docxfer.experiment.sweep.grid import Point
 from docxfer.experiment.sweep.workers import Job, Workers
-from docxfer.files import from_root, study_root, writing
+from docxfer.io.files import from_root, study_root, writing
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -21,7 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 class Outcome:
     run: str
     status: Literal["done", "failed", "finished before", "to do"]
-    seconds: float | None = None
+    seconds: float = 0.0  # spent in this sweep
     cause: str | None = None
     log: Path | None = None
 
@@ -76,7 +76,7 @@ def _job(point: Point, name: str) -> Job:
         folder.mkdir(parents=True, exist_ok=True)
         log.touch()
     # Every parameter is passed, so that edits to the notebook's own cell change no run.
-    return Job(study_root(), notebook, point.given.model_dump(mode="json"), output, log)
+    return Job(study_root(), notebook, point.written.model_dump(mode="json"), output, log)
 
 
 def _failure(future: "Future[int]", started: _Started) -> str | None:

@@ -1,11 +1,16 @@
 """The work in a run, which of it other runs share, and how long a sweep will take."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from docxfer.config import Parameters
-from docxfer.experiment.store import StoredRun
+from docxfer.config import Affects, Resolved
+from docxfer.errors import DocxferError, DocxferWarning
+from docxfer.experiment.cache import digest
+from docxfer.experiment.store import finished_runs
+from docxfer.experiment.sweep.workers import Workers
 
 # Orders of magnitude, for want of a finished run.
 _CORE_FLOPS, _GPU_FLOPS = 5e10, 1e14
@@ -14,16 +19,9 @@ _SENTENCE_TOKENS = 30
 _EVALUATED_SENTENCES = 5000  # a language's evaluation costs as much as training on so many
 _START_SECONDS = 15  # of a run's kernel, tables and report, which no stored timing holds
 
-_STAGE_ONE = {"corpus", "languages", "direction", "seed", "preprocess", "corpus_seed"}
-_STAGE_ONE |= {"dev_documents", "test_documents", "monolingual_share", "multi_clause_share"}
-_STAGE_ONE |= {"model", "layers", "width", "vocab_size", "pretrain_steps", "precision"}
-_STAGE_ONE |= {"batch_size", "batch_tokens", "learning_rate", "warmup_steps", "dropout"}
-_STAGE_ONE |= {"attention_dropout", "label_smoothing", "max_sentence_tokens"}
-_STAGE_ONE |= {"checkpoint_steps", "average_checkpoints"}
-_STAGE_TWO = _STAGE_ONE | {"setting", "teachers", "p", "documents", "context", "doc_sentences"}
-_STAGE_TWO |= {"context_sentences", "finetune_steps", "finetune_learning_rate", "max_chunk_tokens"}
-_EVALUATION = {"beam", "length_penalty", "min_length_ratio", "max_length_ratio", "constrained"}
-_EVALUATION |= {"fast", "sliding", "diagnostics"}
+_STAGE_ONE = Affects.CORPUS | Affects.VOCABULARY | Affects.SHAPE | Affects.STAGE_ONE
+_STAGE_TWO = _STAGE_ONE | Affects.STAGE_TWO | Affects.CONTEXT
+_EVALUATION = Affects.SEARCH | Affects.CHUNK_SEARCH | Affects.ROWS
 
 # By the first word of a stored timing's label. Any other prepares data for the baseline.
 _KINDS = {name: name for name in ("baseline", "control", "transfer", "backtranslator")}
@@ -54,7 +52,7 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} seconds"
 
 
-def pieces(run: Parameters, gpu: bool = False, threads: int = 1) -> dict[Piece, float]:
+def pieces(run: Resolved, gpu: bool = False, threads: int = 1) -> dict[Piece, float]:
     """A resolved run's work, in guessed seconds. Runs with an equal piece do it once.
 
     The cache's own keys need the corpus read, so these only steer the order and the estimate.
@@ -63,46 +61,62 @@ def pieces(run: Parameters, gpu: bool = False, threads: int = 1) -> dict[Piece, 
     weights = 28 * (run.layers or 6) * width**2 + (run.vocab_size or 32_000) * width
     token = 6 * weights / (_GPU_FLOPS if gpu else _CORE_FLOPS * threads)
 
-    def steps(count: int | None, sentences: float = 1) -> float:
-        tokens = run.batch_tokens or (run.batch_size or 0) * sentences * _SENTENCE_TOKENS
-        return (count or 0) * max(tokens * token, _SHORTEST_STEP)
+    def steps(count: int, sentences: float = 1) -> float:
+        tokens = run.batch_size * sentences * _SENTENCE_TOKENS if run.batch_size else None
+        return count * max((tokens or run.batch_tokens or 1) * token, _SHORTEST_STEP)
 
-    one, two = run.model_dump_json(include=_STAGE_ONE), run.model_dump_json(include=_STAGE_TWO)
-    sentences = 1 + (run.p or 0) * (run.document_context().sentences - 1)
+    one, two = digest(run.affecting(_STAGE_ONE)), digest(run.affecting(_STAGE_TWO))
+    sentences = 1 + run.p * (run.document_context().sentences - 1)
     work = {
         ("baseline", one): steps(run.pretrain_steps),
         ("transfer", two): steps(run.finetune_steps, sentences),
     }
-    if run.control:
-        work["control", two] = steps(run.finetune_steps)
-    passes = len(run.languages or ()) * (1 + run.sliding + run.diagnostics)
+    if run.control and not run.gates_only:
+        work["control", two] = steps(
+            run.finetune_steps, sentences if run.context == "anchored" else 1
+        )
+    passes = len(run.languages) * (1 + run.sliding + run.diagnostics)
     for system, key in list(work):
-        search = system + key + run.model_dump_json(include=_EVALUATION)
+        search = system + key + digest(run.affecting(_EVALUATION) | {"metrics": None})
         work["evaluation", search] = passes * _EVALUATED_SENTENCES * _SENTENCE_TOKENS * token
-    if run.documents == "backtranslated":
-        for code in run.teachers or ():
-            work["backtranslator", code + one] = steps(run.pretrain_steps)
+    for code in run.backtranslated:
+        work["backtranslator", code + one] = steps(run.pretrain_steps)
     return work
 
 
-def resolved(run: StoredRun) -> Parameters:
-    return Parameters.parse(run.parameters, str(run.path))
+@dataclass(frozen=True)
+class TimedRun:
+    parameters: Resolved
+    timings: dict[str, float]
+    threads: int | None  # unknown for the runs of the first release
 
 
-def estimate(
-    runs: Sequence[Parameters], finished: Sequence[StoredRun], workers: int, gpu: bool, threads: int
-) -> Estimate:
+def timed_runs(workdirs: Iterable[Path]) -> list[TimedRun]:
+    """The finished runs, but for those that this release cannot read, of which it warns."""
+    found = []
+    for run in (run for workdir in workdirs for run in finished_runs(workdir)):
+        try:
+            parameters = Resolved.parse(run.parameters)
+            found.append(TimedRun(parameters, run.info["timings"], run.info.get("threads")))
+        except (DocxferError, KeyError) as error:
+            text = f"The sweep skips the stored run {run.path}, which it cannot read: {error}"
+            warnings.warn(text, DocxferWarning, stacklevel=2)
+    return found
+
+
+def estimate(runs: Sequence[Resolved], finished: Sequence[TimedRun], workers: Workers) -> Estimate:
     """The time for `runs`, with each guess scaled by how it fared on alike `finished` runs."""
+    gpu, threads = workers.gpu, min(workers.threads, workers.cores) or 1
     wanted = {(run.corpus, run.model) for run in runs}
     guessed: defaultdict[str, float] = defaultdict(float)
     timed: defaultdict[str, float] = defaultdict(float)
     done: set[Piece] = set()
-    alike = [run for run in finished if (resolved(run).corpus, resolved(run).model) in wanted]
+    alike = [one for one in finished if (one.parameters.corpus, one.parameters.model) in wanted]
     for stored in alike:
-        for piece, seconds in pieces(resolved(stored), gpu, threads).items():
+        for piece, seconds in pieces(stored.parameters, gpu, stored.threads or threads).items():
             guessed[piece[0]] += seconds
             done.add(piece)
-        for label, seconds in stored.info["timings"].items():
+        for label, seconds in stored.timings.items():
             timed[_KINDS.get(label.split()[0], "baseline")] += seconds
     overall = sum(timed.values()) / sum(guessed.values()) if alike else 1.0
     scales = {kind: timed[kind] / seconds for kind, seconds in guessed.items() if seconds}
@@ -117,4 +131,6 @@ def estimate(
     distinct = {piece: seconds for work in left for piece, seconds in work.items()}
     total = sum(distinct.values()) + _START_SECONDS * len(runs)
     longest = max((sum(work.values()) + _START_SECONDS for work in left), default=0)
-    return Estimate(max(total / workers, longest), len(alike))
+    # Workers beyond the cores only take turns.
+    at_once = workers.count if gpu else min(workers.count, max(workers.cores / threads, 1))
+    return Estimate(max(total / at_once, longest), len(alike))

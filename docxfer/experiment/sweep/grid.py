@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,23 +11,16 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from docxfer.config import Parameters
-from docxfer.corpus.loading import open_corpus
+from docxfer.corpus.lookup import open_corpus
 from docxfer.errors import ParameterError
-from docxfer.experiment.plan import Plan
-from docxfer.experiment.roles import with_roles
-from docxfer.experiment.store import Run
-from docxfer.files import from_root
+from docxfer.experiment.plan import Hashes, Plan
+from docxfer.io.files import from_root
 from docxfer.validation import Settings, read_yaml
 
 MAX_RUNS = 10_000
 
 Values = dict[str, Any]
 Axes = dict[str, list[Any]]
-
-# Points that differ only in these share one plan's hashes of the corpus and the checkpoint.
-_UNHASHED = {"setting", "students", "teachers", "p", "control", "seed", "doc_sentences"}
-_UNHASHED |= {"context_sentences", "pretrain_steps", "finetune_steps", "batch_size", "batch_tokens"}
-_UNHASHED |= {"learning_rate", "finetune_learning_rate", "warmup_steps", "dropout", "beam"}
 
 
 class _Grid(Settings):
@@ -41,11 +34,12 @@ class _Grid(Settings):
 class Point:
     """One run of a sweep."""
 
-    given: Parameters
+    written: Parameters  # as the grid has them, before any default is filled in
     plan: Plan
 
     def finished(self) -> bool:
-        return self.plan.remaining() is None and Run(self.plan.folder).report.exists()
+        run = self.plan.stored()
+        return run is not None and self.plan.is_complete() and run.report.exists()
 
 
 def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
@@ -60,15 +54,15 @@ def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
     expanded: list[tuple[str, Parameters]] = []
     for where, axes in blocks.items():
         with _within(where):
-            expanded += ((where, given) for given in _expand(axes, MAX_RUNS - len(expanded)))
+            expanded += ((where, written) for written in _expand(axes, MAX_RUNS - len(expanded)))
         _check_size(file, len(expanded))
-    hashed: dict[str, Plan] = {}
+    hashes = Hashes()
     points: dict[Path, Point] = {}
-    for where, given in expanded:
+    for where, written in expanded:
         with _within(where):
-            point = _point(given, hashed)
+            point = _point(written, hashes)
             if earlier := points.get(point.plan.folder):
-                point = _point(given.also_measuring(earlier.given.model_dump()), hashed)
+                point = _point(written.also_measuring(earlier.written.model_dump()), hashes)
         points[point.plan.folder] = point
     return list(points.values())
 
@@ -113,8 +107,8 @@ def _expand(axes: Axes, room: int) -> Iterator[Parameters]:
                 f"configuration cannot be {configuration!r}. Write `each`, or name the "
                 "`teachers` or the `students`."
             )
-        for given in _each_language(values):
-            found = _each_configuration(given) if configuration else [given]
+        for written in _each_language(values):
+            found = _each_configuration(written) if configuration else [written]
             yield from found
             if (room := room - len(found)) < 0:
                 return
@@ -127,17 +121,13 @@ def _each_language(values: Values) -> list[Parameters]:
     return [Parameters.parse(values | {"languages": [code]}) for code in corpus.languages]
 
 
-def _each_configuration(given: Parameters) -> list[Parameters]:
+def _each_configuration(written: Parameters) -> list[Parameters]:
     """Each language as N21's student or 12N's teacher, unless the roles are settled."""
-    role = {"N21": "students", "12N": "teachers"}.get(given.setting)
-    if role is None or given.students or given.teachers:
-        return [given]
-    return [given.model_copy(update={role: (code,)}) for code in open_corpus(given).languages]
+    role = {"N21": "students", "12N": "teachers"}.get(written.setting)
+    if role is None or written.students or written.teachers:
+        return [written]
+    return [written.model_copy(update={role: (code,)}) for code in open_corpus(written).languages]
 
 
-def _point(given: Parameters, hashed: dict[str, Plan]) -> Point:
-    key = given.model_dump_json(exclude=_UNHASHED)
-    if key not in hashed:
-        hashed[key] = Plan.of(given.model_dump())
-    resolved = with_roles(given.with_defaults(), hashed[key].corpus.languages)
-    return Point(given, replace(hashed[key], parameters=resolved))
+def _point(written: Parameters, hashes: Hashes) -> Point:
+    return Point(written, Plan.of(written.model_dump(), hashes))

@@ -35,6 +35,7 @@ class Workers:
     gpu: bool
     threads: int  # of each
     submit: Callable[[Job, int], "Future[int]"]  # takes a worker's number, gives an exit status
+    cores: int  # that they all share
 
     def __str__(self) -> str:
         cores = f"{self.threads} thread{'s' * (self.threads > 1)}"
@@ -73,7 +74,7 @@ def local_workers(runs: Sequence[Parameters], count: int | None) -> Iterator[Wor
         return pool.submit(execute, job, threads)
 
     with ThreadPoolExecutor(count) as pool:
-        yield Workers(count, gpus > 0, threads, submit)
+        yield Workers(count, gpus > 0, threads, submit, cores)
 
 
 @contextmanager
@@ -94,7 +95,8 @@ def ray_workers(runs: Sequence[Parameters], count: int | None, address: str) -> 
         count = min(count or gpus or sum(one // threads for one in cores) or 1, len(runs))
         share = {"num_gpus": 1, "num_cpus": 0} if gpus else {"num_cpus": threads}
         task = ray.remote(max_retries=0, **share)(execute)
-        yield Workers(count, gpus > 0, threads, lambda job, _: task.remote(job, threads).future())
+        submit = lambda job, _: task.remote(job, threads).future()  # noqa: E731
+        yield Workers(count, gpus > 0, threads, submit, sum(cores))
     finally:
         ray.shutdown()
 

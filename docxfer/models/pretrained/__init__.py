@@ -1,18 +1,17 @@
-"""Hugging Face encoder-decoders as stage one: T5, Marian, and M2M-100 with NLLB.
+"""Hugging Face encoder-decoders as stage one: T5, mT5, MADLAD, Marian, M2M-100 and NLLB.
 
-transformers reads the files and tokenises. The layers are run here, on flat rows and with the
-search's own cache, under weight names that no release of transformers can change.
+transformers reads the files and tokenises. The weights go into our own Transformer, under names
+that no release of transformers can change.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from docxfer.models.pretrained.checkpoint import Checkpoint
-from docxfer.models.pretrained.conversion import copy_weights, shape_of
-from docxfer.models.pretrained.network import Network
+from docxfer.models.pretrained.conversion import architecture_of, converted
 from docxfer.models.pretrained.tags import tags_for
 from docxfer.models.pretrained.vocabulary import PretrainedVocabulary
-from docxfer.settings import Pretrained
+from docxfer.models.transformer import Transformer
+from docxfer.settings import Architecture, Pretrained
 
 
 def fingerprint(name: str, pairs: Sequence[Sequence[str]]) -> str:
@@ -26,17 +25,10 @@ def load_vocabulary(name: str) -> PretrainedVocabulary:
     return PretrainedVocabulary(Checkpoint(name))
 
 
-def load_model(name: str, design: Pretrained) -> Network:
+def architecture(name: str, use: Pretrained) -> Architecture:
     checkpoint = Checkpoint(name)
-    network = _network(checkpoint, design)
-    copy_weights(checkpoint, network)
-    return network.eval()
+    return architecture_of(checkpoint.config, tags_for(checkpoint, use.pairs), use)
 
 
-def empty_model(folder: Path, design: Pretrained) -> Network:
-    """The model whose vocabulary was saved in `folder`, for the caller to set its weights."""
-    return _network(Checkpoint(str(folder)), design)
-
-
-def _network(checkpoint: Checkpoint, design: Pretrained) -> Network:
-    return Network(shape_of(checkpoint.config), tags_for(checkpoint, design.pairs), design)
+def load_model(name: str, use: Pretrained) -> Transformer:
+    return converted(Checkpoint(name), architecture(name, use)).eval()

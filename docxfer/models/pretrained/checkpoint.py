@@ -1,6 +1,7 @@
 """A Hugging Face model's files, in a folder or on the hub."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from torch import Tensor
 
 from docxfer.errors import DocxferError, InputError, ParameterError, import_extra
 
-_FAMILIES = ("t5", "marian", "m2m_100")
+_FAMILIES = ("t5", "mt5", "marian", "m2m_100")
 # All but the weights: the configuration, and the tokeniser of any family.
 _DESCRIPTION = (
     "added_tokens.json",
@@ -30,6 +31,7 @@ _DESCRIPTION = (
     "vocab.json",
 )
 _WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first that the model has
+_EMBEDDING = re.compile(r"(shared|embed_tokens)\.weight$")
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,11 @@ class Checkpoint:
             config = transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         if config.model_type not in _FAMILIES:
             raise ParameterError(
-                f"model: {self.name} is of type {config.model_type!r}. "
-                "Choose a T5, Marian (OPUS-MT), M2M-100 or NLLB model."
+                f"model: {self.name} is of type {config.model_type!r}, which docxfer cannot run. "
+                "Choose a T5, mT5, MADLAD, Marian (OPUS-MT), M2M-100 or NLLB model."
             )
         if not getattr(config, "share_encoder_decoder_embeddings", True):
-            raise ParameterError(
-                f"model: {self.name} has separate source and target embeddings. "
-                "Choose a Marian model with a joint vocabulary."
-            )
+            raise self._two_embeddings()
         return config
 
     @cached_property
@@ -67,12 +66,17 @@ class Checkpoint:
     def weights(self) -> dict[str, Tensor]:
         folder = self._weight_files()[0].parent
         with self._reading("weights") as transformers:
+            # Tying fills in the embeddings that a file leaves out, and keeps those that it holds.
             model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                folder, dtype=torch.float32, output_loading_info=True
+                folder, dtype=torch.float32, output_loading_info=True, tie_word_embeddings=True
             )
             if missing := sorted(report["missing_keys"]):
                 raise ValueError(f"{missing[0]} is missing")
-        return dict(model.state_dict())
+        weights = dict(model.state_dict())
+        first, *others = (weights[name] for name in weights if _EMBEDDING.search(name))
+        if not all(torch.equal(first, other) for other in others):
+            raise self._two_embeddings()
+        return weights
 
     def digest(self) -> str:
         total = hashlib.sha256()
@@ -89,6 +93,12 @@ class Checkpoint:
     def _folder(self) -> Path:
         return self._fetch(_DESCRIPTION)
 
+    def _two_embeddings(self) -> ParameterError:
+        return ParameterError(
+            f"model: {self.name} has separate source and target embeddings. "
+            "Choose a model with a joint vocabulary and one embedding."
+        )
+
     def _description_files(self) -> list[Path]:
         return [self._folder / name for name in _DESCRIPTION if (self._folder / name).is_file()]
 
@@ -104,10 +114,13 @@ class Checkpoint:
             return Path(self.name)
         try:
             return _download(self.name, tuple(patterns))
-        except (OSError, ValueError) as error:
+        except DocxferError:
+            raise
+        except Exception as error:  # a broken connection raises what the hub's HTTP client does
             raise ParameterError(
-                f"model: {self.name} is no folder, and the Hugging Face hub does not give it "
-                f"({_first_line(error)}). Check the name and the network."
+                f"model: {self.name} is no folder, and its download from the Hugging Face hub "
+                f"failed ({_first_line(error)}). Check the name, the network and the free space, "
+                "then run again. The files that came whole are kept."
             ) from error
 
     @contextmanager

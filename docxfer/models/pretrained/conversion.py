@@ -1,119 +1,147 @@
-"""From transformers' configurations and weight names to a `Network`'s."""
+"""From transformers' configurations and weight names to our Transformer's."""
 
-import math
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor
 
-from docxfer.errors import InputError
+from docxfer.errors import ParameterError
+from docxfer.models.layers import ACTIVATIONS
 from docxfer.models.pretrained.checkpoint import Checkpoint
-from docxfer.models.pretrained.layers import Shape, Side
-from docxfer.models.pretrained.network import Network
+from docxfer.models.pretrained.tags import Tags
+from docxfer.models.transformer import Transformer
+from docxfer.settings import Architecture, Pretrained
 
-# Applied in order to one of our names, these give theirs. {} is k and then v, which we fuse.
+# Applied in order to one of our names, these give theirs. {a,b} stands for weights that we fuse.
 _T5_NAMES = {
-    r"^words$": "shared.weight",
-    r"^output$": "lm_head.weight",
-    r"\.norm\.": ".final_layer_norm.",
-    r"\.relative\.": ".block.0.layer.0.SelfAttention.relative_attention_bias.",
-    r"\.layers\.": ".block.",
-    r"\.attention_norm": ".layer.0.layer_norm",
-    r"\.source_attention_norm": ".layer.1.layer_norm",
+    r"^words": "shared",
+    r"^output\.": "lm_head.",
+    r"^(..coder)\.": r"\1.block.",
+    r"^(..coder)_norm": r"\1.final_layer_norm",
+    r"^in_source": "encoder",
+    r"^in_target": "decoder",
+    r"positions": "block.0.layer.0.SelfAttention.relative_attention_bias",
+    r"residuals\.(.)\.norm": r"layer.\1.layer_norm",
     r"\.attention\.": ".layer.0.SelfAttention.",
-    r"\.source_attention\.": ".layer.1.EncDecAttention.",
-    r"^(encoder.*)\.feed_forward": r"\1.layer.1.feed_forward",
-    r"^(decoder.*)\.feed_forward": r"\1.layer.2.feed_forward",
-    r"feed_forward_norm": "layer_norm",
-    r"feed_forward\.output": "DenseReluDense.wo",
-    r"feed_forward\.inner": "DenseReluDense.wi",
-    r"feed_forward\.gate": "DenseReluDense.wi_1",
-    r"\.query\.": ".q.",
-    r"\.key_value\.": ".{}.",
+    r"source_attention": "layer.1.EncDecAttention",
+    r"^(encoder.*)feed_forward": r"\1layer.1.DenseReluDense",
+    r"^(decoder.*)feed_forward": r"\1layer.2.DenseReluDense",
+    r"Dense\.0": "Dense.wi",
+    r"Dense\.2": "Dense.wo",
+    r"project": "{q,k,v}",
+    r"query": "q",
+    r"key_value": "{k,v}",
     r"\.output\.": ".o.",
 }
-_GATED_T5_NAMES = _T5_NAMES | {r"\.wi\.": ".wi_0."}
+_GATED_T5_NAMES = _T5_NAMES | {r"\.wi\.": ".{wi_0,wi_1}."}
 _MARIAN_AND_M2M_NAMES = {
-    r"^(?=encoder|decoder)": "model.",
-    r"^words$": "model.shared.weight",
-    r"^output$": "lm_head.weight",
-    r"^bias$": "final_logits_bias",
-    r"\.norm\.": ".layer_norm.",
-    r"\.attention": ".self_attn",
-    r"\.source_attention": ".encoder_attn",
-    r"attn_norm": "attn_layer_norm",
-    r"feed_forward_norm": "final_layer_norm",
-    r"feed_forward\.inner": "fc1",
-    r"feed_forward\.output": "fc2",
-    r"\.query\.": ".q_proj.",
-    r"\.key_value\.": ".{}_proj.",
+    r"^words": "model.shared",
+    r"^output\.": "lm_head.",
+    r"^output_bias": "final_logits_bias",
+    r"^(..coder)\.": r"model.\1.layers.",
+    r"^(..coder)_norm": r"model.\1.layer_norm",
+    r"residuals\.0\.norm": "self_attn_layer_norm",
+    r"(decoder.*)residuals\.1\.norm": r"\1encoder_attn_layer_norm",
+    r"residuals\..\.norm": "final_layer_norm",
+    r"source_attention": "encoder_attn",
+    r"attention": "self_attn",
+    r"feed_forward\.0": "fc1",
+    r"feed_forward\.2": "fc2",
+    r"project": "{q,k,v}_proj",
+    r"query": "q_proj",
+    r"key_value": "{k,v}_proj",
     r"\.output\.": ".out_proj.",
 }
+BY_TOKEN = ("words.weight", "output.weight", "output_bias")
 
 
-def shape_of(config: Any) -> Shape:
-    width = config.d_model
-    common = {"vocab_size": config.vocab_size + 1, "width": width, "pad": config.pad_token_id}
-    if config.model_type == "t5":
-        encoder, decoder = (
-            Side(layers, config.num_heads, config.d_kv, config.d_ff)
-            for layers in (config.num_layers, config.num_decoder_layers)
-        )
-        return Shape(
-            "t5",
-            encoder=encoder,
-            decoder=decoder,
-            activation=config.dense_act_fn,
-            gated=config.is_gated_act,
-            tied=config.scale_decoder_outputs,  # T5 scales exactly where it ties
-            output_scale=width**-0.5 if config.scale_decoder_outputs else 1.0,
-            epsilon=config.layer_norm_epsilon,
-            buckets=(config.relative_attention_num_buckets, config.relative_attention_max_distance),
-            **common,
-        )
-
-    def side(name: str) -> Side:
-        layers, heads, hidden_width = (
-            getattr(config, f"{name}_{size}") for size in ("layers", "attention_heads", "ffn_dim")
-        )
-        return Side(layers, heads, width // heads, hidden_width)
-
-    return Shape(
-        config.model_type,
-        encoder=side("encoder"),
-        decoder=side("decoder"),
-        activation=config.activation_function,
-        tied=config.tie_word_embeddings,
-        embedding_scale=math.sqrt(width) if config.scale_embedding else 1.0,
-        positions=config.max_position_embeddings,
-        **common,
+def architecture_of(config: Any, tags: Sequence[Tags], use: Pretrained) -> Architecture:
+    family = _t5 if config.model_type in ("t5", "mt5") else _marian_or_m2m
+    shape = Architecture(
+        vocab_size=config.vocab_size + 1,  # with [SEN]
+        languages=0,
+        width=config.d_model,
+        dropout=use.dropout,
+        attention_dropout=use.attention_dropout,
+        source_tags=[one.source for one in tags],
+        target_tags=[one.target for one in tags],
+        **family(config),
     )
+    if shape.activation not in ACTIVATIONS:
+        raise ParameterError(
+            f"model: its activation is {shape.activation!r}, and docxfer has only "
+            f"{', '.join(ACTIVATIONS)}."
+        )
+    if config.model_type == "marian":
+        return replace(shape, pre_norm=False, output_bias=True, zero_token=config.pad_token_id)
+    if config.model_type == "m2m_100":
+        return replace(shape, first_position=config.pad_token_id + 1, closed_rates=True)
+    return shape
+
+
+def _t5(config: Any) -> dict[str, Any]:
+    scaled = getattr(config, "scale_decoder_outputs", False)  # mT5 never is
+    return {
+        "layers": config.num_layers,
+        "decoder_layers": config.num_decoder_layers,
+        "heads": config.num_heads,
+        "head_width": config.d_kv,
+        "hidden_width": config.d_ff,
+        "pre_norm": True,
+        "norm": "rms",
+        "epsilon": config.layer_norm_epsilon,
+        "activation": config.dense_act_fn,
+        "gated_activation": config.is_gated_act,
+        "biases": False,
+        "scaled_embedding": False,
+        "scaled_attention": False,
+        "scaled_output": scaled,
+        "tied": scaled,  # T5 scales exactly where it ties
+        "buckets": (config.relative_attention_num_buckets, config.relative_attention_max_distance),
+    }
+
+
+def _marian_or_m2m(config: Any) -> dict[str, Any]:
+    return {
+        "layers": config.encoder_layers,
+        "decoder_layers": config.decoder_layers,
+        "heads": config.encoder_attention_heads,
+        "decoder_heads": config.decoder_attention_heads,
+        "hidden_width": config.encoder_ffn_dim,
+        "decoder_hidden_width": config.decoder_ffn_dim,
+        "pre_norm": True,
+        "activation": config.activation_function,
+        "scaled_embedding": config.scale_embedding,
+        "tied": config.tie_word_embeddings,
+        "max_positions": config.max_position_embeddings,
+    }
+
+
+def their_names(name: str, shape: Architecture) -> list[str]:
+    """The weights of transformers that, one after another, make up our weight `name`."""
+    names = _MARIAN_AND_M2M_NAMES
+    if shape.buckets:
+        names = _GATED_T5_NAMES if shape.gated_activation else _T5_NAMES
+    for ours, theirs in names.items():
+        name = re.sub(ours, theirs, name)
+    fused = re.fullmatch(r"(.*)\{(.*)\}(.*)", name)
+    return [fused[1] + part + fused[3] for part in fused[2].split(",")] if fused else [name]
 
 
 @torch.no_grad()
-def copy_weights(checkpoint: Checkpoint, network: Network) -> None:
+def converted(checkpoint: Checkpoint, shape: Architecture) -> Transformer:
     """[SEN] starts as a copy of the end symbol: the model already knows that it ends a sentence."""
-    theirs, shape, end = checkpoint.weights(), network.shape, checkpoint.config.eos_token_id
-    names = _MARIAN_AND_M2M_NAMES
-    if shape.family == "t5":
-        names = _GATED_T5_NAMES if shape.gated else _T5_NAMES
-    for name, parameter in network.named_parameters():
-        weight = _find(theirs, name, names)
-        if name in ("words", "output", "bias"):
+    theirs, end = checkpoint.weights(), checkpoint.config.eos_token_id
+    [words] = their_names("words.weight", shape)
+    # Some checkpoints have an output layer of their own, whatever their configuration says.
+    tied = shape.tied and torch.equal(theirs[words], theirs["lm_head.weight"])
+    model = Transformer(replace(shape, tied=tied))
+    for name, parameter in model.named_parameters():
+        weight = torch.cat([theirs[part] for part in their_names(name, shape)])
+        if name in BY_TOKEN:
             weight = weight.squeeze(0)
             weight = torch.cat([weight, weight[[end]]])
         parameter.copy_(weight)
-    if not torch.equal(network.output[:-1], theirs["lm_head.weight"]):
-        raise InputError(
-            f"model: {checkpoint.name} has an output layer of its own, though its configuration "
-            "ties it to the embedding. Set tie_word_embeddings to false in its config.json."
-        )
-
-
-def _find(weights: dict[str, Tensor], name: str, names: dict[str, str]) -> Tensor:
-    for ours, theirs in names.items():
-        name = re.sub(ours, theirs, name)
-    return (
-        torch.cat([weights[name.format(part)] for part in "kv"]) if "{}" in name else weights[name]
-    )
+    return model

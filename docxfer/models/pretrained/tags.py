@@ -9,8 +9,10 @@ from typing import Any
 from docxfer.errors import ParameterError, import_extra
 from docxfer.models.pretrained.checkpoint import Checkpoint
 
-# A Marian, an M2M-100 and an NLLB tag. The one group that matches is the language.
-TAG = re.compile(r">>(.+)<<|__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})")
+# A Marian, an M2M-100, an NLLB and a MADLAD tag. The one group that matches is the language.
+TAG = re.compile(r">>(.+)<<|__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|<2([a-z][\w-]+)>")
+# What models write for a macrolanguage, where CLDR does not already take the two for one.
+_MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu", "fuv": "ff", "taq": "tmh"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Tags:
 
 
 def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tags]:
-    family = {"t5": _t5, "marian": _marian, "m2m_100": _m2m}[checkpoint.config.model_type]
+    family = {"marian": _marian, "m2m_100": _m2m}.get(checkpoint.config.model_type, _t5)
     tags = [family(checkpoint, source, target) for source, target in pairs]
     targets = sorted({target for _, target in pairs})
     if len(targets) > 1 and tags[0] == Tags():
@@ -34,7 +36,7 @@ def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tag
 
 
 def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
-    """The prompt that its configuration gives for the pair."""
+    """The prompt that its configuration gives for the pair, or else MADLAD's `<2xx>`."""
     prompts = {
         match.groups(): task["prefix"]
         for name, task in (getattr(checkpoint.config, "task_specific_params", None) or {}).items()
@@ -43,7 +45,16 @@ def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
     for (reads, writes), prompt in prompts.items():
         if _closest(source, [reads]) and _closest(target, [writes]):
             return Tags(tuple(checkpoint.tokeniser.encode(prompt, add_special_tokens=False)))
-    offered = ", ".join("-".join(pair) for pair in prompts) or "none"
+    if tags := _tags(checkpoint.tokeniser):
+        prompt = f"<2{_choose(checkpoint, 'into', target, tags)}>"
+        return Tags(tuple(checkpoint.tokeniser.encode(prompt, add_special_tokens=False)))
+    if not prompts:
+        raise ParameterError(
+            f"model: {checkpoint.name} has no prompts for translating, as mT5 has none until it is "
+            "taught. Copy it to a folder, and give its config.json one for each pair: "
+            f'"task_specific_params": {{"translation_{source}_to_{target}": {{"prefix": "..."}}}}.'
+        )
+    offered = ", ".join("-".join(pair) for pair in prompts)
     raise ParameterError(
         f"model: {checkpoint.name} cannot translate {source}-{target}. The pairs in its "
         f"task_specific_params are: {offered}. Change languages or direction, or the model."
@@ -97,8 +108,9 @@ def _closest(code: str, offered: Collection[str]) -> str | None:
         for name in (code, *offered)
         if langcodes.tag_is_valid(name)
     }
-    language = tags.get(code, "").split("-")[0]
-    same = [name for name in offered if name in tags and tags[name].split("-")[0] == language]
+    bases = {name: tag.split("-")[0] for name, tag in tags.items()}
+    languages = {name: _MACROLANGUAGES.get(base, base) for name, base in bases.items()}
+    same = [name for name in offered if name in tags and languages[name] == languages.get(code)]
     return min(
         same, key=lambda name: (langcodes.tag_distance(tags[code], tags[name]), name), default=None
     )

@@ -1,16 +1,18 @@
 (() => {
   const shared = JSON.parse(document.getElementById("shared").textContent);
   const actions = { export: true, source: false, compiled: false, editor: false };
+  const narrow = matchMedia("(max-width: 720px)").matches;
 
   function draw(root) {
     for (const chart of root.querySelectorAll(".chart:not(.vega-embed)")) {
       const spec = { ...shared[chart.dataset.spec], datasets: shared[chart.dataset.rows] };
+      if (narrow && spec.columns) spec.columns = 1;
       vegaEmbed(chart, structuredClone(spec), { mode: "vega-lite", renderer: "svg", actions });
     }
   }
 
   function explore(explorer) {
-    const { names, choices, views } = shared[explorer.dataset.content];
+    const { names, numeric, choices, views, opening } = shared[explorer.dataset.content];
     const [form, stage] = explorer.children;
     const menus = names.map((name) => {
       const label = form.appendChild(document.createElement("label"));
@@ -19,11 +21,12 @@
     });
 
     // Fit each menu to those before it, keeping its value where that is still on offer.
-    function settle() {
+    function settle(wanted) {
       let open = choices.map((_, index) => index);
       menus.forEach((menu, place) => {
         const options = [...new Set(open.map((index) => choices[index][place]))];
-        const value = options.includes(menu.value) ? menu.value : options[0];
+        const value = options.includes(wanted[place]) ? wanted[place] : options[0];
+        if (numeric[place]) options.sort((a, b) => a.replaceAll(",", "") - b.replaceAll(",", ""));
         menu.replaceChildren(...options.map((text) => new Option(text, text, false, text === value)));
         menu.disabled = options.length < 2;
         open = open.filter((index) => choices[index][place] === value);
@@ -31,14 +34,15 @@
       return open[0];
     }
 
-    settle();
+    settle(choices[opening]);
     form.addEventListener("change", () => {
       stage.style.minHeight = `${stage.offsetHeight}px`; // so that the page does not jump
-      stage.innerHTML = shared[views[settle()]];
+      stage.innerHTML = shared[views[settle(menus.map((menu) => menu.value))]];
       draw(stage);
     });
   }
 
+  document.getElementById("untrusted")?.remove();
   document.querySelectorAll(".explorer").forEach(explore);
   draw(document);
 })();

@@ -1,10 +1,15 @@
 """The formats with tags: SGML, IWSLT, WMT XML and TMX."""
 
+from pathlib import Path
+
 import pytest
 
 from docxfer import read_corpus
 from docxfer.corpus.formats.wmt_xml import read_outputs
 from docxfer.errors import DocxferWarning, InputError
+from docxfer.io import markup
+
+CASES = Path(__file__).parents[2] / "fixtures" / "corpora"
 
 
 def document(name, *texts, attributes=""):
@@ -187,3 +192,84 @@ def test_tmx_has_documents_only_where_its_ids_say_so(save, rows):
 def test_bad_xml_names_its_cause(save, text, message):
     with pytest.raises(InputError, match=message):
         read_corpus(save("x", text))
+
+
+@pytest.mark.parametrize(
+    ("name", "pairs", "warns"),
+    [
+        ("two-tuv-one-language", ["Der Zug kommt.", "The train comes."], "1 dropped: two texts"),
+        ("line-break-code", ["Der rote Zug kommt.", "The red train comes."], None),
+        (
+            "control-character",
+            ["Der Zug kommt.", "The train comes.", "Die Tür ist zu.", "The door is shut."],
+            None,
+        ),
+        ("latin1-declared", ["Die Tür ist zu.", "The door is shut."], None),
+        ("regions.de-en", ["Es regnet.", "It rains.", "Es schneit.", "It snows."], None),
+    ],
+)
+def test_tmx_as_translation_tools_write_it(rows, name, pairs, warns):
+    assert [text for row in rows(CASES / f"{name}.tmx", warns=warns) for text in row[2:]] == pairs
+
+
+def test_a_tuv_needs_its_seg():
+    with pytest.raises(InputError, match="line 3: a <tuv> has no <seg>"):
+        read_corpus(CASES / "no-seg.tmx")
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ('one<ph type="lb"/>two', "one two"),
+        ('One.<ph x="1"/>Two', "One. Two"),
+        ("one<ut>\\line </ut>two", "one two"),
+        ("one<ept>&lt;/li&gt;</ept><bpt>&lt;li&gt;</bpt>two", "one two"),
+        ("one <ph>{0}</ph> two<ph>{1}</ph>.", "one two."),
+        ("<bpt>&lt;b&gt;</bpt>W<ept>&lt;/b&gt;</ept>ord", "Word"),
+        ("Haus<ph>&amp;shy;</ph>tür", "Haustür"),
+        ('红色<ph x="1"/>火车', "红色火车"),
+        ("one\x0btwo&#31;three&#x9;four &#x1F600;", "one two three\tfour 😀"),
+    ],
+)
+def test_an_inline_code_parts_words_only_where_the_original_did(save, rows, written, text):
+    assert rows(save("x", tmx(unit(en=written, de="b"))))[0][2] == text
+
+
+def test_a_control_character_at_the_end_of_a_block(save, rows):
+    for padding in range(65_418, 65_432):
+        assert rows(save("x", tmx(unit(en="a" * padding + "&#x1E;z", de="b"))))[0][2][-3:] == "a z"
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved", "text"),
+    [
+        ("windows-1252", "cp1252", "„Tür“"),
+        ("Shift_JIS", "shift_jis", "電車"),
+        ("UTF-16", "utf-16", "„Tür“"),
+        ("UTF-16", "utf-8", "„Tür“"),
+    ],
+)
+def test_a_declared_encoding(save, rows, declared, saved, text):
+    content = tmx(unit(en="a\x1eb", de=text)).replace("?>", f' encoding="{declared}"?>')
+    assert rows(save("x", content, saved)) == [(None, None, "a b", text)]
+
+
+def test_an_empty_unit_is_counted_and_makes_no_documents(save, rows):
+    path = save("x", tmx(unit(en="a", de="A"), unit(en="", de="<ph/>"), unit(en="b", de="B")))
+    assert [row[0] for row in rows(path, warns="1 dropped: empty side")] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: tmx(unit(en="<hi>a</hi>" * 3_000_000, de="b")),
+        lambda: tmx(unit("a" * 50_000_000, en="a", de="b")),
+        lambda: tmx(unit("a" * 1_000_001, en="a", de="b")),
+    ],
+)
+def test_a_huge_element_is_refused_before_it_is_read(save, monkeypatch, build):
+    fed, feed = [], markup._Collector.feed
+    monkeypatch.setattr(markup._Collector, "feed", lambda *x: fed.append(len(x[1])) or feed(*x))
+    with pytest.raises(InputError, match="segment limit of 1 MB"):
+        read_corpus(save("x", build()))
+    assert sum(fed) < 4_000_000

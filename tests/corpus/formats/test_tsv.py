@@ -114,3 +114,14 @@ def test_europarl_units(save, rows, unit, documents):
 def test_monolingual_europarl_has_no_target(save):
     table = read_corpus(save("europarl-v10.de.tsv", "a\tep-00-01-17\t1\t1\nb\tep-00-01-17\t1\t2\n"))
     assert table.row(1) == ("de", None, "ep-00-01-17/1", 1, "b", None, [], None)
+
+
+def test_a_tab_inside_a_europarl_segment_drops_its_row_and_leaves_a_gap(save, rows):
+    text = "".join(f"{pair}\tep-00-01-17\t1\t1\n" for pair in ("a\tA", "b\tc\tB C", "d\tD"))
+    found = rows(save("x.de-en.tsv", text), warns="1 dropped: more columns")
+    assert found == [("ep-00-01-17/1", 0, "a", "A"), ("ep-00-01-17/1", 2, "d", "D")]
+
+
+def test_a_header_without_a_source_is_not_read_as_a_pair(save):
+    with pytest.raises(InputError, match="has the fields doc_id, target, but needs"):
+        read_corpus(save("x.de-en.tsv", "doc_id\ttarget\nd1\tYes.\n"))

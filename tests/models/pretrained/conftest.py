@@ -50,25 +50,28 @@ def numbered(file, pieces):
     return str(file)
 
 
-def t5(transformers, scratch, **changes):
+def t5(transformers, scratch, kind="T5", tags=(), **changes):
     pieces = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *subwords(scratch / "a", "unigram")]
+    pieces += [(tag, 0.0) for tag in tags]
     pieces += [("<extra_id_1>", 0.0), ("<extra_id_0>", 0.0)]
     tokeniser = transformers.T5Tokenizer(vocab=pieces, extra_ids=2)
     tasks = {f"translation_en_to_{code}": {"prefix": text} for code, text in PROMPTS.items()}
-    config = transformers.T5Config(
+    config = getattr(transformers, f"{kind}Config")(
         **{"vocab_size": len(tokeniser) + 3, "d_model": 16, "d_kv": 6, "d_ff": 24, "num_heads": 2},
         **{"num_layers": 2, "num_decoder_layers": 3, "decoder_start_token_id": 0},
         **{"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20},
-        task_specific_params=tasks,
+        task_specific_params=None if tags else tasks,
         **changes,
     )
-    model = transformers.T5ForConditionalGeneration(config)
+    model = getattr(transformers, f"{kind}ForConditionalGeneration")(config)
     if changes:
         model.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn_like(model.shared.weight))
     return tokeniser, model
 
 
-def marian(transformers, scratch, source="en", target="roa", tags=(">>fra<<", ">>deu<<")):
+def marian(
+    transformers, scratch, source="en", target="roa", tags=(">>fra<<", ">>deu<<"), head=None
+):
     pieces = subwords(scratch / "source", "unigram") + subwords(scratch / "target", "bpe")
     tokens = ["</s>", "<unk>", *tags, *dict(pieces), "<pad>"]
     tokeniser = transformers.MarianTokenizer(
@@ -84,6 +87,9 @@ def marian(transformers, scratch, source="en", target="roa", tags=(">>fra<<", ">
     )
     model = transformers.MarianMTModel(config)
     model.final_logits_bias.normal_()
+    if head:  # an output layer of its own, which the configuration admits or not
+        model.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn_like(model.lm_head.weight))
+        config.tie_word_embeddings = head == "undeclared"
     return tokeniser, model
 
 
@@ -102,9 +108,14 @@ def m2m(transformers, scratch, nllb=False):
     return tokeniser, transformers.M2M100ForConditionalGeneration(config)
 
 
+GATED = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
 BUILDERS = {
     "t5": (t5, {}),
-    "flan-t5": (t5, {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+    "flan-t5": (t5, GATED),
+    "mt5": (t5, GATED | {"kind": "MT5"}),
+    "madlad": (t5, GATED | {"tags": ("<2de>", "<2fr>")}),
+    "marian-own-head": (marian, {"head": "declared"}),
+    "marian-undeclared-head": (marian, {"head": "undeclared"}),
     "marian": (marian, {}),
     "marian-en-fr": (marian, {"target": "fr", "tags": ()}),
     "m2m": (m2m, {}),
@@ -118,7 +129,7 @@ def checkpoint(tmp_path_factory):
     transformers = pytest.importorskip("transformers")
 
     @cache
-    def build(name, **changes):
+    def build(name, convertible=False, **changes):
         torch.manual_seed(0)
         builder, options = BUILDERS[name]
         scratch, folder = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp(name)
@@ -126,11 +137,19 @@ def checkpoint(tmp_path_factory):
         with torch.no_grad():  # norms and biases start alike, which would hide a swap of two
             for weight in model.parameters():
                 weight += 0.2 * torch.randn_like(weight) * (weight.dim() == 1)
+        if convertible and "t5" not in name:  # CTranslate2 has one number of heads
+            model.config.decoder_attention_heads = model.config.encoder_attention_heads
         tokeniser.save_pretrained(folder)
         model.save_pretrained(folder)
         return folder
 
     return build
+
+
+@pytest.fixture(params=[name for name in BUILDERS if name != "marian-en-fr"])
+def variant(request):
+    """Each family, and each of its kin that is read differently."""
+    return request.param
 
 
 @pytest.fixture(params=["t5", "flan-t5", "marian", "m2m", "nllb"])

@@ -1,9 +1,13 @@
 """Tokenisers, languages and files: what is served, and what is refused."""
 
 import json
+import re
 import shutil
 
 import pytest
+from langcodes import Language
+from langcodes.data_dicts import MACROLANGUAGES
+from safetensors.torch import load_file, save_file
 
 from docxfer.errors import InputError, ParameterError
 from docxfer.models import pretrained
@@ -47,6 +51,9 @@ def test_text_survives_a_round_trip(checkpoint, family):
         ("m2m", ("pt-BR", "zh"), ["__pt__"], ["__zh__"]),
         ("nllb", ("zh", "zh-TW"), ["zho_Hans"], ["zho_Hant"]),
         ("nllb", ("ar", "ko"), ["arb_Arab"], ["kor_Hang"]),
+        ("nllb", ("no", "ps"), ["nob_Latn"], ["pbt_Arab"]),
+        ("nllb", ("nn", "ms"), ["nno_Latn"], ["zsm_Latn"]),
+        ("m2m", ("nb", "pbt"), ["__no__"], ["__ps__"]),
     ],
 )
 def test_languages_get_the_family_s_own_names(checkpoint, name, pair, source, target):
@@ -60,16 +67,28 @@ def test_languages_get_the_family_s_own_names(checkpoint, name, pair, source, ta
     [
         ("t5", [("en", "de"), ("en", "es")], "cannot translate en-es.*en-de, en-fr"),
         ("t5", [("fr", "en")], "cannot translate fr-en"),
+        ("madlad", [("de", "es")], "into es, only into de, fr"),
         ("marian", [("en", "es")], "into es, only into deu, fra"),
         ("marian", [("de", "fr")], "from de, only from en"),
         ("marian-en-fr", [("en", "fr"), ("en", "de")], "into de, only into fr"),
         ("m2m", [("en", "gsw")], "into gsw"),
+        ("m2m", [("en", "yue")], "into yue"),
+        ("m2m", [("en", "nn")], "into nn"),
         ("nllb", [("my own", "en")], "from my own"),
     ],
 )
 def test_what_a_model_cannot_serve_is_refused(checkpoint, name, pairs, message):
     with pytest.raises(ParameterError, match=message):
         pretrained.fingerprint(str(checkpoint(name)), pairs)
+
+
+def test_nllb_serves_every_macrolanguage_of_which_it_has_a_member(checkpoint):
+    opened = Checkpoint(str(checkpoint("nllb")))
+    codes = [token for token in opened.tokeniser.get_vocab() if re.fullmatch(r"\w{3}_\w{4}", token)]
+    members = {Language.get(code).language for code in codes}
+    macrolanguages = sorted({MACROLANGUAGES[one] for one in members & MACROLANGUAGES.keys()})
+    assert len(macrolanguages) > 20
+    assert len(tags_for(opened, [("en", code) for code in macrolanguages])) == len(macrolanguages)
 
 
 def test_a_marian_group_is_trusted_but_writes_one_language_without_tags(checkpoint):
@@ -83,6 +102,7 @@ def test_a_marian_group_is_trusted_but_writes_one_language_without_tags(checkpoi
     ("change", "message"),
     [
         ({"model_type": "bart"}, "of type 'bart'"),
+        ({"model_type": "mbart"}, "of type 'mbart', which docxfer cannot run"),
         ({"share_encoder_decoder_embeddings": False}, "joint vocabulary"),
     ],
 )
@@ -91,6 +111,22 @@ def test_other_architectures_are_refused(copied, change, message):
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(ParameterError, match=message):
         pretrained.fingerprint(str(file.parent), FRENCH)
+
+
+def test_mt5_without_prompts_is_told_how_to_get_them(copied):
+    file = copied("mt5") / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"task_specific_params": None}))
+    with pytest.raises(ParameterError, match=r"no prompts.*translation_en_to_fr"):
+        pretrained.fingerprint(str(file.parent), FRENCH)
+
+
+def test_embeddings_that_differ_between_the_sides_are_refused(copied):
+    file = copied("marian") / "model.safetensors"
+    weights = load_file(file)
+    weights["model.decoder.embed_tokens.weight"] = weights["model.shared.weight"] + 1
+    save_file(weights, file, {"format": "pt"})
+    with pytest.raises(ParameterError, match="separate source and target embeddings"):
+        pretrained.load_model(str(file.parent), Pretrained(FRENCH, 0, 0))
 
 
 def test_a_malformed_hub_name_is_refused(checkpoint):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from docxfer.data.batch import pack, pack_sources
 from docxfer.data.samples import Samples, join
 from docxfer.engine.loss import Objective
 from docxfer.engine.scoring import token_scores
@@ -30,7 +29,7 @@ PAIRS = [
 def opened(folder, design=DESIGN):
     model = pretrained.load_model(str(folder), design)
     shortlists = [np.arange(3)] * len(design.pairs)
-    return System(design, model, pretrained.load_vocabulary(str(folder)), shortlists)
+    return System(model, pretrained.load_vocabulary(str(folder)), shortlists)
 
 
 def samples_of(system, pairs):
@@ -48,7 +47,8 @@ def their_logits(family, folder, pairs):
     tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
     codes = {"m2m": ("en", "de", "fr"), "nllb": ("eng_Latn", "deu_Latn", "fra_Latn")}.get(family)
-    prefixes = {"marian": (">>deu<< ", ">>fra<< ")}.get(family, ("", ""))
+    prefixes = {"marian": (">>deu<< ", ">>fra<< "), "madlad": ("<2de> ", "<2fr> ")}
+    prefixes = prefixes.get(family.split("-")[0], ("", ""))
     if "t5" in family:
         prefixes = [task["prefix"] for task in model.config.task_specific_params.values()]
     for language, source, target in pairs:
@@ -66,10 +66,11 @@ def their_scores(family, folder, pairs):
     return torch.cat([one.log_softmax(1).gather(1, labels[:, None])[:, 0] for one, labels in found])
 
 
-def test_forced_scores_equal_transformers(checkpoint, family):
-    system = opened(checkpoint(family))
+def test_forced_scores_equal_transformers(checkpoint, variant):
+    # transformers draws new embeddings for a Marian model that declares its own output layer.
+    system, twin = opened(checkpoint(variant)), variant.replace("own-head", "undeclared-head")
     ours = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 4096)
-    assert ours.values == pytest.approx(their_scores(family, checkpoint(family), PAIRS), abs=2e-4)
+    assert ours.values == pytest.approx(their_scores(variant, checkpoint(twin), PAIRS), abs=2e-4)
 
 
 def test_candidates_that_share_rows_score_as_alone(checkpoint, family):
@@ -82,12 +83,14 @@ def test_candidates_that_share_rows_score_as_alone(checkpoint, family):
 
 @torch.no_grad()
 def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, monkeypatch):
-    monkeypatch.setattr("docxfer.models.attention._SWEEP_STEPS", 2)
+    monkeypatch.setattr("docxfer.models.beam_cache._COMPACT_STEPS", 2)
     system = opened(checkpoint(family))
     samples, steps = samples_of(system, PAIRS[:2]), 4
     expected = [logits for logits, _ in their_logits(family, checkpoint(family), PAIRS[:2])]
     weight, bias = system.model.output_layer()
-    decoding = system.model.begin(pack_sources(samples, CPU), 2, steps)
+    reading = system.model.reading()
+    reading.encode(system.model.packer(system.vocabulary.symbols).pack_in_order(samples))
+    decoding = reading.begin(2, steps)
     tokens, items = torch.full((2, 2), system.vocabulary.symbols.start), [0, 1]
     for step in range(steps):
         right = step % 2  # the reference moves between the two hypotheses; the other reads noise
@@ -118,26 +121,26 @@ def test_a_trained_system_reopens_from_its_folder_alone(checkpoint, family, tmp_
 
 def train(system, samples, precision="fp32"):
     settings = Training(3, 0.01, 0, "linear", 0, 0.1, 1, 1, precision, seed=1)
-    start = system.vocabulary.symbols.start
-    stepper = Stepper(system.model.train(), settings, Hardware("cpu", 4096), start)
+    symbols = system.vocabulary.symbols
+    stepper = Stepper(system.model.train(), settings, Hardware("cpu", 4096), symbols)
     for step in range(settings.steps):
         stepper.step(stepper.prepare(samples), step, settings.learning_rate)
 
 
 def test_every_weight_gets_a_gradient_in_bf16(checkpoint, family):
     system = opened(checkpoint(family))
-    batch = pack(samples_of(system, PAIRS), system.vocabulary.symbols.start, CPU)
-    Objective(system.model.train(), 0.1, bf16=True)(batch)[0].backward()
+    batch = system.model.packer(system.vocabulary.symbols).pack(samples_of(system, PAIRS))
+    Objective(system.model.train(), 0.1, torch.bfloat16)(batch)[0].backward()
     for name, weight in system.model.named_parameters():
         assert 0 < weight.grad.abs().sum() < torch.inf, name
 
 
 def test_marian_starts_from_a_zero_vector_after_training(checkpoint):
     system = opened(checkpoint("marian"))
-    before, pad = system.model.words.detach().clone(), system.vocabulary.symbols.start
+    before, pad = system.model.words.weight.detach().clone(), system.vocabulary.symbols.start
     train(system, samples_of(system, PAIRS))
-    assert not system.model.words[pad].any()
-    assert (system.model.words != before).any(1).sum() == len(before) - 1
+    assert not system.model.words.weight[pad].any()
+    assert (system.model.words.weight != before).any(1).sum() == len(before) - 1
 
 
 @pytest.mark.parametrize("fast", [False, True])
@@ -158,3 +161,18 @@ def test_marian_keeps_within_its_positions(checkpoint):
     assert system.model.max_tokens == 160 - 1  # the tag takes a place
     with pytest.raises(InputError, match="158 at most"):
         decoder.translate(longest, np.ones(1, bool), "sentence", Context(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),  # as version 1 scored them, with the network that it had for these
+    [
+        ("t5", [-119.7955, -76.3551, -22.421, -17.7494]),
+        ("flan-t5", [-136.0172, -67.125, -22.2818, -16.6437]),
+        ("nllb", [-88.73, -33.5975, -21.3504, -13.2111]),
+    ],
+)
+def test_a_model_stored_by_version_1_scores_as_it_did(request, family, expected):
+    folder = request.config.rootpath / "tests/fixtures/version_1/pretrained" / family
+    system = System.open(folder, torch.device("cpu"))
+    scores = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 999)
+    assert scores.sums() == pytest.approx(expected, abs=1e-3)

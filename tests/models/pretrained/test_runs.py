@@ -9,7 +9,7 @@ import docxfer
 from docxfer.data.samples import Samples, join
 from docxfer.engine.scoring import token_scores
 from docxfer.exporting import export
-from docxfer.metrics.contrastive import margins
+from docxfer.metrics.items import margins
 from docxfer.models import pretrained
 from docxfer.settings import Pretrained
 

@@ -1,0 +1,203 @@
+"""The papers' main findings, each tested on a user's results."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from docxfer.analysis import names
+from docxfer.analysis.estimates import CONFIGURATION, Row, contrast, estimate, side
+from docxfer.analysis.papers import LIU_TESTS, at_chosen_p, collapse_rows, liu_tests, of_study
+from docxfer.analysis.resources import natural_threshold, resource_groups
+from docxfer.analysis.results import Results
+
+COMPARABLE = 0.75  # the share of the genuine documents' gain that back-translation must keep
+
+_STUDENT = ["language", "seed"]
+_VALUE = {"difference": "value"}
+_SCHEMA = pl.Schema(
+    dict.fromkeys(("paper", "finding", "contrast", "direction", "verdict", "metric"), pl.String())
+    | dict.fromkeys(("difference", "low", "high"), pl.Float64())
+    | {"needs": pl.String()}
+)
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """That `test(results, direction)` is above zero, given the results in one metric."""
+
+    finding: str
+    contrast: str
+    needs: str
+    test: Callable[[Results, str], Row | None]
+    metrics: tuple[str, ...] = ()  # the first that was measured; by default, document-specific ones
+
+
+def findings(results: Results, study: str | None = None) -> pl.DataFrame:
+    """For each finding and direction, a `difference` that the paper claims is above zero.
+
+    The `verdict` is `agrees`, `disagrees` or `undecided`, by its interval over languages and
+    seeds. `needs` says which runs are missing.
+    """
+    own, rows = of_study(results, study), []
+    # The multi-encoder is a study of its own, so this one borrows the fullest of its corpus.
+    encoders = results.runs.filter(context="multi-encoder").join(own.runs, "corpus", "semi")
+    lender = names.in_order(encoders["study"], [*own.studies, *results.studies])[:1]
+    for claim in (*_ZHANG, _LIU):
+        source = of_study(results, lender[0]) if claim is _LIU and lender else own
+        paper = "Liu & Zhang" if claim is _LIU else "Zhang et al."
+        for direction in names.in_order(own.runs["direction"], ["en-xx"]):
+            row = {"paper": paper, "finding": claim.finding, "contrast": claim.contrast}
+            rows.append(row | {"direction": direction} | dict(_judged(claim, source, direction)))
+    return pl.DataFrame(rows, _SCHEMA)
+
+
+def _judged(claim: _Claim, own: Results, direction: str) -> Row:
+    measured = own.scores.filter(direction=direction)["metric"]
+    wanted = claim.metrics or names.headline_metrics(direction)[:-1]
+    metric = next((name for name in wanted if name in measured), None)
+    if not metric and not claim.metrics:
+        return {"verdict": "undecided", "needs": "a contrastive set, or English as the target"}
+    found = metric and claim.test(own.filter(direction=direction, metric=metric), direction)
+    if not found:
+        return {"verdict": "undecided", "needs": claim.needs}
+    verdict = {1: "agrees", -1: "disagrees", 0: "undecided"}[side(found)]
+    return {"verdict": verdict, "metric": metric, "difference": found["value"], **found}
+
+
+def _students(own: Results, documents: str = "genuine") -> pl.DataFrame:
+    return own.gains.filter(against="baseline", role="student", documents=documents).rename(_VALUE)
+
+
+def _matched(
+    first: pl.DataFrame, second: pl.DataFrame, on: list[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each side's rows that have a counterpart in the other."""
+    return first.join(second, on, how="semi"), second.join(first, on, how="semi")
+
+
+def _collapse(own: Results, direction: str) -> Row | None:
+    sentences, chunks = collapse_rows(own, direction)
+    return contrast(sentences, chunks.filter(pl.col("D") == pl.max("D")), _STUDENT)
+
+
+def _feasible(setting: str, own: Results, direction: str) -> Row | None:
+    chosen = at_chosen_p(own, direction, setting, "genuine")
+    return estimate(_students(own).filter(**chosen), _STUDENT)
+
+
+def _more_teachers(own: Results, _: str) -> Row | None:
+    rows = _students(own)
+    many, one = rows.filter(pl.col("teacher_count") > 1, setting="N21"), rows.filter(setting="12N")
+    return contrast(*_matched(many, one, [*_STUDENT, "p"]), _STUDENT)
+
+
+def _balance(own: Results, _: str) -> Row | None:
+    rows, middle = _students(own), pl.col("p").is_between(0.3, 0.5)
+    sides = _matched(rows.filter(middle), rows.filter(~middle), ["setting", *CONFIGURATION])
+    return contrast(*sides, _STUDENT)
+
+
+def _backtranslation(own: Results, _: str) -> Row | None:
+    shared = ["setting", *CONFIGURATION, "p"]
+    made, genuine = _matched(_students(own, "backtranslated"), _students(own), shared)
+    gain = estimate(genuine, _STUDENT)
+    if not gain or side(gain) <= 0:
+        return None
+    share = genuine.with_columns(pl.col("value", "low", "high") * COMPARABLE)
+    return contrast(made, share, _STUDENT)
+
+
+def _resources(better: str, worse: str, unit: str, own: Results, _: str) -> Row | None:
+    threshold = natural_threshold(own.sizes["sentences"])
+    if threshold is None:
+        return None
+    groups = resource_groups(_students(own), threshold)
+    return contrast(*_matched(groups[better], groups[worse], [unit, "seed", "p"]), [unit, "seed"])
+
+
+def _inference(sign: int, own: Results, _: str) -> Row | None:
+    rows = own.comparisons.filter(comparison="over_sentence", system="transfer", role="student")
+    rows = rows.filter(inference="document", documents="genuine").rename(_VALUE)
+    if sign < 0:
+        rows = rows.with_columns(value=-pl.col("value"), low=-pl.col("high"), high=-pl.col("low"))
+    return estimate(rows, _STUDENT)
+
+
+def _multi_encoder(own: Results, _: str) -> Row | None:
+    rows = liu_tests(own, own.scores["metric"][0]).filter(setting="supervised", documents="genuine")
+    return estimate(rows.filter(pl.col("p") == pl.max("p")).rename(_VALUE), _STUDENT)
+
+
+_ZHANG = (
+    _Claim(
+        "A sentence model fails on documents",
+        "baseline by sentence − baseline in the longest chunks",
+        "a run with diagnostics",
+        _collapse,
+        ("doc_bleu",),
+    ),
+    _Claim(
+        "Students learn context from many teachers",
+        "N21 − baseline",
+        "N21 runs",
+        partial(_feasible, "N21"),
+    ),
+    _Claim(
+        "Students learn context from one teacher",
+        "12N − baseline",
+        "12N runs",
+        partial(_feasible, "12N"),
+    ),
+    _Claim(
+        "More teachers transfer better",
+        "N21 − 12N",
+        "N21 and 12N runs at one p, with three languages or more",
+        _more_teachers,
+    ),
+    _Claim(
+        "A share of 0.3 to 0.5 does best",
+        "those values of p − the others",
+        "runs with p inside and outside that range",
+        _balance,
+    ),
+    _Claim(
+        "Back-translated documents do about as well",
+        f"their gain − {COMPARABLE:.0%} of the genuine gain",
+        "both kinds of documents, and a clear gain from genuine ones",
+        _backtranslation,
+    ),
+    _Claim(
+        "High-resource teachers teach better",
+        "gain from high-resource − from low-resource teachers",
+        "12N runs with teachers of different sizes",
+        partial(_resources, "High→", "Low→", "language"),
+    ),
+    _Claim(
+        "Low-resource students gain more",
+        "gain of low-resource − of high-resource students",
+        "12N runs with students of different sizes",
+        partial(_resources, "→Low", "→High", "teachers"),
+    ),
+    _Claim(
+        "Document inference resolves more pronouns",
+        "document − sentence inference",
+        "transfer runs",
+        partial(_inference, 1),
+    ),
+    _Claim(
+        "Sentence inference has the higher BLEU",
+        "sentence − document inference",
+        "transfer runs",
+        partial(_inference, -1),
+        ("doc_bleu",),
+    ),
+)
+_LIU = _Claim(
+    "The multi-encoder raises BLEU",
+    "multi-encoder − baseline",
+    "a supervised multi-encoder run",
+    _multi_encoder,
+    tuple(LIU_TESTS),
+)

@@ -1,0 +1,130 @@
+"""Means and differences over runs, with their intervals.
+
+An interval is the wider of two at 95%: Student's t over the units that are averaged, and the mean
+of their own test-set intervals. Results that share a test set share its noise, so averaging is not
+taken to reduce that.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from docxfer.analysis.names import value_column
+from docxfer.analysis.studies import NEUTRAL
+from docxfer.config import Parameters
+from docxfer.errors import ParameterError, suggest
+
+Row = Mapping[str, Any]
+
+CONFIGURATION = ("teachers", "seed")
+
+# Rows that differ in one of these measure different things.
+_KEPT_APART = (
+    *("study", "recipe", "metric", "split", "condition", "system", "inference", "role"),
+    *("comparison", "against"),
+    *(name for name in Parameters.model_fields if name not in {*NEUTRAL, *CONFIGURATION}),
+)
+
+
+def over_seeds(
+    table: pl.DataFrame, by: Sequence[str], *, units: Sequence[str] = CONFIGURATION
+) -> pl.DataFrame:
+    """The mean `value` or `difference` for each `by`, with `low`, `high`, `sd` and `units`.
+
+    Each of the `units`, by default a choice of teachers with a seed, counts once. Rows of unlike
+    metrics, systems or parameters are never averaged: a column that tells them apart is kept.
+    """
+    by = [by] if isinstance(by, str) else list(by)
+    for name in (*by, *units):
+        if name not in table:
+            raise ParameterError(f"The table has no {name!r}. {suggest(name, table.columns)}")
+    # `Results` has set added test sets aside. A table straight from the store has not.
+    apart = [*_KEPT_APART, *([] if "study" in table else ["test_set"])]
+    kept = [
+        name
+        for name in dict.fromkeys(apart)
+        if name in table and name not in (*by, *units, "students")
+        if name == "metric" or table[name].n_unique() > 1
+    ]
+    value, keys = value_column(table), [*by, *kept]
+    rows = table.rename({value: "value"}).drop_nulls("value")
+    found = estimates(means(rows, [*keys, *(name for name in units if name not in keys)]), keys)
+    return found.rename({"value": value})
+
+
+def means(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """The mean `value` of each group, within the mean of its members' intervals."""
+    return rows.group_by(by, maintain_order=True).agg(*_MEAN)
+
+
+_MEAN = (
+    pl.mean("value"),
+    *(
+        (pl.mean("value") + (pl.col(end) - pl.col("value")).mean()).alias(end)
+        for end in ("low", "high")
+    ),
+)
+
+
+def estimates(units: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """As `means`, widened to Student's t over each group's rows."""
+    from scipy.special import stdtrit
+
+    groups = units.group_by(by or pl.lit(0), maintain_order=True)
+    found = groups.agg(*_MEAN, sd=pl.std("value"), units=pl.len().cast(pl.Int64))
+    quantile = pl.Series(stdtrit(found["units"].to_numpy() - 1, 0.975)).fill_nan(None)
+    margin = quantile * pl.col("sd") / pl.col("units").sqrt()
+    return found.select(
+        *by,
+        "value",
+        low=pl.min_horizontal("low", pl.col("value") - margin),
+        high=pl.max_horizontal("high", pl.col("value") + margin),
+        sd="sd",
+        units="units",
+    )
+
+
+def estimate(rows: pl.DataFrame, units: Sequence[str]) -> Row | None:
+    """The mean of `rows` over `units`, with its interval. None without rows."""
+    return None if rows.is_empty() else estimates(means(rows, units), []).row(0, named=True)
+
+
+def contrast(first: pl.DataFrame, second: pl.DataFrame, units: Sequence[str]) -> Row | None:
+    """`first` minus `second`, paired by the `units` that both have."""
+    both = means(first, units).join(means(second, units), units)
+    value = pl.col("value") - pl.col("value_right")
+    widths = [pl.col(f"high{end}") - pl.col(f"low{end}") for end in ("", "_right")]
+    margin = (widths[0] ** 2 + widths[1] ** 2).sqrt() / 2  # as if they were independent
+    return estimate(both.with_columns(value=value, low=value - margin, high=value + margin), units)
+
+
+def side(row: Row) -> int:
+    """1 if the interval lies above zero, -1 if below, and 0 if it holds zero or is undefined."""
+    return 0 if row["low"] is None else (row["low"] > 0) - (row["high"] < 0)
+
+
+def language_mean(rows: pl.DataFrame) -> float | None:
+    """Over configurations, then over languages, so that each language counts once."""
+    by_language = rows.group_by("language", "test_set").agg(pl.mean(value_column(rows)))
+    mean: float | None = by_language.select(pl.mean(value_column(rows))).item()
+    return mean
+
+
+def p_below(comparisons: pl.DataFrame) -> float | None:
+    """0.01 or 0.05 if every comparison is significant at that level, and all point one way."""
+    p_values = comparisons["p_holm"].to_list()
+    if not p_values or None in p_values or comparisons["difference"].sign().n_unique() > 1:
+        return None
+    return next((level for level in (0.01, 0.05) if max(p_values) < level), None)
+
+
+def cell(column: str, comparisons: pl.DataFrame) -> dict[str, float | None]:
+    """A mean of comparisons as a table's `column`, with the level of its significance."""
+    return {column: language_mean(comparisons), f"{column} p_below": p_below(comparisons)}
+
+
+def framed(rows: Sequence[Row]) -> pl.DataFrame:
+    """Rows of figures as a table, in which a column with none is still one of numbers."""
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    return table.with_columns(pl.col(pl.Null).cast(pl.Float64))

@@ -1,0 +1,286 @@
+"""What people made of each system, how far they agree, and which metric comes nearest to them.
+
+Each function takes the table of `docxfer.read_ratings`, for one pair and scale. `score` is the
+column that is analysed: `score` or `z_score`. With `shared`, systems are compared on the segments
+that all of them were rated on, since some documents are harder than others.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.languages import base_language
+from docxfer.metrics.correlation import COEFFICIENTS, Level, RatedGrid, alpha
+from docxfer.metrics.custom import Metric
+from docxfer.metrics.measurement import Measurement, ratio
+from docxfer.metrics.significance import holm, paired
+from docxfer.metrics.text import METRICS, by_name, lower_is_better, measure
+from docxfer.progress import progress
+from docxfer.ratings.table import SCALES, SCHEMA, find_pair, referenced_by, split_pair
+
+Metrics = Iterable[str | Metric] | str | Metric
+
+_PLACE = ["document", "segment"]
+_FIGURES: dict[str, Any] = dict.fromkeys(("value", "low", "high"), pl.Float64)
+_LABELS: dict[str, Any] = dict.fromkeys(("metric", "level"), pl.String)
+_CORRELATIONS = _LABELS | {"coefficient": pl.String, **_FIGURES, "n": pl.Int64}
+_POINTS = _LABELS | {name: SCHEMA[name] for name in ("system", *_PLACE)}
+_POINTS |= dict.fromkeys(("value", "human", "gap"), pl.Float64) | {"measure": pl.String}
+
+
+class MetricsAgainstPeople(NamedTuple):
+    """`points` has a row for each `metric`, `level` and thing scored, with the metric's `value`
+    and the `human` score. Their `gap`, in standard deviations, is positive where the metric is
+    the kinder, and `measure` names the human score.
+
+    `correlations` has a row for each `metric`, `level` and `coefficient`.
+    """
+
+    points: pl.DataFrame
+    correlations: pl.DataFrame
+
+
+def choose_ratings(
+    ratings: pl.DataFrame, *, pair: str | None = None, reference: str | None = None
+) -> pl.DataFrame:
+    """One pair's ratings. `reference` names a rated system that metrics take as the reference."""
+    if ratings.is_empty():
+        raise InputError("There are no ratings yet in the files given.")
+    pairs = ratings["pair"].fill_null("none").str.to_lowercase()
+    known = pairs.unique().sort().to_list()
+    if pair is None and len(known) > 1:
+        raise ParameterError(f"The ratings cover {', '.join(known)}. Set pair to one of them.")
+    ratings = ratings.filter(pairs == find_pair(pair or known[0], known))
+    if len(scales := ratings["scale"].unique().sort()) > 1:
+        raise InputError(
+            f"The ratings are on different scales ({', '.join(scales)}), which cannot be averaged. "
+            "Analyse one kind at a time."
+        )
+    if reference is None:
+        return ratings
+    return referenced_by(ratings, _system("reference", reference, ratings))
+
+
+def system_ratings(
+    ratings: pl.DataFrame, *, score: str = "score", shared: bool = True
+) -> pl.DataFrame:
+    """Each system's mean `value` over `n` segments of some `documents`, best first.
+
+    `own_value` is its mean over all the `own_n` segments that it was rated on.
+    """
+    segments, bounds, rows = _segments(ratings, score, shared), _bounds(ratings, score), []
+    for (system,), own in segments.group_by("system"):
+        compared = own.filter("shared")
+        rows.append(
+            {"system": system, **asdict(_mean(compared, "human", bounds).score())}
+            | {"documents": compared["document"].drop_nulls().n_unique()}
+            | {"raters": ratings.filter(system=system)["rater"].drop_nulls().n_unique() or None}
+            | {"own_value": own["human"].mean(), "own_n": own.height}
+        )
+    table = pl.DataFrame(rows, schema_overrides=_FIGURES | {"raters": pl.Int64}).drop("signature")
+    table = table.with_columns(metric=pl.lit(_title(ratings, score)))
+    return table.sort("value", "system", descending=[True, False])
+
+
+def rating_gains(
+    ratings: pl.DataFrame, *, baseline: str | None = None, score: str = "score", shared: bool = True
+) -> pl.DataFrame:
+    """Each other system minus `baseline`, which by default is control, baseline or the best.
+
+    Without `shared`, or where no segment was rated for all, each pair has its own segments.
+    """
+    segments, bounds = _segments(ratings, score, shared), _bounds(ratings, score)
+    if segments["shared"].any():
+        segments = segments.filter("shared")
+    means = segments.group_by("system").agg(pl.mean("human"))
+    ranked = means.sort("human", "system", descending=[True, False])["system"]
+    usual = next(name for name in ("control", "baseline", *ranked) if name in ranked)
+    baseline = _system("baseline", baseline or usual, ratings)
+    base, rows = segments.filter(system=baseline).select(*_PLACE, base="human"), []
+    for system in ranked.filter(ranked != baseline):
+        both = segments.filter(system=system).join(base, on=_PLACE, nulls_equal=True).sort(_PLACE)
+        gain = paired(_mean(both, "base", bounds), _mean(both, "human", bounds))
+        rows.append({"system": system, "baseline": baseline, **asdict(gain)})
+    figures = dict.fromkeys(("difference", "low", "high", "p_value"), pl.Float64())
+    names = dict.fromkeys(("system", "baseline"), pl.String())
+    table = pl.DataFrame(rows, schema={**names, **figures})
+    return table.with_columns(
+        p_holm=pl.Series(holm(table["p_value"]), dtype=pl.Float64).fill_nan(None),
+        n=pl.Series([row["n"] for row in rows], dtype=pl.Int64),
+        metric=pl.lit(_title(ratings, score)),
+    ).sort("difference", descending=True, nulls_last=True, maintain_order=True)
+
+
+def rater_scales(ratings: pl.DataFrame) -> pl.DataFrame:
+    """Each named rater's count, mean and standard deviation: what their z-scores take out."""
+    raters = choose_ratings(ratings).drop_nulls("rater").group_by("rater")
+    return raters.agg(
+        ratings=pl.len(),
+        documents=pl.col("document").drop_nulls().n_unique(),
+        mean=pl.mean("score"),
+        standard_deviation=pl.std("score"),
+    ).sort("rater")
+
+
+def rater_agreement(ratings: pl.DataFrame) -> pl.DataFrame:
+    """Krippendorff's alpha, for each `score`, over the `n` translations with two raters or more."""
+    named, rows = choose_ratings(ratings).drop_nulls("rater"), []
+    for score in ("score", "z_score"):
+        own = named.group_by("system", *_PLACE, "rater").agg(pl.mean(score))
+        units = own.group_by("system", *_PLACE).agg(
+            count=pl.len(), mean=pl.mean(score), variance=pl.var(score)
+        )
+        units = units.filter(pl.col("count") > 1).sort("system", *_PLACE)
+        counts, means, variances = units.select("count", "mean", "variance").to_numpy().T
+        result = alpha(counts, means, variances, units["document"]).score()
+        rows.append({"score": score, **asdict(result), "raters": named["rater"].n_unique()})
+    return pl.DataFrame(rows, schema_overrides=_FIGURES).drop("signature")
+
+
+def metrics_against_people(
+    ratings: pl.DataFrame,
+    *,
+    metrics: Metrics | None = None,
+    language: str | None = None,
+    score: str = "score",
+    shared: bool = True,
+) -> MetricsAgainstPeople:
+    """Score the rated translations, and correlate at the `system`, `document` and `segment` level.
+
+    A metric is a built-in one's name, a `docxfer.Metric`, or the name of a numeric column that was
+    added to `ratings`. The default is all that apply. `language` is that of the translations.
+    """
+    segments = _segments(ratings, score, shared)
+    texts = segments.drop_nulls(["hypothesis", "reference"])
+    texts = texts.filter((pl.col("hypothesis") != pl.col("reference")).any().over("system"))
+    if texts.height and not language:
+        if "-" not in (pair := ratings["pair"][0] or ""):
+            raise ParameterError("The ratings name no pair. Set language to the translations' own.")
+        language = split_pair(pair)[1]
+    columns = [name for name in _added(ratings) if segments[name].count()]
+    chosen = _metrics(metrics, columns, texts, language or "")
+    points, correlations = [], []
+    with progress("Scoring", len(chosen), "metrics") as bar:
+        for name, metric in chosen.items():
+            rows = segments.drop_nulls(name) if name in columns else texts
+            ours = _mean(rows, name) if name in columns else _measure(metric, rows, language or "")
+            grid = RatedGrid(rows["system"], rows["document"], rows["segment"], rows["shared"])
+            direction = -1 if lower_is_better(metric) else 1
+            for level in grid.correlate(ours, _mean(rows, "human"), direction):
+                label = {"metric": name, "level": level.name}
+                points.append(_points(label, level, direction, _title(ratings, score)))
+                result = level.correlation
+                figures = zip(COEFFICIENTS, result.values, result.low, result.high, strict=True)
+                correlations += [(*label.values(), *one, result.points) for one in figures]
+            bar.update()
+    return MetricsAgainstPeople(
+        pl.concat([pl.DataFrame(schema=_POINTS), *points]),
+        pl.DataFrame(correlations, _CORRELATIONS, orient="row").fill_nan(None),
+    )
+
+
+def by_coefficient(correlations: pl.DataFrame) -> pl.DataFrame:
+    """One level's correlations with a row for each metric, and a column for each coefficient."""
+    table = correlations.select("metric", points="n").unique(maintain_order=True)
+    for (name,), rows in correlations.group_by("coefficient", maintain_order=True):
+        headings = {"value": name, "low": f"{name} low", "high": f"{name} high"}
+        table = table.hstack(rows.select(*headings).rename(headings))
+    return table
+
+
+def _segments(ratings: pl.DataFrame, score: str, shared: bool) -> pl.DataFrame:
+    """One row for each system and segment, with the `human` mean over its raters."""
+    if score not in ("score", "z_score"):
+        raise ParameterError(f"score cannot be {score!r}. Choose from: score, z_score.")
+    rows = choose_ratings(ratings).group_by("system", *_PLACE)
+    segments = rows.agg(
+        pl.col("source", "hypothesis", "reference").drop_nulls().first(),
+        pl.col(_added(ratings)).mean(),
+        human=pl.mean(score),
+    )
+    for_all = pl.len().over(_PLACE) == pl.col("system").n_unique()
+    return segments.with_columns(shared=for_all | (not shared)).sort("system", *_PLACE)
+
+
+def _added(ratings: pl.DataFrame) -> list[str]:
+    return [
+        name for name, kind in ratings.schema.items() if kind.is_numeric() and name not in SCHEMA
+    ]
+
+
+def _mean(
+    segments: pl.DataFrame, column: str, bounds: tuple[float, float] = (-inf, inf)
+) -> Measurement:
+    """The mean of a column, to be resampled by document."""
+    ones = np.ones(segments.height)
+    mean = ratio("mean", segments[column], ones, segments["document"], scale=1, signature="")
+    return replace(mean, bounds=bounds)
+
+
+def _bounds(ratings: pl.DataFrame, score: str) -> tuple[float, float]:
+    """The ends of the scale or, where those are unknown, of the scores that were given."""
+    if score == "z_score":
+        return -inf, inf
+    scores = ratings["score"].to_numpy()
+    return SCALES[ratings["scale"][0]].bounds or (float(scores.min()), float(scores.max()))
+
+
+def _title(ratings: pl.DataFrame, score: str) -> str:
+    return SCALES[ratings["scale"][0]].title if score == "score" else "z-score"
+
+
+def _system(parameter: str, name: str, ratings: pl.DataFrame) -> str:
+    if name not in (systems := ratings["system"].unique().sort()):
+        raise ParameterError(f"{parameter} cannot be {name!r}. {suggest(name, systems)}")
+    return name
+
+
+def _metrics(
+    metrics: Metrics | None, columns: list[str], texts: pl.DataFrame, language: str
+) -> dict[str, str | Metric]:
+    """By name, the wanted metrics that can be had from `columns` or from `texts`."""
+    if metrics is None:
+        applies = {
+            "length_ratio": False,  # neither more nor less is better
+            "pronoun_f1": base_language(language) == "en",
+            "doc_bleu": texts["document"].count(),
+        }
+        metrics = [*columns, *(name for name in METRICS if applies.get(name, True))]
+    elif isinstance(metrics, str):
+        metrics = metrics.replace(",", " ").split()
+    wanted = [metrics] if isinstance(metrics, Metric) else list(metrics)
+    computed = by_name(one for one in wanted if one not in columns)
+    return {name: name for name in columns if name in wanted} | (computed if texts.height else {})
+
+
+def _measure(metric: str | Metric, rows: pl.DataFrame, language: str) -> Measurement:
+    translated = [  # doc_bleu must not join two systems
+        document and (system, document) for system, document in rows["system", "document"].rows()
+    ]
+    return measure(
+        metric,
+        rows["hypothesis"],
+        rows["reference"],
+        language=language,
+        document_ids=translated,
+        sources=None if rows["source"].has_nulls() else rows["source"],
+    )
+
+
+def _points(label: dict[str, str], level: Level, direction: int, title: str) -> pl.DataFrame:
+    items, systems = np.nonzero(np.isfinite(level.metric) & np.isfinite(level.human))
+    places = pl.DataFrame(level.places, {name: SCHEMA[name] for name in _PLACE}, orient="row")
+    ours, theirs = direction * pl.col("value"), pl.col("human")
+    gap = (ours - ours.mean()) / ours.std() - (theirs - theirs.mean()) / theirs.std()
+    rows = places[items].with_columns(
+        system=pl.Series(level.systems, dtype=pl.String).gather(systems),
+        value=level.metric[items, systems],
+        human=level.human[items, systems],
+        **{name: pl.lit(text) for name, text in (label | {"measure": title}).items()},
+    )
+    return rows.with_columns(gap=gap.fill_nan(None)).select(*_POINTS)

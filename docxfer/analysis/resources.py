@@ -1,0 +1,90 @@
+"""Which teachers help which students, and how kinds of context and recipes compare."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import polars as pl
+
+from docxfer.analysis import names
+from docxfer.analysis.estimates import framed, over_seeds, p_below
+from docxfer.errors import ParameterError
+
+
+def natural_threshold(sizes: Iterable[int]) -> int | None:
+    """The size just above the widest step, by ratio, between languages. None if all are equal."""
+    steps = list(pairwise(sorted(set(sizes))))
+    return max(steps, key=lambda step: step[1] / max(step[0], 1))[1] if steps else None
+
+
+def thresholds(sizes: pl.DataFrame, first: int | None = None) -> pl.DataFrame:
+    """From `Results.sizes`, each `threshold` that parts a study's languages in a different way.
+
+    `first` leads, or else the one at the widest step between their sizes.
+    """
+    if first is not None and (type(first) is not int or first < 1):
+        raise ParameterError(f"threshold cannot be {first!r}: it should be a count of sentences.")
+    rows = []
+    for (study, direction), group in sizes.group_by("study", "direction", maintain_order=True):
+        steps = sorted(set(group["sentences"]))
+        opening = first or natural_threshold(steps) or steps[0]
+        rows += [(study, direction, size) for size in dict.fromkeys([opening, *steps[1:]])]
+    schema = {"study": pl.String, "direction": pl.String, "threshold": pl.Int64}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def resource_groups(gains: pl.DataFrame, threshold: int) -> dict[str, pl.DataFrame]:
+    teacher, student = pl.col("teacher_sentences") >= threshold, pl.col("sentences") >= threshold
+    tests = {"High→": teacher, "Low→": ~teacher, "→High": student, "→Low": ~student}
+    return {name: gains.filter(test, teacher_count=1) for name, test in tests.items()}
+
+
+def by_resources(gains: pl.DataFrame, threshold: int) -> pl.DataFrame:
+    """Zhang et al.'s Table 2: the mean of students' `Results.gains` from single teachers.
+
+    `High→` and `Low→` group them by their teacher's training sentences, and `→High` and `→Low` by
+    their own. A language is high-resource from `threshold`.
+    """
+    order = names.headline_metrics(gains["direction"][0] if len(gains) else "")
+    gains = gains.sort(names.rank("metric", order), names.rank("documents", names.DOCUMENTS))
+    rows = []
+    for (metric, documents), own in gains.group_by("metric", "documents", maintain_order=True):
+        row = {"metric": metric, "documents": documents, "relative": True}
+        for name, group in resource_groups(own, threshold).items():
+            row |= {name: group["difference"].mean(), f"{name} p_below": p_below(group)}
+        rows.append(row)
+    return framed(rows)
+
+
+def by_teacher_count(gains: pl.DataFrame) -> pl.DataFrame:
+    """Each student's gain by the number of its `teachers`, and their mean with its interval.
+
+    The mean takes only the students seen at every number, so that its slope is not theirs.
+    """
+    gains = gains.drop("setting").sort("teacher_count", "language")
+    each = over_seeds(gains, ["teacher_count", "language"])
+    steady = each.filter(pl.len().over("language") == pl.n_unique("teacher_count"))
+    mean = over_seeds(steady, ["teacher_count"], units=["language"])
+    lines = [each.with_columns(low=None, high=None), mean.with_columns(language=pl.lit("mean"))]
+    table = pl.concat(lines, how="diagonal_relaxed").drop("units", "sd")
+    return table.rename({"teacher_count": "teachers"})
+
+
+def variants(gains: pl.DataFrame) -> pl.DataFrame:
+    """Students' gains in the runs that have a twin in another study, or under another recipe.
+
+    Twins share their corpus, direction, setting, teachers and documents. `variant` says what each
+    is: its kind of context, its p or recipe, and what else its study changes.
+    """
+    twin = ["corpus", "direction", "setting", "teachers", "documents"]
+    rows = gains.filter((pl.col("role") == "student") | (pl.col("setting") == "supervised"))
+    rows = rows.filter(pl.struct("study", "recipe").n_unique().over(twin) > 1)
+    share = pl.col("p").cast(pl.String).str.strip_suffix(".0")
+    schedule = pl.coalesce(pl.format("recipe {}", "recipe"), pl.format("p = {}", share))
+    changes = pl.col("study").str.split(" · ").list.slice(1)
+    changes = changes.list.eval(pl.element().filter(~pl.element().str.starts_with("context=")))
+    variant = pl.concat_list("context", schedule, changes).list.join(", ")
+    runs = pl.format(
+        "{} from {}, {}", "setting", "teachers", pl.col("documents").replace(names.DOCUMENTS)
+    )
+    rows = rows.with_columns(variant=variant, runs=runs)
+    return rows.sort(names.rank("metric", names.METRIC_NAMES), "context", "variant")

@@ -1,0 +1,144 @@
+"""Each metric against p, the share of documents, and the choice of p on dev."""
+
+import polars as pl
+
+from docxfer.analysis import names
+from docxfer.analysis.estimates import CONFIGURATION, contrast, means, over_seeds, side
+from docxfer.errors import ParameterError
+from docxfer.metrics.text import LOWER_IS_BETTER
+
+_SUPERVISED = pl.col("setting") == "supervised"
+_FIXED = pl.col("recipe").is_null()
+_BEST = pl.Schema(
+    {"runs": pl.String(), "p": pl.Float64(), "outcome": pl.String(), "difference": pl.Float64()}
+    | dict.fromkeys(("as_good", "compared"), pl.List(pl.Float64()))
+    | {"configurations": pl.Int64(), "metric": pl.String()}
+)
+
+
+def p_curves(
+    scores: pl.DataFrame, *, role: str = "student", inference: str = "document"
+) -> pl.DataFrame:
+    """Zhang et al.'s Figures 2 to 7, from `Results.scores` of one study, direction and metric.
+
+    There is a row for each kind of `runs`, `series` and `p`, with `low` and `high` one standard
+    deviation over configurations. The baseline, the supervised ceiling and a recipe that was run
+    at one p are levels, with no `p`. The role `supervised` picks the runs that have no student.
+    """
+    rows = _chosen(scores, role, inference)
+    place = ["language", "test_set"]
+    # Both levels are means over each panel's own languages. Runs of one seed share a baseline.
+    baseline = rows.filter(system="baseline").unique(["runs", *CONFIGURATION, *place])
+    ceiling = _chosen(scores, "supervised", inference)
+    ceiling = ceiling.filter(_FIXED, system="transfer", documents="genuine")
+    ceiling = means(ceiling.filter(pl.col("p") == pl.max("p")), place)
+    ceiling = baseline.filter(~_SUPERVISED).drop("value", "low", "high").join(ceiling, place)
+    recipes = rows.filter(~_FIXED, system="transfer").with_columns(
+        series=pl.format("recipe {}", "recipe"),
+        p=pl.when(pl.n_unique("p").over("runs", "recipe") > 1).then("p"),
+    )
+    parts = [
+        rows.filter(_FIXED, pl.col("system").is_in(["control", "transfer"])),
+        baseline.with_columns(p=None),
+        ceiling.with_columns(p=None, system=pl.lit("supervised")),
+    ]
+    lines = [*(part.with_columns(series="system") for part in parts), recipes]
+    keys = ["order", "runs", "series", "p"]
+    columns = [*keys, *CONFIGURATION, "metric", "value", "low", "high"]
+    points = over_seeds(pl.concat((one[columns] for one in lines), how="vertical_relaxed"), keys)
+    spread = {"low": pl.col("value") - pl.col("sd"), "high": pl.col("value") + pl.col("sd")}
+    return points.sort(keys).drop("order").with_columns(**spread)
+
+
+def best_p(
+    dev_scores: pl.DataFrame, *, role: str = "student", inference: str = "document"
+) -> pl.DataFrame:
+    """For each kind of `runs`, the `p` to use, from `Results.dev_scores` as for `p_curves`.
+
+    `difference` is the best value's lead over the baseline, and `as_good` lists the values that
+    the evidence cannot separate from it. `p` is null where none can be recommended.
+    """
+    if "test" in dev_scores["split"]:
+        raise ParameterError("p is chosen on dev, never on test: give Results.dev_scores.")
+    rows = _chosen(dev_scores, role, inference).filter(_FIXED).sort("order", maintain_order=True)
+    groups = rows.partition_by("runs", maintain_order=True)
+    return pl.DataFrame([_advice(group) for group in groups], _BEST)
+
+
+def _advice(rows: pl.DataFrame) -> dict[str, object]:
+    own = rows.filter(system="transfer")
+    row = {"runs": rows["runs"][0], "metric": rows["metric"][0]}
+    shares = comparable(own)
+    if not shares:
+        values = own["p"].unique().sort().to_list()
+        lone = f"Only p = {values[0]:g} has this result." if len(values) == 1 else None
+        outcome = lone or "No configuration has been run at two values of p."
+        return row | {"outcome": outcome, "compared": values}
+    (best, top), *others = shares.items()
+    as_good = sorted(p for p, one in others if not side(contrast(top, one, CONFIGURATION) or _NONE))
+    baseline = rows.filter(system="baseline").join(top, CONFIGURATION, "semi")
+    lead = contrast(top, _merits(baseline), CONFIGURATION)
+    change = contrast(own.filter(p=best), baseline, CONFIGURATION)
+    row |= {"compared": sorted(shares), "configurations": len(top)}
+    row |= {"difference": change and change["value"]}
+    if lead and lead["value"] <= 0:
+        return row | {"outcome": "No p helped: none is better than the baseline."}
+    outcome = "Best, but others may be as good." if as_good else "Clearly better than the others."
+    if lead and side(lead) == 0:
+        outcome += " It is not clearly better than the baseline."
+    return row | {"p": best, "outcome": outcome, "as_good": as_good}
+
+
+_NONE = {"low": None}
+
+
+def comparable(rows: pl.DataFrame) -> dict[float, pl.DataFrame]:
+    """By p, the best first, each configuration's merit in one metric. Empty without two values.
+
+    All values have the same configurations, so that an unfinished sweep favours none.
+    """
+    units = means(_merits(rows), ["p", *CONFIGURATION]).sort("p")
+    by_p = {group["p"][0]: group for group in units.partition_by("p", maintain_order=True)}
+    covered = {p: frozenset(group[list(CONFIGURATION)].rows()) for p, group in by_p.items()}
+    blocks = {
+        shared: [p for p in covered if shared <= covered[p]]
+        for shared in (one & other for one in covered.values() for other in covered.values())
+    }
+    blocks = {shared: values for shared, values in blocks.items() if shared and len(values) > 1}
+    if not blocks:
+        return {}
+    shared = max(blocks, key=lambda block: len(block) * len(blocks[block]))
+    kept = {
+        p: by_p[p].filter([one in shared for one in by_p[p][list(CONFIGURATION)].rows()])
+        for p in blocks[shared]
+    }
+    return dict(sorted(kept.items(), key=lambda item: -item[1]["value"].sum()))
+
+
+def _merits(rows: pl.DataFrame) -> pl.DataFrame:
+    """Scores turned so that more is better."""
+    value, metric = pl.col("value"), pl.col("metric")
+    lower = metric.is_in([*LOWER_IS_BETTER, "fallback_rate"])
+    lower |= pl.col("signature").str.contains("better:lower", literal=True)
+    signed = pl.when(lower).then(-value).otherwise(value)
+    merit = pl.when(metric == "length_ratio").then(-(value - 1).abs()).otherwise(signed)
+    margin = (pl.col("high") - pl.col("low")) / 2
+    return rows.with_columns(value=merit, low=merit - margin, high=merit + margin)
+
+
+def _chosen(scores: pl.DataFrame, role: str, inference: str) -> pl.DataFrame:
+    """One role's rows, with the panel (`runs`) that each belongs to, and the panels' `order`."""
+    for name in ("study", "direction", "metric"):
+        if scores[name].n_unique() > 1:
+            raise ParameterError(f"These scores are of more than one {name}. Filter them first.")
+    # As in the paper, the models without documents are read sentence by sentence.
+    reading = pl.when(system="transfer").then(pl.lit(inference)).otherwise(pl.lit("sentence"))
+    group = _SUPERVISED if role == "supervised" else ~_SUPERVISED & (pl.col("role") == role)
+    # Custom runs with different numbers of teachers are different experiments.
+    custom = pl.format("custom, {} teaching", "teacher_count")
+    setting = pl.when(setting="custom").then(custom).otherwise("setting")
+    order = pl.struct(pl.col("documents") != "genuine", -pl.col("teacher_count"), "setting")
+    return scores.filter(group, pl.col("inference") == reading).with_columns(
+        runs=pl.format("{} · {} documents", setting, pl.col("documents").replace(names.DOCUMENTS)),
+        order=order.rank("dense"),
+    )

@@ -1,0 +1,95 @@
+"""Runs sorted into studies: those whose results may be drawn together and averaged."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from docxfer.analysis.names import setting_text
+from docxfer.config import ADDITIONS, MACHINE, Parameters
+
+Info = Mapping[str, Any]  # the content of a run.json
+
+# The runs of a study differ only in its factors, and in what changes no score.
+NEUTRAL = {*MACHINE, *ADDITIONS, "control"}
+_FACTORS = {"direction", "setting", "documents", "p", "recipe", "seed", "teachers", "students"}
+
+RUN_COLUMNS = pl.Schema(
+    dict.fromkeys(("run", "study", "direction", "setting", "documents"), pl.String())
+    | {"p": pl.Float64(), "recipe": pl.String(), "seed": pl.Int64(), "teachers": pl.String()}
+    | {"teacher_count": pl.Int64(), "context": pl.String(), "corpus": pl.String()}
+)
+
+
+def recorded_parameters(info: Info) -> dict[str, Any]:
+    """A run's parameters. One that is newer than the run has its default."""
+    return _defaults(info["parameters"]["model"]) | dict(info["parameters"])
+
+
+@cache
+def _defaults(model: str) -> dict[str, Any]:
+    return Parameters(model=model).with_defaults().model_dump(mode="json")
+
+
+def departures(info: Info) -> dict[str, str]:
+    """The parameters that a new run must be given to join a run's study."""
+    usual = _defaults(info["parameters"]["model"]) | {"model": Parameters().model}
+    return {
+        name: setting_text(value)
+        for name, value in info["parameters"].items()
+        if name not in _FACTORS | NEUTRAL and value not in (None, usual.get(name))
+    }
+
+
+def run_table(infos: Mapping[str, Info]) -> pl.DataFrame:
+    """A row for each run, the fullest study's first."""
+    rows = []
+    for label, names in _studies(infos).items():
+        for name in names:
+            given = recorded_parameters(infos[name])
+            own = {"run": name, "study": label, "corpus": infos[name]["corpus"]["name"]}
+            teachers = {"teachers": ",".join(sorted(given["teachers"]))}
+            rows.append(given | own | teachers | {"teacher_count": len(given["teachers"])})
+    return pl.DataFrame([{key: row[key] for key in RUN_COLUMNS} for row in rows], RUN_COLUMNS)
+
+
+def _studies(infos: Mapping[str, Info]) -> dict[str, list[str]]:
+    """Each study's runs, by a label that says how it differs from its corpus's fullest."""
+
+    def fullness(names: list[str]) -> tuple[int, ...]:
+        given = recorded_parameters(infos[names[0]])
+        steps = given["pretrain_steps"] + given["finetune_steps"]
+        return len(names), steps, len(given["languages"])
+
+    groups: dict[str, list[str]] = {}
+    for name, fixed in _fixed(infos).items():
+        groups.setdefault(json.dumps(fixed, sort_keys=True), []).append(name)
+    fullest: dict[str, dict[str, Any]] = {}
+    labelled = {}
+    for key, names in sorted(groups.items(), key=lambda group: fullness(group[1]), reverse=True):
+        fixed = json.loads(key)
+        usual = fullest.setdefault(fixed["corpus"], fixed)
+        differing = sorted(name for name in fixed | usual if fixed.get(name) != usual.get(name))
+        changes = (f"{name}={setting_text(fixed.get(name))}" for name in differing)
+        labelled[" · ".join([fixed["corpus"], *changes])] = names
+    return labelled
+
+
+def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
+    """For each run, what it must share with the others of its study."""
+    fixed, keys, fingerprints = {}, {}, dict[str, set[str]]()
+    for name, info in infos.items():
+        given = recorded_parameters(info)
+        values = {key: value for key, value in given.items() if key not in _FACTORS | NEUTRAL}
+        values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
+        fixed[name] = {key: value for key, value in values.items() if value is not None}
+        keys[name] = json.dumps([fixed[name], given["direction"]], sort_keys=True)
+        fingerprints.setdefault(keys[name], set()).add(info["corpus"]["fingerprint"])
+    # The two directions of one corpus have different fingerprints, so a fingerprint parts runs
+    # only where the files were edited between them.
+    for name, info in infos.items():
+        if len(fingerprints[keys[name]]) > 1:
+            fixed[name]["data"] = info["corpus"]["fingerprint"][:8]
+    return fixed

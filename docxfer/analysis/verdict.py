@@ -1,0 +1,90 @@
+"""What one run shows: whether documents taught the student, and whether it reads its context."""
+
+import polars as pl
+
+from docxfer.analysis import names
+from docxfer.analysis.estimates import Row, side
+from docxfer.analysis.names import ACCURACY
+from docxfer.analysis.run import RunResults
+
+YES, NO = "yes", "no"
+NOTHING_MORE = "context helps, but the documents taught nothing more"
+WORSE_TRANSLATIONS = "better pronouns, worse translations"
+CANNOT_TELL = "cannot tell from this test set"
+NEAR_CHANCE = 10  # points
+
+_ENDS = {"": "difference", " low": "low", " high": "high"}
+_VERDICTS = pl.Schema(
+    dict.fromkeys(("language", "test_set", "metric", "verdict"), pl.String())
+    | {name + end: pl.Float64() for name in ("gain", "same_context", "bleu_gain") for end in _ENDS}
+    | {"same_context_metric": pl.String(), "p_holm": pl.Float64()}
+)
+
+
+def verdicts(run: RunResults) -> pl.DataFrame:
+    """For each student and test set, the `verdict` and the three differences that it rests on.
+
+    Each has a `low` and a `high`. `gain` is in the `metric` that sees most of context,
+    `same_context` is the lead over the control in context, and `bleu_gain` is in document BLEU.
+    """
+    gains = run.comparisons.filter(comparison="gain", inference="document", added=False)
+    order = names.headline_metrics(run.parameters["direction"])
+    rows = []
+    for language in run.focus:
+        own = gains.filter(language=language)
+        metric = next((name for name in order if name in own["metric"]), "")
+        bleu = next(own.filter(metric="doc_bleu").iter_rows(named=True), None)
+        for gain in own.filter(metric=metric).to_dicts():
+            same = _same_context(run, gain)
+            row = gain | {"verdict": _verdict(gain, same, bleu)}
+            for name, found in {"gain": gain, "same_context": same, "bleu_gain": bleu}.items():
+                row |= {name + end: found and found[key] for end, key in _ENDS.items()}
+            rows.append(row | {"same_context_metric": same and same["metric"]})
+    return pl.DataFrame([{name: row[name] for name in _VERDICTS} for row in rows], _VERDICTS)
+
+
+def _verdict(gain: Row, same: Row | None, bleu: Row | None) -> str:
+    if side(gain) <= 0:
+        return NO if side(gain) else CANNOT_TELL
+    if same and same["low"] is not None and side(same) <= 0:
+        return NOTHING_MORE
+    if bleu and side(bleu) < 0:
+        return WORSE_TRANSLATIONS
+    return YES if same and side(same) > 0 and bleu and bleu["low"] is not None else CANNOT_TELL
+
+
+def _same_context(run: RunResults, gain: Row) -> Row | None:
+    """The lead over the control in context. Of several sets' leads, the least sure."""
+    if run.parameters["context"] == "multi-encoder":
+        return gain  # its control has no way to read context
+    place = {name: gain[name] for name in ("language", "test_set", "metric")}
+    tests = run.comparisons.filter(comparison="same_context", language=gain["language"])
+    for found in (tests.filter(**place), tests.filter(added=False)):
+        if not found.is_empty():
+            return found.sort("low").row(0, named=True)
+    # With no paired test, the two scores' own intervals bound their difference, cautiously.
+    own, rival = (run.score(system, "document", **place) for system in ("transfer", run.rival))
+    if not own or not rival or own["low"] is None or rival["low"] is None:
+        return None
+    ends = {"low": own["low"] - rival["high"], "high": own["high"] - rival["low"]}
+    return place | {"difference": own["value"] - rival["value"]} | ends
+
+
+def context_checks(run: RunResults) -> pl.DataFrame:
+    """For each student, its accuracy and CXMI with its own context (`value`) and with `other`.
+
+    A check `holds` if the score is clearly `above` chance or zero, and `falls` under another
+    document's context: accuracy to within 10 points of chance, and CXMI by any amount.
+    """
+    place = ["language", "test_set", "metric"]
+    other = run.diagnostics.filter(system="transfer", condition="other_context")
+    rows = run.scores.filter(pl.col("language").is_in(run.focus), system="transfer")
+    rows = rows.filter(inference="document")
+    rows = rows.join(other.select(*place, other="value"), place, maintain_order="left")
+    near = (pl.col("other") - pl.col("chance")).abs() <= NEAR_CHANCE
+    rows = rows.with_columns(
+        above=(pl.col("low") > pl.col("chance").fill_null(0)).fill_null(False),
+        falls=pl.when(metric=ACCURACY).then(near).otherwise(pl.col("other") < pl.col("value")),
+    )
+    columns = [*place, "measure", "value", "low", "high", "other", "chance", "above", "falls"]
+    return rows.select(*columns, holds=pl.col("above") & pl.col("falls"))

@@ -1,0 +1,317 @@
+"""The kinds of chart. Arguments name columns, and the plotted one is `value` or `difference`.
+
+`low` and `high`, where the table has them, are drawn as intervals. `panel` makes a plot for each
+of a column's values. `rule` is a number or a column, and draws a dashed line there.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import altair as alt
+import polars as pl
+from altair.utils.schemapi import debug_mode
+
+from docxfer.analysis import names
+from docxfer.charts.theme import ORANGE, SKY, colours
+from docxfer.errors import ParameterError, suggest
+
+Rule = float | str | None
+Log = Literal["x", "y", "xy", ""]
+
+_TITLES = {
+    "p": "Share of documents, p",
+    "teachers": "Number of teachers",
+    "teacher_sentences": "Teacher's training sentences",
+    "loss": "Loss (nats a token)",
+    "share": "Share of samples",
+    "place": "Place of the sentence in its chunk",
+    "gain": "Gain from context (nats)",
+}
+_UNEVEN = (
+    "Points of one line average different numbers of runs, so its shape may show which finished."
+)
+
+# Altair checks every part as it is made, which takes most of the time of a page with many views.
+_unchecked = debug_mode(False)
+
+
+@_unchecked
+def curve(
+    table: pl.DataFrame,
+    *,
+    x: str,
+    y: str | None = None,
+    color: str | None = None,
+    panel: str | None = None,
+    rule: Rule = None,
+    log: Log = "",
+) -> Any:
+    """Lines of `y` against `x`, with bands. A row whose `x` is null is a dashed level."""
+    table, y = _prepared(table, y, x, color, panel, rule)
+    keys = [name for name in (x, color, panel) if name]
+    table, dashes = _told_apart(table, keys)
+    few = table[x].dtype.is_integer() and table[x].n_unique() <= 12 and "x" not in log
+    ticks = alt.Axis(values=table[x].drop_nulls().unique().sort().to_list(), format="d")
+    axis: dict[str, Any] = {"axis": ticks} if few else {}
+    across = alt.X(**axis | _position(table, x, "x" in log))
+    up = alt.Y(**_position(table, y, "y" in log))
+    shared: dict[str, Any] = _colour(table, color) | {"tooltip": _details(table, *keys, y)}
+    placed = alt.Chart().transform_filter(alt.FieldValidPredicate(field=x, valid=True))
+    layers = _rule(table, rule, "y")
+    if table[x].has_nulls():
+        levels = alt.Chart().transform_filter(alt.FieldValidPredicate(field=x, valid=False))
+        layers.append(levels.mark_rule(strokeDash=[6, 4], strokeWidth=2).encode(y=up, **shared))
+    if _has_intervals(table, y):
+        band = placed.encode(x=across, y="low:Q", y2="high:Q", **_colour(table, color))
+        band = band.encode(detail="line:N") if dashes else band
+        layers += [band.mark_area(opacity=0.15), band.mark_rule(opacity=0.4)]
+    points = placed.encode(x=across, y=up, **shared)
+    size = 70 if len(table) < 150 else 14
+    layers += [points.mark_line().encode(**dashes), points.mark_point(size=size)]
+    chart = _assembled(table, layers, panel, "y", y, columns=2, width=380, height=210)
+    counts = pl.col("units").filter(pl.col(x).is_not_null()).n_unique().over(keys[1:] or pl.lit(0))
+    if "units" in table and table.select(counts.gt(1).any()).item():
+        chart.title = alt.TitleParams(_UNEVEN, fontSize=12, fontWeight="normal", orient="bottom")
+    return chart
+
+
+@_unchecked
+def intervals(
+    table: pl.DataFrame,
+    *,
+    y: str,
+    x: str | None = None,
+    color: str | None = None,
+    panel: str | None = None,
+    rule: Rule = None,
+) -> Any:
+    """A point with its interval for each row, on a line for each value of `y`."""
+    table, x = _prepared(table, x, y, color, panel, rule)
+    labels = table[y].unique(maintain_order=True).to_list()
+    crowded = color and table.select(y, *filter(None, [panel])).is_duplicated().any()
+    scale = alt.Scale(domain=labels, paddingInner=0.4 if crowded else alt.Undefined)
+    axis = alt.Axis(ticks=False, domain=False, labelPadding=10, grid=True)
+    marks = alt.Chart().encode(
+        y=alt.Y(field=y, type="nominal", title=None, scale=scale, axis=axis),
+        tooltip=_details(table, y, color, x),
+        **_colour(table, color),
+    )
+    step = 28
+    if color and crowded:
+        marks = marks.encode(yOffset=alt.YOffset(field=color, type="nominal", sort=None))
+        step = 10 * table[color].n_unique() + 12
+    layers = [*_rule(table, rule, "x"), marks.mark_point().encode(x=alt.X(**_position(table, x)))]
+    if _has_intervals(table, x):
+        layers.append(marks.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q"))
+    width = min(400, 660 // min(3, max(1, table[panel].n_unique()) if panel else 1))
+    return _assembled(table, layers, panel, "x", x, 3, width=width, height=step * len(labels))
+
+
+@_unchecked
+def scatter(
+    table: pl.DataFrame,
+    *,
+    x: str,
+    y: str | None = None,
+    color: str | None = None,
+    label: str | None = None,
+    panel: str | None = None,
+    rule: Rule = None,
+    log: Log = "",
+) -> Any:
+    """A point for each row, with its `label` beside it."""
+    table, y = _prepared(table, y, x, color, label, panel, rule)
+    across = alt.X(**_position(table, x, "x" in log, padding=30))
+    marks = alt.Chart().encode(x=across, tooltip=_details(table, label, color, x, y))
+    up = alt.Y(**_position(table, y, "y" in log))
+    layers = [*_rule(table, rule, "y"), marks.mark_point().encode(y=up, **_colour(table, color))]
+    if _has_intervals(table, y):
+        spans = marks.mark_rule(opacity=0.5)
+        layers.append(spans.encode(y="low:Q", y2="high:Q", **_colour(table, color)))
+    if label:
+        text = alt.Text(field=label, type="nominal")
+        layers.append(marks.mark_text(align="left", dx=8).encode(y=up, text=text))
+    return _assembled(table, layers, panel, "y", y, columns=2, width=380, height=240)
+
+
+@_unchecked
+def bars(
+    table: pl.DataFrame,
+    *,
+    y: str,
+    x: str | None = None,
+    color: str | None = None,
+    panel: str | None = None,
+) -> Any:
+    """A horizontal bar for each value of `y`, stacked by `color`."""
+    table, x = _prepared(table, x, y, color, panel)
+    marks = alt.Chart().mark_bar()
+    marks = marks.encode(
+        x=alt.X(field=x, type="quantitative", title=_title(table, x)),
+        y=alt.Y(field=y, type="nominal", title=None, sort=list(dict.fromkeys(table[y]))),
+        tooltip=_details(table, y, color, x),
+        **_colour(table, color),
+    )
+    return _assembled(table, [marks], panel, "x", x, 3, width=240, height=24 * table[y].n_unique())
+
+
+@_unchecked
+def heat_map(
+    table: pl.DataFrame, *, x: str, y: str, value: str | None = None, order: Sequence[str] = ()
+) -> Any:
+    """A cell for each `x` and `y`, both in `order`, shaded on a scale that is white at zero."""
+    table, value = _prepared(table, value, x, y)
+    if table.select(x, y).is_duplicated().any():
+        raise ParameterError(f"Several rows have the same {x} and {y}. Filter or average them.")
+    reach = table.select(pl.col(value).abs().max()).item() or 1
+    number = f"+.{names.decimals(table['metric'][0]) if 'metric' in table and len(table) else 2}f"
+    plain = alt.Axis(ticks=False, domain=False, labelAngle=0, labelPadding=6)
+
+    def side(name: str) -> dict[str, Any]:
+        scale = alt.Scale(domain=names.in_order(table[name], order))
+        title = names.heading(name)
+        return {"field": name, "type": "nominal", "title": title, "scale": scale, "axis": plain}
+
+    grid = alt.Chart().encode(alt.X(**side(x)), alt.Y(**side(y)), tooltip=_details(table, y, x))
+    # Light at both ends, so that dark figures can be read on every cell.
+    shades = alt.Scale(domain=[-reach, 0, reach], range=[ORANGE, "#F7F7F7", SKY], interpolate="lab")
+    legend = alt.Legend(title=_title(table, value), titleOrient="top", titleLimit=320)
+    fill = alt.Color(field=value, type="quantitative", scale=shades, legend=legend)
+    layers = [
+        grid.mark_rect(stroke="white", strokeWidth=2).encode(color=fill),
+        grid.mark_text(dy=-6, fontWeight="bold").encode(
+            text=alt.Text(field=value, type="quantitative", format=number)
+        ),
+    ]
+    if _has_intervals(table, value):
+        ends = " + ' to ' + ".join(f"format(datum.{end}, '{number}')" for end in ("low", "high"))
+        spans = grid.transform_filter("isValid(datum.low)").transform_calculate(interval=ends)
+        layers.append(spans.mark_text(dy=9, fontSize=10).encode(text="interval:N"))
+    size = {"width": 88 * table[x].n_unique(), "height": 52 * table[y].n_unique()}
+    return alt.layer(*layers, data=table).properties(**size)
+
+
+def tooltip(*fields: str) -> list[alt.Tooltip]:
+    """Fields in Altair's shorthand. Quantities are rounded."""
+    return [
+        alt.Tooltip(field, format=",.3~f" if field.endswith(":Q") else alt.Undefined)
+        for field in fields
+    ]
+
+
+def _prepared(table: pl.DataFrame, value: str | None, *others: Rule) -> tuple[pl.DataFrame, str]:
+    value = value or names.value_column(table)
+    for name in (value, *others):
+        if isinstance(name, str) and name not in table.columns:
+            raise ParameterError(
+                f"The table has no column {name!r}. {suggest(name, table.columns)}"
+            )
+    if len(table) > 5000:
+        raise ParameterError(f"A chart takes 5,000 rows, not {len(table):,}. Average them first.")
+    return table.with_columns(pl.col(pl.Float64).round_sig_figs(6)), value
+
+
+def _told_apart(table: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Rows that one line would zigzag through get a dash each, named by what they differ in."""
+    differing = [
+        name
+        for name in table.select(pl.col(pl.String)).columns
+        if table.select(pl.col(name).n_unique().over(keys).gt(1).any()).item()
+    ]
+    if not differing:
+        return table, {}
+    line = pl.concat_str(differing, separator=", ", ignore_nulls=True)
+    return table.with_columns(line=line), {"strokeDash": alt.StrokeDash("line:N", title=None)}
+
+
+def _title(table: pl.DataFrame, column: str) -> str:
+    if column in ("value", "difference") and "metric" in table and table["metric"].n_unique() == 1:
+        return names.axis_title(table["metric"][0], gain=column == "difference")
+    if column in ("value", "difference") and "metric" in table:
+        return "Score" if column == "value" else "Gain"  # each panel names its metric
+    if column in names.METRIC_NAMES:
+        return names.axis_title(column)
+    return _TITLES.get(column) or names.heading(column)
+
+
+def _position(
+    table: pl.DataFrame, column: str, log: bool = False, padding: int = 12
+) -> dict[str, Any]:
+    place: dict[str, Any] = {"field": column, "title": _title(table, column)}
+    if table[column].dtype == pl.String:
+        return place | {"type": "nominal", "sort": None}
+    if log and (table[column] <= 0).any():
+        raise ParameterError(f"A log axis needs values above zero, and {column} has others.")
+    if table[column].n_unique() == 1:  # Vega would round a lone 0.3 to 0
+        place["axis"] = alt.Axis(format=",.6~r")
+    kind: dict[str, Any] = {"type": "log", "nice": False} if log else {"zero": False}
+    return place | {"type": "quantitative", "scale": alt.Scale(padding=padding, **kind)}
+
+
+def _colour(table: pl.DataFrame, column: str | None) -> dict[str, Any]:
+    if not column:
+        return {}
+    legend = alt.Legend(symbolType="circle", symbolOpacity=1, columns=4)
+    return {"color": colours(column, table[column]).legend(legend)}
+
+
+def _has_intervals(table: pl.DataFrame, column: str) -> bool:
+    own = column in ("value", "difference") or not {"value", "difference"} & set(table.columns)
+    return own and {"low", "high"} <= set(table.columns) and table["low"].is_not_null().any()
+
+
+def _details(table: pl.DataFrame, *columns: str | None) -> list[alt.Tooltip]:
+    wanted = dict.fromkeys([*columns, "value", "difference", "low", "high", "sd", "n", "units"])
+    return [
+        alt.Tooltip(field=name, type="quantitative", format=",.4~f")
+        if table[name].dtype.is_numeric()
+        else alt.Tooltip(field=name, type="nominal")
+        for name in wanted
+        if name and name in table
+    ]
+
+
+def _rule(table: pl.DataFrame, rule: Rule, channel: str) -> list[Any]:
+    if rule is None or (isinstance(rule, str) and table[rule].is_null().all()):
+        return []
+    at = f"datum[{rule!r}]" if isinstance(rule, str) else str(rule)
+    line = alt.Chart().transform_calculate(rule=at).transform_filter("isValid(datum.rule)")
+    line = line.transform_aggregate(groupby=["rule"]).mark_rule(strokeDash=[4, 3])
+    return [line.encode(**{channel: "rule:Q"})]
+
+
+def _assembled(
+    table: pl.DataFrame,
+    layers: list[Any],
+    panel: str | None,
+    channel: str,
+    value: str,
+    columns: int,
+    **size: int,
+) -> Any:
+    """The layers as one plot, or as one for each `panel`. Unlike metrics share no scale."""
+    if table.is_empty():
+        return alt.Chart(table, title="There are no rows to draw.", height=1).mark_point()
+    if not panel:
+        return alt.layer(*layers, data=table, **size)
+    if panel in ("metric", "measure") and "metric" in table:
+        titles = [
+            names.axis_title(metric, gain=value == "difference")
+            + (_test_set_line(metric, name) if panel == "measure" else "")
+            for metric, name in zip(table["metric"], table[panel], strict=True)
+        ]
+        table = table.with_columns(panel=pl.Series(titles, dtype=pl.String))
+        panel = "panel"
+    order = table[panel].unique(maintain_order=True).to_list()
+    lines = alt.Header(labelExpr=r"split(datum.label, '\n')")
+    facet = alt.Facet(field=panel, type="nominal", title=None, sort=order, header=lines)
+    chart = alt.layer(*layers, **size).facet(facet, data=table, columns=columns)
+    if "metric" in table and table["metric"].n_unique() > 1:
+        scales: dict[str, Any] = {channel: "independent"}
+        chart = chart.resolve_scale(**scales)
+    return chart.resolve_axis(x="independent")
+
+
+def _test_set_line(metric: str, measure: str) -> str:
+    """On the title's own line, a test set's name would push panels off the page."""
+    return f"\n{measure.removeprefix(names.metric_title(metric)).strip()}".rstrip()

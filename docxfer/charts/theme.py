@@ -1,0 +1,78 @@
+"""One look for every chart: Okabe and Ito's colour-blind-safe palette, and a colour a system."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from itertools import cycle
+from typing import Any
+
+import altair as alt
+import vl_convert
+
+from docxfer.progress import at_keyboard
+
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#7A828C", "#1F2933"
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, GREY, INK)
+SYSTEM_COLOURS = {"baseline": GREY, "control": ORANGE, "transfer": BLUE, "supervised": GREEN}
+
+_VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that JupyterLab draws by itself
+_QUIET = "#52606D"
+_LABELS = {"labelFontSize": 12, "labelColor": _QUIET, "titleFontSize": 12, "titleColor": _QUIET}
+THEME: dict[str, Any] = {
+    "font": "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif",
+    "background": "white",  # also on a dark page, so that the palette keeps its contrast
+    "view": {"stroke": None, "continuousWidth": 400, "continuousHeight": 220},
+    "range": {"category": list(PALETTE)},
+    "mark": {"color": BLUE},
+    "point": {"filled": True, "size": 70, "opacity": 1},
+    "line": {"strokeWidth": 2},
+    "rule": {"color": _QUIET},
+    "text": {"color": INK, "fontSize": 12},
+    "title": {"anchor": "start", "fontSize": 14, "color": INK, "subtitleColor": _QUIET},
+    "axis": _LABELS
+    | {"titleFontWeight": "normal", "titlePadding": 8, "labelLimit": 320}
+    | {"gridColor": "#EDF0F2", "domainColor": "#CBD2D9", "tickColor": "#CBD2D9"},
+    "axisQuantitative": {"tickCount": 6},
+    "legend": _LABELS | {"orient": "top", "titleOrient": "left", "labelLimit": 320},
+    "header": {"labelFontSize": 13, "labelFontWeight": "bold", "labelColor": INK},
+}
+
+
+def enable() -> None:
+    """Give every Altair chart of this notebook docxfer's theme, and draw it with no network."""
+    theme: Any = {"config": THEME}
+    alt.theme.register("docxfer", enable=True)(lambda: theme)
+    alt.renderers.register("docxfer", notebook_output)
+    alt.renderers.enable("docxfer")
+
+
+def colours(field: str, names: Iterable[Any], of: Mapping[str, str] = SYSTEM_COLOURS) -> alt.Color:
+    """Colour by `field`, for the `names` that occur: as `of` says, and else from the palette."""
+    present = dict.fromkeys(names)
+    chosen = {name: colour for name, colour in of.items() if name in present}
+    free = [colour for colour in PALETTE if not chosen or colour not in of.values()] or PALETTE
+    chosen |= zip((name for name in present if name not in of), cycle(free))
+    scale = alt.Scale(domain=list(chosen), range=list(chosen.values()))
+    return alt.Color(field=field, type="nominal", scale=scale, title=None)
+
+
+def specification(chart: Any) -> dict[str, Any]:
+    """A chart as Vega-Lite, in the theme but for what the chart itself configures."""
+    spec: dict[str, Any] = chart.to_dict(validate=False)
+    own = spec.get("config", {})
+    if alt.theme.active == "default":
+        own.pop("view", None)
+    merged = {key: THEME.get(key, {}) | one for key, one in own.items() if isinstance(one, dict)}
+    return spec | {"config": THEME | own | merged}
+
+
+def notebook_output(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """A chart by MIME type. Altair's own renderer would load its scripts from the network."""
+    # JupyterLab's Vega-Lite is older than Altair's, and would warn of the schema.
+    spec = {key: value for key, value in spec.items() if key != "$schema"}
+    output = {_VEGA_LITE: spec, "text/plain": "A chart: trust this notebook to see it."}
+    if not at_keyboard():
+        # JupyterLab stores a picture of what it draws. papermill's output needs one too: it is
+        # all that shows in an untrusted notebook, in nbconvert's HTML and on GitHub.
+        output["image/png"] = base64.b64encode(vl_convert.vegalite_to_png(spec)).decode()
+    return output

@@ -1,0 +1,51 @@
+"""The `docxfer` command. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+import warnings
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from docxfer.cli import evaluation, models, studies
+from docxfer.errors import DocxferError, DocxferWarning
+
+app = typer.Typer(
+    help="Zero-shot transfer from sentences to documents in multilingual machine translation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(studies.commands)
+app.add_typer(models.commands)
+app.add_typer(evaluation.commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"docxfer {version('docxfer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line. What a user can cause is shown without a traceback."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", DocxferWarning)
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"Warning: {message}", file=sys.stderr
+        )
+        try:
+            app(prog_name="docxfer")
+        except DocxferError as error:
+            sys.exit(f"Error: {error}")

@@ -1,0 +1,14 @@
+"""What several commands' arguments share."""
+
+from pathlib import Path
+
+import typer
+
+from docxfer.io.files import from_root
+
+RUN = typer.Argument(metavar="RUN", help="A run's folder or name, or an exported folder.")
+
+
+def located(path: Path) -> Path:
+    """A file that the shell can see from here, or else a path from the study's root."""
+    return path.absolute() if path.exists() else from_root(path)

@@ -1,0 +1,91 @@
+"""The command that judges any system's output."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from docxfer.cli.arguments import located
+from docxfer.errors import ParameterError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def evaluate(
+    outputs: Annotated[
+        list[Path], typer.Argument(help="Text with a segment a line, SGML, or WMT XML.")
+    ],
+    reference: Annotated[
+        list[Path] | None,
+        typer.Option("--reference", "-r", help="A reference or a test set. Repeat it for several."),
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option("--language", "-l", help="The outputs' language.")
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option("--source", "-s", help="The text that was translated.")
+    ] = None,
+    document_ids: Annotated[
+        Path | None, typer.Option("--document-ids", "-d", help="A file with one id a line.")
+    ] = None,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option("--metric", "-m", help="Such as bleu,chrf. By default, all that apply."),
+    ] = None,
+    segment_scores: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FILE", help="Another tool's score for each segment. Repeatable."
+        ),
+    ] = None,
+    items: Annotated[
+        list[Path] | None,
+        typer.Option(help="A set of items: a file, a folder or a quoted pattern. Repeatable."),
+    ] = None,
+    scores: Annotated[
+        bool, typer.Option("--scores", help="The outputs hold a number for each item's candidates.")
+    ] = False,
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="Those numbers are losses.")
+    ] = False,
+    test: Annotated[str, typer.Option(help="bootstrap, permutation or sign.")] = "bootstrap",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score any systems' outputs, and compare each with the first.
+
+    Give --reference and --language, or else --items.
+    """
+    from docxfer.corpus.outputs import read_outputs
+    from docxfer.evaluation.score_files import files_by_name
+    from docxfer.evaluation.scoreboard import as_text, score_items, score_outputs
+
+    files = [*map(located, outputs)]
+    if (scores and not items) or (lower_is_better and not scores):
+        raise ParameterError("--scores goes with --items, and --lower-is-better with --scores.")
+    if items:
+        if reference or source or document_ids or metric or segment_scores:
+            raise ParameterError(
+                "Items hold their own references and rule. With --items, leave out -r, -s, -d, -m "
+                "and --segment-scores."
+            )
+        sets = [*map(located, items)]
+        board = score_items(
+            files, sets, scores=scores, higher_is_better=not lower_is_better, test=test
+        )
+    elif reference and language:
+        texts = read_outputs(
+            files,
+            [*map(located, reference)],
+            language=language,
+            source=source and located(source),
+            document_ids=document_ids and located(document_ids),
+        )
+        metrics = ",".join(metric) if metric else None
+        named = files_by_name(segment_scores or [])
+        score_files = {name: [*map(located, paths)] for name, paths in named.items()}
+        board = score_outputs(texts, language, metrics, test, score_files)
+    else:
+        raise ParameterError("Give --reference and --language, or else --items.")
+    print(json.dumps(board, indent=2, ensure_ascii=False) if as_json else as_text(board))

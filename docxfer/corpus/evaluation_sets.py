@@ -1,0 +1,119 @@
+"""Any files as one more test set for a finished run: parallel documents, or items."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from docxfer.corpus.formats.rows import Notes
+from docxfer.corpus.item_layouts import hold_items
+from docxfer.corpus.items import read_items, sentences
+from docxfer.corpus.leaks import seen_in
+from docxfer.corpus.names import find_language, find_languages, pair_in_name, stem
+from docxfer.corpus.preprocessing import Pipeline
+from docxfer.corpus.reading import Selection, read_selections
+from docxfer.corpus.rows_to_table import describe
+from docxfer.corpus.splits import preprocess_items
+from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.io.streams import PathLike, find_files
+
+
+@dataclass(frozen=True)
+class EvaluationSet:
+    """`table` is a corpus table for `documents`, and otherwise a table of items."""
+
+    name: str
+    language: str
+    kind: Literal["documents", "contrastive", "generative"]
+    table: pl.DataFrame
+    warnings: tuple[str, ...]
+
+    def overlap(self, training: Iterable[pl.DataFrame]) -> int:
+        """How many segments or items share a sentence with corpus or monolingual tables.
+
+        Short, common lines do not count.
+        """
+        texts = pl.concat(
+            self.table.select(text=side).with_row_index("row")
+            if self.kind == "documents"
+            else sentences(self.table, side)
+            for side in ("source", "target")
+        )
+        columns = (part[x] for part in training for x in ("source", "target", "text") if x in part)
+        return texts["row"].filter(seen_in(texts["text"], columns)).n_unique()
+
+
+def read_evaluation_set(
+    paths: Sequence[PathLike],
+    pairs: Mapping[str, tuple[str, str]],
+    *,
+    language: str | None = None,
+    name: str | None = None,
+    preprocess: Sequence[str] = (),
+) -> EvaluationSet:
+    """Read `paths` in the direction of a run, whose `pairs` are each language's source and target.
+
+    `language` may be left out where the files or their names say it, or the run has only one.
+    """
+    if not paths:
+        raise ParameterError("Give the path of a test set.")
+    selection, files = Selection.parse({"paths": paths}), find_files(*paths)
+    are_items, pipeline = hold_items(files), Pipeline.parse(preprocess)
+    language = _language(language, selection, pairs, are_items)
+    pair, name = pairs[language], name or _name(selection.paths)
+    if are_items:
+        items, doubts = read_items(paths, pair)
+        items = preprocess_items(items, pipeline, {"source": pair[0], "target": pair[1]})
+        contrastive = items["rule"][0] == "contrastive"
+        kind: Literal["contrastive", "generative"] = "contrastive" if contrastive else "generative"
+        return EvaluationSet(name, language, kind, items, tuple(doubts))
+    notes = Notes()
+    table, _ = pipeline.table(read_selections([selection], notes, pair), filters=False)
+    counts = [f"{', '.join(selection.paths)}: {describe(notes.counts)}."] if notes.counts else []
+    return EvaluationSet(name, language, "documents", table, (*counts, *notes.warnings))
+
+
+def _language(
+    language: str | None,
+    selection: Selection,
+    pairs: Mapping[str, tuple[str, str]],
+    are_items: bool,
+) -> str:
+    codes, where = [*pairs], ", ".join(selection.paths)
+    if language:
+        if (index := find_language(language.lower(), [x.lower() for x in codes])) is None:
+            raise ParameterError(f"language cannot be {language!r}. {suggest(language, codes)}")
+        return codes[index]
+    stated = _stated_pairs(selection, are_items)
+    orders = [(0, 1)] if are_items else [(0, 1), (1, 0)]  # items cannot be turned round
+    fitting = [x for x in codes if any(find_languages(pairs[x], one) in orders for one in stated)]
+    if stated and not fitting:
+        raise InputError(
+            f"{where} is {' and '.join(sorted(map('-'.join, stated)))}, and the run translates "
+            f"{', '.join(map('-'.join, pairs.values()))}. If it is one of those, give its language."
+        )
+    if len(choices := fitting or codes) > 1:
+        raise ParameterError(f"Give the language of {where}: {' or '.join(choices)}.")
+    return choices[0]
+
+
+def _stated_pairs(selection: Selection, are_items: bool) -> set[tuple[str, str]]:
+    if are_items:
+        names = [Path(file.name) for file in find_files(*selection.paths)]
+        return {
+            x for name in names if (x := pair_in_name(name.name) or pair_in_name(name.parent.name))
+        }
+    try:
+        table = read_selections([selection], Notes())
+    except InputError:  # they do not say, or have a fault that reading them in earnest names
+        return set()
+    return {*table.select("source_language", "target_language").unique().drop_nulls().rows()}
+
+
+def _name(paths: Sequence[str]) -> str:
+    """The dotted parts that the names of all the files have, or else the first one's."""
+    first, *others = (stem(path).replace("*", "").split(".") for path in paths)
+    shared = [x for x in first if x not in ("", "json", "jsonl") and all(x in y for y in others)]
+    return ".".join(shared or first) or Path(paths[0]).parent.name

@@ -1,0 +1,260 @@
+"""The files of each published test set, turned into the fields of `items._Item`."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+from unicodedata import normalize
+
+from docxfer.corpus.names import language_in_name
+from docxfer.errors import InputError
+from docxfer.io.streams import File
+from docxfer.io.text import is_json, parse_json, read_blocks, read_lines, read_objects, refuse_empty
+
+_SEPARATOR = "<SEP>"
+_ITEM_KEY = re.compile(
+    r'"(ref segment|incorrect)"\s*:|"(dst|variants)"\s*:\s*\[|"rule"\s*:\s*"(word|ctxpro)"'
+)
+_OFFSETS = re.compile(r"0(\s+\d+)+\s*")
+_GENEVAL_PART = re.compile(r"-?(2to1|original|flipped)", re.I)
+_Items = Iterator[tuple[str, dict[str, Any]]]  # each with its place, for errors
+
+
+def hold_items(files: list[File]) -> bool:
+    """Whether `files` are a set of items, and not parallel text."""
+    names = [file.basename.lower() for file in files]
+    return (
+        any(_ITEM_KEY.search(_start(file)) for file in files if is_json(file))
+        or any(_SEPARATOR in _start(file).partition("\n")[0].upper() for file in files)
+        or _is_geneval(files)
+        or (len(files) == 4 and sum("context" in name for name in names) == 2)
+        or any("group" in x.basename and _OFFSETS.fullmatch(_start(x)) for x in files)
+    )
+
+
+def find_sets(files: list[File]) -> list[tuple[str, _Items]]:
+    """Each set that `files` make up, with its name."""
+    for file in files:
+        refuse_empty(file)
+    if _is_geneval(files):
+        sets: dict[str, list[File]] = {}
+        for file in files:
+            sets.setdefault(_GENEVAL_PART.sub("", _name(file)).rpartition(".")[0], []).append(file)
+        whole = {"": files} if len(files) == 3 else sets
+        return [(name, _geneval(three)) for name, three in whole.items()]
+    documents = [*filter(is_json, files)]
+    offsets = [x for x in files if _OFFSETS.fullmatch(_start(x))]
+    texts = [x for x in files if x not in documents + offsets]
+    contexts = [x for x in texts if "context" in x.basename.lower()]
+    current = [x for x in texts if x not in contexts]
+    if len(documents) == 1 and (len(texts) == 1 or len(contexts) == 2):
+        return [("", _json(documents[0], contexts or texts))]
+    beside = {x: [text for text in texts if _name(text) == _name(x)] for x in documents}
+    if sum(map(len, beside.values())) == len(texts):
+        short = len({_name(x).split(".")[0] for x in documents}) == len(documents)
+        return [
+            (_name(x).split(".")[0] if short else _name(x), _json(x, beside[x])) for x in beside
+        ]
+    if len(current) == 2 and len(offsets) <= 1 and len(contexts) in (0, 2):
+        return [("", _lines(current, contexts, offsets))]
+    raise InputError(
+        f"Cannot tell the layout of {', '.join(file.name for file in files)}. Give JSON files, or "
+        "one source and one target text, with two files named `context` or one of offsets."
+    )
+
+
+def _is_geneval(files: list[File]) -> bool:
+    names = [file.basename.lower() for file in files if not is_json(file)]
+    return all(any(word in name for name in names) for word in ("original", "flipped"))
+
+
+def _start(file: File) -> str:
+    return next(read_blocks(file)).lstrip()
+
+
+def _name(file: File) -> str:
+    return re.sub(r"(\.(jsonl?|txt|gz|xz|bz2))+$", "", file.basename, flags=re.I)
+
+
+def _json(file: File, texts: list[File]) -> _Items:
+    """`texts` are the files beside it that hold its context."""
+    start = _start(file)
+    try:
+        if re.search(r'"(ref|src) segment"\s*:', start):
+            is_ctxpro = re.search(r'"expected"\s*:', start) and not re.search(
+                r'"errors"\s*:', start
+            )
+            if len(texts) not in (0, 1 if is_ctxpro else 2):
+                raise InputError(
+                    f"{file} has {len(texts)} files of context. ctxpro has one, and ContraPro two."
+                )
+            yield from _ctxpro(file, texts) if is_ctxpro else _contrapro(file, texts)
+        elif texts:
+            raise InputError(f"Cannot tell what {texts[0]} is for: {file} is a whole set.")
+        elif re.match(r'\{\s*"[^"]*"\s*:\s*\{', start):
+            yield from _discevalmt(file)
+        elif re.search(r'"dst"\s*:', start):
+            yield from _voita(file)
+        else:
+            yield from ((f"{file}, line {line}", item) for line, item in read_objects(file))
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{file} departs from its set's published layout: {problem}.") from None
+
+
+def _phenomenon(file: File) -> str:
+    """As in `deixis_dev.json` and `formality.opensubtitles.en-fr.dev.json`."""
+    return re.sub(r"[-_](dev|test)$", "", _name(file).split(".")[0])
+
+
+def _discevalmt(file: File) -> _Items:
+    for name, block in parse_json("".join(read_blocks(file)), file.name).items():
+        examples = block.get("examples") or [{"src": block["src"], "trg": x} for x in block["trg"]]
+        for number, example in enumerate(examples, 1):
+            translations = example["trg"]
+            *source_context, source = example["src"]
+            *target_context, target = translations.get("correct") or translations["semi-correct"]
+            *_, variant = translations["incorrect"]
+            yield (
+                f"{file}, block {name}",
+                {"item": f"{name}.{number}", "source": source, "target": target}
+                | {"source_context": source_context, "target_context": target_context}
+                | {"variants": [variant], "phenomenon": _phenomenon(file)}
+                | {"category": translations.get("type") or block.get("type")},
+            )
+
+
+def _contrapro(file: File, contexts: list[File]) -> _Items:
+    entries = [entry for _, entry in read_objects(file)]
+    # The context files follow the official script, which writes a line for every candidate.
+    lines = sum(1 + len(entry["errors"]) for entry in entries)
+    context, line = _contexts(_source_first(contexts), lines), 0
+    for number, entry in enumerate(entries, 1):
+        yield (
+            f"{file}, item {number}",
+            {"source": entry["src segment"], "target": entry["ref segment"]}
+            | {"variants": [error["contrastive"] for error in entry["errors"]]}
+            | {"expected": entry.get("ref pronoun"), "distance": entry.get("ante distance")}
+            | {"source_context": context[0][line], "target_context": context[1][line]}
+            | {"document": entry.get("document id")},
+        )
+        line += 1 + len(entry["errors"])
+
+
+def _voita(file: File) -> _Items:
+    for number, entry in read_objects(file):
+        place, right = f"{file}, item {number}", entry["true_ind"]
+        *source_context, source = entry["src"].split("_eos")
+        candidates = [text.split("_eos") for text in entry["dst"]]
+        if right not in range(len(candidates)):
+            raise InputError(f"{place}: true_ind is {right!r}, not the index of a text in dst.")
+        *target_context, target = candidates.pop(int(right))
+        if any(other[:-1] != target_context for other in candidates):
+            raise InputError(f"{place}: the candidates should differ only in their last sentence.")
+        yield (
+            place,
+            {"source": source, "target": target, "variants": [other[-1] for other in candidates]}
+            | {"source_context": source_context, "target_context": target_context}
+            | {"reference_index": right, "distance": entry.get("ctx_dist")}
+            | {"phenomenon": _phenomenon(file)},
+        )
+
+
+def _ctxpro(file: File, sources: list[File]) -> _Items:
+    entries = [entry for _, entry in read_objects(file)]
+    lines = _filled_lines(sources[0]) if sources else [entry["src segment"] for entry in entries]
+    if len(lines) != len(entries):
+        raise InputError(f"{file} has {len(entries)} items and {sources[0]} {len(lines)} lines.")
+    for number, (entry, line) in enumerate(zip(entries, lines, strict=True), 1):
+        *context, source = line.split("<eos>")
+        if len({normalize("NFC", "".join(x.split())) for x in (source, entry["src segment"])}) > 1:
+            raise InputError(f"{sources[0]}, line {number}, does not end in that item of {file}.")
+        yield (
+            f"{file}, item {number}",
+            {"source_context": context, "source": source, "target": entry["ref segment"]}
+            | {"expected": entry["expected"], "distance": entry.get("ante distance")}
+            | {"phenomenon": _phenomenon(file), "category": entry.get("rule")}
+            | {"document": entry.get("document id"), "rule": "ctxpro"},
+        )
+
+
+def _geneval(files: list[File]) -> _Items:
+    """The source, the right reference (`original`) and the other gender's (`flipped`)."""
+    right, wrong = ([x for x in files if w in x.basename.lower()] for w in ("original", "flipped"))
+    ordered = [x for x in files if x not in right + wrong] + right + wrong
+    if len(files) != 3 or len(right) != 1 or len(wrong) != 1:
+        raise InputError(
+            f"{', '.join(file.name for file in files)}: an MT-GenEval set has three files: the "
+            "source, and references named `original` and `flipped`."
+        )
+    columns = [*map(_filled_lines, ordered)]
+    if len({*map(len, columns)}) > 1:
+        counts = (f"{file} has {len(x)} lines" for file, x in zip(ordered, columns, strict=True))
+        raise InputError(f"{', '.join(counts)}. Each needs one for each item.")
+    for number, (line, target, flipped) in enumerate(zip(*columns, strict=True), 1):
+        *context, source = line.split("<sep>")
+        yield (
+            f"{ordered[0]}, line {number}",
+            {"source_context": context, "source": source, "target": target}
+            | {"variants": [flipped], "phenomenon": "gender", "rule": "geneval"},
+        )
+
+
+def _filled_lines(file: File) -> list[str]:
+    """The lines, without the blank ones that editors add at the end."""
+    return "\n".join(read_lines(file)).rstrip().split("\n")
+
+
+def _lines(current: list[File], contexts: list[File], offsets: list[File]) -> _Items:
+    """One candidate a line, the reference first. Without offsets an item has two lines."""
+    files = _source_first(current)
+    source, target = ([line.split(_SEPARATOR) for line in _filled_lines(file)] for file in files)
+    if len(source) != len(target):
+        raise InputError(f"{files[0]} has {len(source)} lines and {files[1]} has {len(target)}.")
+    context = _contexts(_source_first(contexts), len(source))
+    starts = _offsets(offsets[0], len(source)) if offsets else [*range(0, len(source), 2)]
+    for start, end in pairwise([*starts, len(source)]):
+        place = f"{files[0]}, line {start + 1}"
+        if any(line[-1].strip() != source[start][-1].strip() for line in source[start:end]):
+            raise InputError(
+                f"{place}: an item's lines should have one source. Give the source file first, "
+                "and a file of offsets if items have more than two lines."
+            )
+        yield (
+            place,
+            {"source": source[start][-1], "target": target[start][-1]}
+            | {"variants": [line[-1] for line in target[start + 1 : end]]}
+            | {"source_context": context[0][start] + source[start][:-1]}
+            | {"target_context": context[1][start] + target[start][:-1]},
+        )
+
+
+def _offsets(file: File, lines: int) -> list[int]:
+    words = "".join(read_blocks(file)).split()
+    offsets = [int(word) for word in words if word.isdecimal() and len(word) < 16]
+    if len(offsets) < len(words) or offsets != sorted({*offsets}) or offsets[-1] > lines:
+        raise InputError(f"{file} should hold rising line numbers from 0 up to {lines}.")
+    return [offset for offset in offsets if offset < lines]
+
+
+def _contexts(files: list[File], lines: int) -> list[list[list[str]]]:
+    """For each side and each of `lines` candidates, its context lines."""
+    sides = [list(read_lines(file)) for file in files] or [[], []]
+    size, rest = divmod(len(sides[0]), max(1, lines))
+    if rest or len(sides[0]) != len(sides[1]):
+        raise InputError(
+            f"{files[0]} has {len(sides[0])} lines and {files[1]} has {len(sides[1])}, but both "
+            f"need equally many for each of the {lines} candidates."
+        )
+    return [[side[line * size : (line + 1) * size] for line in range(lines)] for side in sides]
+
+
+def _source_first(files: list[File]) -> list[File]:
+    """By `src` in the name. Failing that English is the source, as in all of ContraPro."""
+    return sorted(
+        files,
+        key=lambda file: (
+            not re.search(r"\b(src|source)\b", file.basename.lower()),
+            language_in_name(file.name) != "en",
+        ),
+    )

@@ -1,0 +1,236 @@
+"""Rows from any format become one table here: cleaned, turned, numbered and counted."""
+
+import re
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+
+from docxfer.corpus import checks
+from docxfer.corpus.formats.rows import EMPTY_SIDE, Notes, Request, Row
+from docxfer.corpus.names import find_languages
+from docxfer.corpus.table import SCHEMA
+from docxfer.errors import InputError
+from docxfer.io import limits
+from docxfer.io.streams import File
+from docxfer.progress import progress
+
+_BATCH = 20_000
+_LINE_BREAK = re.compile(r"(?<![ \t\r])[ \t\r]*+\n\s*")
+_BATCH_SCHEMA = {"entry": pl.UInt32(), "position": pl.Int64()} | {
+    name: SCHEMA[name] for name in ("source", "target", "original_language")
+}
+
+
+class Part(NamedTuple):
+    """The rows of a file, or of files that go together."""
+
+    files: Sequence[File]
+    rows: Iterable[Row]
+    title: str = ""  # with one, a file that marks no documents is one
+
+    @property
+    def place(self) -> str:
+        return " and ".join(file.name for file in self.files)
+
+
+@dataclass(slots=True)
+class _Entry:
+    """A document, or a run of rows without one."""
+
+    index: int
+    languages: tuple[str, ...]
+    sides: tuple[int, ...] | None  # which of a row's texts to take; None for another language pair
+    name: str | None
+    position: int = 0  # of its next row
+    kept: int = 0
+
+
+class TableBuilder:
+    """Gathers the files of one reading, in batches, and keeps their document ids apart."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._entries: list[_Entry] = []
+        self._names: set[tuple[tuple[str, ...], str]] = set()
+        self._frames: list[pl.DataFrame] = []
+        self._batch: list[tuple[int, int, str, str | None, str | None]] = []
+        self._others: dict[int, list[str]] = {}  # by the row's number in the batch
+        self._lines = array("q")
+        self._parts: list[tuple[str, int]] = []  # each file's name and first row
+        self._in_order = True
+
+    def add(self, part: Part, request: Request) -> None:
+        """Take one file's rows, and note how it was read."""
+        first_entry, first_row = len(self._entries), len(self._lines)
+        before = self._notes.counts.copy()
+        self._take(part.place, part.rows, request)
+        entries, counts = self._entries[first_entry:], self._notes.counts - before
+        if len(self._lines) == first_row:
+            _refuse(part.place, request, entries, counts)
+        self._parts.append((part.place, first_row))
+        kept = [entry for entry in entries if entry.kept]
+        if not request.languages:
+            labels = (code for entry in kept for code in entry.languages)
+            self._notes.warnings += checks.unknown_labels(labels, part.place)
+        marked = any(entry.name for entry in kept)
+        self._name(kept, part.title)
+        pairs = ", ".join(dict.fromkeys("-".join(entry.languages) for entry in kept))
+        documents = sum(entry.name is not None for entry in kept) or "no"
+        how = " (between empty rows)" if len(kept) > 1 and kept[0].name and not marked else ""
+        size = f"{pairs}, rows: {len(self._lines) - first_row:,}, documents: {documents}{how}"
+        choices = [choice for file in part.files for choice in request.choices.get(file.name, ())]
+        said = "; ".join(filter(None, [*dict.fromkeys(choices), size, describe(counts)]))
+        self._notes.readings.append(f"{' and '.join(x.basename for x in part.files)}: {said}.")
+
+    def table(self) -> pl.DataFrame:
+        self._flush()
+        rows = pl.concat(self._frames, rechunk=False)
+        self._notes.warnings += checks.shifted_runs(rows, self._lines, self._parts)
+        languages = [entry.languages for entry in self._entries]
+        self._notes.warnings += checks.unexpected_text(rows, languages, self._parts)
+        if not self._in_order:
+            rows = rows.sort("entry", "position")
+            self._refuse_repeats(rows)
+        entries = pl.DataFrame(
+            [(*(*entry.languages, None, None)[:2], entry.name) for entry in self._entries],
+            dict.fromkeys(("source_language", "target_language", "document"), pl.String()),
+            orient="row",
+        )
+        # Batch by batch, so that no step copies the whole table.
+        position = pl.when(pl.col("document").is_not_null()).then("position").alias("position")
+        batches = [
+            batch.hstack(entries[batch["entry"]]).with_columns(position).select(SCHEMA.names())
+            for batch in rows.iter_slices(_BATCH)
+        ]
+        return pl.concat(batches, rechunk=False)
+
+    def _take(self, place: str, rows: Iterable[Row], request: Request) -> None:
+        named: dict[tuple[tuple[str, ...], str | None], _Entry] = {}
+        entry, last, ended = None, None, False
+        with progress("Reading", None, "rows") as bar:
+            for row in rows:
+                name = (row.document and normalize("NFC", row.document).strip()) or None
+                if not (name or row.fault or row.source.strip() or row.target.strip()):
+                    ended = True
+                    continue
+                key = row.languages, name
+                if entry is None or key != last or (ended and name is None):
+                    entry = named.get(key) if name else None
+                    if entry is None:
+                        if limits.exceeds(name or ""):
+                            raise limits.too_long(f"{place}, line {row.line},")
+                        entry = named[key] = self._enter(row.languages, name, request)
+                    else:  # other rows came between, so these are not neighbours
+                        entry.position += 1
+                        self._in_order = False
+                last, ended = key, False
+                self._add_row(place, row, entry)
+                if len(self._batch) == _BATCH:
+                    self._flush()
+                    bar.update(_BATCH)
+
+    def _enter(self, languages: tuple[str, ...], name: str | None, request: Request) -> _Entry:
+        wanted = request.languages or languages
+        sides = find_languages(wanted, languages)
+        entry = _Entry(len(self._entries), wanted if sides else languages, sides, name)
+        self._entries.append(entry)
+        return entry
+
+    def _add_row(self, place: str, row: Row, entry: _Entry) -> None:
+        position = entry.position if row.position is None or not entry.name else row.position
+        if position < entry.position:
+            self._in_order = False
+        entry.position = position + 1
+        sides = entry.sides
+        if row.fault or not sides:
+            self._notes.counts[f"dropped: {row.fault or 'another language pair'}"] += 1
+            return
+        texts = row.source, row.target
+        source = self._clean(texts[sides[0]], place, row)
+        target = self._clean(texts[sides[1]], place, row) if len(sides) == 2 else None
+        if not source or target == "":
+            self._notes.counts[f"dropped: {EMPTY_SIDE}"] += 1
+            return
+        if row.other_references and sides == (0, 1):
+            others = (self._clean(text, place, row) for text in row.other_references)
+            self._others[len(self._batch)] = [*filter(None, others)]
+        entry.kept += 1
+        self._lines.append(row.line)
+        self._batch.append((entry.index, position, source, target, row.original_language))
+
+    def _clean(self, text: str, place: str, row: Row) -> str:
+        if limits.exceeds(text):
+            raise limits.too_long(f"{place}, line {row.line},")
+        text = text.strip()
+        if "\n" in text:
+            self._notes.counts["repaired: line break inside a segment"] += 1
+            text = _LINE_BREAK.sub(" ", text)
+        if "\ufeff" in text:
+            self._notes.counts["repaired: byte-order mark inside the file"] += 1
+            text = text.replace("\ufeff", "").strip()
+        composed = normalize("NFC", text)
+        if composed != text:
+            self._notes.counts["repaired: characters composed (NFC)"] += 1
+        return composed
+
+    def _flush(self) -> None:
+        if not self._batch:
+            return
+        frame = pl.DataFrame([*zip(*self._batch, strict=True)], _BATCH_SCHEMA, orient="col")
+        others = pl.Series(
+            "other_references", [[], *self._others.values()], SCHEMA["other_references"]
+        )
+        which = np.zeros(len(self._batch), np.uint32)
+        which[[*self._others]] = np.arange(1, len(others))
+        self._frames.append(frame.with_columns(others.gather(which)))
+        self._batch, self._others = [], {}
+
+    def _name(self, entries: list[_Entry], title: str) -> None:
+        """Number the documents that blank lines mark, and rename ids that an earlier file used."""
+        if not any(entry.name for entry in entries):
+            divided = len(entries) > len({entry.languages for entry in entries})
+            for number, entry in enumerate(entries, 1):
+                entry.name = f"{title}#{number}" if divided else title or None
+        for entry in entries:
+            if entry.name:
+                name, copies = entry.name, 1
+                while (entry.languages, entry.name) in self._names:
+                    copies += 1
+                    entry.name = f"{name}~{copies}"
+                self._names.add((entry.languages, entry.name))
+
+    def _refuse_repeats(self, rows: pl.DataFrame) -> None:
+        places = rows.select("entry", "position")
+        for index, position in places.filter(places.is_duplicated()).head(1).iter_rows():
+            raise InputError(
+                f"{self._parts[-1][0]}: document {self._entries[index].name!r} has two rows at "
+                f"position {position}. Correct the position column, or remove it."
+            )
+
+
+def _refuse(
+    place: str, request: Request, entries: list[_Entry], counts: dict[str, int]
+) -> NoReturn:
+    """Say why no row of a file is left."""
+    one_side = all(len(entry.languages) == 1 for entry in entries) and not request.monolingual
+    if entries and not one_side and all(entry.sides is None for entry in entries):
+        request.choose(place, entries[0].languages)
+    if (entries and one_side) or counts.keys() & {
+        f"dropped: {EMPTY_SIDE}",
+        "dropped: no reference",
+    }:
+        raise InputError(
+            f"{place} holds one side only: it has no references, or no row has both texts. "
+            "A corpus needs both sides, but `docxfer translate` takes a source alone."
+        )
+    raise InputError(f"{place} holds no text to use ({describe(counts) or 'it has no rows'}).")
+
+
+def describe(counts: dict[str, int]) -> str:
+    """`{"dropped: empty side": 2}` as `2 dropped: empty side`."""
+    return "; ".join(f"{count:,} {reason}" for reason, count in counts.items())

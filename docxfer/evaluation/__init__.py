@@ -1,0 +1,1 @@
+"""Any system's files, judged by the metrics. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,1 @@
+"""A finished model in use. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,128 @@
+"""Strict XML as a stream of elements, within the limits on nesting, entities and size."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from docxfer.errors import InputError
+from docxfer.io import limits
+from docxfer.io.streams import File
+from docxfer.io.text import known_encoding, read_blocks
+
+# XML forbids these, but tools write them as they stand, or as references such as `&#xB;`.
+_CONTROL = re.compile(
+    r"[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:x0*(?:[0-8bcef]|1[0-9a-f]|fff[ef])|0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]));",
+    re.I,
+)
+_ELEMENT_BYTES = 100  # about what an empty one takes in memory
+
+
+def as_declared(file: File) -> File:
+    """`file` with the encoding of its XML declaration, unless the user has named one."""
+    start, declared = file.start().lstrip(), []
+    if file.encoding or not start.startswith(b"<?xml"):
+        return file
+    parser = expat.ParserCreate("utf-8")
+    parser.XmlDeclHandler = lambda _, encoding, __: declared.append(encoding)
+    with suppress(expat.ExpatError):  # it is reported when the file is read
+        parser.Parse(start[: start.find(b"?>") + 2])
+    try:
+        encoding = known_encoding(next(filter(None, declared), "utf-8"))
+    except ValueError as error:
+        raise InputError(f"{file}, line 1: {error} Correct its XML declaration.") from None
+    return file if encoding.startswith("utf") else replace(file, encoding=encoding)
+
+
+def read_elements(file: File, *tags: str) -> Iterator[tuple[int, Element]]:
+    """Each outermost element with one of `tags`, and its line. Control characters become spaces."""
+    collector, held = _Collector(file, tags), ""
+    try:
+        for block in read_blocks(as_declared(file)):
+            text = held + block
+            cut = text.rfind("&", -12)  # a reference may go on in the next block
+            text, held = (text, "") if cut < 0 else (text[:cut], text[cut:])
+            collector.feed(text)
+            yield from collector.take()
+        collector.feed(held)
+        collector.parser.Parse("", True)
+    except expat.ExpatError as error:
+        raise InputError(
+            f"{file}, line {error.lineno}: this is not well-formed XML "
+            f"({expat.ErrorString(error.code)}). Is the file complete, with & and < escaped?"
+        ) from None
+    yield from collector.take()
+
+
+class _Collector:
+    def __init__(self, file: File, tags: tuple[str, ...]) -> None:
+        self.file, self.tags = file, tags
+        self.finished: list[tuple[int, Element]] = []
+        self.tree: TreeBuilder | None = None
+        self.depth = self.tree_depth = self.line = 0
+        self.fed = self.run = self.tree_size = 0  # of the file, the latest text, and the tree
+        self.parser = expat.ParserCreate()
+        self.parser.buffer_text = True
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self.parser.CharacterDataHandler = self._text
+        self.parser.EntityDeclHandler = self._declaration
+        self.parser.SkippedEntityHandler = self._unknown_entity
+
+    def feed(self, text: str) -> None:
+        text = _CONTROL.sub(" ", text if self.fed else text.lstrip())
+        self.parser.Parse(text)
+        self.fed += len(text.encode())
+        # The parser holds an unfinished tag back, and may wait until that has doubled.
+        if self.fed - self.parser.CurrentByteIndex > 3 * limits.SEGMENT_BYTES:
+            raise limits.too_long(self._place)
+
+    def take(self) -> list[tuple[int, Element]]:
+        finished, self.finished = self.finished, []
+        return finished
+
+    @property
+    def _place(self) -> str:
+        return f"{self.file}, line {self.parser.CurrentLineNumber},"
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.depth, self.run = self.depth + 1, 0
+        if self.depth > limits.NESTING:
+            raise limits.too_deep(self._place)
+        if any(map(limits.exceeds, attributes.values())):
+            raise limits.too_long(self._place)
+        if self.tree is None and tag in self.tags:
+            self.tree, self.tree_depth, self.tree_size = TreeBuilder(), self.depth, 0
+            self.line = self.parser.CurrentLineNumber
+        if self.tree is not None:
+            self._grow(_ELEMENT_BYTES + sum(map(len, attributes.values())))
+            self.tree.start(tag, attributes)
+
+    def _end(self, tag: str) -> None:
+        if self.tree is not None:
+            element = self.tree.end(tag)
+            if self.depth == self.tree_depth:
+                self.finished.append((self.line, element))
+                self.tree = None
+        self.depth, self.run = self.depth - 1, 0
+
+    def _text(self, text: str) -> None:
+        if self.tree is not None:
+            self.run += len(text)
+            self._grow(len(text))
+            self.tree.data(text)
+
+    def _grow(self, size: int) -> None:
+        self.tree_size += size
+        if self.run > limits.SEGMENT_BYTES or self.tree_size > limits.RECORD_BYTES:
+            raise limits.too_long(self._place)
+
+    def _declaration(self, *_: object) -> NoReturn:
+        raise limits.declares_entity(self._place)
+
+    def _unknown_entity(self, name: str, _: object) -> NoReturn:
+        raise InputError(f"{self._place} uses the unknown entity &{name};. Write the character.")

@@ -1,0 +1,160 @@
+"""Tables as people save them: TSV, CSV and XLSX, with title rows, empty rows and any case."""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from io import BytesIO
+from itertools import islice
+from typing import NamedTuple
+
+from docxfer.errors import InputError
+from docxfer.io import limits
+from docxfer.io.streams import File, PathLike, one_file
+from docxfer.io.text import read_head, read_lines
+
+HeaderTest = Callable[[list[str]], object]  # is given a row's `column_name`s
+Cells = Iterator[tuple[int, list[str]]]  # each row's line and cells
+
+HEADER_WITHIN = 20  # rows
+
+_FORMULA = r"[\t\r]|\s*[-=+@]"
+
+
+class Record(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by `column_name`
+
+
+def column_name(cell: str) -> str:
+    """`Doc ID`, `doc-id` and `DOC_ID` all give `doc_id`."""
+    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+
+
+def find_columns(names: Iterable[str], spellings: Mapping[str, str]) -> dict[str, str]:
+    """Which of `names` holds each field. Spaces part a field's spellings; the first wins."""
+    plain = {column_name(name): name for name in names}
+    return {
+        field: plain[spelling]
+        for field, known in spellings.items()
+        for spelling in reversed(known.split())
+        if spelling in plain
+    }
+
+
+def find_header(rows: Cells, is_header: HeaderTest) -> list[str] | None:
+    """The header's `column_name`s, if it is among the first rows. `rows` go on below it."""
+    candidates = ([*map(column_name, cells)] for _, cells in islice(rows, HEADER_WITHIN))
+    return next(filter(is_header, candidates), None)
+
+
+def find_delimiter(head: list[str], is_header: HeaderTest) -> str | None:
+    """The delimiter under which one of the first lines is a header."""
+    for line in head[:HEADER_WITHIN]:
+        for delimiter in "\t,;|":
+            if is_header([column_name(cell) for cell in line[:10_000].split(delimiter)]):
+                return delimiter
+    return None
+
+
+def read_sheet(path: PathLike | File, is_header: HeaderTest, wanted: str) -> Iterator[Record]:
+    """The records of a CSV file, or of every worksheet that has a header.
+
+    `wanted` describes that header, for the error.
+    """
+    file = one_file(path)
+    if is_workbook(file):
+        sheets: Iterable[Cells] = worksheets(file)
+    else:
+        delimiter = find_delimiter(read_head(file), is_header)
+        sheets = [csv_cells(file, delimiter)] if delimiter else []
+    found = False
+    for rows in sheets:
+        if header := find_header(rows, is_header):
+            found = True
+            yield from records(file, header, rows)
+    if not found:
+        raise InputError(f"{file} has no header row with {wanted}. Add one above the data.")
+
+
+def records(file: File, header: list[str], rows: Cells) -> Iterator[Record]:
+    """`all_records` without empty rows and repeats of the header."""
+    for record in all_records(file, header, rows):
+        if "".join(record.cells.values()).strip() and not repeats_header(record.cells):
+            yield record
+
+
+def all_records(file: File, header: list[str], rows: Cells) -> Iterator[Record]:
+    """Name the cells of `rows` by `header`. A column without a name gets its number, as `#1`."""
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise InputError(f"{file} has two columns named {twice!r}. Rename one.")
+    names = [name or f"#{number}" for number, name in enumerate(header, 1)]
+    for line, cells in rows:
+        if "".join(cells[len(header) :]).strip():
+            raise InputError(
+                f"{file}, line {line}: there are more cells than the header's {len(header)}. "
+                "Is there a delimiter inside a cell, or a column without a name?"
+            )
+        yield Record(line, dict(zip(names, cells + [""] * len(header), strict=False)))
+
+
+def repeats_header(cells: Mapping[str, str]) -> bool:
+    return all(column_name(cell) == name.partition("#")[0] for name, cell in cells.items())
+
+
+def tsv_cells(file: File) -> Cells:
+    """TSV as corpora are published, in which quotation marks are text."""
+    lines = read_lines(file, limit=limits.RECORD_BYTES)
+    return enumerate((line.split("\t") for line in lines), 1)
+
+
+def csv_cells(file: File, delimiter: str) -> Cells:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
+    lines = (f"{line}\n" for line in read_lines(file, limit=limits.RECORD_BYTES))
+    reader, start = csv.reader(lines, delimiter=delimiter, strict=True), 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file}, line {start}: this is not valid CSV ({error}). A cell that starts with a "
+            'quotation mark must end with one, and write those inside it as "".'
+        ) from None
+
+
+def is_workbook(file: File) -> bool:
+    return file.start().startswith(b"PK\x03\x04")
+
+
+def worksheets(file: File) -> Iterator[Cells]:
+    """A cell that shows an error, such as `#N/A`, is empty."""
+    import openpyxl  # slow to import, and rarely needed
+
+    content = BytesIO(b"".join(file.blocks()))
+    try:
+        workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
+        sheets = []
+        for sheet in workbook.worksheets:
+            sheet.reset_dimensions()  # some programs write wrong ones, which would hide rows
+            sheets.append(
+                [["" if x.data_type == "e" else cell_text(x.value) for x in row] for row in sheet]
+            )
+    except Exception as error:  # openpyxl lets through whatever a damaged part raises
+        raise InputError(f"{file} is not a readable XLSX workbook: {error}") from None
+    return (enumerate(rows, 1) for rows in sheets)
+
+
+def cell_text(value: object) -> str:
+    """A typed value as the text that a spreadsheet shows. NaN is how pandas writes none."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def escape_formula(text: str, *, numbers: bool = False) -> str:
+    """CSV has no types: only an apostrophe stops a spreadsheet from computing a cell.
+
+    With `numbers`, text that starts with a digit is kept as well, such as `007` or `3/4`.
+    """
+    return f"'{text}" if re.match(_FORMULA + r"|\s*\d" * numbers, text) else text

@@ -1,0 +1,212 @@
+"""From a path to bytes: through folders, wildcards, compression and archives.
+
+A path may go on inside an archive, as in `en-de.tgz/*tst2017*`. Members are read as streams, so
+their names never reach the file system.
+"""
+
+import bz2
+import gzip
+import hashlib
+import lzma
+import os
+import re
+import tarfile
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from docxfer.errors import InputError, suggest
+from docxfer.io import limits
+from docxfer.io.files import from_root
+
+PathLike = str | os.PathLike[str]
+
+_BLOCK = 1 << 16
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"BZh\d1AY&SY": bz2.open,
+}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|~\$|__MACOSX|(readme|licen[cs]e|copying)\b)|\.(md|ya?ml|py|sh|ipynb|pdf)$", re.I
+)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or a member of an archive."""
+
+    name: str  # its whole path, for messages
+    opener: Callable[[], Any]
+    packed_size: int  # of the file on disk that holds it
+    found: bool = False  # in a folder or an archive, rather than named by the user
+    encoding: str | None = None
+    errors: str = "strict"  # as in `bytes.decode`
+    encoding_option: str | None = None  # what the user could name it with, for the error
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def basename(self) -> str:
+        return Path(self.name).name
+
+    def blocks(self) -> Iterator[bytes]:
+        """The content, decompressed."""
+        with _reading(self.name), self.opener() as raw:
+            unpack = _decompressor(raw)
+            stream, size = unpack(raw) if unpack else raw, 0
+            while block := stream.read(_BLOCK):
+                size += len(block)
+                if self.packed_size and size > limits.EXPANSION * self.packed_size:
+                    raise limits.too_expanded(self.name)
+                yield block
+
+    def start(self) -> bytes:
+        return next(self.blocks(), b"")
+
+    def check(self) -> None:
+        """Find damage or too much expansion now: decompressing is far quicker than parsing."""
+        with _reading(self.name), self.opener() as raw:
+            compressed = _decompressor(raw)
+        if compressed:
+            deque(self.blocks(), maxlen=0)
+
+
+def absolute(path: PathLike) -> Path:
+    """`from_root`, except that a link keeps its own name, which may say the file's languages."""
+    path = Path(path).expanduser()
+    return from_root(path) if path.name in ("", "..") else from_root(path.parent) / path.name
+
+
+def on_disk(path: Path) -> tuple[list[Path], str | None]:
+    """The files that `path` stands for, and the rest of it if it goes on inside an archive."""
+    with _reading(str(path)):
+        if path.is_dir():
+            files = [file for file in path.rglob("*") if is_data(file.relative_to(path))]
+            return sorted(filter(Path.is_file, files), key=_natural), None
+        if path.exists():
+            return [path], None
+        base = next(parent for parent in path.parents if parent.exists())
+        rest = path.relative_to(base).as_posix()
+        if base.is_file():
+            return [base], rest
+        if matches := sorted(filter(Path.is_file, base.glob(rest)), key=_natural):
+            return matches, None
+        names = [file.name for file in base.iterdir()]
+    hint = suggest(rest.split("/")[0], names) if names else f"{base} is empty."
+    raise InputError(f"{path} does not exist. {hint}")
+
+
+def find_files(*paths: PathLike) -> list[File]:
+    """Every file that `paths` stand for, in order."""
+    files = []
+    for path in map(absolute, paths):
+        stored, pattern = on_disk(path)
+        found = [file for each in stored for file in _unpack(each, each != path, pattern)]
+        if not found:
+            raise InputError(f"{path} holds no data files.")
+        files += found
+    for file in files:
+        file.check()
+    return files
+
+
+def one_file(path: PathLike | File) -> File:
+    """The file at `path`, which may be an archive that holds just one."""
+    if isinstance(path, File):
+        return path
+    first, *others = find_files(path)
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} files. Name one, such as {first}.")
+    return first
+
+
+def content_hashes(path: Path) -> list[tuple[str, str]]:
+    """For each file on disk that `path` stands for, its name below `path` and its SHA-256."""
+    stored, pattern = on_disk(path)
+    hashes = []
+    for file in stored:
+        with _reading(str(file)), file.open("rb") as content:
+            name = file.relative_to(path).as_posix() if file.is_relative_to(path) else file.name
+            hashes.append((pattern or name, hashlib.file_digest(content, "sha256").hexdigest()))
+    return hashes
+
+
+def is_data(name: str | Path) -> bool:
+    """False for the hidden files, notes and licences that come with data."""
+    return not _NOT_DATA.search(Path(name).as_posix())
+
+
+def _decompressor(raw: Any) -> Callable[[IO[bytes]], Any] | None:
+    start = raw.peek(10)
+    return next((each for magic, each in _DECOMPRESSORS.items() if re.match(magic, start)), None)
+
+
+def _unpack(path: Path, found: bool, pattern: str | None) -> list[File]:
+    with _reading(str(path)):
+        file = File(str(path), partial(path.open, "rb"), path.stat().st_size, found)
+        members = _members(path, file)
+    if members is None:
+        return [] if pattern else [file]
+    chosen = [
+        name
+        for name in members
+        if is_data(name) and any(fnmatch(name, form.format(pattern or "*")) for form in _MEMBER)
+    ]
+    return [
+        File(f"{path}/{PurePosixPath(name)}", members[name], file.packed_size, len(chosen) > 1)
+        for name in sorted(chosen, key=_natural)
+    ]
+
+
+_MEMBER = ("{}", "*/{}", "{}/*", "*/{}/*")  # a pattern may leave out folders, or name one
+
+
+def _members(path: Path, file: File) -> dict[str, Callable[[], Any]] | None:
+    """How to open each member, or None if `file` is no archive."""
+    start = file.start()
+    if start.startswith(b"PK\x03\x04"):
+        with ExitStack() as stack:
+            archive = zipfile.ZipFile(stack.enter_context(path.open("rb")))
+            weakref.finalize(archive, stack.pop_all().close)
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        if sum(entry.file_size for entry in entries) > limits.EXPANSION * file.packed_size:
+            raise limits.too_expanded(file.name)
+        if "[Content_Types].xml" in archive.namelist():  # a workbook
+            return None
+        return {entry.filename: partial(archive.open, entry) for entry in entries}
+    if start[257:263] in (b"ustar\0", b"ustar "):
+        # A compressed tar cannot seek, and the two sides of a corpus are read side by side.
+        with ExitStack() as stack:
+            plain = stack.enter_context(tempfile.TemporaryFile())
+            plain.writelines(file.blocks())
+            plain.seek(0)
+            tar = tarfile.TarFile(fileobj=plain)
+            weakref.finalize(tar, stack.pop_all().close)
+        return {entry.name: partial(tar.extractfile, entry) for entry in tar if entry.isfile()}
+    return None
+
+
+def _natural(name: str | Path) -> str:
+    """A sort key that puts 2 before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, *_DAMAGE) as error:  # zipfile's word for a password is Runtime
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"Cannot read {name}: {cause}.") from None

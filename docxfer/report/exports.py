@@ -1,0 +1,85 @@
+"""A page, and beside it its tables as LaTeX, Markdown and CSV and its charts as SVG and PDF."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import vl_convert
+
+from docxfer.io.files import from_root, read_versioned, replacing, write_versioned, writing
+from docxfer.progress import say
+from docxfer.report.page import Block, Chart, Page, Section, Table
+
+FORMAT_VERSION = 1
+
+_RECORD = ".exported.json"  # the files that the last export wrote, and the next may remove
+_SUFFIXES = (("tex", "md", "csv"), ("svg", "pdf"))
+
+
+def export(
+    path: str | os.PathLike[str],
+    title: str,
+    sections: Mapping[str, Any],
+    *,
+    subtitle: str = "",
+    label: str = "",
+) -> None:
+    """Write one self-contained HTML file, and beside it a folder of what is on screen.
+
+    `sections` holds, by heading, what `interact` or `show` gave, or anything that they take. A
+    `label` is written on the page, and on every table and chart in the folder.
+    """
+    file = from_root(path)
+    page = Page.of(title, sections, subtitle, label)
+    contents = dict(_files(page.sections, label))
+    say(f"Report: {page.write(file)}")
+    folder = file.with_suffix("")
+    with writing(folder):
+        for name in _written_before(folder, page.sections) - set(contents):
+            (folder / Path(name).name).unlink(missing_ok=True)
+    write_versioned(folder / _RECORD, FORMAT_VERSION, {"files": sorted(contents)})
+    for name, content in contents.items():
+        with replacing(folder / name) as aside:
+            aside.write_bytes(content)
+    say(f"Tables and charts: {folder}")
+
+
+def _files(sections: Sequence[Section], label: str) -> Iterator[tuple[str, bytes]]:
+    for section in sections:
+        shown = list(section.parts())
+        for kind in (Table, Chart):
+            blocks = [block for block in shown if isinstance(block, kind)]
+            for number, block in enumerate(blocks, start=1):
+                stem = section.anchor + (f"-{number}" if len(blocks) > 1 else "")
+                for suffix, content in _formats(block, label).items():
+                    yield f"{stem}.{suffix}", content
+
+
+def _formats(block: Block, label: str) -> dict[str, bytes]:
+    if isinstance(block, Table):
+        table = replace(block, note=f"{block.note} {label}".strip())
+        frame = block.frame.with_columns(export_label=pl.lit(label)) if label else block.frame
+        texts = {"tex": table.latex(), "md": table.markdown(), "csv": Table(frame).csv()}
+        return {suffix: text.encode() for suffix, text in texts.items()}
+    assert isinstance(block, Chart)
+    spec = block.spec
+    if label:
+        own = spec.get("title", " ")
+        title = own if isinstance(own, dict) else {"text": own}
+        spec = spec | {"title": title | {"subtitle": label}}
+    svg = vl_convert.vegalite_to_svg(spec)
+    return {"svg": svg.encode(), "pdf": vl_convert.svg_to_pdf(svg)}
+
+
+def _written_before(folder: Path, sections: Sequence[Section]) -> set[str]:
+    if (folder / _RECORD).exists():
+        return set(read_versioned(folder / _RECORD, FORMAT_VERSION)["files"])
+    # The first release kept no record. Its files bear a section's name, in every format of a kind.
+    anchors = {section.anchor for section in sections}
+    stems = {one.stem for one in folder.glob("*") if re.sub(r"-\d+$", "", one.stem) in anchors}
+    sets = ([f"{stem}.{suffix}" for suffix in kind] for stem in stems for kind in _SUFFIXES)
+    return {name for one in sets if all((folder / name).exists() for name in one) for name in one}

@@ -1,1 +1,0 @@
-"""Views of human ratings: the form that collects them, and what they show."""

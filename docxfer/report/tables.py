@@ -1,0 +1,192 @@
+"""The last step of a table of numbers: its cells as text, and as LaTeX, Markdown and CSV."""
+
+import re
+import textwrap
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from docxfer.analysis import names
+from docxfer.analysis.estimates import Row
+from docxfer.io.sheets import escape_formula
+from docxfer.report import wording
+from docxfer.report.wording import MISSING
+
+Digits = int | Mapping[str, int] | None
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"→": r"$\rightarrow$", "−": "$-$", "–": "--", "·": r"$\cdot$", "Δ": r"$\Delta$"}
+    | {"†": r"$^\dagger$", "*": "$^*$", "✓": r"$\surd$", "✗": r"$\times$", "○": r"$\circ$"}
+    | {"≈": r"$\approx$", "τ": r"$\tau$", "ρ": r"$\rho$", "α": r"$\alpha$", "κ": r"$\kappa$"}
+)
+_LINE_LETTERS = 44  # longer text wraps in LaTeX
+_VERDICTS = {"agrees": "✓ agrees", "disagrees": "✗ disagrees", "undecided": "○ undecided"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    mark: str = ""  # of significance
+
+    def __str__(self) -> str:
+        return self.text + self.mark
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[Cell]
+    numeric: bool
+
+
+def formatted(frame: pl.DataFrame, digits: Digits, signed: Collection[str]) -> list[Column]:
+    """The columns as a reader sees them. `Table` says which ones are folded into others."""
+    records = frame.to_dicts()
+    folded = {f"{name} {part}" for name in frame.columns for part in ("low", "high", "p_below")}
+    folded |= {"relative", *(["high"] if "low" in frame else [])}
+    folded |= {"metric"} if "measure" in frame else set()  # which names it, and its test set
+    signed = {"difference", *signed}
+    columns = []
+    for name, kind in frame.schema.items():
+        if name == "low" and "high" in frame:
+            value = names.value_column(frame)
+            cells = [
+                Cell(_interval(row, "", *_style(row, value, digits, signed))) for row in records
+            ]
+            columns.append(Column("95% interval", cells, True))
+        elif name not in folded:
+            cells = [_cell(row, name, *_style(row, name, digits, signed)) for row in records]
+            columns.append(Column(names.heading(name), cells, kind.is_numeric()))
+    return columns
+
+
+def _style(row: Row, name: str, digits: Digits, signed: Collection[str]) -> tuple[int, bool]:
+    """A cell's decimals, and whether it is written with its sign."""
+    given = digits.get(name) if isinstance(digits, Mapping) else digits
+    metric = names.column_metric(name) or row.get("metric")
+    usual = names.decimals(metric) if metric else 2
+    relative = bool(row.get("relative")) and name != "fallback_rate"
+    return usual if given is None else given, name in signed or relative
+
+
+def _interval(row: Row, prefix: str, digits: int, signed: bool) -> str:
+    ends = {end: row.get(prefix + end) for end in ("low", "high")}
+    return wording.interval(ends, digits=digits, signed=signed)
+
+
+def _cell(row: Row, name: str, digits: int, signed: bool) -> Cell:
+    value = row[name]
+    if name in ("p_value", "p_holm"):
+        return Cell(wording.probability(value))
+    if not isinstance(value, float):
+        return Cell(value_text(name, value))
+    if name.split(" ")[0] == "p":  # the share of documents
+        return Cell(f"{value:g}")
+    text = wording.figure(value, digits=digits, signed=signed)
+    if row.get(f"{name} low") is not None:
+        text += f" ({_interval(row, f'{name} ', digits, signed)})"
+    return Cell(text, wording.MARK_BELOW.get(row.get(f"{name} p_below") or 1, ""))
+
+
+def value_text(column: str, value: Any) -> str:
+    """A value of `column` that is no score, as a table or a menu shows it."""
+    match value:
+        case None:
+            return MISSING
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return str(value) if column == "seed" else f"{value:,}"
+        case float():
+            return f"{value:g}"
+        case list() | tuple():
+            return ", ".join(value_text(column, item) for item in value) or MISSING
+        case str() if column == "metric":
+            return names.metric_title(value)
+    words = {"documents": names.DOCUMENTS, "verdict": _VERDICTS}.get(column, {})
+    return words.get(str(value), str(value))
+
+
+def rows(columns: list[Column]) -> list[tuple[Cell, ...]]:
+    return list(zip(*(column.cells for column in columns), strict=True))
+
+
+def groups(columns: list[Column], grouped: bool) -> list[tuple[str, list[tuple[Cell, ...]]]]:
+    """Runs of rows, each under the text of the first column, or else all under none."""
+    if not grouped:
+        return [("", rows(columns))]
+    runs = groupby(rows(columns), lambda row: row[0].text)
+    return [(title, [row[1:] for row in run]) for title, run in runs]
+
+
+def latex(columns: list[Column], caption: str, grouped: bool) -> str:
+    def stacked(text: str, letters: int, side: str, anchor: str) -> str:
+        parts = [
+            part.translate(_LATEX)
+            for line in text.split("\n")
+            for part in textwrap.wrap(line, letters, break_long_words=False, break_on_hyphens=False)
+        ]
+        if len(parts) < 2:
+            return "".join(parts)
+        body = r" \\ ".join(parts)
+        return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"
+
+    def row(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    shown = columns[grouped:]
+    sides = ["r" if column.numeric else "l" for column in shown]
+    # A heading wraps to the width of its figures.
+    widths = [max([6, *(len(str(cell)) for cell in column.cells)]) for column in shown]
+    headings = zip(shown, widths, sides, strict=True)
+    body = [row(stacked(one.heading, width, side, "b") for one, width, side in headings)]
+    for title, lines in groups(columns, grouped):
+        body.append(r"\midrule")
+        if title:
+            text = rf"\textit{{{stacked(title, 2 * _LINE_LETTERS, 'l', 't')}}}"
+            body.append(row([rf"\multicolumn{{{len(shown)}}}{{l}}{{{text}}}"]))
+        body += [row(stacked(str(one), _LINE_LETTERS, "l", "t") for one in line) for line in lines]
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if wider than the page.",
+            r"\begin{table*}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{''.join(sides)}}}",
+            r"\toprule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\caption{{{caption.translate(_LATEX)}}}",
+            "\\end{table*}\n",
+        ]
+    )
+
+
+def markdown(columns: list[Column], caption: str, note: str) -> str:
+    lines = [
+        [markdown_text(column.heading) for column in columns],
+        ["--:" if column.numeric else ":--" for column in columns],
+        *([markdown_text(str(cell)) for cell in row] for row in rows(columns)),
+    ]
+    body = "\n".join(f"| {' | '.join(row)} |" for row in lines)
+    return "\n\n".join(filter(None, [markdown_text(caption), body, markdown_text(note)])) + "\n"
+
+
+def markdown_text(text: str) -> str:
+    """`text` on one line, with nothing in it that Markdown would take for markup."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", ": ".join(text.splitlines()))
+
+
+def csv(frame: pl.DataFrame) -> str:
+    """The numbers as they are, and no text as a formula."""
+    lists = [name for name, kind in frame.schema.items() if isinstance(kind, pl.List)]
+    frame = frame.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join(","))
+    frame = frame.with_columns(pl.col(pl.String).map_elements(escape_formula, pl.String))
+    return frame.rename(escape_formula).write_csv(include_bom=True)

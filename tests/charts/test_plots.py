@@ -1,0 +1,58 @@
+import re
+
+import polars as pl
+import pytest
+import vl_convert
+
+from docxfer import charts
+from docxfer.charts.theme import INK, specification
+from docxfer.errors import ParameterError
+
+ROWS = pl.DataFrame({"p": [0.0, 0.5], "language": ["de", "fr"], "metric": "chrf", "value": 1.0})
+
+
+def svg(chart):
+    return vl_convert.vegalite_to_svg(specification(chart))
+
+
+def test_a_chart_of_no_rows_says_so():
+    none = ROWS.filter(metric="ter")
+    assert "no rows to draw" in svg(charts.curve(none, x="p", color="language", panel="metric"))
+    assert "no rows to draw" in svg(charts.intervals(none, y="language", rule=0))
+    assert "no rows to draw" not in svg(charts.curve(ROWS, x="p"))
+
+
+def test_a_chart_that_cannot_be_drawn_says_why():
+    with pytest.raises(ParameterError, match="Did you mean 'language'"):
+        charts.curve(ROWS, x="p", color="langauge")
+    with pytest.raises(ParameterError, match="log axis needs values above zero, and p"):
+        charts.curve(ROWS, x="p", log="x")
+
+
+def luminance(colour):
+    shares = [int(colour[place : place + 2], 16) / 255 for place in (1, 3, 5)]
+    linear = [((one + 0.055) / 1.055) ** 2.4 if one > 0.04045 else one / 12.92 for one in shares]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+def test_a_heat_maps_figures_have_the_contrast_that_wcag_asks_on_every_shade():
+    cells = charts.heat_map(ROWS, x="language", y="metric").to_dict()["layer"][0]
+    for shade in cells["encoding"]["color"]["scale"]["range"]:
+        assert (luminance(shade) + 0.05) / (luminance(INK) + 0.05) > 4.5
+
+
+def test_panels_of_three_test_sets_fit_the_page():
+    measures = [f"Contrastive accuracy on discevalmt-lexical-choice-{one}" for one in "abc"]
+    gains = {"pair": "en→fr", "metric": "contrastive_accuracy", "difference": 1.0}
+    drawn = svg(
+        charts.intervals(pl.DataFrame(gains | {"measure": measures}), y="pair", panel="measure")
+    )
+    assert ">on discevalmt-lexical-choice-c<" in drawn
+    assert int(re.search(r'width="(\d+)"', drawn)[1]) < 1000
+    assert ">0.5<" in svg(charts.intervals(ROWS.with_columns(value=70), y="language", panel="p"))
+
+
+def test_an_axis_with_one_value_shows_it_unrounded():
+    drawn = svg(charts.curve(ROWS.with_columns(p=0.3, value=96.5), x="p", color="language"))
+    assert ">0.3<" in drawn
+    assert ">96.5<" in drawn

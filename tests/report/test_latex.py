@@ -1,0 +1,79 @@
+"""Exported tables under a real LaTeX, on a page of ACL's measurements."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from docxfer import analysis
+from docxfer.analysis.results import assembled, example_runs, read_examples
+from docxfer.report import Table, run, studies
+
+pytestmark = [
+    pytest.mark.latex,
+    pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX Live is not installed"),
+]
+
+EXAMPLES = Path(__file__).parents[2] / "reports" / "examples" / "results"
+PAPER = r"""\documentclass[11pt,a4paper,twocolumn]{article}
+\usepackage[margin=2.5cm,columnsep=0.6cm]{geometry}
+\usepackage[T1]{fontenc}
+\usepackage{times,booktabs,graphicx}
+\begin{document}
+%s
+\end{document}
+"""
+
+
+@pytest.fixture(scope="module")
+def results():
+    return assembled(*read_examples(EXAMPLES), EXAMPLES, example=True)
+
+
+@pytest.fixture
+def typeset(tmp_path):
+    """Compile tables, a page each, and give LaTeX's log."""
+
+    def log(*tables):
+        (tmp_path / "paper.tex").write_text(PAPER % "\\clearpage\n".join(tables), "utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-2000:]
+        return done.stdout
+
+    return log
+
+
+def overflows(log):
+    return re.findall(r"Overfull.*|Float too large.*", log)
+
+
+def unshrunk(table):
+    return re.sub(r"\\resizebox.*", "{%", table)
+
+
+def test_every_table_of_the_reports_fits(results, typeset):
+    shown = [one for page in studies.TITLES for one in studies.sections(page, results).values()]
+    for stored in example_runs(EXAMPLES):
+        one = analysis.RunResults(stored)
+        shown += [run.scores(one), run.details(one), run.collapse(one), run.setup(one)]
+    tables = [part.latex() for block in shown for part in block.parts() if isinstance(part, Table)]
+    assert len(tables) > 15
+    assert overflows(typeset(*tables)) == []
+
+
+def test_the_main_table_fits_without_shrinking(results, typeset):
+    table = next(studies.table_3(results).parts()).latex()
+    assert table.count("{table*}") == 2
+    assert overflows(typeset(unshrunk(table))) == []
+
+
+def test_any_text_compiles_and_a_wide_table_is_shrunk(typeset):
+    texts = [r"R&D_5% #1 $x^2$ {a} ~\input <b>|", "[x] “é” → −1 · Δτ ρ α κ ≈ ✓ ✗ ○ † *", "a\nb"]
+    frame = pl.DataFrame({f"[{number}] 5%": texts for number in range(8)})
+    table = Table(frame, texts[0], texts[1]).latex()
+    assert overflows(typeset(table)) == []
+    assert overflows(typeset(unshrunk(table)))

@@ -1,0 +1,143 @@
+"""`context=`, `target_context=` and `score`, under each kind of context."""
+
+import pickle
+from functools import cache
+
+import polars as pl
+import pytest
+
+import docxfer
+from docxfer.corpus import stories
+from docxfer.engine import translation
+from docxfer.errors import InputError
+
+STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
+FRENCH = ["Anna trouve une lampe.", "Elle est vieille.", "Elle la vend.", "Tom voit.", "Il dort."]
+
+
+@pytest.fixture(scope="module", params=["concat", "multi-encoder", "anchored"])
+def trained(request, train):
+    return train(context=request.param)
+
+
+@pytest.fixture(scope="module")
+def model(trained):
+    return docxfer.load(trained)
+
+
+@cache
+def items_of(seed, share):
+    sizes = {"dev_documents": 1, "test_documents": 1}
+    corpus = stories.generate(
+        ["fr"], into_pivot=False, seed=seed, multi_clause_share=share, **sizes
+    )
+    return next(one.items for one in corpus.languages["fr"].contrastive if one.split == "test")
+
+
+@pytest.mark.parametrize("inference", ["sentence", "document"])
+def test_score_gives_the_run_s_contrastive_margins(trained, model, inference):
+    rows = pl.read_parquet(trained.path / "outcomes.parquet").filter(
+        system="transfer", inference=inference, language="fr", split="test", condition="standard"
+    )
+    items = items_of(model.parameters.corpus_seed, model.parameters.multi_clause_share)
+    items = items.join(rows.select("item", "margin"), on="item")
+    assert len(items) == 6
+    for item in items.to_dicts():
+        around = {"context": item["source_context"], "target_context": item["target_context"]}
+        right, *wrong = (
+            model.score([item["source"]], [target], language="fr", inference=inference, **around)[0]
+            for target in (item["target"], *item["variants"])
+        )
+        assert right - max(wrong) == pytest.approx(item["margin"], abs=1e-4)
+
+
+def test_turn_by_turn_is_the_same_as_all_at_once(model):
+    """A chunk of `concat` also reads its later sentences, so only its windows can agree."""
+    inference = "sliding" if model.parameters.context == "concat" else "document"
+    turns = []
+    for place, sentence in enumerate(STORY[:3]):
+        known = None if model.parameters.context == "concat" else turns
+        turns += model.translate(
+            [sentence], language="fr", context=STORY[:place], target_context=known
+        )
+    assert turns == model.translate(STORY[:3], language="fr", inference=inference)
+
+
+def test_a_pair_scores_after_its_context_as_it_does_within_its_document(model):
+    whole = model.score(STORY, FRENCH, language="fr", inference="sliding")
+    around = {"context": STORY[:4], "target_context": FRENCH[:4]}
+    assert model.score(STORY[4:], FRENCH[4:], language="fr", **around) == pytest.approx(
+        whole[4:], abs=1e-4
+    )
+    alone = model.score(STORY, FRENCH, language="fr", inference="sentence")
+    chunked = model.score(STORY, FRENCH, language="fr")
+    fresh = [
+        pytest.approx(one, abs=1e-4) == other for one, other in zip(alone, chunked, strict=True)
+    ]
+    assert fresh == [True, False, False, model.parameters.context != "multi-encoder", False]
+
+
+def test_the_context_s_translations_are_used_or_else_made(model):
+    def score(known):
+        around = {"context": STORY[:1], "target_context": known}
+        return model.score(STORY[1:2], FRENCH[1:2], language="fr", **around)
+
+    assert score(None) == score(model.translate(STORY[:1], language="fr"))
+    reads_targets = model.parameters.context != "multi-encoder"
+    assert (score(FRENCH[:1]) != score(FRENCH[3:4])) == reads_targets
+
+
+def test_context_stops_at_a_blank_and_belongs_to_the_first_document(model):
+    def score(**around):
+        return model.score(STORY[2:4], FRENCH[2:4], language="fr", document_ids=[1, 2], **around)
+
+    alone, after = score(), score(context=STORY[:1], target_context=FRENCH[:1])
+    assert after[0] != pytest.approx(alone[0], abs=1e-4)
+    assert after[1] == pytest.approx(alone[1], abs=1e-4)
+    assert score(context=[STORY[0], ""], target_context=[FRENCH[0], ""]) == alone
+    assert model.translate([], language="fr", context=STORY) == []
+    assert model.score([], [], language="fr", context=STORY) == []
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_only_the_first_call_packs_the_weights(trained, fast, monkeypatch):
+    model, packed, frozen = docxfer.load(trained, fast=fast), [], translation.frozen
+    monkeypatch.setattr(translation, "frozen", lambda *a, **k: packed.append(1) or frozen(*a, **k))
+    model.translate(STORY[:1], language="fr")
+    assert len(packed) == 1
+    model.translate(STORY[1:2], language="fr", context=STORY[:1], target_context=FRENCH[:1])
+    model.translate(STORY[:2], language="fr", inference="sentence")
+    model.score(STORY, FRENCH, language="fr")
+    assert len(packed) == 1
+
+
+def test_a_model_that_has_been_used_can_be_sent_to_another_process(model):
+    expected = model.translate(STORY, language="fr")
+    assert pickle.loads(pickle.dumps(model)).translate(STORY, language="fr") == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"context": "A lamp."}, "context should be a list"),
+        ({"target_context": FRENCH[:1]}, "0 sentences of context and 1 of target_context"),
+        ({"context": STORY[:1], "target_context": [""]}, "blank translation"),
+        ({"targets": FRENCH[:2]}, "5 sources and 2 targets"),
+        ({"targets": ["vieux " * 5000] * 5}, "Split it"),
+    ],
+)
+def test_bad_arguments_are_explained(run, changes, message):
+    with pytest.raises(InputError, match=message):
+        docxfer.load(run).score(**{"sources": STORY, "targets": FRENCH, "language": "fr"} | changes)
+
+
+def test_a_chunk_goes_on_from_the_translations_that_it_is_given(model):
+    def last(known):
+        return model.translate(STORY[2:3], language="fr", context=STORY[:2], target_context=known)
+
+    whole = model.translate(STORY[:3], language="fr")
+    assert last(whole[:2]) == whole[2:]
+    others = {
+        last([one, two])[0] for one, two in zip(FRENCH, [*FRENCH[1:], "xx " * 20], strict=True)
+    }
+    assert (others != {whole[2]}) == (model.parameters.context != "multi-encoder")

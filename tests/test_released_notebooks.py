@@ -1,0 +1,67 @@
+"""The notebooks of the first release run unchanged, and find every name that they were promised."""
+
+import importlib
+import shutil
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+
+ROOT = Path(__file__).parents[1]
+RELEASED = ROOT / "tests" / "fixtures" / "version_1"
+
+NAMES = {
+    "align": "build given",
+    "context": "browser check details export given read",
+    "corpora": "browse catalog dropped given lengths pronouns read sizes",
+    "human_eval": "write_report",
+    "parameters": "given",
+    "proportion": "export given read supervised transfer",
+    "rate": "exchange_sheets form open_session progress",
+    "resources": "export given high_and_low read teachers",
+    "results": "export findings given multi_encoder read table_1 table_3 table_5",
+    "sweep": "check given run summary",
+    "transfer": "answer collapse context given locate scores setup training translations",
+    "translate": "compare form given read",
+}
+TINY = {"languages": "es,it", "pretrain_steps": 10, "finetune_steps": 10, "layers": 1, "width": 16}
+TINY |= {"dev_documents": 2, "test_documents": 2, "contrastive_items": 6, "beam": 1}
+# By notebook, its parameters and words that it shows, in a study with the released run.
+RUNS = {
+    "align": ({"model": "length"}, "links"),
+    "context": ({}, "Zero-shot transfer to it"),
+    "corpora": ({"languages": "it"}, "stories"),
+    "human_eval": ({"ratings": "synthetic-ratings.sqlite"}, "Report: "),
+    "proportion": ({}, "Only p = 0.3 has this result"),
+    "rate": ({"documents": 2}, "study"),
+    "resources": ({}, "High-resource, from"),
+    "results": ({}, "Europarl-7 (published)"),
+    "sweep": ({"grid": "params/sweeps/table3.yaml", "dry_run": True}, "to do"),
+    "transfer": (TINY, "points of contrastive accuracy"),
+    "translate": ({}, "inference changes"),
+}
+
+
+@pytest.mark.parametrize("module", NAMES)
+def test_modules_keep_their_names(module):
+    found = importlib.import_module(f"docxfer.notebooks.{module}")
+    assert set(NAMES[module].split()) <= set(found.__all__)
+    assert all(callable(getattr(found, name)) for name in NAMES[module].split())
+
+
+def test_every_released_notebook_is_run():
+    assert {file.stem for file in (RELEASED / "notebooks").iterdir()} == set(RUNS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RUNS)
+def test_a_released_notebook_runs_unchanged(tmp_path, name):
+    study = shutil.copytree(RELEASED, tmp_path / "study")
+    shutil.copytree(ROOT / "params", study / "params")
+    parameters, words = RUNS[name]
+    notebook, output = study / "notebooks" / f"{name}.ipynb", study / "out.ipynb"
+    papermill.execute_notebook(notebook, output, parameters, cwd=study, progress_bar=False)
+    cells = nbformat.read(output, as_version=4).cells
+    shown = [out for cell in cells for out in cell.get("outputs", [])]
+    assert words in " ".join(out.get("text") or out["data"].get("text/plain", "") for out in shown)
