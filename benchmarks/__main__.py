@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import platform
+import re
 from importlib import import_module
 from pathlib import Path
 from statistics import median
@@ -9,9 +11,19 @@ from statistics import median
 import torch
 
 from benchmarks.workloads import DATA
-from docxfer.engine.devices import choose_device
+from docxfer.engine.memory import keep_freed_memory
+from docxfer.models.kernels import cpu_has_bf16, cpu_has_int8
 
 _PARTS = ("training", "decoding", "contrastive", "bootstrap")
+
+
+def processor() -> str:
+    """Its name, and the instructions that decide which kernels run."""
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    abilities = [torch.backends.cpu.get_cpu_capability()]
+    abilities += ["VNNI"] * cpu_has_int8() + ["bf16"] * cpu_has_bf16()
+    return f"{name[1] if name else platform.processor()} ({', '.join(abilities)})"
 
 
 def main() -> None:
@@ -23,17 +35,17 @@ def main() -> None:
     options = parser.parse_args()
     if not DATA.is_dir():
         parser.error(f"{DATA} should hold ntrex/ and contrapro-en-de/. Set DOCXFER_DATA.")
-    choose_device("cpu")
+    keep_freed_memory()  # for every engine alike
     torch.set_num_threads(options.threads)
     ratios: dict[str, list[float]] = {}
     for part in options.only or _PARTS:
         ratios |= import_module(f"benchmarks.{part}").measure(options.rounds)
-    print("\nOur speed over theirs: median (lowest to highest)")
+    print(f"\nOn {processor()}\nOur speed over theirs: median (lowest to highest)")
     for name, values in ratios.items():
-        print(f"  {name:28}{median(values):6.2f}  ({min(values):.2f} to {max(values):.2f})")
+        print(f"  {name:32}{median(values):6.2f}  ({min(values):.2f} to {max(values):.2f})")
     if options.out:
         medians = {name: round(median(values), 3) for name, values in ratios.items()}
-        options.out.write_text(json.dumps(medians, indent=2) + "\n")
+        options.out.write_text(json.dumps({"processor": processor()} | medians, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -17,13 +17,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 import docxfer
-from docxfer.corpus.alignment import scoring, search
-from docxfer.corpus.alignment.documents import read_documents
-from docxfer.corpus.alignment.embedding import DEFAULT_MODEL, LENGTH, embed
-from docxfer.corpus.alignment.hierarchy import align_documents
-from docxfer.corpus.alignment.lattice import SHAPES, Floats, Lattice
-from docxfer.corpus.alignment.units import describe
-from docxfer.corpus.text import read_lines
+from docxfer.alignment.documents import read_documents
+from docxfer.alignment.hierarchy import align_documents
+from docxfer.alignment.lattice import SHAPES, Floats, Lattice
+from docxfer.alignment.links import balanced, band, best_links, link_features
+from docxfer.alignment.units import DEFAULT_MODEL, LENGTH, as_units, embed
+from docxfer.io.text import read_lines
 
 Pair = tuple[tuple[int, ...], tuple[int, ...]]
 Figures = dict[str, float]
@@ -113,9 +112,9 @@ def _example(
     german: list[str], french: list[str], gold: list[Pair], model: str
 ) -> tuple[Lattice, dict[str, Floats], tuple[np.ndarray, np.ndarray]]:
     """A lattice, its features, and the path through it that agrees best with `gold`."""
-    sides = describe(german, french, embed(german, model), embed(french, model))
-    (units,) = search.balanced([sides])
-    lattice = search.band(*units)
+    sides = as_units(german, french, embed(german, model), embed(french, model))
+    (units,) = balanced([sides])
+    lattice = band(*units)
     agreement = np.full(lattice.origin.shape, -1.0)
     for source, target in gold:
         shape = np.equal(SHAPES, (len(source), len(target))).all(axis=1)
@@ -123,7 +122,7 @@ def _example(
         for span, used in ((source, lattice.source), (target, lattice.target)):
             nodes &= used == span[-1] + 1 if span else True
         agreement[np.ix_(nodes, shape)] = 10 if source and target else 2
-    return lattice, dict(scoring.features(*units, lattice)), lattice.best_path(agreement)
+    return lattice, dict(link_features(*units, lattice)), lattice.best_path(agreement)
 
 
 def ntrex(data: Path, model: str) -> Figures:
@@ -203,8 +202,8 @@ def scaling(data: Path, model: str) -> Figures:
             if measure == "megabytes":
                 tracemalloc.start()
             start = process_time()
-            units = describe(texts[0], texts[1], vectors[0][order], vectors[1][order])
-            search.best_links(*search.balanced([units])[0])
+            units = as_units(texts[0], texts[1], vectors[0][order], vectors[1][order])
+            best_links(*balanced([units])[0])
             peak = tracemalloc.get_traced_memory()[1] / 1e6
             figures[f"{measure}_{count}"] = peak or process_time() - start
             tracemalloc.stop()

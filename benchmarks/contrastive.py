@@ -8,7 +8,7 @@ from benchmarks.timing import Ratios, against_best, in_turns
 from docxfer.data.ragged import Ragged
 from docxfer.data.samples import Samples, join
 from docxfer.engine.scoring import candidate_scores, token_scores
-from docxfer.metrics.contrastive import margins
+from docxfer.metrics.items import margins
 
 _ITEMS = 60
 

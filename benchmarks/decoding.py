@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from benchmarks import peers, workloads
+from benchmarks import ctranslate2_peer, peers, workloads
 from benchmarks.timing import Ratios, against_best, in_turns
 from benchmarks.workloads import BASE
 
@@ -22,9 +22,11 @@ _WORKLOADS = {"sentences": (32, 1), "chunks": (16, 5)}  # items, and sentences i
 def measure(rounds: int) -> Ratios:
     model, marian = workloads.random_model(BASE), peers.marian(BASE)
     with TemporaryDirectory() as folder:
-        peers.convert(BASE, Path(folder), SHORTLIST)
-        exact, int8 = (peers.translator(Path(folder), kind) for kind in ("float32", "int8"))
-    times = {}
+        ctranslate2_peer.convert(BASE, Path(folder), SHORTLIST)
+        exact, int8 = (
+            ctranslate2_peer.translator(Path(folder), kind) for kind in ("float32", "int8")
+        )
+    anchored, times = workloads.random_model(BASE, "anchored"), {}
     for name, (items, sentences) in _WORKLOADS.items():
         print(f"Decoding {items} {name}")
         ours = partial(workloads.held_search, model, items, sentences)
@@ -32,7 +34,7 @@ def measure(rounds: int) -> Ratios:
         length, words = len(source[0]), [list(map(str, tokens)) for tokens in source]
         held = {"beam_size": 4, "min_decoding_length": length, "max_decoding_length": length}
         rivals = {
-            "docxfer": ours(None),
+            "docxfer, exact": ours(None),
             "docxfer, fast": ours(np.arange(SHORTLIST)),
             "ctranslate2 fp32": partial(exact.translate_batch, words, **held),
             "ctranslate2 int8": partial(int8.translate_batch, words, **held),
@@ -41,6 +43,8 @@ def measure(rounds: int) -> Ratios:
             ),
         }
         if name == "chunks":
+            for rival, inference in (("anchored", "document"), ("apart", "sentence")):
+                rivals[rival] = workloads.held_translation(anchored, items, sentences, inference)
             rivals["transformers"] = partial(
                 marian.generate,
                 torch.tensor(source),
@@ -50,12 +54,19 @@ def measure(rounds: int) -> Ratios:
                 max_length=None,
             )
         times[name] = in_turns(rivals, rounds, items * length)
-    fast = [against_best(one, "docxfer, fast", "ctranslate2 int8") for one in times.values()]
+
+    def lower(rival: str) -> list[float]:
+        ratios = [against_best(one, "docxfer, fast", rival) for one in times.values()]
+        return min(ratios, key=np.median)
+
     return {
         **{
-            f"{name}_vs_ctranslate2": against_best(one, "docxfer", "ctranslate2 fp32")
+            f"{name}_vs_ctranslate2": against_best(one, "docxfer, exact", "ctranslate2 fp32")
             for name, one in times.items()
         },
-        "chunks_vs_transformers": against_best(times["chunks"], "docxfer", "transformers"),
-        "fast_vs_ctranslate2_int8": min(fast, key=np.median),
+        "chunks_vs_transformers": against_best(times["chunks"], "docxfer, exact", "transformers"),
+        "anchored_vs_ctranslate2": against_best(times["chunks"], "anchored", "ctranslate2 fp32"),
+        "anchored_vs_sentences": against_best(times["chunks"], "anchored", "apart"),
+        "fast_vs_ctranslate2_int8": lower("ctranslate2 int8"),
+        "fast_vs_exact": lower("docxfer, exact"),
     }

@@ -1,55 +1,165 @@
-"""The paper's stage two, and beam search, on a GPU. Needs only the engine's dependencies.
+"""The whole check of a GPU: its results against the CPU's, and its speed. It writes one JSON file.
 
-The data is synthetic: random tokens, in sentences of about Europarl's length.
+It needs only the engine's dependencies, and transformers for the ratios to it. A part that fails
+is recorded, and the others go on. The data is synthetic: random tokens, in sentences of about
+Europarl's length.
 """
 
 import argparse
+import json
+import sys
+import traceback
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
+import torch
 
 from benchmarks import workloads
-from benchmarks.timing import in_turns, seconds
+from benchmarks.timing import seconds
 from docxfer.data.ragged import Ragged, offsets_of
-from docxfer.engine.devices import choose_device
-from docxfer.engine.training import train
-from docxfer.settings import Hardware
+from docxfer.data.samples import Samples
+from docxfer.engine.devices import choose_device, describe, dtype_for
+from docxfer.engine.scoring import token_scores
+from docxfer.engine.step import Stepper
+from docxfer.settings import Architecture, ContextKind, Hardware, Precision
 
-_PAPER_STEPS = 20_000
+_KINDS: tuple[ContextKind, ...] = ("concat", "anchored")
+_TINY = Architecture(32_000, 1, 2, 64, 2, pre_norm=True, dropout=0.0, attention_dropout=0.0)
+_SHAPES = {
+    "plain": _TINY,
+    "odd heads": replace(_TINY, width=40),  # which FlashAttention refuses
+    "relative positions": replace(_TINY, buckets=(32, 128)),
+}
+Figures = dict[str, float]
+
+
+def batches(shape: Architecture, size: int, kind: ContextKind, count: int) -> list[Samples]:
+    random = np.random.default_rng(0)
+    offsets = offsets_of(random.gamma(4, 8, 20_000).astype(int) + 1)
+    text = Ragged(random.integers(4, shape.vocab_size, offsets[-1]), offsets)
+    schedule = workloads.schedule(text, text, np.arange(len(text)) % 50 > 0, size, kind)
+    return [schedule.draw(step).samples for step in range(count)]
+
+
+def check_scores(device: torch.device, shape: Architecture, kind: ContextKind) -> Figures:
+    [samples] = batches(shape, 8, kind, 1)
+    models = (workloads.random_model(shape, kind).to(one) for one in ("cpu", device))
+    expected, found = (token_scores(one, samples, workloads.SYMBOLS, 4096).values for one in models)
+    error = float(np.abs(found - expected).max())
+    assert error < 1e-3, f"scores differ by {error}"
+    return {"largest_error": error}
+
+
+def check_gradients(
+    hardware: Hardware, shape: Architecture, kind: ContextKind, precision: Precision
+) -> Figures:
+    def gradients(hardware: Hardware, precision: Precision) -> torch.Tensor:
+        model = workloads.random_model(shape, kind).to(hardware.device).train()
+        stepper = Stepper(model, workloads.training(precision), hardware, workloads.SYMBOLS)
+        stepper.step(stepper.prepare(batches(shape, 8, kind, 1)[0]), 1, 0.0)
+        return torch.cat([one.grad.flatten().cpu().double() for one in model.parameters()])
+
+    expected = gradients(Hardware("cpu", 4096), "fp32")
+    cosine = torch.cosine_similarity(gradients(hardware, precision), expected, dim=0).item()
+    assert cosine > 0.995, f"the gradients' cosine is {cosine}"
+    return {"cosine": cosine}
+
+
+def time_training(
+    hardware: Hardware, shape: Architecture, kind: ContextKind, size: int, steps: int
+) -> Figures:
+    """Steps alone: drawing batches and writing checkpoints are not timed."""
+    device, drawn = torch.device(hardware.device), batches(shape, size, kind, steps + 2)
+    model = workloads.random_model(shape, kind).to(device).train()
+    stepper = Stepper(model, workloads.training("auto"), hardware, workloads.SYMBOLS)
+    prepared = list(map(stepper.prepare, drawn))
+
+    def run(part: slice) -> None:
+        torch.stack([stepper.step(one, 1, 1e-4) for one in prepared[part]]).sum().item()
+
+    run(slice(2))  # to warm up, and to compile
+    taken = seconds(partial(run, slice(2, None)))
+    operations = sum(workloads.training_operations(shape, one) for one in drawn[2:])
+    return {
+        "target_tokens_a_second": sum(len(one.target.values) for one in drawn[2:]) / taken,
+        "share_of_product_rate": operations / taken / workloads.product_rate(device, stepper.dtype),
+    }
+
+
+def time_transformers(device: torch.device, shape: Architecture, size: int, steps: int) -> Figures:
+    """On the concatenated chunks, in length-sorted micro-batches of the better of two sizes."""
+    from benchmarks.training import their_step
+
+    step = their_step(shape, device, dtype_for("auto", device, shape))
+    first, *drawn = batches(shape, size, "concat", max(steps // 4, 1) + 1)
+    rates = []
+    for part in (max(size // 16, 1), max(size // 8, 1)):
+        step(part, first)
+        taken = sum(seconds(partial(step, part, one)) for one in drawn)
+        rates.append(sum(len(one.target.values) for one in drawn) / taken)
+    return {"target_tokens_a_second": max(rates)}
+
+
+def time_search(
+    device: torch.device, shape: Architecture, kind: ContextKind, items: int
+) -> Figures:
+    model = workloads.random_model(shape, kind).to(device)
+    if kind == "anchored":
+        search = workloads.held_translation(model, items, 5, "document")
+    else:
+        search = workloads.held_search(model, items, 5, None)
+    search()
+    return {"target_tokens_a_second": items * 140 / seconds(search)}
+
+
+def parts(
+    device: torch.device, shape: Architecture, size: int, steps: int
+) -> Iterator[tuple[str, Callable[[], Figures]]]:
+    hardware = Hardware(str(device), 4096 if device.type == "cpu" else 131_072)
+    for kind in _KINDS:
+        for name, small in _SHAPES.items():
+            yield f"scores, {kind}, {name}", partial(check_scores, device, small, kind)
+            for precision in ("fp32", "bf16", "fp16"):
+                check = partial(check_gradients, hardware, small, kind, precision)
+                yield f"gradients, {kind}, {name}, {precision}", check
+    for kind in _KINDS:
+        yield f"training, {kind}", partial(time_training, hardware, shape, kind, size, steps)
+        yield f"search, {kind}", partial(time_search, device, shape, kind, max(size // 20, 1))
+    yield "training, transformers", partial(time_transformers, device, shape, size, steps)
+    if device.type == "cuda":
+        compiled = replace(hardware, compile=True)
+        yield "gradients, compiled", partial(check_gradients, compiled, _TINY, "anchored", "auto")
+        yield "training, compiled", partial(time_training, compiled, shape, "concat", size, steps)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--out", type=Path, default=Path("gpu.json"))
+    parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--batch-size", type=int, default=1280)
-    parser.add_argument("--micro-batch-tokens", type=int, default=131_072)
-    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--tiny", action="store_true", help="time a tiny model in place of base")
     options = parser.parse_args()
     device = choose_device(options.device)
-    hardware = Hardware(str(device), options.micro_batch_tokens, options.compile)
-    architecture = replace(workloads.BASE, vocab_size=64_000)
-    model = workloads.random_model(architecture).to(device)
-
-    random = np.random.default_rng(0)
-    offsets = offsets_of(random.gamma(4, 8, 100_000).astype(int) + 1)
-    text = Ragged(random.integers(4, architecture.vocab_size, offsets[-1]), offsets)
-    schedule = workloads.schedule(text, text, np.arange(len(text)) % 50 > 0, options.batch_size)
-
-    def run(steps: int) -> None:
-        with TemporaryDirectory() as folder:
-            settings = replace(workloads.training("auto"), steps=steps)
-            train(model, schedule, settings, hardware, Path(folder) / "checkpoint", {})
-
-    run(max(1, options.steps // 10))  # to warm up, and to compile
-    step = seconds(lambda: run(options.steps)) / options.steps
-    print(f"Stage two: {step:.3f} s a step, so {step * _PAPER_STEPS / 60:.0f} minutes in all")
-    for name, sentences in (("sentences", 1), ("chunks", 5)):
-        items = max(1, options.batch_size // sentences)
-        search = workloads.held_search(model, items, sentences, None)
-        in_turns({f"Beam search on {name}": search}, 1, items * sentences * 28)
+    shape = _TINY if options.tiny else replace(workloads.BASE, vocab_size=64_000)
+    about = describe(device, dtype_for("auto", device, shape), shape)
+    report = {"device": about, "torch": torch.__version__, "results": {}, "failures": {}}
+    results = report["results"]
+    for name, part in parts(device, shape, options.batch_size, options.steps):
+        try:
+            results[name] = part()
+        except Exception:
+            report["failures"][name] = traceback.format_exc()
+        print(f"{name}: {results.get(name, 'FAILED')}", flush=True)
+        if theirs := results.get("training, transformers"):
+            for ours in filter(None, (results.get(f"training, {kind}") for kind in _KINDS)):
+                speeds = [one["target_tokens_a_second"] for one in (ours, theirs)]
+                ours["vs_transformers"] = speeds[0] / speeds[1]
+        options.out.write_text(json.dumps(report, indent=2) + "\n")  # a time limit loses nothing
+    sys.exit(bool(report["failures"]))
 
 
 if __name__ == "__main__":

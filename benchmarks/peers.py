@@ -1,10 +1,6 @@
-"""Hugging Face transformers and CTranslate2, with our architecture."""
+"""Hugging Face transformers, with our architecture."""
 
-from pathlib import Path
-
-import ctranslate2
 import torch
-from ctranslate2.converters.transformers import MarianMTLoader
 from transformers import MarianConfig, MarianMTModel
 
 from benchmarks.workloads import PAD, SYMBOLS
@@ -36,24 +32,3 @@ def marian(architecture: Architecture, extra_tokens: int = 0) -> MarianMTModel:
     )
     torch.manual_seed(0)
     return MarianMTModel(config).eval()
-
-
-def convert(architecture: Architecture, folder: Path, shortlist: int) -> None:
-    """Write a CTranslate2 model whose tokens are numbers, with a map of the first `shortlist`."""
-    spec = MarianMTLoader().get_model_spec(marian(architecture, extra_tokens=1))  # it drops one
-    tokens = [str(token) for token in range(architecture.vocab_size)]
-    spec.register_source_vocabulary(tokens)
-    spec.register_target_vocabulary(tokens)
-    spec.config.unk_token = tokens[PAD]
-    spec.config.bos_token = spec.config.decoder_start_token = tokens[SYMBOLS.start]
-    spec.config.eos_token = tokens[SYMBOLS.end]
-    spec.validate()
-    spec.optimize()
-    spec.save(str(folder))
-    (folder / "vmap.txt").write_text("\t" + " ".join(tokens[:shortlist]) + "\n")
-
-
-def translator(folder: Path, compute_type: str) -> ctranslate2.Translator:
-    return ctranslate2.Translator(
-        str(folder), compute_type=compute_type, intra_threads=torch.get_num_threads()
-    )

@@ -17,12 +17,12 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.timing import seconds
-from docxfer.engine.devices import choose_device
+from docxfer.engine.memory import keep_freed_memory
 from docxfer.engine.step import Stepper
 from docxfer.engine.system import System
 from docxfer.engine.translation import Decoder
 from docxfer.experiment.cache import Cache
-from docxfer.experiment.encoding import joint_encoder
+from docxfer.experiment.encoding import Encoder, learn_vocabulary, vocabulary_stage
 from docxfer.experiment.plan import Plan
 from docxfer.experiment.texts import store_corpus
 from docxfer.settings import Architecture, Context, Hardware, Search
@@ -44,9 +44,8 @@ def corpus(folder: Path) -> Times:
     plan = Plan.of({"corpus": folder, "setting": "supervised", "workdir": folder})
     cache = Cache(folder / "cache")
     train = store_corpus(plan.corpus, plan.fingerprint, cache).languages["de"].splits["train"]
-    encoder = joint_encoder([train], 32_000, cache)
-    _ = encoder.vocabulary
-    encoder.documents(train, 0)
+    stage = vocabulary_stage([train], plan.parameters, cache)
+    Encoder(learn_vocabulary(stage, [train], 32_000), stage.key, cache).encode(train, 0)
     return cache.timings()
 
 
@@ -88,7 +87,7 @@ def write_corpus(folder: Path, pairs: int) -> None:
 
 
 def _measured(case: Callable[[Any], Times], argument: Any) -> tuple[Times, float]:
-    choose_device("cpu")
+    keep_freed_memory()
     torch.set_num_threads(1)
     times = case(argument)
     return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10

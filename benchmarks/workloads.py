@@ -2,19 +2,32 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from benchmarks.timing import seconds
 from docxfer.data.ragged import Array, Ragged
 from docxfer.data.samples import Samples, join
 from docxfer.data.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.data.vocabulary import JointVocabulary, Symbols
 from docxfer.engine.output import frozen, output_layer
 from docxfer.engine.search import beam_search
+from docxfer.engine.system import System
+from docxfer.engine.translation import Decoder
+from docxfer.models.linear import product
 from docxfer.models.transformer import Transformer
-from docxfer.settings import Architecture, Context, Precision, Search, Training
+from docxfer.settings import (
+    Architecture,
+    Context,
+    ContextKind,
+    Inference,
+    Precision,
+    Search,
+    Training,
+)
 
 DATA = Path(os.environ.get("DOCXFER_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SYMBOLS = Symbols(start=1, end=2, separator=3, unused=(0, 1))
@@ -24,9 +37,9 @@ SMALL = Architecture(8000, 1, 3, 256, 4, pre_norm=False, dropout=0.1, attention_
 BASE = Architecture(32_000, 1, 6, 512, 8, pre_norm=False, dropout=0.5, attention_dropout=0.2)
 
 
-def random_model(architecture: Architecture) -> Transformer:
+def random_model(architecture: Architecture, kind: ContextKind = "concat") -> Transformer:
     torch.manual_seed(0)
-    return Transformer(architecture).eval()
+    return Transformer(replace(architecture, gate_reach=4 * (kind == "anchored"))).eval()
 
 
 def training(precision: Precision) -> Training:
@@ -43,19 +56,22 @@ def news_vocabulary() -> JointVocabulary:
     )
 
 
-def news_schedule(batch_size: int) -> Schedule:
+def news_schedule(batch_size: int, kind: ContextKind = "concat") -> Schedule:
     """NTREX English to German: 30% chunks of five sentences, and 70% sentences."""
     vocabulary, ids = news_vocabulary(), np.array(lines("DOCUMENT_IDS.tsv"))
     source, target = (
         vocabulary.encode(lines(f"newstest2019-{side}.txt")) for side in ("src.eng", "ref.deu")
     )
-    return schedule(source, target, np.append(False, ids[1:] == ids[:-1]), batch_size)
+    return schedule(source, target, np.append(False, ids[1:] == ids[:-1]), batch_size, kind)
 
 
-def schedule(source: Ragged, target: Ragged, follows: Array, batch_size: int) -> Schedule:
+def schedule(
+    source: Ragged, target: Ragged, follows: Array, batch_size: int, kind: ContextKind = "concat"
+) -> Schedule:
     pairs = Pairs(0, source, target, np.arange(len(source)))
     chunks = document_pool(Documents(pairs, np.ones(len(source), bool), follows), Context(5, 512))
-    return Schedule([(chunks, 0.3), (sentence_pool(pairs, 100), 0.7)], batch_size, SYMBOLS, (1,))
+    mix = [(chunks, 0.3), (sentence_pool(pairs, 100), 0.7)]
+    return Schedule(mix, batch_size, SYMBOLS, (1,), kind)
 
 
 def random_sentences(count: int, length: int, vocab_size: int) -> Ragged:
@@ -79,8 +95,64 @@ def held_search(
     bounds = np.full((2, items, sentences), _SENTENCE_TOKENS)
     bounds[1] *= sentences + 1  # a random model may never write [SEN]
 
+    @torch.inference_mode()
     def search() -> None:
-        found = beam_search(ready, output, samples, settings, source.lengths, bounds)
+        reading = ready.reading()
+        reading.encode(ready.packer(SYMBOLS).pack_in_order(samples))
+        found = beam_search(reading, output, settings, source.lengths, bounds)
         assert [len(one.tokens) for one in found] == source.lengths.tolist()
 
     return search
+
+
+class _Numbers:
+    """A vocabulary in which each token is written as its number."""
+
+    symbols = SYMBOLS
+
+    def encode(self, texts: list[str], *, target: bool = False) -> Ragged:
+        return Ragged.of([list(map(int, text.split())) for text in texts])
+
+    def decode(self, tokens: list[int]) -> str:
+        return " ".join(map(str, tokens))
+
+
+class _HeldDecoder(Decoder):
+    """Every sentence gets as many tokens as its source has, as in `held_search`."""
+
+    def _bounds(self, sentences: Ragged, sizes: Array) -> Array:
+        return np.full((2, len(sizes), 1), _SENTENCE_TOKENS + 1)
+
+
+def held_translation(
+    model: Transformer, items: int, sentences: int, inference: Inference
+) -> Callable[[], None]:
+    """The whole decoder on the text of `held_sources`: with anchored context, or by sentence."""
+    text = random_sentences(items * sentences, _SENTENCE_TOKENS, BASE.vocab_size)
+    follows, context = np.arange(len(text)) % sentences > 0, Context(sentences, 512, "anchored")
+    settings = Search(4, 0.6, 0.0, 2.0, constrained=True, fast=False)
+    on_cpu = model.words.weight.is_cpu
+    decoder = _HeldDecoder(System(model, _Numbers(), []), 0, settings, 4096 if on_cpu else 131_072)
+
+    def translate() -> None:
+        texts = decoder.translate(text, follows, inference, context).texts
+        assert {len(one.split()) for one in texts} == {_SENTENCE_TOKENS + 1}
+
+    return translate
+
+
+def training_operations(shape: Architecture, samples: Samples) -> float:
+    """The multiplications and additions of a step's products, forward and back, without padding."""
+    source, target = (side.lengths.astype(float) for side in (samples.source, samples.target))
+    linear = shape.layers * 14 * shape.width**2 * (source + target).sum()
+    attention = shape.layers * 2 * shape.width * (source**2 + target**2 / 2 + source * target).sum()
+    return 3 * 2 * float(linear + attention + shape.width * shape.vocab_size * target.sum())
+
+
+def product_rate(device: torch.device, dtype: torch.dtype) -> float:
+    """The operations a second of a large matrix product: the best of five."""
+    size = 1024 if device.type == "cpu" else 8192
+    matrix = torch.randn(size, size, device=device).to(dtype)
+    return (
+        2 * size**3 / min(seconds(lambda: product(matrix, matrix)[0, 0].item()) for _ in range(5))
+    )
