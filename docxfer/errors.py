@@ -1,6 +1,6 @@
 """The errors that a user can cause. Each says what is wrong, where, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -46,6 +46,13 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {known[nearest[0]]!r}?"
     return f"Choose from: {', '.join(known.values())}."
+
+
+def one_of(parameter: str, value: str, choices: Collection[str]) -> str:
+    """`value`, if it is among the `choices` exactly as it is spelled."""
+    if value not in choices:
+        raise ParameterError(f"{parameter} cannot be {value!r}. {suggest(str(value), choices)}")
+    return value
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.languages import base_language
 from docxfer.metrics.correlation import COEFFICIENTS, Level, RatedGrid, alpha
 from docxfer.metrics.custom import Metric
@@ -235,9 +235,7 @@ def _title(ratings: pl.DataFrame, score: str) -> str:
 
 
 def _system(parameter: str, name: str, ratings: pl.DataFrame) -> str:
-    if name not in (systems := ratings["system"].unique().sort()):
-        raise ParameterError(f"{parameter} cannot be {name!r}. {suggest(name, systems)}")
-    return name
+    return one_of(parameter, name, ratings["system"].unique().sort().to_list())
 
 
 def _metrics(

@@ -1,7 +1,8 @@
 """What metrics and systems are called, and the order in which tables and menus list them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
+from typing import Any
 
 import polars as pl
 
@@ -95,6 +96,11 @@ def pair(direction: str, language: str) -> str:
     if direction.startswith("xx-"):
         return f"{language}→{direction.removeprefix('xx-')}"
     return f"{direction.removesuffix('-xx')}→{language}"
+
+
+def schedule_text(parameters: Mapping[str, Any]) -> str:
+    """What set a run's share of documents: `p = 0.3`, or its recipe."""
+    return f"recipe {parameters['recipe']}" if parameters["recipe"] else f"p = {parameters['p']:g}"
 
 
 def setting_text(value: object) -> str:

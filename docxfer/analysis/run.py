@@ -65,7 +65,7 @@ class RunResults:
     def subtitle(self) -> str:
         given = self.parameters
         parts = [self.stored.info["corpus"]["name"], given["direction"], given["setting"]]
-        parts.append(f"recipe {given['recipe']}" if given["recipe"] else f"p = {given['p']:g}")
+        parts.append(names.schedule_text(given))
         parts.append(f"{names.DOCUMENTS[given['documents']]} documents")
         parts.append(given["context"] + (", gates only" if given["gates_only"] else ""))
         return " · ".join([*parts, f"model {given['model']}", f"seed {given['seed']}"])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from docxfer.cli.arguments import located
+from docxfer.cli.arguments import DOCUMENT_IDS, located
 from docxfer.errors import ParameterError
 
 commands = typer.Typer()
@@ -27,9 +27,7 @@ def evaluate(
     source: Annotated[
         Path | None, typer.Option("--source", "-s", help="The text that was translated.")
     ] = None,
-    document_ids: Annotated[
-        Path | None, typer.Option("--document-ids", "-d", help="A file with one id a line.")
-    ] = None,
+    document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     metric: Annotated[
         list[str] | None,
         typer.Option("--metric", "-m", help="Such as bleu,chrf. By default, all that apply."),

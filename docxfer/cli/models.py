@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import docxfer
-from docxfer.cli.arguments import RUN, located
+from docxfer.cli.arguments import DOCUMENT_IDS, RUN, located
 from docxfer.errors import ParameterError
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ def translate(
     format: Annotated[str, typer.Option(help="auto, text, srt, vtt or a corpus format.")] = "auto",
     layout: Annotated[str, typer.Option(help="auto, sentences, paragraphs or wrapped.")] = "auto",
     encoding: Annotated[str | None, typer.Option(help="Such as cp1252, if not Unicode.")] = None,
-    document_ids: Annotated[
-        Path | None, typer.Option("--document-ids", "-d", help="A file with one id a line.")
-    ] = None,
+    document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     name: Annotated[str, typer.Option(help="The system's name in SGML and WMT XML.")] = "docxfer",
     check: Annotated[
         bool, typer.Option(help="Look for text that concat moved, which takes a second pass.")

@@ -9,7 +9,15 @@ from unicodedata import normalize
 from docxfer.corpus.names import language_in_name
 from docxfer.errors import InputError
 from docxfer.io.streams import File
-from docxfer.io.text import is_json, parse_json, read_blocks, read_lines, read_objects, refuse_empty
+from docxfer.io.text import (
+    is_json,
+    parse_json,
+    read_blocks,
+    read_lines,
+    read_objects,
+    refuse_empty,
+    trimmed_lines,
+)
 
 _SEPARATOR = "<SEP>"
 _ITEM_KEY = re.compile(
@@ -162,7 +170,7 @@ def _voita(file: File) -> _Items:
 
 def _ctxpro(file: File, sources: list[File]) -> _Items:
     entries = [entry for _, entry in read_objects(file)]
-    lines = _filled_lines(sources[0]) if sources else [entry["src segment"] for entry in entries]
+    lines = trimmed_lines(sources[0]) if sources else [entry["src segment"] for entry in entries]
     if len(lines) != len(entries):
         raise InputError(f"{file} has {len(entries)} items and {sources[0]} {len(lines)} lines.")
     for number, (entry, line) in enumerate(zip(entries, lines, strict=True), 1):
@@ -187,7 +195,7 @@ def _geneval(files: list[File]) -> _Items:
             f"{', '.join(file.name for file in files)}: an MT-GenEval set has three files: the "
             "source, and references named `original` and `flipped`."
         )
-    columns = [*map(_filled_lines, ordered)]
+    columns = [*map(trimmed_lines, ordered)]
     if len({*map(len, columns)}) > 1:
         counts = (f"{file} has {len(x)} lines" for file, x in zip(ordered, columns, strict=True))
         raise InputError(f"{', '.join(counts)}. Each needs one for each item.")
@@ -200,15 +208,10 @@ def _geneval(files: list[File]) -> _Items:
         )
 
 
-def _filled_lines(file: File) -> list[str]:
-    """The lines, without the blank ones that editors add at the end."""
-    return "\n".join(read_lines(file)).rstrip().split("\n")
-
-
 def _lines(current: list[File], contexts: list[File], offsets: list[File]) -> _Items:
     """One candidate a line, the reference first. Without offsets an item has two lines."""
     files = _source_first(current)
-    source, target = ([line.split(_SEPARATOR) for line in _filled_lines(file)] for file in files)
+    source, target = ([line.split(_SEPARATOR) for line in trimmed_lines(file)] for file in files)
     if len(source) != len(target):
         raise InputError(f"{files[0]} has {len(source)} lines and {files[1]} has {len(target)}.")
     context = _contexts(_source_first(contexts), len(source))

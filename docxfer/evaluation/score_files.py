@@ -10,7 +10,7 @@ import polars as pl
 
 from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import File, PathLike, one_file
-from docxfer.io.text import read_blocks, read_lines, read_objects, refuse_empty
+from docxfer.io.text import read_blocks, read_objects, refuse_empty, trimmed_lines
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.segments import as_number, listed
 
@@ -73,7 +73,7 @@ def read_numbers(path: PathLike | File) -> list[float]:
     """A file of one number a line."""
     file = one_file(path)
     refuse_empty(file)
-    lines = "\n".join(read_lines(file)).rstrip().split("\n")
+    lines = trimmed_lines(file)
     numbers = [*map(as_number, lines)]
     for line, (text, number) in enumerate(zip(lines, numbers, strict=True), 1):
         if isnan(number):

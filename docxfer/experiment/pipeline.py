@@ -15,7 +15,7 @@ import torch
 
 from docxfer.config import ADDITIONS
 from docxfer.data.ragged import Ragged
-from docxfer.engine.devices import choose_device, join_processes, processes, rank
+from docxfer.engine.devices import choose_device, device_name, join_processes, processes, rank
 from docxfer.errors import InputError
 from docxfer.experiment import results
 from docxfer.experiment.assessment import Assessment, Key, Measured
@@ -233,7 +233,7 @@ class Stages:
             "checkpoint": self.plan.checkpoint,
             "methods": METHODS,
             "vocabulary_size": size,
-            "device": torch.cuda.get_device_name(device) if "cuda" in device else device,
+            "device": device_name(torch.device(device)),
             "threads": cores,
             "versions": versions,
             "timings": self.cache.timings(),

@@ -31,9 +31,10 @@ def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
         key = pretrained.fingerprint(_name(parameters), pairs)
     for pair in backwards:
         try:
-            _places(folder, [pair]) if folder else pretrained.architecture(
-                _name(parameters), Pretrained([pair], 0.0, 0.0)
-            )
+            if folder:
+                _places(folder, [pair])
+            else:
+                pretrained.architecture(_name(parameters), Pretrained([pair], 0.0, 0.0))
         except ParameterError as error:
             raise ParameterError(
                 f"documents cannot be 'backtranslated': that needs the model to translate "

@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.config import PLACES, Parameters
-from docxfer.errors import ParameterError, StoreError, suggest
+from docxfer.errors import StoreError, one_of
 from docxfer.experiment.cache import METHODS
 from docxfer.io.files import from_root, read_versioned, replacing, write_versioned
 
@@ -221,8 +221,7 @@ def scores_of(runs: list[StoredRun], split: str, diagnostics: bool) -> pl.DataFr
 
 
 def _gather(runs: list[StoredRun], name: str, split: str) -> pl.DataFrame:
-    if split not in ("dev", "test"):
-        raise ParameterError(f"split cannot be {split!r}. {suggest(str(split), ['dev', 'test'])}")
+    one_of("split", split, ("dev", "test"))
     empty = pl.DataFrame(schema={"run": _TEXT} | TABLES[name])
     tables = [run.labelled(name).filter(split=split) for run in runs]
     return pl.concat([empty, *tables], how="diagonal_relaxed")

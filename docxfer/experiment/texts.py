@@ -12,7 +12,7 @@ from docxfer.corpus.lookup import CorpusSource
 from docxfer.corpus.table import Corpus
 from docxfer.data.ragged import Array
 from docxfer.errors import StoreError
-from docxfer.experiment.cache import FORMAT_VERSION, Cache, Stage, digest
+from docxfer.experiment.cache import FORMAT_VERSION, RECORD, Cache, Stage, digest
 from docxfer.experiment.store import TABLES, read_table, write_table
 from docxfer.io.files import read_versioned
 
@@ -113,7 +113,7 @@ def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] |
     """A corpus's training and monolingual text, if the cache still holds all of it."""
     folder = corpus_stage(fingerprint, cache).folder
     try:
-        languages = read_versioned(folder / "stage.json", FORMAT_VERSION)["result"]["languages"]
+        languages = read_versioned(folder / RECORD, FORMAT_VERSION)["result"]["languages"]
         return [
             read_table(folder / one[split]["file"], columns=["^(source|target|text)$"])
             for one in languages.values()

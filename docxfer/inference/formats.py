@@ -14,7 +14,7 @@ from docxfer.errors import InputError, ParameterError
 from docxfer.inference import submissions, subtitles
 from docxfer.inference.layout import LaidOut, Layout, Original
 from docxfer.io.streams import File
-from docxfer.io.text import known_encoding, read_blocks, read_head, read_lines
+from docxfer.io.text import is_empty, known_encoding, read_head, read_lines
 from docxfer.languages import joined
 from docxfer.progress import say
 from docxfer.settings import Inference
@@ -71,7 +71,7 @@ def format_of(file: File) -> str:
     extension = _extension(file.name)
     if extension in ("xlsx", "parquet"):
         return extension
-    if not any(block.strip() for block in read_blocks(file)):
+    if is_empty(file):
         return "text"
     head = read_head(file)
     if "".join(head).lstrip().startswith("WEBVTT") or extension == "vtt":

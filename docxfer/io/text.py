@@ -45,8 +45,12 @@ def read_blocks(file: File) -> Iterator[str]:
     yield ""
 
 
+def is_empty(file: File) -> bool:
+    return not any(block.strip() for block in read_blocks(file))
+
+
 def refuse_empty(file: File) -> None:
-    if not any(block.strip() for block in read_blocks(file)):
+    if is_empty(file):
         raise InputError(f"{file} is empty.")
 
 
@@ -81,6 +85,11 @@ def read_lines(path: PathLike | File, *, limit: int = limits.SEGMENT_BYTES) -> I
         raise limits.too_long(f"{file}, line {number + 1},")
     if rest:
         yield rest.removesuffix("\r")
+
+
+def trimmed_lines(file: File) -> list[str]:
+    """The lines, without the blank ones that editors add at the end."""
+    return "\n".join(read_lines(file)).rstrip().split("\n")
 
 
 def is_json(file: File) -> bool:

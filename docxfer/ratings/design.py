@@ -10,7 +10,7 @@ from pydantic import Field
 
 from docxfer.config import Count, Seed
 from docxfer.corpus.outputs import read_outputs
-from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.experiment.systems import find_run, newest_run
 from docxfer.ratings.table import CommaList, find_pair, split_pair
 from docxfer.validation import Names, Settings
@@ -145,7 +145,7 @@ def _of_files(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
     if not any(outputs.documents):
         raise ParameterError("Raters judge whole documents. Set document_ids to a file of ids.")
     rows = outputs.table()
-    chosen = [_known("systems", name, [*outputs.systems]) for name in parameters.systems or ()]
+    chosen = [one_of("systems", name, [*outputs.systems]) for name in parameters.systems or ()]
     return f"{source}-{target}", rows.filter(pl.col("system").is_in(chosen)) if chosen else rows
 
 
@@ -167,11 +167,5 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
         system=pl.when(usual).then("system").otherwise(pl.format("{}:{}", "system", "inference"))
     )
     names = rows["system"].unique(maintain_order=True).to_list()
-    chosen = [_known("systems", name, names) for name in parameters.systems or ()]
+    chosen = [one_of("systems", name, names) for name in parameters.systems or ()]
     return pair, rows.filter(pl.col("system").is_in(chosen or [*_USUAL]))
-
-
-def _known(parameter: str, name: str, choices: list[str]) -> str:
-    if name not in choices:
-        raise ParameterError(f"{parameter} cannot be {name!r}. {suggest(name, choices)}")
-    return name

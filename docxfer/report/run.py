@@ -68,8 +68,8 @@ def scores(run: RunResults) -> Block:
         return [table, Chart(chart, "Scores with their 95% intervals. A dashed line is chance.")]
 
     gains = run.comparisons.filter(comparison="gain", inference="document")
-    gains = gains["pair", "metric", "measure", "difference", "low", "high"].hstack(
-        gains["p_value", "p_holm", "test", "n"]
+    gains = gains.select(
+        "pair", "metric", "measure", "difference", "low", "high", "p_value", "p_holm", "test", "n"
     )
     signatures = run.scores["metric", "signature"].unique(maintain_order=True)
     return show(
@@ -201,8 +201,7 @@ def training(run: RunResults) -> Block:
         return Text("The document model drew no samples.")
     chunks = own.filter(kind="chunk")
     share, tokens = (int(chunks[n].sum()) / int(own[n].sum()) for n in ("samples", "target_tokens"))
-    given = run.parameters
-    asked = f"recipe {given['recipe']}" if given["recipe"] else f"p = {given['p']:g}"
+    asked = names.schedule_text(run.parameters)
     text = (
         f"Of the document model's {own['samples'].sum():,} samples in stage two, {share:.1%} were "
         f"chunks ({asked}), and they held {tokens:.0%} of its target tokens."
