@@ -42,7 +42,7 @@ scale: .venv/.core  ## Show how time and memory grow with the input
 	$(BIN)/python -m benchmarks.scale
 
 gpu:  ## On a GPU host, with its own Python: the GPU tests and benchmarks
-	$(PYTHON) -m pytest -m gpu tests/engine
+	$(PYTHON) -m pytest -m gpu tests/method
 	$(PYTHON) -m benchmarks.gpu
 
 WORKDIR ?= sweeps/examples

@@ -11,8 +11,8 @@ from statistics import median
 import torch
 
 from benchmarks.workloads import DATA
-from docxfer.engine.memory import keep_freed_memory
-from docxfer.models.kernels import cpu_has_bf16, cpu_has_int8
+from docxfer.method.model.kernels import cpu_has_bf16, cpu_has_int8
+from docxfer.method.search.memory import keep_freed_memory
 
 _PARTS = ("training", "decoding", "contrastive", "bootstrap")
 

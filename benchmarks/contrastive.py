@@ -5,10 +5,10 @@ import numpy as np
 import docxfer
 from benchmarks import workloads
 from benchmarks.timing import Ratios, against_best, in_turns
-from docxfer.data.ragged import Ragged
-from docxfer.data.samples import Samples, join
-from docxfer.engine.scoring import candidate_scores, token_scores
-from docxfer.metrics.items import margins
+from docxfer.method.batches.ragged import Ragged
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.search.scoring import candidate_scores, token_scores
+from docxfer.metrics.discourse import margins
 
 _ITEMS = 60
 

@@ -8,7 +8,7 @@ from ctranslate2.converters.transformers import MarianMTLoader
 
 from benchmarks.peers import marian
 from benchmarks.workloads import PAD, SYMBOLS
-from docxfer.settings import Architecture
+from docxfer.method.settings import Architecture
 
 
 def convert(architecture: Architecture, folder: Path, shortlist: int) -> None:

@@ -19,12 +19,12 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.timing import seconds
-from docxfer.data.ragged import Ragged, offsets_of
-from docxfer.data.samples import Samples
-from docxfer.engine.devices import choose_device, describe, dtype_for
-from docxfer.engine.scoring import token_scores
-from docxfer.engine.step import Stepper
-from docxfer.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.batches.ragged import Ragged, offsets_of
+from docxfer.method.batches.samples import Samples
+from docxfer.method.devices import choose_device, describe, dtype_for
+from docxfer.method.search.scoring import token_scores
+from docxfer.method.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.training.step import Stepper
 
 _KINDS: tuple[ContextKind, ...] = ("concat", "anchored")
 _TINY = Architecture(32_000, 1, 2, 64, 2, pre_norm=True, dropout=0.0, attention_dropout=0.0)

@@ -9,12 +9,12 @@ from pathlib import Path
 import polars as pl
 
 import docxfer
-from docxfer.experiment.cache import Cache
-from docxfer.experiment.pipeline import Stages
-from docxfer.experiment.plan import Plan
-from docxfer.experiment.predictions import Predictor
-from docxfer.experiment.store import StoredRun
-from docxfer.metrics.items import is_generative
+from docxfer.metrics.discourse import is_generative
+from docxfer.runs.cache import Cache
+from docxfer.runs.pipeline import Stages
+from docxfer.runs.plan import Plan
+from docxfer.runs.predictions import Predictor
+from docxfer.runs.store import StoredRun
 
 
 def joined_items(items: pl.DataFrame, before: int) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import torch
 from transformers import MarianConfig, MarianMTModel
 
 from benchmarks.workloads import PAD, SYMBOLS
-from docxfer.settings import Architecture
+from docxfer.method.settings import Architecture
 
 
 def marian(architecture: Architecture, extra_tokens: int = 0) -> MarianMTModel:

@@ -17,15 +17,15 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.timing import seconds
-from docxfer.engine.memory import keep_freed_memory
-from docxfer.engine.step import Stepper
-from docxfer.engine.system import System
-from docxfer.engine.translation import Decoder
-from docxfer.experiment.cache import Cache
-from docxfer.experiment.encoding import Encoder, learn_vocabulary, vocabulary_stage
-from docxfer.experiment.plan import Plan
-from docxfer.experiment.texts import store_corpus
-from docxfer.settings import Architecture, Context, Hardware, Search
+from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.memory import keep_freed_memory
+from docxfer.method.settings import Architecture, Context, Hardware, Search
+from docxfer.method.system import System
+from docxfer.method.training.step import Stepper
+from docxfer.runs.cache import Cache
+from docxfer.runs.encoding import Encoder, learn_vocabulary, vocabulary_stage
+from docxfer.runs.plan import Plan
+from docxfer.runs.texts import store_corpus
 
 Times = dict[str, float]
 

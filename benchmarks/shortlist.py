@@ -8,10 +8,10 @@ from pathlib import Path
 
 import docxfer
 from benchmarks.workloads import BASE, DATA
-from docxfer.config import Parameters
-from docxfer.data.vocabulary import JointVocabulary
-from docxfer.engine.system import shortlist
-from docxfer.experiment.store import StoredRun
+from docxfer.method.batches.vocabulary import JointVocabulary
+from docxfer.method.system import shortlist
+from docxfer.runs.config import Parameters
+from docxfer.runs.store import StoredRun
 
 
 def sizes() -> None:

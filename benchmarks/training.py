@@ -12,12 +12,12 @@ from torch.nn.utils.rnn import pad_sequence
 from benchmarks import peers, workloads
 from benchmarks.timing import Ratios, against_best, in_turns
 from benchmarks.workloads import SMALL
-from docxfer.data.ragged import Ragged
-from docxfer.data.samples import Samples
-from docxfer.engine.devices import dtype_for
-from docxfer.engine.step import Stepper
-from docxfer.models.linear import Linear
-from docxfer.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.batches.ragged import Ragged
+from docxfer.method.batches.samples import Samples
+from docxfer.method.devices import dtype_for
+from docxfer.method.model.linear import Linear
+from docxfer.method.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.training.step import Stepper
 
 _BATCH_SIZE = 48
 _SIZES = (6, 12)  # of the peer's micro-batches: it is timed at each, and its best counts

@@ -9,17 +9,16 @@ import numpy as np
 import torch
 
 from benchmarks.timing import seconds
-from docxfer.data.ragged import Array, Ragged
-from docxfer.data.samples import Samples, join
-from docxfer.data.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
-from docxfer.data.vocabulary import JointVocabulary, Symbols
-from docxfer.engine.output import frozen, output_layer
-from docxfer.engine.search import beam_search
-from docxfer.engine.system import System
-from docxfer.engine.translation import Decoder
-from docxfer.models.linear import product
-from docxfer.models.transformer import Transformer
-from docxfer.settings import (
+from docxfer.method.batches.ragged import Array, Ragged
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.batches.vocabulary import JointVocabulary, Symbols
+from docxfer.method.model.linear import product
+from docxfer.method.model.transformer import Transformer
+from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
+from docxfer.method.search.beam import beam_search
+from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.output import frozen, output_layer
+from docxfer.method.settings import (
     Architecture,
     Context,
     ContextKind,
@@ -28,6 +27,7 @@ from docxfer.settings import (
     Search,
     Training,
 )
+from docxfer.method.system import System
 
 DATA = Path(os.environ.get("DOCXFER_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SYMBOLS = Symbols(start=1, end=2, separator=3, unused=(0, 1))

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from docxfer.corpus.reading import read_corpus
     from docxfer.corpus.writing import write_corpus
     from docxfer.evaluation.score_files import read_metric
-    from docxfer.experiment.recipes import Recipe
-    from docxfer.experiment.store import read_comparisons, read_runs, read_scores
-    from docxfer.inference.translator import load
     from docxfer.metrics.custom import Metric
+    from docxfer.metrics.discourse import compare_items, evaluate_items
     from docxfer.metrics.evaluation import compare, evaluate
-    from docxfer.metrics.items import compare_items, evaluate_items
-    from docxfer.ratings.reading import read_ratings
-    from docxfer.study import Experiment, read_run, run
+    from docxfer.ratings.importing import read_ratings
+    from docxfer.runs.experiment import Experiment, read_run, run
+    from docxfer.runs.recipes import Recipe
+    from docxfer.runs.store import read_comparisons, read_runs, read_scores
+    from docxfer.translation.translator import load
 
 __all__ = [
     "DocxferError",
@@ -49,24 +49,24 @@ __all__ = [
 
 # Loaded on first use, so that the engine imports without polars and the analysis without torch.
 _HOMES = {
-    "Experiment": "study",
+    "Experiment": "runs.experiment",
     "Metric": "metrics.custom",
-    "Recipe": "experiment.recipes",
+    "Recipe": "runs.recipes",
     "align": "alignment.links",
     "compare": "metrics.evaluation",
-    "compare_items": "metrics.items",
+    "compare_items": "metrics.discourse",
     "evaluate": "metrics.evaluation",
-    "evaluate_items": "metrics.items",
-    "load": "inference.translator",
-    "read_comparisons": "experiment.store",
+    "evaluate_items": "metrics.discourse",
+    "load": "translation.translator",
+    "read_comparisons": "runs.store",
     "read_contrastive": "corpus.items",
     "read_corpus": "corpus.reading",
     "read_metric": "evaluation.score_files",
-    "read_ratings": "ratings.reading",
-    "read_run": "study",
-    "read_runs": "experiment.store",
-    "read_scores": "experiment.store",
-    "run": "study",
+    "read_ratings": "ratings.importing",
+    "read_run": "runs.experiment",
+    "read_runs": "runs.store",
+    "read_scores": "runs.store",
+    "run": "runs.experiment",
     "write_corpus": "corpus.writing",
 }
 

@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 from docxfer.analysis import RunResults
 from docxfer.errors import ParameterError, StoreError
-from docxfer.experiment.store import FORMAT_VERSION, StoredRun, write_table
-from docxfer.experiment.systems import find_run, system_folder
-from docxfer.inference.translator import Translator, load
-from docxfer.io.files import write_versioned, writing
-from docxfer.models.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
+from docxfer.files import write_versioned, writing
+from docxfer.method.settings import Context
+from docxfer.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
 from docxfer.report.card import model_card
-from docxfer.settings import Context
+from docxfer.runs.store import FORMAT_VERSION, StoredRun, write_table
+from docxfer.runs.systems import find_run, system_folder
+from docxfer.translation.translator import Translator, load
 from docxfer.validation import Settings
 
 _TABLES = ("scores", "comparisons")  # the others hold text of the corpus, or describe it

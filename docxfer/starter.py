@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from docxfer.io.files import replacing
+from docxfer.files import replacing
 
 _PARTS = ("notebooks", "params", "reports/examples")  # pyproject.toml puts them in the wheel
 

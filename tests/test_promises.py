@@ -17,12 +17,12 @@ import typer
 import docxfer
 from docxfer import cli
 from docxfer.alignment.links import Link
-from docxfer.experiment.store import StoredRun
-from docxfer.inference.translator import Translator
 from docxfer.metrics.measurement import Score
 from docxfer.metrics.significance import Comparison
-from docxfer.report.run import write_report
-from docxfer.study import Run
+from docxfer.report.run_report import write_report
+from docxfer.runs.experiment import Run
+from docxfer.runs.store import StoredRun
+from docxfer.translation.translator import Translator
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,9 +10,9 @@ import polars as pl
 from scipy.sparse import diags_array
 from scipy.special import logsumexp
 
-from docxfer.alignment.documents import Document
 from docxfer.alignment.lattice import Floats
 from docxfer.alignment.links import Link, balanced, band, best_links, link_scores, stretched
+from docxfer.alignment.text_files import Document
 from docxfer.alignment.units import UnitPair, as_units, embed
 from docxfer.corpus.table import SCHEMA
 from docxfer.languages import joined

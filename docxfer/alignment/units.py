@@ -18,7 +18,7 @@ from scipy.sparse import csr_array, diags_array
 
 from docxfer.alignment.lattice import Floats, Integers
 from docxfer.errors import DocxferWarning, ParameterError, import_extra
-from docxfer.io.files import from_root
+from docxfer.files import from_root
 from docxfer.progress import progress
 
 _GRAM = 4

@@ -11,6 +11,14 @@ from docxfer.analysis.human import (
     rating_gains,
     system_ratings,
 )
+from docxfer.analysis.one_run import (
+    RunResults,
+    by_context,
+    by_position,
+    collapse,
+    helped_words,
+    score_table,
+)
 from docxfer.analysis.papers import (
     collapse_table,
     inference_table,
@@ -21,14 +29,6 @@ from docxfer.analysis.papers import (
 )
 from docxfer.analysis.resources import by_resources, by_teacher_count, thresholds, variants
 from docxfer.analysis.results import Results, list_runs, read_results
-from docxfer.analysis.run import (
-    RunResults,
-    by_context,
-    by_position,
-    collapse,
-    helped_words,
-    score_table,
-)
 from docxfer.analysis.shares import best_p, p_curves
 from docxfer.analysis.verdict import context_checks, verdicts
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from docxfer.analysis import names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import CONFIGURATION, Row, contrast, estimate, side
 from docxfer.analysis.papers import LIU_TESTS, at_chosen_p, collapse_rows, liu_tests, of_study
 from docxfer.analysis.resources import natural_threshold, resource_groups
@@ -43,11 +43,11 @@ def findings(results: Results, study: str | None = None) -> pl.DataFrame:
     own, rows = of_study(results, study), []
     # The multi-encoder is a study of its own, so this one borrows the fullest of its corpus.
     encoders = results.runs.filter(context="multi-encoder").join(own.runs, "corpus", "semi")
-    lender = names.in_order(encoders["study"], [*own.studies, *results.studies])[:1]
+    lender = labels.in_order(encoders["study"], [*own.studies, *results.studies])[:1]
     for claim in (*_ZHANG, _LIU):
         source = of_study(results, lender[0]) if claim is _LIU and lender else own
         paper = "Liu & Zhang" if claim is _LIU else "Zhang et al."
-        for direction in names.in_order(own.runs["direction"], ["en-xx"]):
+        for direction in labels.in_order(own.runs["direction"], ["en-xx"]):
             row = {"paper": paper, "finding": claim.finding, "contrast": claim.contrast}
             rows.append(row | {"direction": direction} | dict(_judged(claim, source, direction)))
     return pl.DataFrame(rows, _SCHEMA)
@@ -55,7 +55,7 @@ def findings(results: Results, study: str | None = None) -> pl.DataFrame:
 
 def _judged(claim: _Claim, own: Results, direction: str) -> Row:
     measured = own.scores.filter(direction=direction)["metric"]
-    wanted = claim.metrics or names.headline_metrics(direction)[:-1]
+    wanted = claim.metrics or labels.headline_metrics(direction)[:-1]
     metric = next((name for name in wanted if name in measured), None)
     if not metric and not claim.metrics:
         return {"verdict": "undecided", "needs": "a contrastive set, or English as the target"}

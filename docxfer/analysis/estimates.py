@@ -10,10 +10,10 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis.names import value_column
+from docxfer.analysis.labels import value_column
 from docxfer.analysis.studies import NEUTRAL
-from docxfer.config import Parameters
 from docxfer.errors import ParameterError, suggest
+from docxfer.runs.config import Parameters
 
 Row = Mapping[str, Any]
 

@@ -18,10 +18,10 @@ from docxfer.languages import base_language
 from docxfer.metrics.correlation import COEFFICIENTS, Level, RatedGrid, alpha
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, ratio
+from docxfer.metrics.reference_based import METRICS, by_name, lower_is_better, measure
 from docxfer.metrics.significance import holm, paired
-from docxfer.metrics.text import METRICS, by_name, lower_is_better, measure
 from docxfer.progress import progress
-from docxfer.ratings.table import SCALES, SCHEMA, find_pair, referenced_by, split_pair
+from docxfer.ratings.schema import SCALES, SCHEMA, find_pair, referenced_by, split_pair
 
 Metrics = Iterable[str | Metric] | str | Metric
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis import names
+from docxfer.analysis import labels as names
 from docxfer.analysis.estimates import Row, cell, framed, language_mean, over_seeds, p_below
-from docxfer.analysis.names import ACCURACY
+from docxfer.analysis.labels import ACCURACY
+from docxfer.analysis.one_run import unconstrained
 from docxfer.analysis.results import Results
-from docxfer.analysis.run import unconstrained
 from docxfer.analysis.shares import comparable
 from docxfer.errors import ParameterError, suggest
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from docxfer.analysis import names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import framed, over_seeds, p_below
 from docxfer.errors import ParameterError
 
@@ -44,8 +44,8 @@ def by_resources(gains: pl.DataFrame, threshold: int) -> pl.DataFrame:
     `High→` and `Low→` group them by their teacher's training sentences, and `→High` and `→Low` by
     their own. A language is high-resource from `threshold`.
     """
-    order = names.headline_metrics(gains["direction"][0] if len(gains) else "")
-    gains = gains.sort(names.rank("metric", order), names.rank("documents", names.DOCUMENTS))
+    order = labels.headline_metrics(gains["direction"][0] if len(gains) else "")
+    gains = gains.sort(labels.rank("metric", order), labels.rank("documents", labels.DOCUMENTS))
     rows = []
     for (metric, documents), own in gains.group_by("metric", "documents", maintain_order=True):
         row = {"metric": metric, "documents": documents, "relative": True}
@@ -84,7 +84,7 @@ def variants(gains: pl.DataFrame) -> pl.DataFrame:
     changes = changes.list.eval(pl.element().filter(~pl.element().str.starts_with("context=")))
     variant = pl.concat_list("context", schedule, changes).list.join(", ")
     runs = pl.format(
-        "{} from {}, {}", "setting", "teachers", pl.col("documents").replace(names.DOCUMENTS)
+        "{} from {}, {}", "setting", "teachers", pl.col("documents").replace(labels.DOCUMENTS)
     )
     rows = rows.with_columns(variant=variant, runs=runs)
-    return rows.sort(names.rank("metric", names.METRIC_NAMES), "context", "variant")
+    return rows.sort(labels.rank("metric", labels.METRIC_NAMES), "context", "variant")

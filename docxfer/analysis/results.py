@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from docxfer.analysis import names
-from docxfer.analysis.run import RunResults, added_sets, chance_levels
+from docxfer.analysis import labels
+from docxfer.analysis.one_run import RunResults, added_sets, chance_levels
 from docxfer.analysis.studies import Info, recorded_parameters, run_table
 from docxfer.errors import ParameterError, StoreError, suggest
-from docxfer.experiment.store import TABLES, StoredRun, finished_runs, read_table
-from docxfer.io.files import from_root, read_versioned, study_root
+from docxfer.files import from_root, read_versioned, study_root
+from docxfer.runs.store import TABLES, StoredRun, finished_runs, read_table
 
 Workdir = str | os.PathLike[str]
 Tables = Mapping[str, pl.DataFrame]
@@ -60,7 +60,7 @@ class Results:
     def label(self) -> str:
         """What an export must say of these results, if anything."""
         corpora = (info["corpus"] for info in self.infos.values())
-        return names.label({one["name"] for one in corpora if one["synthetic"]}, self.example)
+        return labels.label({one["name"] for one in corpora if one["synthetic"]}, self.example)
 
     def filter(self, **values: Any) -> Self:
         """The same tables, each narrowed by those of the columns that it has."""
@@ -90,9 +90,9 @@ class Results:
         orders: dict[str, Sequence[str]] = {
             "study": self.studies,
             "direction": ["en-xx"],
-            "metric": list(names.METRIC_NAMES),
+            "metric": list(labels.METRIC_NAMES),
             "inference": ["document", "sentence"],
-            "documents": list(names.DOCUMENTS),
+            "documents": list(labels.DOCUMENTS),
             "language": [ALL],
         }
         keys = []
@@ -106,7 +106,7 @@ class Results:
                 keys.append(-pl.col("run_count").cast(int).max().over(columns[: place + 1]))
             if name == "p":  # and then the nearest to the default
                 keys.append((pl.col("p") - 0.3).abs())
-            keys += [names.rank(name, orders[name])] if name in orders else []
+            keys += [labels.rank(name, orders[name])] if name in orders else []
             keys.append(pl.col(name))
         keys = [key.alias(str(place)) for place, key in enumerate(keys)]
         return found.sort(keys).select(columns).unique(maintain_order=True)
@@ -244,7 +244,7 @@ def assembled(infos: Mapping[str, Info], tables: Tables, workdir: Path, example:
     by_teacher = sizes.filter(pl.col("teachers").str.split(",").list.contains(pl.col("language")))
     taught = by_teacher.group_by("run").agg(teacher_sentences=pl.sum("sentences"))
     later = [f"{name}/{one}" for name, info in infos.items() for one in added_sets(info)]
-    added = pl.format("{}/{}", "run", "test_set").is_in(later) | names.ADDED_TEXT
+    added = pl.format("{}/{}", "run", "test_set").is_in(later) | labels.ADDED_TEXT
 
     def rows(name: str, value: str, *identity: str) -> pl.DataFrame:
         table = runs.join(tables[name].drop_nulls(value), "run", maintain_order="left_right")

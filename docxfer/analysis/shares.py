@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from docxfer.analysis import names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import CONFIGURATION, contrast, means, over_seeds, side
 from docxfer.errors import ParameterError
-from docxfer.metrics.text import LOWER_IS_BETTER
+from docxfer.metrics.reference_based import LOWER_IS_BETTER
 
 _SUPERVISED = pl.col("setting") == "supervised"
 _FIXED = pl.col("recipe").is_null()
@@ -139,6 +139,6 @@ def _chosen(scores: pl.DataFrame, role: str, inference: str) -> pl.DataFrame:
     setting = pl.when(setting="custom").then(custom).otherwise("setting")
     order = pl.struct(pl.col("documents") != "genuine", -pl.col("teacher_count"), "setting")
     return scores.filter(group, pl.col("inference") == reading).with_columns(
-        runs=pl.format("{} · {} documents", setting, pl.col("documents").replace(names.DOCUMENTS)),
+        runs=pl.format("{} · {} documents", setting, pl.col("documents").replace(labels.DOCUMENTS)),
         order=order.rank("dense"),
     )

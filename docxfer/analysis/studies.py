@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis.names import setting_text
-from docxfer.config import ADDITIONS, MACHINE, Parameters
+from docxfer.analysis.labels import setting_text
+from docxfer.runs.config import ADDITIONS, MACHINE, Parameters
 
 Info = Mapping[str, Any]  # the content of a run.json
 

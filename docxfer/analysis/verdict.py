@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from docxfer.analysis import names
+from docxfer.analysis import labels as names
 from docxfer.analysis.estimates import Row, side
-from docxfer.analysis.names import ACCURACY
-from docxfer.analysis.run import RunResults
+from docxfer.analysis.labels import ACCURACY
+from docxfer.analysis.one_run import RunResults
 
 YES, NO = "yes", "no"
 NOTHING_MORE = "context helps, but the documents taught nothing more"

@@ -1,6 +1,6 @@
 """A table in, an Altair chart out. docs/analysis.md has the reference."""
 
-from docxfer.charts.human import against_people
+from docxfer.charts.agreement import against_people
 from docxfer.charts.plots import bars, curve, heat_map, intervals, scatter, tooltip
 from docxfer.charts.theme import PALETTE, SYSTEM_COLOURS, colours, enable
 

@@ -11,7 +11,7 @@ import altair as alt
 import polars as pl
 from altair.utils.schemapi import debug_mode
 
-from docxfer.analysis import names
+from docxfer.analysis import labels as names
 from docxfer.charts.theme import ORANGE, SKY, colours
 from docxfer.errors import ParameterError, suggest
 

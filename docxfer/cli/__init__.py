@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from docxfer.cli import evaluation, models, studies
+from docxfer.cli import evaluate_command, model_commands, run_commands
 from docxfer.errors import DocxferError, DocxferWarning
 
 app = typer.Typer(
@@ -18,9 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(studies.commands)
-app.add_typer(models.commands)
-app.add_typer(evaluation.commands)
+app.add_typer(run_commands.commands)
+app.add_typer(model_commands.commands)
+app.add_typer(evaluate_command.commands)
 
 
 def _print_version(wanted: bool) -> None:

@@ -10,12 +10,12 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from docxfer.config import Parameters
 from docxfer.corpus.manifest import ItemFiles, Manifest, parse_manifest
 from docxfer.corpus.reading import Selection
 from docxfer.errors import InputError
-from docxfer.io.files import from_root, writing
+from docxfer.files import from_root, writing
 from docxfer.progress import progress, say
+from docxfer.runs.config import Parameters
 from docxfer.validation import Settings, read_yaml
 
 _WMT = re.compile(r"sacrebleu:(\S+) (\S+)")

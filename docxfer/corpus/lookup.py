@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-from docxfer.config import Affects, Parameters
 from docxfer.corpus import catalog, stories
 from docxfer.corpus.manifest import Manifest, PassageFiles, read_manifest
 from docxfer.corpus.names import find_language, language_in_name, pair_in_name
@@ -17,9 +16,10 @@ from docxfer.corpus.reading import Selection
 from docxfer.corpus.splits import prepare, split_corpus
 from docxfer.corpus.table import Corpus
 from docxfer.errors import ParameterError, suggest
-from docxfer.io.files import from_root
+from docxfer.files import from_root
 from docxfer.io.streams import content_hashes
 from docxfer.languages import canonical
+from docxfer.runs.config import Affects, Parameters
 
 _VERSION = 2  # of reading and splitting: raised whenever the same files would give another corpus
 # The first three count through the content that they choose, and each of the rest for one kind.

@@ -7,7 +7,6 @@ from functools import cache, partial
 
 import polars as pl
 
-from docxfer.config import Parameters
 from docxfer.corpus import checks, sampling
 from docxfer.corpus.formats.rows import Notes
 from docxfer.corpus.items import has_context, passages, read_items, sentences
@@ -18,6 +17,7 @@ from docxfer.corpus.reading import read_selections
 from docxfer.corpus.rows_to_table import describe
 from docxfer.corpus.table import SCHEMA, ContrastiveSet, Corpus, LanguageData
 from docxfer.errors import InputError
+from docxfer.runs.config import Parameters
 
 
 def split_corpus(manifest: Manifest, parameters: Parameters) -> Corpus:

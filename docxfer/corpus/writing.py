@@ -16,7 +16,7 @@ from docxfer.corpus.formats.columns import PARQUET_VERSION, PARQUET_VERSION_KEY
 from docxfer.corpus.names import pair_in_name
 from docxfer.corpus.table import SCHEMA
 from docxfer.errors import DocxferWarning, ParameterError, suggest
-from docxfer.io.files import replacing
+from docxfer.files import replacing
 from docxfer.io.streams import PathLike, absolute
 
 _FORMATS = {"parquet": "parquet", "tsv": "tsv", "txt": "text"}  # by extension

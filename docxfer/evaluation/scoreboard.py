@@ -13,12 +13,12 @@ from docxfer.errors import DocxferWarning, InputError
 from docxfer.evaluation.score_files import read_metric, read_numbers
 from docxfer.io.streams import File, PathLike, find_files
 from docxfer.io.text import read_lines
+from docxfer.metrics.discourse import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.evaluation import measure_systems
-from docxfer.metrics.items import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.reference_based import ACCURACIES, METRICS
 from docxfer.metrics.segments import as_number
 from docxfer.metrics.significance import check_test, holm, p_value_text, paired
-from docxfer.metrics.text import ACCURACIES, METRICS
 
 FORMAT_VERSION = 1
 

@@ -25,8 +25,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from docxfer.errors import InputError, suggest
+from docxfer.files import from_root
 from docxfer.io import limits
-from docxfer.io.files import from_root
 
 PathLike = str | os.PathLike[str]
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import kendalltau, rankdata
 
 from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.reference_based import segment_scores
 from docxfer.metrics.resampling import (
     RESAMPLES,
     SEED,
@@ -21,7 +22,6 @@ from docxfer.metrics.resampling import (
     number_documents,
     spread,
 )
-from docxfer.metrics.text import segment_scores
 
 COEFFICIENTS = ("pearson", "spearman", "kendall", "pairwise_accuracy")
 _FLOOR, _CEILING = np.array([-1, -1, -1, 0]), np.array([1, 1, 1, 100])

@@ -9,9 +9,15 @@ from docxfer.errors import DocxferWarning, InputError
 from docxfer.languages import UNSPACED, base_language
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, Score
+from docxfer.metrics.reference_based import (
+    METRICS,
+    by_name,
+    check_language,
+    measure,
+    tokeniser_name,
+)
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.significance import Comparison, check_test, paired
-from docxfer.metrics.text import METRICS, by_name, check_language, measure, tokeniser_name
 
 _UNSPACED = re.compile(f"[\u0e00-\u0eff{UNSPACED}]")  # Thai and Lao too
 

@@ -7,25 +7,25 @@ from typing import Any, Self
 import polars as pl
 from pydantic import model_validator
 
-from docxfer.alignment.documents import Lines, read_documents, write_example
 from docxfer.alignment.hierarchy import (
     DocumentUnit,
     align_documents,
     corpus_table,
     link_table,
 )
+from docxfer.alignment.text_files import Lines, read_documents, write_example
 from docxfer.alignment.units import chosen_model
-from docxfer.config import Count, Share
 from docxfer.corpus import manifest
 from docxfer.corpus.names import pair_in_name
 from docxfer.corpus.reading import read_corpus
 from docxfer.corpus.writing import write_corpus
 from docxfer.errors import InputError
-from docxfer.io.files import from_root, replacing, writing
+from docxfer.files import from_root, replacing, writing
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
-from docxfer.report import alignment
+from docxfer.report import aligned_text
 from docxfer.report.page import Page, Section
+from docxfer.runs.config import Count, Share
 from docxfer.validation import Languages, Settings
 
 __all__ = ["build", "given"]
@@ -97,10 +97,10 @@ def build(**parameters: Any) -> _Result:
     if is_example:
         _mark_synthetic(file)
     result = _Result(
-        alignment.summary(corpus, links, file, model, is_example),
-        alignment.documents(sources, targets, pairs, links, languages),
-        alignment.paths(links, languages),
-        alignment.doubts(links, pairs, languages, settings.doubts),
+        aligned_text.summary(corpus, links, file, model, is_example),
+        aligned_text.documents(sources, targets, pairs, links, languages),
+        aligned_text.paths(links, languages),
+        aligned_text.doubts(links, pairs, languages, settings.doubts),
     )
     page = Page(f"Alignment, {name}", list(vars(result).values()))
     say(f"Corpus: {file}\nReport: {page.write(reports / f'{name}.html')}")

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 from docxfer.analysis import list_runs
-from docxfer.io.files import from_root
+from docxfer.files import from_root
 from docxfer.notebooks import pages
 from docxfer.notebooks import parameters as _parameters
 from docxfer.notebooks.pages import Opened
-from docxfer.report import run as views
+from docxfer.report import run_report as views
 from docxfer.report.page import Block, Text, show
 from docxfer.validation import Settings
 

@@ -8,17 +8,17 @@ import altair as alt
 import polars as pl
 
 from docxfer import charts
-from docxfer.analysis import names, read_published
-from docxfer.config import Parameters
+from docxfer.analysis import labels, read_published
 from docxfer.corpus.catalog import entries
 from docxfer.corpus.lookup import open_corpus
 from docxfer.corpus.table import WORD, Corpus, LanguageData
-from docxfer.metrics.text import PRONOUNS
+from docxfer.metrics.reference_based import PRONOUNS
 from docxfer.notebooks.parameters import given
 from docxfer.report import wording
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Section, Table, Text
 from docxfer.report.paper_counts import beside_published
+from docxfer.runs.config import Parameters
 
 __all__ = ["browse", "catalog", "dropped", "given", "lengths", "pronouns", "read", "sizes"]
 
@@ -37,7 +37,7 @@ class _Opened:
 
     @cached_property
     def pairs(self) -> dict[str, LanguageData]:
-        return {names.pair(self.direction, x): data for x, data in self.corpus.languages.items()}
+        return {labels.pair(self.direction, x): data for x, data in self.corpus.languages.items()}
 
     @cached_property
     def sentences(self) -> pl.DataFrame:

@@ -8,17 +8,17 @@ import polars as pl
 from pydantic import Field, InstanceOf, field_validator
 
 from docxfer import analysis, charts
-from docxfer.analysis.names import capital
+from docxfer.analysis.labels import capital
 from docxfer.errors import ParameterError
 from docxfer.evaluation.score_files import files_by_name, read_metric
-from docxfer.io.files import from_root
+from docxfer.files import from_root
 from docxfer.metrics.custom import Metric
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
-from docxfer.ratings.reading import read_ratings
-from docxfer.ratings.table import CommaList
+from docxfer.ratings.importing import read_ratings
+from docxfer.ratings.schema import CommaList
 from docxfer.report.controls import Explorer, every
-from docxfer.report.human import (
+from docxfer.report.human_findings import (
     PUBLISHED,
     PUBLISHED_LABEL,
     agreement_verdict,

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from docxfer.analysis import read_results
-from docxfer.config import Count
 from docxfer.report import export as export_page
-from docxfer.report import studies
+from docxfer.report import overviews
 from docxfer.report.page import Block
+from docxfer.runs.config import Count
 from docxfer.validation import Settings
 
 
@@ -37,9 +37,9 @@ class Opened:
 def open_page(name: str, parameters: Mapping[str, Any]) -> Opened:
     chosen = Choices.parse(parameters)
     results = read_results(**chosen.model_dump(exclude={"threshold"}))
-    sections = studies.sections(name, results, chosen.threshold)
+    sections = overviews.sections(name, results, chosen.threshold)
     file = results.workdir / "reports" / f"{name}.html"
-    return Opened(file, studies.TITLES[name], sections, results.label)
+    return Opened(file, overviews.TITLES[name], sections, results.label)
 
 
 def export(results: Opened) -> None:

@@ -9,10 +9,10 @@ import polars as pl
 
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
-from docxfer.ratings import sheets
+from docxfer.ratings import blind_sheets
+from docxfer.ratings.database import RatingStudy, open_study, rater_name
 from docxfer.ratings.design import RateParameters
 from docxfer.ratings.form import RatingForm
-from docxfer.ratings.store import RatingStudy, open_study, rater_name
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.wording import counted
 
@@ -59,11 +59,11 @@ def exchange_sheets(session: _Session) -> Block | None:
     study, parameters = session.study, session.parameters
     if study is None:
         return None
-    receipts = sheets.receive(study, *parameters.receive or ())
+    receipts = blind_sheets.receive(study, *parameters.receive or ())
     if receipts:
         for shown in session.forms:
             shown.refresh()
-    sent = sheets.send(study, parameters.send or (), parameters.sheet_format)
+    sent = blind_sheets.send(study, parameters.send or (), parameters.sheet_format)
     blocks: list[Block] = [
         Text(f"Sheet for {rater}: {path}" if path else f"No documents are left for {rater}.")
         for rater, path in sent.items()
@@ -110,7 +110,7 @@ def _overview(study: RatingStudy) -> str:
     )
 
 
-def _receipt(receipt: sheets.Receipt) -> list[Block]:
+def _receipt(receipt: blind_sheets.Receipt) -> list[Block]:
     if receipt.refusal:
         return [Text(f"Not received: {receipt.refusal}", "warning")]
     if not (receipt.ratings or receipt.problems):
@@ -118,7 +118,7 @@ def _receipt(receipt: sheets.Receipt) -> list[Block]:
     outcome = "received before, so nothing changes" if receipt.known else "saved"
     text = f"{receipt.file}: {counted(len(receipt.ratings), 'rating')} {outcome}."
     if receipt.unscored:
-        text += f" Rows still to score, {sheets.listed(receipt.unscored)}."
+        text += f" Rows still to score, {blind_sheets.listed(receipt.unscored)}."
     if not receipt.problems:
         return [Text(text)]
     rows = pl.DataFrame(receipt.problems, ["row", "problem"], orient="row")

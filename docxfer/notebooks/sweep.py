@@ -5,16 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.config import Count, Parameters
 from docxfer.errors import DocxferError, ParameterError, suggest
-from docxfer.experiment.sweep.dispatch import Outcome, dispatch
-from docxfer.experiment.sweep.estimate import duration, estimate, pieces, timed_runs
-from docxfer.experiment.sweep.grid import Point, read_points
-from docxfer.experiment.sweep.workers import local_workers, ray_workers
-from docxfer.io.files import from_root
+from docxfer.files import from_root
 from docxfer.notebooks.parameters import given
 from docxfer.progress import progress, say
 from docxfer.report.page import Section, Table, Text
+from docxfer.runs.config import Count, Parameters
+from docxfer.runs.sweeps.dispatch import Outcome, dispatch
+from docxfer.runs.sweeps.estimate import duration, estimate, pieces, timed_runs
+from docxfer.runs.sweeps.grid import Point, read_points
+from docxfer.runs.sweeps.workers import local_workers, ray_workers
 from docxfer.validation import Settings
 
 __all__ = ["PARAMETERS", "check", "given", "run", "summary"]

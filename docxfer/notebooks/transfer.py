@@ -3,13 +3,13 @@
 from functools import partial
 
 from docxfer.analysis import RunResults
-from docxfer.config import Parameters
 from docxfer.notebooks import parameters as _parameters
 from docxfer.report import answers
-from docxfer.report import run as views
+from docxfer.report import run_report as views
 from docxfer.report.page import Block
-from docxfer.report.run import locate
-from docxfer.study import Run
+from docxfer.report.run_report import locate
+from docxfer.runs.config import Parameters
+from docxfer.runs.experiment import Run
 
 __all__ = [
     "answer",

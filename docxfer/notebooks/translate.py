@@ -10,14 +10,14 @@ from IPython.display import display
 import docxfer
 from docxfer.analysis import RunResults
 from docxfer.errors import DocxferError
-from docxfer.experiment.store import StoredRun, finished_runs
-from docxfer.experiment.systems import find_run, newest_run
-from docxfer.inference.layout import LaidOut, Layout
-from docxfer.inference.translator import Translator, load
 from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.report.differences import side_by_side
 from docxfer.report.page import Block, Section, Text
+from docxfer.runs.store import StoredRun, finished_runs
+from docxfer.runs.systems import find_run, newest_run
+from docxfer.translation.layout import LaidOut, Layout
+from docxfer.translation.translator import Translator, load
 from docxfer.validation import Settings
 
 __all__ = ["compare", "form", "given", "read"]

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 import polars as pl
 from pydantic import Field
 
-from docxfer.config import Count, Seed
 from docxfer.corpus.outputs import read_outputs
 from docxfer.errors import InputError, ParameterError, one_of
-from docxfer.experiment.systems import find_run, newest_run
-from docxfer.ratings.table import CommaList, find_pair, split_pair
+from docxfer.ratings.schema import CommaList, find_pair, split_pair
+from docxfer.runs.config import Count, Seed
+from docxfer.runs.systems import find_run, newest_run
 from docxfer.validation import Names, Settings
 
 REFERENCE = "reference"  # the name under which the reference is rated as one more system

@@ -17,7 +17,7 @@ from docxfer.errors import DocxferWarning, InputError
 from docxfer.io.sheets import Cells, Record, column_name, find_header, records
 from docxfer.io.streams import File, one_file
 from docxfer.io.text import read_lines
-from docxfer.ratings.table import SCHEMA, number_in, pair_named, referenced_by, whole_number_in
+from docxfer.ratings.schema import SCHEMA, number_in, pair_named, referenced_by, whole_number_in
 
 # Of a file without a header, as WMT23's second annotations are.
 MQM_COLUMNS = "system doc doc_id seg_id rater source target category severity"

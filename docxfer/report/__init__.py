@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from docxfer.report.answers import answer, context_check
     from docxfer.report.controls import interact
     from docxfer.report.differences import side_by_side
-    from docxfer.report.documents import document
     from docxfer.report.exports import export
+    from docxfer.report.overviews import missing, overview
     from docxfer.report.page import Chart, Table, Text, show
-    from docxfer.report.run import locate, setup
-    from docxfer.report.studies import missing, overview
+    from docxfer.report.reading_view import document
+    from docxfer.report.run_report import locate, setup
 
 __all__ = [
     "Chart",
@@ -36,13 +36,13 @@ __all__ = [
 _HOMES = {
     "answer": "answers",
     "context_check": "answers",
-    "document": "documents",
+    "document": "reading_view",
     "export": "exports",
     "interact": "controls",
-    "locate": "run",
-    "missing": "studies",
-    "overview": "studies",
-    "setup": "run",
+    "locate": "run_report",
+    "missing": "overviews",
+    "overview": "overviews",
+    "setup": "run_report",
     "side_by_side": "differences",
 }
 

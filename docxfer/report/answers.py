@@ -7,7 +7,7 @@ import polars as pl
 from docxfer import analysis, charts
 from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import Row, side
-from docxfer.analysis.names import ACCURACY, HEADLINE_METRICS, capital, metric_name
+from docxfer.analysis.labels import ACCURACY, HEADLINE_METRICS, capital, metric_name
 from docxfer.analysis.verdict import CANNOT_TELL, NEAR_CHANCE, YES
 from docxfer.report.page import Block, Chart, Html, Text, render, show
 from docxfer.report.wording import SYNTHETIC, aside, figure, interval, listing, probability

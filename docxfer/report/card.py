@@ -8,7 +8,7 @@ import yaml
 
 from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import framed
-from docxfer.analysis.names import HEADLINE_METRICS, METRIC_NAMES
+from docxfer.analysis.labels import HEADLINE_METRICS, METRIC_NAMES
 from docxfer.report import wording
 from docxfer.report.answers import headline
 from docxfer.report.page import Table

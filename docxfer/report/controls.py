@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from docxfer.analysis.names import heading
+from docxfer.analysis.labels import heading
 from docxfer.progress import at_keyboard
 from docxfer.report.page import Block, Bundle, Shared, Text, as_block, html_output
 from docxfer.report.tables import value_text

@@ -16,13 +16,13 @@ import polars as pl
 
 from docxfer.analysis import RunResults
 from docxfer.analysis import results as stored
-from docxfer.analysis.run import LINE
+from docxfer.analysis.one_run import LINE
 from docxfer.errors import DocxferError, StoreError
-from docxfer.experiment.store import TABLES, StoredRun, finished_runs, write_run, write_table
-from docxfer.io.files import from_root, write_versioned, writing
-from docxfer.report import studies
+from docxfer.files import from_root, write_versioned, writing
+from docxfer.report import overviews
 from docxfer.report.page import Page
-from docxfer.report.run import CONTEXT_TITLE, context_sections, write_report
+from docxfer.report.run_report import CONTEXT_TITLE, context_sections, write_report
+from docxfer.runs.store import TABLES, StoredRun, finished_runs, write_run, write_table
 
 _SENTENCES = 150  # kept for each teacher and system
 
@@ -61,8 +61,8 @@ def write_pages(folder: Path) -> None:
     run = RunResults(shown)
     subtitle = f"{run.title} · {run.subtitle}"
     Page.of(CONTEXT_TITLE, context_sections(run), subtitle).write(folder / "context.html")
-    for name, title in studies.TITLES.items():
-        Page.of(title, studies.sections(name, results)).write(folder / f"{name}.html")
+    for name, title in overviews.TITLES.items():
+        Page.of(title, overviews.sections(name, results)).write(folder / f"{name}.html")
 
 
 def _portable(run: StoredRun) -> dict[str, Any]:

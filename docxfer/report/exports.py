@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 import vl_convert
 
-from docxfer.io.files import from_root, read_versioned, replacing, write_versioned, writing
+from docxfer.files import from_root, read_versioned, replacing, write_versioned, writing
 from docxfer.progress import say
 from docxfer.report.page import Block, Chart, Page, Section, Table
 

@@ -19,7 +19,7 @@ import vl_convert
 from markupsafe import Markup
 
 from docxfer.charts.theme import notebook_output, specification
-from docxfer.io.files import replacing
+from docxfer.files import replacing
 from docxfer.report import tables
 
 _GLOBALS = "window.vegaEmbed=vegaEmbed;"  # what page.js takes from the bundle

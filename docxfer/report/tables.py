@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis import names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row
 from docxfer.io.sheets import escape_formula
 from docxfer.report import wording
@@ -55,22 +55,22 @@ def formatted(frame: pl.DataFrame, digits: Digits, signed: Collection[str]) -> l
     columns = []
     for name, kind in frame.schema.items():
         if name == "low" and "high" in frame:
-            value = names.value_column(frame)
+            value = labels.value_column(frame)
             cells = [
                 Cell(_interval(row, "", *_style(row, value, digits, signed))) for row in records
             ]
             columns.append(Column("95% interval", cells, True))
         elif name not in folded:
             cells = [_cell(row, name, *_style(row, name, digits, signed)) for row in records]
-            columns.append(Column(names.heading(name), cells, kind.is_numeric()))
+            columns.append(Column(labels.heading(name), cells, kind.is_numeric()))
     return columns
 
 
 def _style(row: Row, name: str, digits: Digits, signed: Collection[str]) -> tuple[int, bool]:
     """A cell's decimals, and whether it is written with its sign."""
     given = digits.get(name) if isinstance(digits, Mapping) else digits
-    metric = names.column_metric(name) or row.get("metric")
-    usual = names.decimals(metric) if metric else 2
+    metric = labels.column_metric(name) or row.get("metric")
+    usual = labels.decimals(metric) if metric else 2
     relative = bool(row.get("relative")) and name != "fallback_rate"
     return usual if given is None else given, name in signed or relative
 
@@ -108,8 +108,8 @@ def value_text(column: str, value: Any) -> str:
         case list() | tuple():
             return ", ".join(value_text(column, item) for item in value) or MISSING
         case str() if column == "metric":
-            return names.metric_title(value)
-    words = {"documents": names.DOCUMENTS, "verdict": _VERDICTS}.get(column, {})
+            return labels.metric_title(value)
+    words = {"documents": labels.DOCUMENTS, "verdict": _VERDICTS}.get(column, {})
     return words.get(str(value), str(value))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from docxfer.analysis.estimates import Row
-from docxfer.analysis.names import decimals
+from docxfer.analysis.labels import decimals
 from docxfer.metrics.significance import p_value_text
 
 MISSING = "–"

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from docxfer.alignment.documents import Document, read_documents
+from docxfer.alignment.text_files import Document, read_documents
 from docxfer.errors import InputError
 
 TEXT = "Der Bär\n\nEr kam. Sie\nging.\n \n\nEnde.\n"

@@ -1,6 +1,5 @@
 from random import Random
 
-from docxfer.alignment.documents import Document
 from docxfer.alignment.hierarchy import (
     DocumentPair,
     align_documents,
@@ -8,6 +7,7 @@ from docxfer.alignment.hierarchy import (
     link_table,
 )
 from docxfer.alignment.links import Link
+from docxfer.alignment.text_files import Document
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import story
 from docxfer.corpus.table import SCHEMA

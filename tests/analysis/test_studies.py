@@ -12,8 +12,8 @@ import docxfer
 from docxfer import analysis
 from docxfer.analysis import read_results
 from docxfer.errors import ParameterError
-from docxfer.experiment.store import write_table
-from docxfer.report import studies
+from docxfer.report import overviews as studies
+from docxfer.runs.store import write_table
 from tests.report.stores import ACCURACY, add_test_set, edit_info, store, sweep
 from tests.report.views import chart_rows, choose, menus, tables, words
 

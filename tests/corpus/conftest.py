@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from docxfer.config import Parameters
 from docxfer.corpus.lookup import open_corpus
 from docxfer.corpus.table import SCHEMA
+from docxfer.runs.config import Parameters
 
 
 @pytest.fixture(scope="session")

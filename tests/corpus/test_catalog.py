@@ -12,12 +12,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from sacrebleu.dataset import DATASETS
 
-from docxfer.config import Parameters
 from docxfer.corpus import catalog
 from docxfer.corpus.catalog import download
 from docxfer.corpus.lookup import open_corpus
 from docxfer.errors import InputError
 from docxfer.report.paper_counts import beside_published
+from docxfer.runs.config import Parameters
 
 WIT3 = "raw.githubusercontent.com/hlt-mt/WIT3/master/archive"
 HUB = "huggingface.co/datasets/IWSLT/iwslt2017/resolve/main/data"

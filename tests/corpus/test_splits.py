@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from docxfer import DocxferError, read_contrastive
-from docxfer.config import Parameters
 from docxfer.corpus.lookup import open_corpus
+from docxfer.runs.config import Parameters
 
 
 def names(table):

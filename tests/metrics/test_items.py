@@ -3,7 +3,7 @@ import pytest
 
 from docxfer import DocxferError, compare_items, evaluate_items, read_contrastive
 from docxfer.errors import DocxferWarning
-from docxfer.metrics.items import generated_expected, margins
+from docxfer.metrics.discourse import generated_expected, margins
 
 
 def test_a_tie_is_no_win():

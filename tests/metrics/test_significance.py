@@ -7,8 +7,8 @@ from scipy import stats
 
 from docxfer.metrics import formulas
 from docxfer.metrics.measurement import Measurement, accuracy
+from docxfer.metrics.reference_based import METRICS, measure
 from docxfer.metrics.significance import TESTS, holm, paired
-from docxfer.metrics.text import METRICS, measure
 
 REFERENCES = [f"he saw {n} cats on the old red mat" for n in range(12)]
 BASELINE = [text.replace("old", "new") for text in REFERENCES]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from docxfer import DocxferError
-from docxfer.metrics.text import METRICS, check_language, measure, segment_scores
+from docxfer.metrics.reference_based import METRICS, check_language, measure, segment_scores
 
 sentences = st.lists(st.sampled_from(["a", "A", "b", "cat", "it.", ","]), max_size=9).map(" ".join)
 rows = st.lists(

@@ -1,9 +1,9 @@
 import papermill
 import pytest
 
-from docxfer.config import Parameters
 from docxfer.errors import ParameterError
 from docxfer.notebooks import corpora
+from docxfer.runs.config import Parameters
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.experiment.store import TABLES, write_run
 from docxfer.notebooks import rate
+from docxfer.ratings.database import open_study
 from docxfer.ratings.design import RateParameters
 from docxfer.ratings.form import RatingForm
-from docxfer.ratings.store import open_study
+from docxfer.runs.store import TABLES, write_run
 
 FILES = {"outputs": "one.de,two.de", "source": "src.en", "reference": "ref.de"}
 FILES |= {"document_ids": "ids", "pair": "en-de"}

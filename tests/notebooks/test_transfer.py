@@ -4,7 +4,7 @@ import papermill
 import pytest
 
 import docxfer
-from docxfer.config import Parameters
+from docxfer.runs.config import Parameters
 
 SMALL = {
     "languages": "de,fr",

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
+from docxfer.ratings.database import RatingStudy
 from docxfer.ratings.design import Protocol, draw
-from docxfer.ratings.store import RatingStudy
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 
 from docxfer import DocxferError
 from docxfer.ratings.design import Protocol, draw
-from docxfer.ratings.table import split_pair
+from docxfer.ratings.schema import split_pair
 
 
 def items(outputs, documents=4, seed=1):

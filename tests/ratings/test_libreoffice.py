@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import docxfer
-from docxfer.ratings import sheets
+from docxfer.ratings import blind_sheets as sheets
 
 pytestmark = [pytest.mark.slow, pytest.mark.libreoffice]
 

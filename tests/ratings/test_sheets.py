@@ -12,7 +12,7 @@ from openpyxl.writer.excel import ExcelWriter
 
 import docxfer
 from docxfer.errors import DocxferWarning
-from docxfer.ratings import sheets
+from docxfer.ratings import blind_sheets as sheets
 
 HEADER, SCORE = 6, 6  # the header's row and the score's column
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import docxfer
-from docxfer.ratings.store import RatingStudy, rater_name
+from docxfer.ratings.database import RatingStudy, rater_name
 
 
 def take_all(study, rater):

@@ -9,8 +9,8 @@ from itertools import product
 
 import polars as pl
 
-from docxfer.config import Parameters
-from docxfer.experiment.store import TABLES, StoredRun, write_run, write_table
+from docxfer.runs.config import Parameters
+from docxfer.runs.store import TABLES, StoredRun, write_run, write_table
 
 ACCURACY = "contrastive_accuracy"
 LEVELS = {ACCURACY: 50.0, "pronoun_f1": 60.0, "doc_bleu": 40.0, "bleu": 38.0, "bleu_uncased": 39.0}

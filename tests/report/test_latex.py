@@ -10,7 +10,9 @@ import pytest
 
 from docxfer import analysis
 from docxfer.analysis.results import assembled, example_runs, read_examples
-from docxfer.report import Table, run, studies
+from docxfer.report import Table
+from docxfer.report import overviews as studies
+from docxfer.report import run_report as run
 
 pytestmark = [
     pytest.mark.latex,

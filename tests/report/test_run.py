@@ -5,12 +5,12 @@ import pytest
 
 from docxfer import analysis
 from docxfer.analysis import RunResults
-from docxfer.experiment.store import write_table
 from docxfer.report import answer, context_check
-from docxfer.report import run as views
+from docxfer.report import run_report as views
 from docxfer.report.card import model_card
 from docxfer.report.page import Shared
-from docxfer.report.run import write_report
+from docxfer.report.run_report import write_report
+from docxfer.runs.store import write_table
 from tests.report.stores import add_test_set, edit_info, store
 from tests.report.views import chart_rows, choose, lead, menus, tables, words
 

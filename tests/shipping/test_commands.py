@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import docxfer
-from docxfer.inference.translator import Translator
+from docxfer.translation.translator import Translator
 
 ROOT = Path(__file__).parents[2]
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]

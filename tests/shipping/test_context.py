@@ -8,8 +8,8 @@ import pytest
 
 import docxfer
 from docxfer.corpus import stories
-from docxfer.engine import translation
 from docxfer.errors import InputError
+from docxfer.method.search import decoder as translation
 
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
 FRENCH = ["Anna trouve une lampe.", "Elle est vieille.", "Elle la vend.", "Tom voit.", "Il dort."]

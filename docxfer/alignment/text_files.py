@@ -1,0 +1,72 @@
+"""Plain-text files as documents of paragraphs of sentences, and some to try the aligner on."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain, groupby
+from pathlib import Path
+from random import Random
+from typing import Literal
+from unicodedata import normalize
+
+from docxfer.corpus.sentences import split_sentences, unwrap
+from docxfer.corpus.stories.grammar import render
+from docxfer.corpus.stories.plot import story
+from docxfer.errors import InputError
+from docxfer.files import replacing
+from docxfer.io.streams import PathLike, find_files
+from docxfer.io.text import read_lines
+
+Lines = Literal["wrapped", "paragraphs", "sentences"]
+_STORIES = 14
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    sentences: tuple[str, ...]
+    paragraph_bounds: tuple[int, ...]  # each paragraph's first sentence, and then the end
+
+
+def read_documents(path: PathLike, language: str, lines: Lines) -> list[Document]:
+    """A document for each file of a folder, an archive or a pattern, or for one file.
+
+    A blank line ends a paragraph. `lines` says what the other lines are.
+    """
+    files = find_files(path)
+    folder = os.path.commonpath([Path(file.name).parent for file in files])
+    documents = []
+    for file in files:
+        paragraphs = list(_paragraphs(read_lines(file), language, lines))
+        name = Path(file.name).relative_to(folder).as_posix()
+        bounds = accumulate(map(len, paragraphs), initial=0)
+        documents.append(Document(name, tuple(chain(*paragraphs)), tuple(bounds)))
+    if not any(document.sentences for document in documents):
+        raise InputError(
+            f"{path} holds no text. Give a folder of plain-text files, one a document."
+        )
+    return documents
+
+
+def _paragraphs(text: Iterable[str], language: str, lines: Lines) -> Iterator[list[str]]:
+    tidy = (" ".join(normalize("NFC", line.replace("\ufeff", "")).split()) for line in text)
+    for has_text, block in groupby(unwrap(tidy, language) if lines == "wrapped" else tidy, bool):
+        if has_text and lines == "sentences":
+            yield list(block)
+        elif has_text:
+            yield from (split_sentences(line, language) for line in block)
+
+
+def write_example(folder: Path) -> tuple[Path, Path]:
+    """A German and an English folder. Names do not match, and each side lacks some of the text."""
+    random = Random(1)
+    documents = [[story(random, 0.7) for _ in range(2)] for _ in range(_STORIES)]
+    for language in ("de", "en"):
+        for number, paragraphs in enumerate(random.sample(documents, _STORIES - 1), 1):
+            text = "\n\n".join(
+                " ".join(render(each, language) for each in paragraph if random.random() > 0.05)
+                for paragraph in paragraphs
+            )
+            with replacing(folder / language / f"{number:02}.txt") as file:
+                file.write_text(f"{text}\n", "utf-8")
+    return folder / "de", folder / "en"

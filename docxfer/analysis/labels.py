@@ -1,0 +1,128 @@
+"""What metrics and systems are called, and the order in which tables and menus list them."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import product
+from typing import Any
+
+import polars as pl
+
+from docxfer.metrics.reference_based import ACCURACIES
+
+ACCURACY = "contrastive_accuracy"
+METRIC_NAMES = {
+    ACCURACY: "contrastive accuracy",
+    "pronoun_f1": "pronoun F1",
+    "doc_bleu": "document BLEU",
+    "bleu": "BLEU",
+    "bleu_uncased": "uncased BLEU",
+    "chrf": "chrF",
+    "ter": "TER",
+    "meteor": "METEOR",
+    "generative_accuracy": "generative accuracy",
+    "word_accuracy": "generative accuracy by whole words",
+    "cxmi": "CXMI",
+    "length_ratio": "length ratio",
+    "fallback_rate": "fallback rate",
+}
+HEADLINE_METRICS = (ACCURACY, "pronoun_f1", "doc_bleu")
+SYSTEMS = ("baseline", "control", "transfer")
+OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "sliding")))
+DOCUMENTS = {"genuine": "genuine", "backtranslated": "back-translated"}
+# A score of translations on another test set than the corpus's own, which is named `documents`.
+ADDED_TEXT = (pl.col("test_set") != "documents") & ~pl.col("metric").is_in(ACCURACIES)
+
+_UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
+_UNITS |= {"cxmi": "nats a token", "length_ratio": "1 is equal", "ter": "lower is better"}
+_UNITS |= dict.fromkeys((*ACCURACIES, "fallback_rate"), "%")
+
+
+def headline_metrics(direction: str) -> tuple[str, ...]:
+    """A verdict rests on the first of these that was measured: Zhang et al.'s choice, then BLEU."""
+    first = "pronoun_f1" if direction.startswith("xx-") else ACCURACY
+    return tuple(dict.fromkeys((first, *HEADLINE_METRICS)))
+
+
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, metric)
+
+
+def metric_title(metric: str) -> str:
+    """The name as it opens a line. A user's own metric keeps its spelling."""
+    name = metric_name(metric)
+    return name if metric == "chrf" or metric not in METRIC_NAMES else capital(name)
+
+
+def axis_title(metric: str, *, gain: bool = False) -> str:
+    unit = _UNITS.get(metric)
+    if gain:
+        unit = "points" if unit in ("0–100", "%") else None if metric == "length_ratio" else unit
+    name = f"Gain in {metric_name(metric)}" if gain else metric_title(metric)
+    return f"{name} ({unit})" if unit else name
+
+
+def decimals(metric: str) -> int:
+    """How many a score is written with. The scale of a user's own metric is unknown."""
+    return {"cxmi": 3, "length_ratio": 2}.get(metric, 1 if metric in METRIC_NAMES else 3)
+
+
+def column_metric(column: str) -> str | None:
+    """The metric of a column named like `bleu` or `bleu on news`."""
+    metric = column.partition(" on ")[0]
+    return metric if metric in METRIC_NAMES else None
+
+
+def heading(column: str) -> str:
+    """A column's name as the title of an axis, a menu or a table's column."""
+    special = {"p_value": "p-value", "p_holm": "p-value (Holm)", "n": "n", "sd": "SD"}
+    if metric := column_metric(column):
+        return metric_title(metric) + column.removeprefix(metric)
+    if column.split(" ")[0] == "p" or not column.islower() or "(" in column:
+        return column
+    return special.get(column) or capital(column.replace("_", " "))
+
+
+def label(synthetic: Collection[str], example: bool) -> str:
+    """What an export says of example results, and of the corpora that are `synthetic`."""
+    parts = ["These are docxfer's example results, not your own."] if example else []
+    return " ".join(parts + [f"The corpus {name} is synthetic." for name in sorted(synthetic)])
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def pair(direction: str, language: str) -> str:
+    """`en→fr`, from `en-xx` and `fr`."""
+    if direction.startswith("xx-"):
+        return f"{language}→{direction.removeprefix('xx-')}"
+    return f"{direction.removesuffix('-xx')}→{language}"
+
+
+def schedule_text(parameters: Mapping[str, Any]) -> str:
+    """What set a run's share of documents: `p = 0.3`, or its recipe."""
+    return f"recipe {parameters['recipe']}" if parameters["recipe"] else f"p = {parameters['p']:g}"
+
+
+def setting_text(value: object) -> str:
+    """A parameter's value as a user would type it."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value)) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def in_order(names: Iterable[str], order: Iterable[str] = METRIC_NAMES) -> list[str]:
+    """The distinct `names`, first those of `order`."""
+    present = set(names)
+    known = [name for name in dict.fromkeys(order) if name in present]
+    return known + sorted(present.difference(known))
+
+
+def rank(column: str, order: Iterable[str]) -> pl.Expr:
+    """A key that sorts the values of `order` first, and in that order."""
+    places = {name: place for place, name in enumerate(dict.fromkeys(order))}
+    return pl.col(column).replace_strict(places, default=len(places), return_dtype=pl.Int64)
+
+
+def value_column(table: pl.DataFrame) -> str:
+    """Scores have a `value`, and comparisons a `difference`."""
+    return "value" if "value" in table.columns else "difference"

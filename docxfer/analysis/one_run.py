@@ -1,0 +1,315 @@
+"""One finished run, as tables."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from docxfer.analysis import labels as names
+from docxfer.analysis.estimates import Row, framed, p_below
+from docxfer.analysis.studies import Info, recorded_parameters
+from docxfer.files import from_root
+from docxfer.languages import UNSPACED
+from docxfer.metrics.reference_based import measure
+from docxfer.metrics.significance import paired
+from docxfer.runs.store import TABLES, StoredRun
+
+# A translation's place in its test set. Sentences outside documents have no other identity.
+LINE = pl.int_range(pl.len()).over("system", "inference", "language")
+
+_PLACE = ["language", "document", "position"]
+_UNCONSTRAINED = "unconstrained D="
+_INFERENCES = ("sentence", "document")
+_POSITIONS = pl.Schema(
+    {"language": pl.String(), "metric": pl.String(), "place": pl.Int64(), "n": pl.Int64()}
+    | dict.fromkeys((*_INFERENCES, "difference", "low", "high", "p_value"), pl.Float64())
+)
+
+
+class RunResults:
+    """The test results of a run: of what `docxfer.run` returned, or of a run's folder.
+
+    Tables list students first, and have a `pair` such as `en→fr, student`. In `scores` and
+    `comparisons`, `measure` is the metric's title, with its test set where there are several.
+    """
+
+    def __init__(self, run: Any, *, example: bool = False) -> None:
+        path = from_root(run) if isinstance(run, str | os.PathLike) else run.path
+        self.stored = StoredRun(path)
+        self.example = example
+        self.parameters = recorded_parameters(self.stored.info)
+        self.students: list[str] = self.parameters["students"] or []
+        self.teachers: list[str] = self.parameters["teachers"]
+        self.languages = self.students + self.teachers
+        self.focus = self.students or self.teachers  # the languages that the question is about
+
+    def __str__(self) -> str:
+        return self.path.name
+
+    @property
+    def path(self) -> Path:
+        return self.stored.path
+
+    @property
+    def title(self) -> str:
+        students, teachers = (", ".join(role) for role in (self.students, self.teachers))
+        if not students:
+            return f"Translating {teachers} in context, trained on documents"
+        return f"Zero-shot transfer to {students}, taught by {teachers}"
+
+    @property
+    def subtitle(self) -> str:
+        given = self.parameters
+        parts = [self.stored.info["corpus"]["name"], given["direction"], given["setting"]]
+        parts.append(names.schedule_text(given))
+        parts.append(f"{names.DOCUMENTS[given['documents']]} documents")
+        parts.append(given["context"] + (", gates only" if given["gates_only"] else ""))
+        return " · ".join([*parts, f"model {given['model']}", f"seed {given['seed']}"])
+
+    @property
+    def label(self) -> str:
+        """What an export must say of this run, if anything."""
+        corpus = self.stored.info["corpus"]
+        return names.label([corpus["name"]] if corpus["synthetic"] else [], self.example)
+
+    @property
+    def aligned(self) -> bool:
+        """Whether each translation in context is known to be that of its own sentence."""
+        return bool(self.parameters["constrained"]) or self.parameters["context"] != "concat"
+
+    @property
+    def rival(self) -> str:
+        """The system over which the gain is measured."""
+        return "control" if "control" in self.scores["system"] else "baseline"
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """In the standard condition, with the `chance` level of a contrastive set."""
+        return self._scores.filter(condition="standard")
+
+    @cached_property
+    def diagnostics(self) -> pl.DataFrame:
+        """The other scores. A condition such as `distance=2` is split into `by` and `part`."""
+        parts = pl.col("condition").str.splitn("=", 2).struct.rename_fields(["by", "part"])
+        rows = self._scores.filter(pl.col("condition") != "standard")
+        return rows.with_columns(parts.struct.unnest())
+
+    @cached_property
+    def comparisons(self) -> pl.DataFrame:
+        return self._measured(self.stored.table("comparisons").drop_nulls("difference"))
+
+    @cached_property
+    def sentences(self) -> pl.DataFrame:
+        """A row a test sentence, with each system's translation: `transfer`'s in context.
+
+        `gain` is how much context raised the reference's log-probability, in nats, and `gains`
+        has that for each of its `tokens`. They need diagnostics, and a sentence with context.
+        """
+        every = self.stored.table("translations").filter(split="test").with_columns(line=LINE)
+        rows = every.filter(system="transfer", inference="document")
+        systems = list(dict.fromkeys(("baseline", self.rival)))
+        for system in systems:
+            other = every.filter(system=system, inference="sentence")
+            other = other.select("language", "line", pl.col("hypothesis").alias(system))
+            rows = rows.join(other, ["language", "line"], "left", maintain_order="left")
+        gains = self.stored.table("context").filter(system="transfer", split="test")
+        gains = gains.select(*_PLACE, "tokens", "gains")
+        rows = rows.join(gains, _PLACE, "left", maintain_order="left").select(
+            *(*_PLACE, "source", "reference", *systems),
+            pl.col("hypothesis").alias("transfer"),
+            pl.col("gains").list.sum().cast(pl.Float64).alias("gain"),
+            *("tokens", "gains", "chunk_position", "fallback"),
+        )
+        return self._paired(rows.with_columns(pl.col("document").fill_null("all sentences")))
+
+    @cached_property
+    def mix(self) -> pl.DataFrame:
+        """The samples that stage two drew, and each row's `share` of its system's."""
+        rows = self._paired(self._training("mix").filter(pl.col("samples") > 0))
+        return rows.with_columns(share=pl.col("samples") / pl.col("samples").sum().over("system"))
+
+    @cached_property
+    def curves(self) -> pl.DataFrame:
+        """The losses, with stage two's steps counted on from stage one's: 300 or fewer a line."""
+        rows = self._training("curves")
+        stage_one = rows.filter(system="baseline")["step"].max() or 0
+        later = pl.when(system="baseline").then(0).otherwise(stage_one)
+        line = ["system", "measure"]
+        left = pl.int_range(pl.len()).reverse().over(line)
+        rows = rows.with_columns(pl.col("step") + later)
+        rows = rows.sort(names.rank("measure", ["train", "dev sentences"]), "step")
+        return rows.filter(left % (pl.len().over(line) // 300 + 1) == 0, pl.col("loss") > 0)
+
+    @cached_property
+    def data(self) -> pl.DataFrame:
+        """The sentences and documents of each language and split."""
+        return self._paired(self.stored.table("data").filter(pl.col("sentences") > 0))
+
+    def pair(self, language: str) -> str:
+        return names.pair(self.parameters["direction"], language)
+
+    def score(self, system: str, inference: str, **values: Any) -> Row | None:
+        """The one score with these values, in the standard condition unless another is named."""
+        values = {"system": system, "inference": inference, "condition": "standard"} | values
+        return next(self._scores.filter(**values).iter_rows(named=True), None)
+
+    @cached_property
+    def _scores(self) -> pl.DataFrame:
+        rows = self._measured(self.stored.table("scores").drop_nulls("value"))
+        place = ["language", "split", "test_set"]
+        rows = rows.join(chance_levels(self.stored), place, "left", maintain_order="left")
+        return rows.with_columns(chance=pl.when(metric=names.ACCURACY).then("chance"))
+
+    def _training(self, table: str) -> pl.DataFrame:
+        # With the gates trained alone, the control is the baseline, and has no stage two.
+        trained = ["baseline", "transfer"] if self.parameters["gates_only"] else names.SYSTEMS
+        return self.stored.table(table).filter(pl.col("system").is_in(trained))
+
+    def _measured(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.filter(split="test")
+        order = [*names.headline_metrics(self.parameters["direction"]), *names.METRIC_NAMES]
+        titles = {metric: names.metric_title(metric) for metric in rows["metric"].unique()}
+        added = pl.col("test_set").is_in(added_sets(self.stored.info)) | names.ADDED_TEXT
+        several = pl.col("test_set").filter(~added).n_unique().over("language", "metric") > 1
+        where = pl.when(added | several).then(pl.format(" on {}", "test_set")).otherwise(pl.lit(""))
+        rows = rows.with_columns(added=added, where=where)
+        rows = rows.with_columns(measure=pl.col("metric").replace(titles) + pl.col("where"))
+        outputs = [" ".join(output) for output in names.OUTPUTS]
+        rows = rows.with_columns(output=pl.format("{} {}", "system", "inference"))
+        keys = ["added", names.rank("metric", order), "measure", names.rank("output", outputs)]
+        return self._paired(rows.sort(keys, maintain_order=True).drop("output"))
+
+    def _paired(self, rows: pl.DataFrame) -> pl.DataFrame:
+        roles = dict.fromkeys(self.students, "student") | dict.fromkeys(self.teachers, "teacher")
+        labels = {code: f"{self.pair(code)}, {role}" for code, role in roles.items()}
+        rows = rows.sort(names.rank("language", roles), maintain_order=True)
+        return rows.select(pl.col("language").replace(labels).alias("pair"), pl.all())
+
+
+def added_sets(info: Info) -> list[str]:
+    """The names of the test sets that were added to a run after it had finished."""
+    return list(info.get("added_tests", ()))
+
+
+def chance_levels(run: StoredRun) -> pl.DataFrame:
+    """The accuracy of a blind guess on each contrastive set. An exported model has no items."""
+    held = (run.path / "outcomes.parquet").exists()
+    items = run.table("outcomes") if held else pl.DataFrame(schema=TABLES["outcomes"])
+    groups = items.group_by("language", "split", "test_set", maintain_order=True)
+    return groups.agg(chance=(100 / pl.col("candidates")).mean())
+
+
+def unconstrained(rows: pl.DataFrame) -> pl.DataFrame:
+    """Of a table of scores, the baseline's under unconstrained search, with the chunk size `D`."""
+    rows = rows.filter(pl.col("condition").str.starts_with(_UNCONSTRAINED), system="baseline")
+    return rows.with_columns(D=pl.col("condition").str.strip_prefix(_UNCONSTRAINED).cast(int))
+
+
+def collapse(run: RunResults) -> pl.DataFrame:
+    """The baseline's scores, averaged over languages, when it is given `D` sentences at once."""
+    rows = unconstrained(run.diagnostics).sort("D")
+    mean = {one: pl.col("value").filter(metric=one).mean() for one in ("doc_bleu", "length_ratio")}
+    table = rows.group_by("D", maintain_order=True).agg(**mean)
+    change = pl.col("doc_bleu") - pl.first("doc_bleu")
+    return table.select("D", "doc_bleu", change.alias("difference"), "length_ratio")
+
+
+def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
+    """As Zhang et al.'s Table 3: the baseline's scores, and then each output's `relative` to them.
+
+    They are means over `languages`, by default the students. A column is named after its metric.
+    """
+    chosen = pl.col("language").is_in(list(languages or run.focus))
+    scores, tests = run.scores.filter(chosen), run.comparisons.filter(chosen)
+    tests = tests.filter(comparison="over_baseline")
+    baseline = scores.filter(system="baseline", inference="sentence")
+    fallbacks = scores.filter(metric="fallback_rate", added=False)
+    rows = []
+    for system, inference in names.OUTPUTS:
+        output = {"system": system, "inference": inference}
+        relative = (system, inference) != names.OUTPUTS[0]
+        both = baseline.join(scores.filter(**output), ["language", "metric", "test_set"])
+        if both.is_empty():
+            continue
+        value = pl.col("value_right") - pl.col("value") if relative else pl.col("value")
+        row: dict[str, Any] = output | {"relative": relative}
+        for metric, where in baseline.select("metric", "where").unique(maintain_order=True).rows():
+            name = metric + where + ("" if metric in names.METRIC_NAMES else " (your metric)")
+            row[name] = both.filter(metric=metric, where=where).select(value.mean()).item()
+            row[f"{name} p_below"] = p_below(tests.filter(metric=metric, where=where, **output))
+        if not fallbacks.is_empty():
+            row["fallback_rate"] = fallbacks.filter(**output)["value"].mean()
+        rows.append(row)
+    return framed(rows)
+
+
+def by_context(run: RunResults) -> pl.DataFrame:
+    """The document model's accuracy and CXMI, by where its `context` comes from.
+
+    `rule` is what a model that ignores context would get: chance, or a CXMI of zero.
+    """
+    sources: Mapping[str, pl.DataFrame] = {
+        "its own document": run.scores.filter(inference="document"),
+        "another document": run.diagnostics.filter(condition="other_context"),
+        "no context": run.scores.filter(inference="sentence"),
+    }
+    parts = [rows.with_columns(context=pl.lit(name)) for name, rows in sources.items()]
+    rows = pl.concat(parts, how="diagonal").filter(system="transfer")
+    rows = rows.filter(pl.col("metric").is_in([names.ACCURACY, "cxmi"]))
+    columns = ["pair", "language", "context", "metric", "measure", "value", "low", "high"]
+    return rows.select(*columns, rule=pl.when(metric="cxmi").then(0).otherwise("chance"))
+
+
+def by_position(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
+    """The document model's BLEU at each `place` in the chunk, in `document` and by `sentence`.
+
+    Their `difference` is on the same `n` sentences, with a paired bootstrap over documents. It
+    falls with the place if the model goes astray in a chunk. By default, this is for the students.
+    """
+    every, rows = run.stored.table("translations").filter(split="test", system="transfer"), []
+    for language in (languages or run.focus) if run.aligned else ():
+        outputs = [every.filter(language=language, inference=one) for one in _INFERENCES]
+        places = outputs[1]["chunk_position"]
+        if places.is_null().all():
+            continue
+        target = run.pair(language).partition("→")[2]
+        alone, in_context = (
+            measure(
+                "bleu",
+                one["hypothesis"],
+                one["reference"],
+                language=target,
+                document_ids=one["document"],
+            )
+            for one in outputs
+        )
+        for place in places.unique().sort():
+            both = alone.select(places == place), in_context.select(places == place)
+            row = {"language": language, "metric": "bleu", "place": place}
+            row |= {name: one.value for name, one in zip(_INFERENCES, both, strict=True)}
+            rows.append(row | asdict(paired(*both)))
+    return pl.DataFrame(rows, _POSITIONS)
+
+
+def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
+    """From `RunResults.sentences`, each reference `word` seen `least` times, by its mean `gain`.
+
+    That is how much context raised its log-probability, in nats. In Chinese and Japanese, a word
+    is a token.
+    """
+    tokens = sentences.drop_nulls("tokens").with_row_index("sentence")
+    tokens = tokens.select("pair", "sentence", "tokens", "gains").explode("tokens", "gains")
+    token = pl.col("tokens")
+    starts = token.str.contains(rf"^(\W|[{UNSPACED}]|$)") | token.shift().str.contains(r"[^\w\s]$")
+    tokens = tokens.with_columns(place=starts.fill_null(True).cum_sum())
+    words = tokens.group_by("pair", "sentence", "place").agg(
+        word=token.str.join().str.extract(r"(\w+)").str.to_lowercase().first(),
+        gain=pl.col("gains").cast(pl.Float64).sum(),
+    )
+    table = words.drop_nulls("word").group_by("pair", "word")
+    found = table.agg(pl.mean("gain"), count=pl.len(), total=pl.sum("gain"))
+    return found.filter(pl.col("count") >= least).sort(-pl.col("gain"), "word")

@@ -1,0 +1,182 @@
+"""The commands that start a study and look after its runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import docxfer
+from docxfer.cli.arguments import RUN, located
+from docxfer.errors import ParameterError
+from docxfer.files import from_root
+
+if TYPE_CHECKING:
+    import polars as pl
+
+commands = typer.Typer()
+_WORKDIR = typer.Option(help="The folder that holds runs/ and cache/.")
+
+
+@commands.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Start a study: write the notebooks, parameters and example results.
+
+    A file that is already there is left as it is.
+    """
+    from docxfer.starter import init
+
+    written, kept = init(folder)
+    print(f"Wrote {len(written)} files to {folder}, and left {len(kept)} as they were.")
+    print("In that folder, run: papermill notebooks/transfer.ipynb out.ipynb -p setting N21")
+
+
+@commands.command()
+def run(
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[PARAMS.yaml | RUN/run.json] [NAME=VALUE ...]")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what would be reused, and what trained.")
+    ] = False,
+) -> None:
+    """Run an experiment, or reuse it, and print its report's path.
+
+    NAME=VALUE takes the notebook's parameters, and overrides the file. A run's own run.json
+    repeats that run.
+    """
+    parameters = _parameters(arguments or [])
+    if dry_run:
+        experiment = docxfer.Experiment(**parameters)
+        print(f"Run: {experiment.name}")
+        _print(experiment.dry_run())
+    else:
+        print(docxfer.run(**parameters).report)
+
+
+@commands.command("test")
+def add_test(
+    run: Annotated[Path, RUN],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    language: Annotated[
+        str | None, typer.Option("-l", "--language", help="The xx, if the files do not say.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The set's name in the results.")] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option("-m", "--metric", help="One more than the run's.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Take this many items or documents, by a seeded draw.")
+    ] = None,
+    device: str = "auto",
+    workdir: Annotated[str, _WORKDIR] = ".",
+) -> None:
+    """Score a finished run's systems on one more set, and add it to the run and its report.
+
+    The files hold parallel documents, or contrastive or generative items. Nothing is trained.
+    """
+    finished = docxfer.read_run(run, workdir=workdir)
+    rows = finished.test(
+        *map(located, files),
+        language=language,
+        name=name,
+        metrics=metric and ",".join(metric),
+        sample=sample,
+        diagnostics=True,
+        device=device,
+    )
+    rows = rows.with_columns(column=rows["system"] + "/" + rows["inference"])
+    _print(rows.pivot("column", index=["metric", "condition", "n"], values="value"))
+    gains = finished.comparisons.filter(test_set=rows["test_set"][0], language=rows["language"][0])
+    print()
+    columns = "comparison", "metric", "against", "difference", "low", "high", "p_value"
+    _print(gains.select(columns))
+    print(f"\nReport: {finished.report}")
+
+
+@commands.command("list")
+def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
+    """List the finished runs, oldest first, with the parameters in which they differ."""
+    from docxfer.runs.config import ADDITIONS, MACHINE
+
+    runs = docxfer.read_runs(workdir)
+    if runs.is_empty():
+        print(f"{from_root(workdir)} has no finished run.")
+        return
+    in_name = {"corpus", "direction", "setting", "students", "teachers", "p", "documents"}
+    hidden = MACHINE | ADDITIONS | in_name | {"run", "path", "finished", "context", "recipe"}
+    differing = [one for one in runs.columns if one not in hidden and runs[one].n_unique() > 1]
+    _print(runs.select("run", runs["finished"].dt.strftime("%Y-%m-%d %H:%M"), *differing))
+
+
+@commands.command()
+def prune(
+    delete: Annotated[bool, typer.Option("--delete", help="Delete them.")] = False,
+    workdir: Annotated[str, _WORKDIR] = ".",
+) -> None:
+    """Show the cached stages that no run needs, and on request delete them.
+
+    Runs, ratings, downloads and the stages of unfinished runs are never touched.
+    """
+    from docxfer.runs.cache import Cache
+    from docxfer.runs.store import finished_runs
+    from docxfer.runs.texts import corpus_stage
+
+    cache, needed = Cache(from_root(workdir) / "cache"), set[str]()
+    for one in finished_runs(workdir):
+        needed |= {*one.info.get("stages", ())}
+        needed.add(corpus_stage(one.info["corpus"]["fingerprint"], cache).name)
+    sizes = []
+    for folder in cache.unneeded(needed):
+        size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+        if not delete or cache.delete(folder):
+            print(f"{size:10,.1f} MB  {folder}")
+            sizes.append(size)
+    total = f"{len(sizes):,} stages, {sum(sizes):,.1f} MB"
+    if not sizes:
+        print(f"Nothing to prune in {cache.folder}.")
+    else:
+        print(f"Deleted {total}." if delete else f"No run needs these {total}. Add --delete.")
+
+
+def _parameters(arguments: list[str]) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for place, argument in enumerate(arguments):
+        name, equals, value = argument.partition("=")
+        if equals:
+            values[name] = value
+        elif place == 0:
+            values |= _read_parameters(located(Path(argument)))
+        else:
+            raise ParameterError(f"Cannot use {argument!r}. Write each parameter as NAME=VALUE.")
+    return values
+
+
+def _read_parameters(file: Path) -> dict[str, object]:
+    """A run is repeated on this machine, and in the workdir where it now lies."""
+    from docxfer.runs.config import MACHINE, Resolved
+    from docxfer.validation import read_yaml
+
+    if file.name != "run.json" and not (file / "run.json").is_file():
+        return read_yaml(file)
+    run = docxfer.read_run(file if file.is_dir() else file.parent)
+    chosen = Resolved.parse(run.parameters, str(run.path / "run.json")).chosen()
+    values = {name: x for name, x in chosen.items() if name not in MACHINE - {"downloads"}}
+    return values | ({"workdir": run.path.parent.parent} if run.path.parent.name == "runs" else {})
+
+
+def _print(table: "pl.DataFrame") -> None:
+    import polars as pl
+
+    with pl.Config(
+        tbl_formatting="NOTHING",
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+        tbl_cell_numeric_alignment="RIGHT",
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
+        fmt_str_lengths=1000,
+        fmt_table_cell_list_len=100,
+        float_precision=3,
+    ):
+        print(table)

@@ -1,1 +1,0 @@
-"""Text to token batches. Internal: see `docxfer` for the public names."""

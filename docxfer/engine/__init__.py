@@ -1,1 +1,0 @@
-"""Training, search and scoring. Internal: see `docxfer` for the public names."""

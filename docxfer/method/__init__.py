@@ -1,0 +1,1 @@
+"""The method of the two papers, in torch alone. Start at `stages.py`, and then `schedule.py`."""

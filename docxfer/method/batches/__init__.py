@@ -1,0 +1,1 @@
+"""From text to tokens, and from tokens to the batches that a model reads."""

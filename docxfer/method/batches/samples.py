@@ -1,0 +1,87 @@
+"""Samples: sentences and chunks as the token sequences that a model reads and writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from docxfer.method.batches.ragged import Array, Ragged, offsets_of
+from docxfer.method.batches.vocabulary import Symbols
+from docxfer.method.settings import ContextKind
+
+
+def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ContextKind = "concat") -> Ragged:
+    """Join each next `size` sentences with [SEN], and close them with the end symbol.
+
+    Anchored sentences each keep their own end symbol instead. A size of 0 gives that alone.
+    """
+    slots = np.maximum(sizes, 1)  # one mark follows each sentence, or stands for no sentence
+    lengths = np.zeros(slots.sum(), np.int64)
+    lengths[np.repeat(sizes > 0, slots)] = sentences.lengths
+    marks = np.full(len(lengths), symbols.end if kind == "anchored" else symbols.separator)
+    bounds = offsets_of(slots)
+    marks[bounds[1:] - 1] = symbols.end
+    tokens = np.insert(sentences.values, np.cumsum(lengths), marks)
+    return Ragged(tokens, offsets_of(lengths + 1)[bounds])
+
+
+def split(tokens: Sequence[int], symbols: Symbols) -> list[list[int]]:
+    """The sentences of one sample."""
+    sentences: list[list[int]] = [[]]
+    for token in tokens:
+        if token == symbols.separator:
+            sentences.append([])
+        elif token != symbols.end:
+            sentences[-1].append(token)
+    return sentences
+
+
+@dataclass(frozen=True)
+class Samples:
+    languages: Array  # each sample's non-pivot language, as its place in the model's list
+    source: Ragged
+    target: Ragged | None = None
+    context: Ragged | None = None  # the earlier source sentences, for a multi-encoder
+    weights: Ragged | None = None  # of each target token in the loss
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Samples"]) -> Self:
+        sides = zip(*((*part._sides, part.weights) for part in parts), strict=True)
+        source, *others = ([one for one in side if one is not None] for side in sides)
+        return cls(
+            np.concatenate([part.languages for part in parts]),
+            Ragged.concatenate(source),
+            *(Ragged.concatenate(side) if side else None for side in others),
+        )
+
+    def __len__(self) -> int:
+        return len(self.languages)
+
+    @property
+    def tokens(self) -> Array:
+        """The number of tokens in each sample, on all its sides."""
+        return np.asarray(sum(side.lengths for side in self._sides if side is not None))
+
+    def take(self, rows: Array) -> "Samples":
+        others = (self.target, self.context, self.weights)
+        taken = (None if side is None else side.take(rows) for side in others)
+        return Samples(self.languages[rows], self.source.take(rows), *taken)
+
+    @property
+    def _sides(self) -> tuple[Ragged | None, ...]:
+        return self.source, self.target, self.context
+
+
+def by_budget(costs: Array, budget: int) -> list[Array]:
+    """Rows from the costliest down, cut into near-equal parts that each cost about `budget`.
+
+    A part passes the budget by less than its last row's cost.
+    """
+    if not len(costs):
+        return []
+    order = np.argsort(-costs, kind="stable")
+    spent = np.cumsum(costs[order])
+    parts = -(-spent[-1] // budget)
+    part = (spent - costs[order]) * parts // spent[-1]
+    return np.split(order, np.flatnonzero(np.diff(part)) + 1)

@@ -1,0 +1,1 @@
+"""The Transformer, with every kind of context. Start at `transformer.py`."""

@@ -1,0 +1,78 @@
+"""Every call into torch's private names, and the questions that decide when one is made.
+
+Each has a plain stand-in, and tests/method/test_kernels.py fails if torch changes one of them.
+"""
+
+import platform
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from docxfer.method.batches.batch import Layout
+
+_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+
+
+def suits_onednn(inputs: Tensor) -> bool:
+    """torch multiplies float32 with MKL, which on AMD is less than half as fast as oneDNN."""
+    return _ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32
+
+
+def onednn_product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def onednn_packed(weight: Tensor) -> Tensor:
+    """The weight as `onednn_product` would otherwise lay it out on each call."""
+    return torch.ops.mkldnn._reorder_linear_weight(weight, 128)
+
+
+def int8_product(inputs: Tensor, weight: Tensor) -> Tensor:
+    return torch._int_mm(inputs, weight.T)
+
+
+def cpu_has_int8() -> bool:
+    """Without AVX-512 VNNI, `int8_product` is a plain loop, many times slower than float32."""
+    return _ONEDNN and _uses_avx512() and torch.cpu._is_vnni_supported()
+
+
+def cpu_has_bf16() -> bool:
+    return _uses_avx512() and torch.cpu._is_avx512_bf16_supported()
+
+
+def _uses_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+@cache
+def has_flash_attention(
+    device: torch.device, dtype: torch.dtype, head_width: int, dropout: float
+) -> bool:
+    """It is absent on Windows and before Ampere, and takes 16-bit heads in multiples of 8."""
+    if device.type != "cuda" or head_width % 8:
+        return False
+    cuda = torch.backends.cuda
+    probe = torch.zeros(1, 1, 8, head_width, device=device, dtype=dtype, requires_grad=True)
+    return cuda.can_use_flash_attention(
+        cuda.SDPAParams(probe, probe, probe, None, dropout, False, False)
+    )
+
+
+def flash_attention(
+    queries: Tensor,
+    keys_values: Tensor,
+    query_layout: Layout,
+    key_layout: Layout,
+    causal: bool,
+    dropout: float,
+    scale: float,
+) -> Tensor:
+    """Straight on the flat rows. torch's public wrapper for that has no dropout."""
+    keys, values = keys_values.unbind(1)
+    return torch.ops.aten._flash_attention_forward(
+        *(queries, keys, values),
+        *(query_layout.offsets, key_layout.offsets, query_layout.longest, key_layout.longest),
+        *(dropout, causal, False),
+        scale=scale,
+    )[0]

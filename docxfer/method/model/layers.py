@@ -1,0 +1,173 @@
+"""The Transformer's layers. States are flat, (rows, width), and attention is handed in."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from docxfer.method.model.linear import Linear
+from docxfer.method.settings import Architecture
+
+AttendToSelf = Callable[[Tensor, Tensor], Tensor]  # of queries, and of keys and values
+AttendToOther = Callable[[Tensor], Tensor]  # of queries
+
+# By their names in transformers' configurations.
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "gelu": nn.GELU,
+    "gelu_new": partial(nn.GELU, "tanh"),
+    "gelu_pytorch_tanh": partial(nn.GELU, "tanh"),
+    "silu": nn.SiLU,
+    "swish": nn.SiLU,
+}
+
+
+def norm(shape: Architecture) -> nn.Module:
+    return (nn.RMSNorm if shape.norm == "rms" else nn.LayerNorm)(shape.width, shape.epsilon)
+
+
+def last_norm(shape: Architecture) -> nn.Module:
+    """What closes a stack, whose last layer has already normalised under post-norm."""
+    return norm(shape) if shape.pre_norm else nn.Identity()
+
+
+class Dropout(nn.Dropout):
+    """On the CPU, draws four decisions from each random number, which is several times faster."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.training or not self.p:
+            return inputs
+        if not inputs.is_cpu or inputs.shape[-1] % 4:
+            return super().forward(inputs)
+        shape = (*inputs.shape[:-1], inputs.shape[-1] // 4)
+        bits = torch.empty(shape, dtype=torch.int64, device=inputs.device).random_(-(2**63), None)
+        kept = bits.view(torch.int16).ge_(round(self.p * 2**16) - 2**15)
+        return inputs * kept.to(inputs.dtype).div_(1 - self.p)
+
+
+class Residual(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.norm = norm(shape)
+        self.dropout = Dropout(shape.dropout)
+        self.pre_norm = shape.pre_norm
+
+    def forward(self, states: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        return self.add(states, sublayer(self.norm(states) if self.pre_norm else states))
+
+    def add(self, states: Tensor, change: Tensor) -> Tensor:
+        states = states + self.dropout(change)
+        return states if self.pre_norm else self.norm(states)
+
+
+class _Heads(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.heads, self.inner = shape.heads, shape.heads * shape.head
+        self._undo = None if shape.scaled_attention else shape.head**0.5
+
+    def scaled(self, queries: Tensor) -> Tensor:
+        """Attention divides by the root of a head's width, which T5 does not expect."""
+        return queries if self._undo is None else queries * self._undo
+
+
+class SelfAttention(_Heads):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.project = Linear(shape.width, 3 * self.inner, shape.biases)
+        self.output = Linear(self.inner, shape.width, shape.biases)
+
+    def forward(self, states: Tensor, attend: AttendToSelf) -> Tensor:
+        projected = self.project(states).unflatten(1, (3, self.heads, -1))
+        queries, keys_values = projected.split([1, 2], dim=1)
+        return self.output(attend(self.scaled(queries.squeeze(1)), keys_values))
+
+
+class CrossAttention(_Heads):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.query = Linear(shape.width, self.inner, shape.biases)
+        self.key_value = Linear(shape.width, 2 * self.inner, shape.biases)
+        self.output = Linear(self.inner, shape.width, shape.biases)
+
+    def keys_values(self, encoded: Tensor) -> Tensor:
+        return self.key_value(encoded).unflatten(1, (2, self.heads, -1))
+
+    def forward(self, states: Tensor, attend: AttendToOther) -> Tensor:
+        return self.output(attend(self.scaled(self.query(states).unflatten(1, (self.heads, -1)))))
+
+
+class _Gated(nn.Module):
+    """The activation of the inputs' first half, times their second."""
+
+    def __init__(self, activation: nn.Module) -> None:
+        super().__init__()
+        self.activation = activation
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        first, second = inputs.chunk(2, dim=1)
+        return self.activation(first.clone()) * second
+
+
+def _feed_forward(shape: Architecture) -> nn.Module:
+    hidden, activation = shape.hidden_width or 4 * shape.width, ACTIVATIONS[shape.activation]()
+    return nn.Sequential(
+        Linear(shape.width, 2 * hidden if shape.gated_activation else hidden, shape.biases),
+        _Gated(activation) if shape.gated_activation else activation,
+        Linear(hidden, shape.width, shape.biases),
+    )
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.attention = SelfAttention(shape)
+        self.feed_forward = _feed_forward(shape)
+        self.residuals = nn.ModuleList(Residual(shape) for _ in range(2))
+
+    def forward(
+        self,
+        states: Tensor,
+        attend: AttendToSelf,
+        blend: Callable[[Tensor, Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """`blend` takes the self-attention's input and output, and gives what is passed on."""
+
+        def attention(inputs: Tensor) -> Tensor:
+            output: Tensor = self.attention(inputs, attend)
+            return blend(inputs, output) if blend else output
+
+        states = self.residuals[0](states, attention)
+        return self.residuals[1](states, self.feed_forward)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.attention = SelfAttention(shape)
+        self.source_attention = CrossAttention(shape)
+        self.feed_forward = _feed_forward(shape)
+        self.residuals = nn.ModuleList(Residual(shape) for _ in range(3))
+
+    def forward(self, states: Tensor, to_target: AttendToSelf, to_source: AttendToOther) -> Tensor:
+        states = self.residuals[0](states, lambda inputs: self.attention(inputs, to_target))
+        states = self.residuals[1](states, lambda inputs: self.source_attention(inputs, to_source))
+        return self.residuals[2](states, self.feed_forward)
+
+
+class ContextBlend(nn.Module):
+    """Liu & Zhang's multi-encoder: λ·O + (1 - λ)·Ô, with λ = σ(W[O; Ô] + b)."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.norm = last_norm(shape)
+        self.attention = CrossAttention(shape)
+        self.gate = Linear(2 * shape.width, shape.width)
+
+    def forward(
+        self, inputs: Tensor, own: Tensor, *, to_context: AttendToOther, has_context: Tensor
+    ) -> Tensor:
+        other = self.attention(inputs, to_context)
+        share = torch.sigmoid(self.gate(torch.cat([own, other], dim=1)))
+        return torch.where(has_context[:, None], share * own + (1 - share) * other, own)

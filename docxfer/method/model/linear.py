@@ -1,0 +1,86 @@
+"""Matrix products, where nearly all the time goes. On x86, float32 ones are sent to oneDNN."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from docxfer.method.model.kernels import int8_product, onednn_packed, onednn_product, suits_onednn
+
+
+def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`inputs @ weight.T + bias`, outside autograd."""
+    return (onednn_product if suits_onednn(inputs) else F.linear)(inputs, weight, bias)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        rows, flat = gradient.flatten(0, -2).contiguous(), inputs.flatten(0, -2)
+        return (
+            product(rows, weight.T).view_as(inputs),
+            weight_gradient(rows, flat) if ctx.needs_input_grad[1] else None,
+            rows.sum(0) if ctx.needs_input_grad[2] else None,
+        )
+
+
+def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
+    """`gradient.T @ inputs`. oneDNN copies its left operand, so the narrower one goes there."""
+    if suits_onednn(inputs) and inputs.shape[1] < gradient.shape[1]:
+        return product(inputs.T, gradient.T).T
+    return product(gradient.T, inputs.T)
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        plain = torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
+        if plain or not suits_onednn(inputs):
+            return F.linear(inputs, self.weight, self.bias)
+        outputs: Tensor = _Product.apply(inputs, self.weight, self.bias)  # type: ignore[no-untyped-call]
+        return outputs
+
+
+class FrozenLinear(nn.Module):
+    """A linear layer for inference, whose weight is laid out for the processor once."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight = weight.detach()
+        self._bias = None if bias is None else bias.detach()
+        self._packed = onednn_packed(self.weight) if suits_onednn(weight) else self.weight
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return product(inputs, self._packed, self._bias)
+
+
+class Int8Linear(nn.Module):
+    """A linear layer for fast inference on the CPU.
+
+    Each row of the weight and of the input has its own scale, so that an output does not depend
+    on what else is in the batch.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight = weight.detach()
+        self._bias = weight.new_zeros(len(weight)) if bias is None else bias.detach()
+        self._integers, scales = _quantise(self.weight)
+        self._scales = scales.T
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        integers, scales = _quantise(inputs.flatten(0, -2))
+        outputs = int8_product(integers, self._integers).float().mul_(scales)
+        torch.addcmul(self._bias, outputs, self._scales, out=outputs)
+        return outputs.unflatten(0, inputs.shape[:-1])
+
+
+def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
+    scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-12).div_(127)
+    return (rows / scales).round_().to(torch.int8), scales

@@ -1,0 +1,171 @@
+"""What each training step sees: pools of sentences and chunks, and the share that each gets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from docxfer.method.batches.chunks import chunk_sizes, context_sizes
+from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.batches.vocabulary import Symbols
+from docxfer.method.settings import Context, ContextKind
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """One language's sentence pairs. They know nothing of documents."""
+
+    language: int
+    source: Ragged
+    target: Ragged
+    digests: Array  # of each pair's text
+
+    @property
+    def lengths(self) -> Array:  # (rows, 2)
+        return np.stack([self.source.lengths, self.target.lengths], axis=1)
+
+
+@dataclass(frozen=True)
+class Documents:
+    pairs: Pairs
+    member: Array  # whether a row belongs to a document
+    follows: Array  # whether it is the next sentence after the previous row
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Samples of one kind from one language, each a run of rows."""
+
+    kind: Literal["sentence", "chunk"]
+    pairs: Pairs
+    starts: Array
+    sizes: Array
+    contexts: Array  # the number of rows before the start that a multi-encoder reads
+    too_long: int  # sentence pairs left out
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def sentences(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def mean_target_tokens(self) -> float:
+        offsets = self.pairs.target.offsets
+        return float(np.mean(offsets[self.starts + self.sizes] - offsets[self.starts] + self.sizes))
+
+    def samples(self, rows: Array, symbols: Symbols, kind: ContextKind = "concat") -> Samples:
+        def runs(side: Ragged, starts: Array, sizes: Array) -> Ragged:
+            return join(side.take(ranges(starts, sizes)), sizes, symbols, kind)
+
+        pairs, starts, sizes, before = (
+            self.pairs,
+            self.starts[rows],
+            self.sizes[rows],
+            self.contexts[rows],
+        )
+        return Samples(
+            np.full(len(rows), pairs.language),
+            runs(pairs.source, starts, sizes),
+            runs(pairs.target, starts, sizes),
+            runs(pairs.source, starts - before, before) if kind == "multi-encoder" else None,
+        )
+
+
+def sentence_pool(pairs: Pairs, max_tokens: int) -> Pool:
+    """Single sentences, in an order set by their text alone.
+
+    This is the zero-shot guarantee: a student's samples come only from here, where no document or
+    position is known, and where even the order of the corpus leaves no trace.
+    """
+    order = np.argsort(pairs.digests, kind="stable")
+    rows = order[pairs.lengths.max(axis=1)[order] < max_tokens]
+    return Pool(
+        "sentence", pairs, rows, np.ones_like(rows), np.zeros_like(rows), len(order) - len(rows)
+    )
+
+
+def document_pool(documents: Documents, context: Context) -> Pool:
+    """A teacher's chunks or, for a multi-encoder, its sentences with those that precede them."""
+    lengths = documents.pairs.lengths
+    fits = lengths.max(axis=1) < context.max_tokens
+    if context.multi_encoder:
+        sizes = np.ones(len(lengths), np.int64)
+        before = context_sizes(
+            documents.follows, lengths[:, :1], context.sentences, context.max_tokens
+        )
+    else:
+        sizes = chunk_sizes(documents.follows, lengths, context.sentences, context.max_tokens)
+        before = np.zeros_like(sizes)
+    starts = offsets_of(sizes)[:-1]
+    kept = (fits & documents.member)[starts]
+    too_long = int((documents.member & ~fits).sum())
+    return Pool("chunk", documents.pairs, starts[kept], sizes[kept], before[kept], too_long)
+
+
+Mix = list[tuple[Pool, float]]
+
+
+def by_size(pools: Sequence[Pool], share: float = 1.0) -> Mix:
+    """Divide `share` among languages by their sentence counts, without oversampling."""
+    total = sum(pool.sentences for pool in pools)
+    return [(pool, share * pool.sentences / total) for pool in pools if share]
+
+
+def transfer_mix(teachers: Sequence[Pool], students: Sequence[Pool], p: float) -> Mix:
+    """A share `p` from the teachers' pools, and the rest from the students'."""
+    return by_size(teachers, p) + by_size(students, 1 - p)
+
+
+def supervised_mix(documents: Sequence[Pool], sentences: Sequence[Pool], p: float) -> Mix:
+    """Each language by its sentence count, and within it a share `p` from its documents."""
+    return [
+        (pool, share * part)
+        for chunks, (single, share) in zip(documents, by_size(sentences), strict=True)
+        for pool, part in ((chunks, p), (single, 1 - p))
+        if part
+    ]
+
+
+def samples_for(tokens: int, mix: Mix) -> int:
+    """The batch size that holds `tokens` target tokens on average."""
+    return max(1, round(tokens / sum(share * pool.mean_target_tokens for pool, share in mix)))
+
+
+@dataclass(frozen=True)
+class Draw:
+    samples: Samples
+    tally: Array  # (pools, 2): the samples and the target tokens that each pool gave
+
+
+@dataclass(frozen=True)
+class Schedule:
+    mix: Mix
+    batch_size: int
+    symbols: Symbols
+    seed: Sequence[int]
+    kind: ContextKind = "concat"
+    shares: Callable[[int], Sequence[float]] | None = None  # by step, in place of the mix's own
+    weights: Callable[[Samples], Array] | None = None  # of each target token in the loss
+
+    def draw(self, step: int) -> Draw:
+        """The batch of a step: a pure function of the seed and the step."""
+        random = np.random.default_rng([*self.seed, step])
+        # Evenly spaced points with one random offset give each pool its share, to within a sample.
+        points = (np.arange(self.batch_size) + random.random()) / self.batch_size
+        shares = self.shares(step) if self.shares else [share for _, share in self.mix]
+        edges = np.cumsum(shares)[:-1]
+        counts = np.bincount(np.searchsorted(edges, points, "right"), minlength=len(self.mix))
+        parts = [
+            pool.samples(random.integers(len(pool), size=count), self.symbols, self.kind)
+            for (pool, _), count in zip(self.mix, counts, strict=True)
+        ]
+        tally = [(len(part), len(part.target.values) if part.target else 0) for part in parts]
+        samples = Samples.concatenate(parts)
+        if self.weights and samples.target:
+            weights = np.asarray(self.weights(samples), np.float32)
+            samples = replace(samples, weights=Ragged(weights, samples.target.offsets))
+        return Draw(samples, np.array(tally))

@@ -1,0 +1,1 @@
+"""Beam search, forced scoring, and the ways to translate a document with them."""

@@ -1,0 +1,1 @@
+"""The training loop, with its optimiser step, its loss and its checkpoints."""

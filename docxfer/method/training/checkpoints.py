@@ -1,0 +1,99 @@
+"""Weights on disk, and the state from which training resumes. Nothing is pickled."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from docxfer.errors import StoreError
+from docxfer.files import replacing
+
+
+@dataclass
+class History:
+    """What training has done so far."""
+
+    step: int = 0
+    losses: list[tuple[int, str, float]] = field(default_factory=list)  # step, measure, loss
+    tally: list[list[int]] = field(default_factory=list)  # each pool's samples and target tokens
+    averaged: int = 0  # checkpoints in the running sum
+
+
+def weights_of(model: nn.Module) -> dict[str, Tensor]:
+    """The model's own parameters. A tied one appears once."""
+    return {name: parameter.detach() for name, parameter in model.named_parameters()}
+
+
+def set_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    own = weights_of(model)
+    for name, weight in weights.items():
+        own[name].copy_(weight)
+
+
+def write_tensors(file: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
+    with replacing(file) as aside:
+        aside.touch()
+        usual = aside.stat().st_mode  # safetensors lets only the owner read, whatever the umask
+        try:
+            save_file(
+                {name: one.contiguous() for name, one in tensors.items()}, aside, {"note": note}
+            )
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+        aside.chmod(usual)
+
+
+def read_tensors(file: Path, remedy: str) -> tuple[dict[str, Tensor], str]:
+    try:
+        with safe_open(file, "pt") as stored:
+            names = stored.keys()
+            return {name: stored.get_tensor(name) for name in names}, stored.metadata()["note"]
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
+        raise StoreError(f"{file} is missing or damaged ({error}). {remedy}") from error
+
+
+class TrainingState:
+    """A model, its optimiser, its history, and the sum of the checkpoints to be averaged."""
+
+    def __init__(self, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+        self.model, self.optimiser, self.history = model, optimiser, History()
+        self._sums: dict[str, Tensor] = {}
+
+    def add_to_average(self) -> None:
+        for name, weight in self._trained().items():
+            self._sums[name] = weight.cpu() + self._sums.get(name, 0)
+        self.history.averaged += 1
+
+    def take_average(self) -> None:
+        set_weights(
+            self.model, {name: total / self.history.averaged for name, total in self._sums.items()}
+        )
+
+    def save(self, file: Path) -> None:
+        parts = {"weights": self._trained(), "sums": self._sums}
+        parts |= {str(index): one for index, one in self.optimiser.state_dict()["state"].items()}
+        tensors = {f"{part}/{name}": one for part in parts for name, one in parts[part].items()}
+        write_tensors(file, tensors, json.dumps(asdict(self.history)))
+
+    def restore(self, file: Path) -> None:
+        tensors, note = read_tensors(file, "Delete it to train this stage from its start.")
+        parts: dict[str, dict[str, Tensor]] = {"sums": {}}
+        for key, tensor in tensors.items():
+            part, name = key.split("/", 1)
+            parts.setdefault(part, {})[name] = tensor.clone()
+        set_weights(self.model, parts.pop("weights"))
+        self._sums = parts.pop("sums")
+        moments = {int(index): one for index, one in parts.items()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self.history = History(**json.loads(note))
+        self.history.losses = [(step, name, loss) for step, name, loss in self.history.losses]
+
+    def _trained(self) -> dict[str, Tensor]:
+        """Frozen weights are neither stored nor averaged, so they stay the same to the last bit."""
+        named = self.model.named_parameters()
+        return {name: weight.detach() for name, weight in named if weight.requires_grad}

@@ -1,0 +1,114 @@
+"""One optimiser step, taken in micro-batches so that memory does not grow with the batch."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from docxfer.errors import TrainingError
+from docxfer.method.batches.batch import Batch
+from docxfer.method.batches.samples import Samples, by_budget
+from docxfer.method.batches.vocabulary import Symbols
+from docxfer.method.devices import dtype_for, processes, rank, tf32
+from docxfer.method.model.protocol import Model
+from docxfer.method.search.memory import fits, keep_freed_memory
+from docxfer.method.settings import Hardware, Training
+from docxfer.method.training.loss import Objective
+from docxfer.progress import say
+
+_MAX_GRADIENT_NORM = 1.0
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """This process's part of a step."""
+
+    samples: Samples  # of all processes
+    micro_batches: list[Batch]
+    budget: int  # of each, in tokens
+
+
+class Stepper:
+    def __init__(
+        self, model: Model, settings: Training, hardware: Hardware, symbols: Symbols
+    ) -> None:
+        keep_freed_memory()
+        self._packer, self._settings = model.packer(symbols), settings
+        self._budget, self.device = hardware.micro_batch_tokens, self._packer.device
+        gates = model.gates()
+        others = [one for one in model.parameters() if all(one is not gate for gate in gates)]
+        for one in others:
+            one.requires_grad_(not settings.gates_only)
+        self._parameters = gates if settings.gates_only else others + gates
+        groups = [
+            {"params": [] if settings.gates_only else others, "rate": 1.0},
+            {"params": gates, "rate": settings.gate_rate},
+        ]
+        self.optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), eps=1e-9, fused=True)
+        if hardware.compile:
+            model.compile_layers()
+        self.dtype = dtype_for(settings.precision, self.device, model.architecture)
+        self._scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
+        self._objective: torch.nn.Module = Objective(
+            model, settings.label_smoothing, self.dtype, settings.focus
+        )
+        if processes() > 1:
+            self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
+
+    def prepare(self, samples: Samples) -> Prepared:
+        """Safe to call from another thread while a step runs."""
+        if len(samples) < processes():
+            raise TrainingError(
+                f"batch_size is {len(samples)}, too few for {processes()} processes."
+            )
+        own = samples.take(np.argsort(samples.tokens, kind="stable")[rank() :: processes()])
+        budget = self._budget
+        batches = [self._packer.pack(own.take(rows)) for rows in by_budget(own.tokens, budget)]
+        batches = [one.apart() if self._settings.apart else one for one in batches]
+        return Prepared(samples, batches, budget)
+
+    def step(self, prepared: Prepared, number: int, learning_rate: float) -> Tensor:
+        """Give this process's part of the mean loss a token, without waiting for the device."""
+        if prepared.budget > self._budget:  # it was prepared ahead, before memory ran out
+            prepared = self.prepare(prepared.samples)
+        losses: list[Tensor] = []
+        with tf32(self.device):
+            while not fits(self._gradients, prepared, number, losses):
+                prepared = self._smaller(prepared)
+        self._scaler.unscale_(self.optimiser)
+        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM)
+        for group in self.optimiser.param_groups:
+            group["lr"] = learning_rate * group["rate"]
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        return torch.stack(losses).sum()
+
+    def _gradients(self, prepared: Prepared, number: int, losses: list[Tensor]) -> None:
+        # Dropout depends on the step alone, so a resumed run needs no stored random state.
+        seed = np.random.SeedSequence([self._settings.seed, number, rank()]).generate_state(1)[0]
+        torch.manual_seed(int(seed))
+        self.optimiser.zero_grad()
+        losses.clear()
+        assert prepared.samples.target is not None
+        tokens, objective = len(prepared.samples.target.values), self._objective
+        for batch in prepared.micro_batches:
+            more_follow = batch is not prepared.micro_batches[-1]
+            alone = more_follow and isinstance(objective, DistributedDataParallel)
+            with objective.no_sync() if alone else nullcontext():  # type: ignore[operator]
+                smoothed, plain = objective(batch)
+                # Every token of the whole batch weighs the same; processes' gradients are averaged.
+                self._scaler.scale(smoothed * (processes() / tokens)).backward()
+            losses.append(plain / tokens)
+
+    def _smaller(self, prepared: Prepared) -> Prepared:
+        if processes() > 1 or len(prepared.micro_batches) == len(prepared.samples):
+            raise TrainingError(
+                f"The device ran out of memory with micro_batch_tokens={self._budget}. "
+                "Lower that, or max_chunk_tokens, and run again: training will resume."
+            )
+        self._budget = max(1, min(self._budget, int(prepared.samples.tokens.sum())) // 2)
+        say(f"Out of memory: going on with micro_batch_tokens={self._budget}")
+        return self.prepare(prepared.samples)

@@ -1,1 +1,0 @@
-"""Models behind one protocol. Internal: see `docxfer` for the public names."""

@@ -1,0 +1,34 @@
+"""Hugging Face encoder-decoders as stage one: T5, mT5, MADLAD, Marian, M2M-100 and NLLB.
+
+transformers reads the files and tokenises. The weights go into our own Transformer, under names
+that no release of transformers can change.
+"""
+
+from collections.abc import Sequence
+
+from docxfer.method.model.transformer import Transformer
+from docxfer.method.settings import Architecture, Pretrained
+from docxfer.pretrained.checkpoint import Checkpoint
+from docxfer.pretrained.conversion import architecture_of, converted
+from docxfer.pretrained.tags import tags_for
+from docxfer.pretrained.tokeniser import PretrainedVocabulary
+
+
+def fingerprint(name: str, pairs: Sequence[Sequence[str]]) -> str:
+    """A hash of a model's files. If it cannot serve `pairs`, its weights are not even fetched."""
+    checkpoint = Checkpoint(name)
+    tags_for(checkpoint, pairs)
+    return checkpoint.digest()
+
+
+def load_vocabulary(name: str) -> PretrainedVocabulary:
+    return PretrainedVocabulary(Checkpoint(name))
+
+
+def architecture(name: str, use: Pretrained) -> Architecture:
+    checkpoint = Checkpoint(name)
+    return architecture_of(checkpoint.config, tags_for(checkpoint, use.pairs), use)
+
+
+def load_model(name: str, use: Pretrained) -> Transformer:
+    return converted(Checkpoint(name), architecture(name, use)).eval()

@@ -1,0 +1,115 @@
+"""A model that began as a checkpoint, written back in the form that transformers loads."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+
+from docxfer.errors import import_extra
+from docxfer.method.batches.vocabulary import Symbols
+from docxfer.method.model.transformer import Transformer
+from docxfer.pretrained.checkpoint import Checkpoint
+from docxfer.pretrained.conversion import BY_TOKEN, their_names
+
+SEPARATOR = "[SEN]"
+
+_SETTINGS, _ADDED = "tokenizer_config.json", "added_tokens_decoder"
+_MAX_LENGTH = 512  # tokens that `generate` writes at most, where its own default is 20
+
+
+def write_checkpoint(
+    model: Transformer, symbols: Symbols, stored: Path, folder: Path, *, separator: bool
+) -> None:
+    """`stored` is the model's own folder. Only with `separator` does the vocabulary gain [SEN]."""
+    checkpoint = Checkpoint(str(stored))
+    _write_tokeniser(checkpoint, folder)
+    ours = list(range(symbols.separator))  # our token for each of theirs
+    if separator:
+        ours.insert(_add_separator(checkpoint, folder), symbols.separator)
+    theirs = {token: place for place, token in enumerate(ours)}
+    special = {
+        "decoder_start_token_id": theirs[symbols.start],
+        "eos_token_id": theirs[symbols.end],
+        "pad_token_id": theirs[checkpoint.config.pad_token_id],
+    }
+    shape, config = model.architecture, _read_json(stored / "config.json")
+    config |= special | {"vocab_size": len(ours), "dtype": "float32", "torch_dtype": "float32"}
+    if checkpoint.config.model_type == "marian":
+        config |= {"decoder_vocab_size": len(ours), "bad_words_ids": [[special["pad_token_id"]]]}
+    if not shape.tied and not shape.scaled_output:  # T5 reads its scale from this too
+        config["tie_word_embeddings"] = False
+    config.pop("_name_or_path", None)
+    forced = {token for tags in shape.target_tags for token in tags}
+    generation = special | {
+        "max_length": min(_MAX_LENGTH, shape.max_positions or _MAX_LENGTH),
+        "suppress_tokens": [theirs[token] for token in symbols.unused if token not in forced],
+    }
+    _write_json(folder / "config.json", config)
+    _write_json(folder / "generation_config.json", generation)
+    save_file(_weights(model, ours), folder / "model.safetensors", {"format": "pt"})
+
+
+def tag_texts(model: Transformer, stored: Path, language: int) -> tuple[str, str]:
+    """What names a language before the source, and before the target."""
+    shape, pieces = model.architecture, Checkpoint(str(stored)).tokeniser.convert_ids_to_tokens
+    source, target = (
+        "".join(pieces(list(tags[language]))).replace("▁", " ").strip()
+        for tags in (shape.source_tags, shape.target_tags)
+    )
+    return source, target
+
+
+def _add_separator(checkpoint: Checkpoint, folder: Path) -> int:
+    """Teach the tokeniser in `folder` the separator, and give its number. Later tokens move up."""
+    transformers = import_extra("transformers", "pretrained")
+    if not checkpoint.tokeniser.is_fast:
+        # M2M-100 numbers its tags from this file's end, and CTranslate2 needs Marian's pad last.
+        numbers = _read_json(folder / "vocab.json")
+        place = len(numbers) - (numbers["<pad>"] == len(numbers) - 1)
+        moved = {token: number + (number >= place) for token, number in numbers.items()}
+        _write_json(folder / "vocab.json", moved | {SEPARATOR: place})
+        settings = _read_json(folder / _SETTINGS)
+        settings[_ADDED] = {
+            int(number) + (int(number) >= place): token
+            for number, token in settings[_ADDED].items()
+        }
+        _write_json(folder / _SETTINGS, settings)
+    tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
+    tokeniser.add_tokens(transformers.AddedToken(SEPARATOR, lstrip=True, normalized=False))
+    tokeniser.save_pretrained(folder)
+    return int(tokeniser.convert_tokens_to_ids(SEPARATOR))
+
+
+def _write_tokeniser(checkpoint: Checkpoint, folder: Path) -> None:
+    """M2M-100 keeps its tags in a table of their own, where CTranslate2 does not look."""
+    checkpoint.tokeniser.save_pretrained(folder)
+    settings = _read_json(folder / _SETTINGS)
+    for tag, number in getattr(checkpoint.tokeniser, "lang_token_to_id", {}).items():
+        settings[_ADDED][str(number)] = {"content": tag, "special": True}
+    _write_json(folder / _SETTINGS, settings)
+
+
+def _weights(model: Transformer, tokens: list[int]) -> dict[str, Tensor]:
+    """`model` is shaped like a sentence model."""
+    weights: dict[str, Tensor] = {}
+    for name, parameter in model.named_parameters():
+        weight = parameter.detach()[tokens] if name in BY_TOKEN else parameter.detach()
+        names = their_names(name, model.architecture)
+        weights |= dict(zip(names, weight.chunk(len(names)), strict=True))
+    if "final_logits_bias" in weights:
+        weights["final_logits_bias"] = weights["final_logits_bias"][None]
+    if "model.shared.weight" in weights and not model.architecture.tied:
+        for side in ("encoder", "decoder"):  # which transformers then ties to nothing
+            weights[f"model.{side}.embed_tokens.weight"] = weights["model.shared.weight"]
+    return {name: torch.clone(weight) for name, weight in weights.items()}
+
+
+def _read_json(file: Path) -> Any:
+    return json.loads(file.read_bytes())
+
+
+def _write_json(file: Path, content: dict[str, Any]) -> None:
+    file.write_text(json.dumps(content, indent=2, ensure_ascii=False), "utf-8")

@@ -1,0 +1,135 @@
+"""How each family is told the languages, and which pairs it cannot serve."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from docxfer.errors import ParameterError, import_extra
+from docxfer.pretrained.checkpoint import Checkpoint
+
+# A Marian, an M2M-100, an NLLB and a MADLAD tag. The one group that matches is the language.
+TAG = re.compile(r">>(.+)<<|__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|<2([a-z][\w-]+)>")
+# What models write for a macrolanguage, where CLDR does not already take the two for one.
+_MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu", "fuv": "ff", "taq": "tmh"}
+
+
+@dataclass(frozen=True)
+class Tags:
+    """The tokens that name one pair's languages."""
+
+    source: tuple[int, ...] = ()  # before the source
+    target: tuple[int, ...] = ()  # after the decoder's start symbol
+
+
+def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tags]:
+    family = {"marian": _marian, "m2m_100": _m2m}.get(checkpoint.config.model_type, _t5)
+    tags = [family(checkpoint, source, target) for source, target in pairs]
+    targets = sorted({target for _, target in pairs})
+    if len(targets) > 1 and tags[0] == Tags():
+        raise ParameterError(
+            f"model: {checkpoint.name} has no tags for target languages, so it cannot write "
+            f"both {targets[0]} and {targets[1]}. Choose a multilingual model, or one language."
+        )
+    return tags
+
+
+def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
+    """The prompt that its configuration gives for the pair, or else MADLAD's `<2xx>`."""
+    prompts = {
+        match.groups(): task["prefix"]
+        for name, task in (getattr(checkpoint.config, "task_specific_params", None) or {}).items()
+        if (match := re.fullmatch(r"translation_(.+)_to_(.+)", name)) and "prefix" in task
+    }
+    for (reads, writes), prompt in prompts.items():
+        if _closest(source, [reads]) and _closest(target, [writes]):
+            return Tags(tuple(checkpoint.tokeniser.encode(prompt, add_special_tokens=False)))
+    if tags := _tags(checkpoint.tokeniser):
+        prompt = f"<2{_choose(checkpoint, 'into', target, tags)}>"
+        return Tags(tuple(checkpoint.tokeniser.encode(prompt, add_special_tokens=False)))
+    if not prompts:
+        raise ParameterError(
+            f"model: {checkpoint.name} has no prompts for translating, as mT5 has none until it is "
+            "taught. Copy it to a folder, and give its config.json one for each pair: "
+            f'"task_specific_params": {{"translation_{source}_to_{target}": {{"prefix": "..."}}}}.'
+        )
+    offered = ", ".join("-".join(pair) for pair in prompts)
+    raise ParameterError(
+        f"model: {checkpoint.name} cannot translate {source}-{target}. The pairs in its "
+        f"task_specific_params are: {offered}. Change languages or direction, or the model."
+    )
+
+
+def _marian(checkpoint: Checkpoint, source: str, target: str) -> Tags:
+    """`>>xx<<` before the source, if it writes several languages."""
+    tokeniser, tags = checkpoint.tokeniser, _tags(checkpoint.tokeniser)
+    if reads := _single_languages(tokeniser.source_lang):
+        _choose(checkpoint, "from", source, reads)
+    if tags:
+        return Tags((tags[_choose(checkpoint, "into", target, tags)],))
+    if writes := _single_languages(tokeniser.target_lang):
+        _choose(checkpoint, "into", target, writes)
+    return Tags()
+
+
+def _m2m(checkpoint: Checkpoint, source: str, target: str) -> Tags:
+    """Each side begins with its own language."""
+    tags = _tags(checkpoint.tokeniser)
+    return Tags(
+        (tags[_choose(checkpoint, "from", source, tags)],),
+        (tags[_choose(checkpoint, "into", target, tags)],),
+    )
+
+
+def _tags(tokeniser: Any) -> dict[str, int]:
+    # M2M-100's tags lie past its vocabulary, in a table of their own.
+    tokens = tokeniser.get_vocab() | getattr(tokeniser, "lang_token_to_id", {})
+    matches = filter(None, map(TAG.fullmatch, tokens))
+    return {match[match.lastindex or 0]: tokens[match[0]] for match in matches}
+
+
+def _choose(checkpoint: Checkpoint, side: str, code: str, offered: Collection[str]) -> str:
+    if (name := _closest(code, offered)) is None:
+        raise ParameterError(
+            f"model: {checkpoint.name} cannot translate {side} {code}, only {side} "
+            f"{', '.join(sorted(offered))}. Change languages or direction, or the model."
+        )
+    return name
+
+
+def _closest(code: str, offered: Collection[str]) -> str | None:
+    """The model's name for the language, in the nearest script and region: zh-TW is zho_Hant."""
+    if code in offered:
+        return code
+    langcodes = import_extra("langcodes", "pretrained")
+    tags = {
+        name: langcodes.standardize_tag(name, macro=True)
+        for name in (code, *offered)
+        if langcodes.tag_is_valid(name)
+    }
+    bases = {name: tag.split("-")[0] for name, tag in tags.items()}
+    languages = {name: _MACROLANGUAGES.get(base, base) for name, base in bases.items()}
+    same = [name for name in offered if name in tags and languages[name] == languages.get(code)]
+    return min(
+        same, key=lambda name: (langcodes.tag_distance(tags[code], tags[name]), name), default=None
+    )
+
+
+def _single_languages(names: str | None) -> list[str]:
+    """What a Marian model says of one side, unless that is a group, whose members it omits."""
+    codes = (names or "").split("+")
+    return codes if all(code.split("_")[0] in _registered() for code in codes) else []
+
+
+@cache
+def _registered() -> set[str]:
+    """Every code of one language, as opposed to those of a family such as `roa`, or `mul`."""
+    entries = import_extra("langcodes.registry_parser", "pretrained").parse_registry()
+    codes = {
+        entry["Subtag"]
+        for entry in entries
+        if entry.get("Type") == "language" and entry.get("Scope") in (None, "macrolanguage")
+    }
+    aliases = import_extra("langcodes.data_dicts", "pretrained").LANGUAGE_REPLACEMENTS
+    return codes | {alias for alias, code in aliases.items() if code in codes}

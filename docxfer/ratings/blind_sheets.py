@@ -1,0 +1,210 @@
+"""Blind sheets for raters without Jupyter: out as XLSX or CSV, and back with their scores."""
+
+import csv
+import hashlib
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from docxfer.errors import InputError
+from docxfer.files import replacing
+from docxfer.io.sheets import escape_formula, is_workbook, read_sheet
+from docxfer.io.streams import File, PathLike, absolute, find_files, on_disk, one_file
+from docxfer.ratings.database import Rating, RatingStudy, rater_name
+from docxfer.ratings.design import HIGHEST, INSTRUCTIONS, MEANINGS
+from docxfer.ratings.schema import parse_number
+
+# The width of each column. `key` and `rater` say whose score a row holds, in any order of rows.
+_COLUMNS = {
+    "document": 11, "version": 9, "sentence": 10, "source": 60, "translation": 60, "score": 8,
+    "rater": 14, "key": 14,
+}  # fmt: skip
+_GUIDE = [INSTRUCTIONS, *(f"{score} means: {meaning}" for score, meaning in MEANINGS.items())]
+
+
+@dataclass
+class Receipt:
+    """What came of one returned file. Rows are named by their number."""
+
+    file: str
+    ratings: list[Rating] = field(default_factory=list)
+    unscored: list[int] = field(default_factory=list)
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    known: bool = False  # it had been received before
+    refusal: str = ""  # why it is no sheet of this study
+
+
+def send(study: RatingStudy, raters: Sequence[str], format: str) -> dict[str, Path | None]:
+    """Deal documents to `raters` in turn, and write their sheets. None where there is nothing left.
+
+    A sheet that exists is left alone, since it may hold scores.
+    """
+    paths = {name: _path(study, name, format) for name in map(rater_name, raters)}
+    fresh = [name for name, path in paths.items() if not path.exists()]
+    dealing = fresh
+    while dealing:
+        dealing = [name for name in dealing if study.assign(name)]
+    for name in fresh:
+        if rows := _rows(study, name):
+            with replacing(paths[name]) as file:
+                (_write_xlsx if format == "xlsx" else _write_csv)(file, rows)
+            receive_file(study, one_file(paths[name]))  # scores sent out are no news on return
+    return {name: path if path.exists() else None for name, path in paths.items()}
+
+
+def is_header(names: Sequence[str]) -> bool:
+    return {"key", "rater", "score"} <= {*names} and "system" not in names
+
+
+def receive(study: RatingStudy, *paths: PathLike) -> list[Receipt]:
+    """Save the good rows of every sheet. A file that cannot be read stops no other."""
+    receipts: list[Receipt] = []
+
+    @contextmanager
+    def noting_refusal(file: object) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            receipts.append(Receipt(str(file), refusal=str(error)))
+
+    for path in map(absolute, paths):
+        stored, member = on_disk(path)
+        for each in [path] if member else stored:
+            with noting_refusal(each):
+                for file in find_files(each):  # an archive holds several
+                    with noting_refusal(file):
+                        receipts.append(receive_file(study, file))
+    if receipts and all(receipt.refusal for receipt in receipts):
+        raise InputError(" ".join(receipt.refusal for receipt in receipts))
+    return receipts
+
+
+def receive_file(study: RatingStudy, file: File) -> Receipt:
+    receipt = _check(study, legible(file))
+    if receipt.ratings:
+        digest = hashlib.sha256(b"".join(file.blocks())).hexdigest()
+        receipt.known = not study.save_sheet(receipt.ratings, file.name, digest, _saved(file))
+    return receipt
+
+
+def legible(file: File) -> File:
+    """Only a sheet's keys, names and digits are read, so its sentences' encoding is no matter."""
+    return replace(file, errors="replace")
+
+
+def listed(lines: Sequence[int]) -> str:
+    return f"{len(lines)} in all: line {', '.join(map(str, lines[:20]))}" + ", …" * (
+        len(lines) > 20
+    )
+
+
+def _check(study: RatingStudy, file: File) -> Receipt:
+    assigned = set(study.work().select("rater", "key").rows())
+    raters = {rater for rater, _ in assigned}
+    receipt, seen = Receipt(file.name), dict[tuple[str, str], int]()
+    for line, cells in read_sheet(file, is_header, "the columns key, rater and score"):
+        place = (_rater(cells["rater"], raters), cells["key"].strip().lower())
+        text = cells["score"].strip()
+        score = parse_number(text)
+        if place not in assigned:
+            receipt.problems.append((line, "its key and rater are not as they were sent"))
+        elif seen.setdefault(place, line) != line:
+            receipt.problems.append((line, f"it repeats row {seen[place]}"))
+        elif not text:
+            receipt.unscored.append(line)
+        elif score is None or score not in range(HIGHEST + 1):
+            receipt.problems.append((line, f"{text!r} is not a whole number from 0 to {HIGHEST}"))
+        else:
+            receipt.ratings.append((*place, int(score)))
+    if not seen:
+        raise InputError(f"No row of {file} belongs to {study.path}. Is it another study's sheet?")
+    return receipt
+
+
+def _rater(cell: str, raters: set[str]) -> str:
+    """The one rater whom `cell` names, although an old encoding may have lost their accents."""
+    name = cell.strip() and rater_name(cell)
+    pattern = re.escape(name.removeprefix("'")).replace("\ufffd", "[^ -~]")
+    matches = [rater for rater in raters if re.fullmatch(pattern, rater)]
+    return matches[0] if len(matches) == 1 else name
+
+
+def _saved(file: File) -> float:
+    """When the sheet was saved, at the latest. Mail renews a file's time, not a workbook's own."""
+    import openpyxl
+
+    path = Path(file.name)
+    times = [path.stat().st_mtime if path.is_file() else time.time()]
+    if is_workbook(file):
+        workbook = openpyxl.load_workbook(BytesIO(b"".join(file.blocks())), read_only=True)
+        if modified := workbook.properties.modified:
+            # LibreOffice writes the local time and calls it UTC, which can be 12 hours early.
+            times.append(modified.replace(tzinfo=UTC).timestamp() + 12 * 3600)
+    return min(times)
+
+
+def _path(study: RatingStudy, rater: str, format: str) -> Path:
+    safe = re.sub(r"[^\w -]", lambda match: f"%{ord(match[0]):02X}", rater)
+    return study.path.with_name(f"{study.path.stem}-sheets") / f"{safe}.{format}"
+
+
+def _rows(study: RatingStudy, rater: str) -> list[tuple[Any, ...]]:
+    rows = study.blind(rater).with_columns(
+        document="number",
+        sentence=pl.int_range(1, pl.len() + 1).over("number", "version"),
+        translation="hypothesis",
+        rater=pl.lit(rater),
+    )
+    return rows.select(*_COLUMNS).rows()
+
+
+def _write_csv(file: Path, rows: list[tuple[Any, ...]]) -> None:
+    def as_text(cell: object) -> object:
+        return escape_formula(cell, numbers=True) if isinstance(cell, str) else cell
+
+    guide = [[line, *[""] * (len(_COLUMNS) - 1)] for line in _GUIDE]
+    # Without the byte-order mark, Excel does not take the file for UTF-8.
+    with file.open("w", encoding="utf-8-sig", newline="") as stream:
+        csv.writer(stream).writerows([*guide, _COLUMNS, *(map(as_text, row) for row in rows)])
+
+
+def _write_xlsx(file: Path, rows: list[tuple[Any, ...]]) -> None:
+    from openpyxl import Workbook  # slow to import, and rarely needed
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Border, Font, Side
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    workbook = Workbook()
+    sheet, header = workbook.active, len(_GUIDE) + 1
+    for line in _GUIDE:
+        sheet.append([line])
+    sheet.append([*_COLUMNS])
+    for cell, width in zip(sheet[header], _COLUMNS.values(), strict=True):
+        cell.font = Font(bold=True)
+        sheet.column_dimensions[cell.column_letter].width = width
+    for number, row in enumerate(rows, header + 1):
+        for column, value in enumerate(row, 1):
+            cell = sheet.cell(number, column)
+            if isinstance(value, str):
+                cell.value = ILLEGAL_CHARACTERS_RE.sub(" ", value)
+                cell.data_type, cell.number_format = "s", "@"  # or "=1+1" would be a formula
+            else:
+                cell.value = value
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+            if row[2] == 1:  # a document starts
+                cell.border = Border(top=Side("medium"))
+    sheet.freeze_panes = f"A{header + 1}"
+    scores = DataValidation(
+        "whole", "0", str(HIGHEST), showErrorMessage=True, error=f"Give 0 to {HIGHEST}."
+    )
+    scores.add(f"F{header + 1}:F{header + len(rows)}")
+    sheet.add_data_validation(scores)
+    workbook.save(file)

@@ -1,0 +1,95 @@
+"""Source, reference and systems side by side, with pronouns marked and context's help shaded."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import polars as pl
+from markupsafe import Markup
+
+from docxfer.analysis import RunResults
+from docxfer.analysis.estimates import Row
+from docxfer.charts import SYSTEM_COLOURS
+from docxfer.languages import base_language
+from docxfer.metrics.reference_based import PRONOUNS
+from docxfer.report.page import Block, Html, Text, render, show
+
+# Third-person pronouns that are not also articles. A run's contrastive sets add their own.
+_PRONOUNS = {
+    "en": (*PRONOUNS, "it", "its"),
+    "de": ("er", "sie", "es", "ihn", "ihm"),
+    "es": ("él", "ella", "ellos", "ellas"),
+    "fr": ("il", "elle", "ils", "elles"),
+    "it": ("lui", "lei", "esso", "essa"),
+    "pt": ("ele", "ela", "eles", "elas"),
+}
+_WORD = re.compile(r"(\w+)")
+_FULL_SHADE = 2.0  # nats
+
+
+def document(run: RunResults, sentences: pl.DataFrame) -> Block:
+    """Rows of `run.sentences`, to be read."""
+    systems = [system for system in SYSTEM_COLOURS if system in sentences]
+    lines = []
+    for row in sentences.to_dicts():
+        in_source, pronouns = _pronouns(run, row["language"])
+        expected = set(_WORD.findall(row["reference"].lower()))
+        cells = [_marked(row["source"], in_source), _reference(row, pronouns)]
+        cells += [_marked(row[system] or "", pronouns, expected) for system in systems]
+        lines.append(row | {"cells": cells})
+    shaded = sentences["tokens"].is_not_null().any()
+    values = {"lines": lines, "systems": systems, "colours": SYSTEM_COLOURS, "shaded": shaded}
+    table = Html(render("document.html", **values))
+    if run.aligned:
+        return table
+    loose = "Search was unconstrained, so transfer's sentences may not line up with the others."
+    return show(Text(loose, "warning"), table)
+
+
+@lru_cache(maxsize=16)
+def _pronouns(run: RunResults, language: str) -> tuple[set[str], set[str]]:
+    """The words to mark in the source, and in the target."""
+    source, target = (
+        _PRONOUNS.get(base_language(code), ()) for code in run.pair(language).split("→")
+    )
+    expected = run.stored.table("outcomes").filter(language=language)["expected"].drop_nulls()
+    return set(source), {*target, *expected.str.to_lowercase()}
+
+
+def _marked(
+    text: str, pronouns: Collection[str], expected: Collection[str] | None = None
+) -> Markup:
+    """`text` with its pronouns in bold, and underlined too where they are not `expected`."""
+
+    def piece(word: str) -> str:
+        if word.lower() not in pronouns:
+            return word
+        wrong = expected is not None and word.lower() not in expected
+        return Markup("<b><u>{}</u></b>" if wrong else "<b>{}</b>").format(word)
+
+    return Markup().join(map(piece, _WORD.split(text)))
+
+
+def _reference(row: Row, pronouns: set[str]) -> Markup:
+    if row["tokens"] is None:
+        return _marked(row["reference"], pronouns)
+    return _shaded(row["tokens"], row["gains"], pronouns)
+
+
+def _shaded(tokens: Sequence[str], gains: Sequence[float], pronouns: set[str]) -> Markup:
+    words = _WORD.finditer("".join(tokens))
+    bold = {place for word in words if word[0].lower() in pronouns for place in range(*word.span())}
+    pieces, end = [], 0
+    for token, gain in zip(tokens, gains, strict=True):
+        end += len(token)
+        text = token.lstrip()
+        piece = Markup("<b>{}</b>").format(text) if end - 1 in bold else text
+        strength = min(abs(gain) / _FULL_SHADE, 1) * 0.6
+        if strength >= 0.03:
+            colour = "0,158,115" if gain > 0 else "213,94,0"
+            span = Markup(
+                '<span style="background-color:rgba({},{:.2f})" title="{:+.2f} nats">{}</span>'
+            )
+            piece = span.format(colour, strength, gain, piece)
+        pieces += [token.removesuffix(text), piece]
+    return Markup().join(pieces)

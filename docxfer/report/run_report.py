@@ -1,0 +1,246 @@
+"""The report of one run, and the page on its use of context."""
+
+from pathlib import Path
+
+import polars as pl
+
+from docxfer import analysis, charts
+from docxfer.analysis import RunResults, labels
+from docxfer.io.streams import PathLike
+from docxfer.progress import say
+from docxfer.report.answers import answer, cautions, context_check
+from docxfer.report.controls import Explorer
+from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, show
+from docxfer.report.reading_view import document
+from docxfer.report.wording import JOINT_MARKS, figure, listing
+from docxfer.runs.store import StoredRun
+
+CONTEXT_TITLE = "Does the model use its context?"
+PAGE_SENTENCES = 400  # what a run's report holds, over all languages
+
+_INTERVAL = ["value", "low", "high"]
+
+
+def write_report(stored: StoredRun, path: Path, *, cached: bool = True) -> None:
+    """Write a finished run's self-contained HTML report."""
+    run = RunResults(stored)
+    sections = {"Answer": answer(run), "Scores": scores(run)}
+    sections[CONTEXT_TITLE] = check(run)
+    if run.parameters["diagnostics"]:
+        sections["Where context helps"] = details(run)
+    if not analysis.collapse(run).is_empty():
+        sections["The baseline on documents"] = collapse(run)
+    sections |= {"Translations": browser(run, PAGE_SENTENCES), "Training": training(run)}
+    sections["Setup"] = setup(run)
+    page = Page.of(run.title, sections, run.subtitle)
+    page.write(path, cache=stored.workdir / "cache" if cached else None)
+
+
+def locate(run: PathLike) -> None:
+    """Print the path of a run's report, also at the terminal under papermill."""
+    say(f"Report: {StoredRun(Path(run)).report}")
+
+
+def context_sections(run: RunResults) -> dict[str, Block]:
+    return {
+        "The check": show(check(run), cautions(run)),
+        "Where context helps": details(run),
+        "Translations": browser(run),
+    }
+
+
+def scores(run: RunResults) -> Block:
+    groups = {pair: [language] for pair, language in run.scores["pair", "language"].rows()}
+    if len(run.focus) > 1:
+        groups = {f"mean of {', '.join(run.focus)}": run.focus} | groups
+    note = (
+        "The first row holds scores, and the others differences from it, as in Zhang et al.'s "
+        f"Table 3. {JOINT_MARKS} Where search fell back, sentences were translated singly."
+    )
+
+    def view(language: str) -> list[Block]:
+        table = Table(analysis.score_table(run, groups[language]), f"Test scores: {language}", note)
+        rows = run.scores.filter(pl.col("metric").is_in(labels.HEADLINE_METRICS), pair=language)
+        if rows.is_empty():  # a mean over languages has no interval
+            return [table]
+        rows = rows.with_columns(output=pl.format("{}, {} inference", "system", "inference"))
+        chart = charts.intervals(rows, y="output", color="system", panel="measure", rule="chance")
+        return [table, Chart(chart, "Scores with their 95% intervals. A dashed line is chance.")]
+
+    gains = run.comparisons.filter(comparison="gain", inference="document")
+    gains = gains.select(
+        "pair", "metric", "measure", "difference", "low", "high", "p_value", "p_holm", "test", "n"
+    )
+    signatures = run.scores["metric", "signature"].unique(maintain_order=True)
+    return show(
+        Explorer(view, None, "There are no test data.", language=groups),
+        _backtranslators(run),
+        Table(gains, f"Every gain over the {run.rival}, with its test", folded=True),
+        Table(signatures, "Signatures of the metrics", folded=True),
+    )
+
+
+def _backtranslators(run: RunResults) -> str | None:
+    rows = run.stored.table("scores").filter(system="backtranslator", metric="bleu")
+    rows = rows.sort("split").unique("language", keep="last", maintain_order=True)
+    figures = [f"{figure(value)} for {code}" for value, code in rows["value", "language"].rows()]
+    text = "The teachers' documents were back-translated by bilingual models, whose BLEU is"
+    return f"{text} {listing(figures)}." if figures else None
+
+
+def check(run: RunResults) -> Block:
+    if analysis.context_checks(run).is_empty():
+        return context_check(run)
+    rows = analysis.by_context(run)
+    chart = charts.intervals(rows, y="pair", color="context", panel="measure", rule="rule")
+    caption = (
+        "The document model, by where its context comes from, with 95% intervals. Dashed lines "
+        "mark chance, and a CXMI of zero. A model that reads its context loses its advantage when "
+        "the context comes from another document. A gain that survives the swap is "
+        "regularisation. CXMI is the mean rise in the reference's log-probability per token, with "
+        "context against without."
+    )
+    return show(context_check(run), Chart(chart, caption))
+
+
+def details(run: RunResults) -> Block:
+    def view(language: str) -> list[Block]:
+        rows = run.diagnostics.filter(pair=language)
+        further = run.scores.filter(
+            pl.col("metric").is_in(["generative_accuracy", "word_accuracy", "cxmi"]), pair=language
+        )["system", "inference", "metric", "measure", *_INTERVAL]
+        note = "Generative accuracy asks whether the model's own translation has the expected word."
+        blocks = [
+            *_words(run.sentences.filter(pair=language)),
+            *_by_item(run, rows),
+            *_by_place(run, rows["language"][0]),
+        ]
+        return blocks + ([Table(further, "Further measures", note)] if len(further) else [])
+
+    pairs = run.diagnostics["pair"].unique(maintain_order=True)
+    return Explorer(view, None, context_check(run), language=pairs)
+
+
+def _words(sentences: pl.DataFrame) -> list[Block]:
+    words = analysis.helped_words(sentences).filter(pl.col("gain") > 0).head(15).drop("pair")
+    note = (
+        "The mean and the total rise in each reference word's log-probability, in nats, with "
+        "context against without. Only words that occur three times or more are listed."
+    )
+    table = Table(words, "The words that context helps most", note, signed=["gain", "total"])
+    return [table] if len(words) else []
+
+
+def _by_item(run: RunResults, rows: pl.DataFrame) -> list[Block]:
+    outputs = ["transfer document", f"{run.rival} sentence"]
+    rows = rows.filter(pl.format("{} {}", "system", "inference").is_in(outputs))
+    distances = rows.filter(by="distance").sort(pl.col("part").cast(int))
+    pronouns = rows.filter(by="pronoun").sort("n", "part", descending=[True, False])
+    parts = [
+        rows.filter(pl.col("by").is_in(["phenomenon", "category"])).with_columns(items="part"),
+        distances.with_columns(items=pl.format("antecedent {} back", "part")),
+        pronouns.with_columns(items=pl.format("“{}”", "part")),
+    ]
+    if not any(map(len, parts)):
+        return []
+    chart = charts.intervals(
+        pl.concat(parts), y="items", color="system", panel="measure", rule="chance"
+    )
+    caption = (
+        f"Transfer in context, and the {run.rival} without, with 95% intervals. The dashed line "
+        "is chance. A model that always picks one pronoun is right on that one and wrong on the "
+        "others."
+    )
+    heading = Text("By kind of item, distance to the antecedent, and pronoun", "heading")
+    return [heading, Chart(chart, caption)]
+
+
+def _by_place(run: RunResults, language: str) -> list[Block]:
+    rows = analysis.by_position(run, [language])
+    caption = (
+        "The document model within its chunk, less the same model by sentence, with paired 95% "
+        "intervals. A line that falls shows a model that goes astray as the chunk goes on."
+    )
+    chart = Chart(charts.curve(rows, x="place", rule=0), caption)
+    return [Text("By place in the chunk", "heading"), chart] if len(rows) else []
+
+
+def collapse(run: RunResults) -> Block:
+    table = analysis.collapse(run)
+    if table.is_empty():
+        return Text("Only a concatenation run with diagnostics and test documents has this check.")
+    first, last = table.row(0, named=True), table.row(-1, named=True)
+    text = (
+        f"Given {last['D']} sentences at once, and free to stop when it likes, the baseline "
+        f"scores {figure(last['doc_bleu'])} document BLEU, against {figure(first['doc_bleu'])} "
+        f"with {first['D']} at a time. Its output is {last['length_ratio']:.0%} of the "
+        "reference's length."
+    )
+    note = "D is the sentences at once. Means over all languages, as in Zhang et al.'s Table 1."
+    return show(text, Table(table, note=note, digits={"difference": 1}))
+
+
+def browser(run: RunResults, sentences: int | None = None) -> Block:
+    """Every test document, or each language's first, up to about `sentences` in all."""
+    share = max(1, (sentences or len(run.sentences)) // (len(run.languages) if sentences else 1))
+    rows = run.sentences.filter(pl.int_range(pl.len()).over("language") < share)
+    documents = rows.partition_by("pair", "document", as_dict=True)
+    explorer = Explorer(
+        lambda language, **chosen: document(run, documents[language, chosen["document"]]),
+        rows.select(language="pair", document="document"),
+        "This run has no translated test documents.",
+    )
+    cut = f"This page holds each language's first {share} test sentences. context.ipynb has all."
+    return show(explorer, Text(cut, "note") if len(rows) < len(run.sentences) else None)
+
+
+def training(run: RunResults) -> Block:
+    """The data mix that was drawn, and the learning curves."""
+    own = run.mix.filter(system="transfer")
+    if own.is_empty():
+        return Text("The document model drew no samples.")
+    chunks = own.filter(kind="chunk")
+    share, tokens = (int(chunks[n].sum()) / int(own[n].sum()) for n in ("samples", "target_tokens"))
+    asked = labels.schedule_text(run.parameters)
+    text = (
+        f"Of the document model's {own['samples'].sum():,} samples in stage two, {share:.1%} were "
+        f"chunks ({asked}), and they held {tokens:.0%} of its target tokens."
+    )
+    if run.students:
+        text += f" Chunks drawn from students: {chunks.filter(role='student')['samples'].sum():,}."
+    mix = charts.bars(run.mix, x="share", y="pair", color="kind", panel="system")
+    counts = run.mix["system", "pair", "kind", "samples", "target_tokens"]
+    curves = charts.curve(run.curves, x="step", y="loss", color="system", panel="measure", log="y")
+    caption = (
+        "Stage two continues from the baseline. The scale is logarithmic. A curve that still falls "
+        "at its end asks for more steps."
+    )
+    return show(
+        *(text, mix, Table(counts, "Samples by system and language", folded=True)),
+        Chart(curves, caption) if len(run.curves) else None,
+    )
+
+
+def setup(run: RunResults) -> Block:
+    """The data's size, the resolved parameters, and the machine."""
+    info = run.stored.info
+    sizes = run.data.pivot("split", index="pair", values=["sentences", "documents"], separator=", ")
+    note = "A student's training documents, if it has any, are used as single sentences only."
+    dropped = run.stored.table("dropped").filter(pl.col("count") > 0)
+    software = {"device": info["device"], "vocabulary size": info["vocabulary_size"]}
+    timings = pl.DataFrame(
+        {"stage": stage, "seconds": float(seconds), "reused": stage in info["reused"]}
+        for stage, seconds in info["timings"].items()
+    )
+    return show(
+        Table(sizes, "The data", note if run.students else ""),
+        Table(dropped, "Pairs left out, by reason", folded=True) if len(dropped) else None,
+        _values(run.stored.portable_parameters, "Resolved parameters"),
+        _values(software | info["versions"], "Device and libraries"),
+        Table(timings, "Time taken by each stage", digits=1, folded=True),
+    )
+
+
+def _values(values: dict[str, object], caption: str) -> Html:
+    texts = {name: labels.setting_text(value) for name, value in values.items()}
+    return Html(render("values.html", values=texts, caption=caption))

@@ -1,0 +1,152 @@
+"""One more test set for a finished run, which needs nothing but the run's own folder."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from docxfer.corpus import catalog
+from docxfer.corpus.evaluation_sets import EvaluationSet, read_evaluation_set
+from docxfer.corpus.lookup import open_corpus
+from docxfer.corpus.sampling import sample_documents, sample_rows
+from docxfer.errors import DocxferError, ParameterError, StoreError
+from docxfer.io.streams import PathLike
+from docxfer.method.devices import choose_device
+from docxfer.metrics.custom import Metric
+from docxfer.progress import say
+from docxfer.runs.assessment import Assessment, Measured
+from docxfer.runs.cache import Cache, locked
+from docxfer.runs.config import Resolved
+from docxfer.runs.plan import sort_metrics
+from docxfer.runs.predictions import Predictor
+from docxfer.runs.result_tables import measured_tables
+from docxfer.runs.second_core import threads
+from docxfer.runs.store import DOCUMENTS, StoredRun, with_stored_rows, write_run
+from docxfer.runs.systems import parameters_of, system_folder
+from docxfer.runs.texts import stored_training_text, table_digest
+from docxfer.runs.trainer import StoredModel
+
+
+def add_test(
+    run: StoredRun,
+    paths: Sequence[PathLike],
+    *,
+    language: str | None,
+    name: str | None,
+    metrics: Iterable[str | Metric] | str | Metric | None,
+    sample: int | None,
+    device: str,
+) -> EvaluationSet:
+    """Evaluate every system of `run` on the set in `paths`, and add the rows to its tables."""
+    if not (run.path / "translations.parquet").exists():
+        raise StoreError(f"{run.path} is an exported model. Test the run that it came from.")
+    built_in, own = sort_metrics(metrics or ())
+    parameters = _for_testing(run, built_in, device)
+    test = _read(paths, parameters, language, name, sample)
+    _check_name(run, test)
+    cache = Cache(run.workdir / "cache")
+    overlap = _overlap(run, test, cache)
+    measured = _assess(run, test, parameters, own, cache)
+    tables = measured_tables(measured, parameters)
+    about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
+    with locked(run.path, run.path.name):
+        run = StoredRun(run.path)  # as it is now
+        _check_name(run, test)
+        added = run.info.get("added_tests", {})
+        languages = added.get(test.name, {}) | {test.language: about | {"overlap": overlap}}
+        stages = sorted({*run.info.get("stages", ()), *cache.used})
+        info = run.info | {"added_tests": added | {test.name: languages}, "stages": stages}
+        write_run(run.path, info, {})  # first, so that no row is ever taken for the run's own
+        write_run(run.path, info, with_stored_rows(run, tables))
+    return test
+
+
+def _for_testing(run: StoredRun, metrics: list[str], device: str) -> Resolved:
+    """The run's parameters on this machine, without the diagnostics that cost decoding."""
+    stored = parameters_of(run)
+    place = str(choose_device(str(device).lower()))
+    values: dict[str, Any] = {"device": place, "threads": None, "micro_batch_tokens": None}
+    values |= {"metrics": (*stored.metrics, *metrics), "sliding": False, "diagnostics": False}
+    return stored.model_copy(update=values)
+
+
+def _read(
+    paths: Sequence[PathLike],
+    parameters: Resolved,
+    language: str | None,
+    name: str | None,
+    sample: int | None,
+) -> EvaluationSet:
+    if sample is not None and not (isinstance(sample, int) and sample > 0):
+        raise ParameterError(f"sample cannot be {sample!r}. Give a count of items or documents.")
+    pairs = {code: parameters.pair(code) for code in parameters.languages}
+    test = read_evaluation_set(
+        paths, pairs, language=language, name=name, preprocess=parameters.preprocess
+    )
+    for warning in test.warnings:
+        say(f"Warning: {warning}")
+    draw = sample_documents if test.kind == "documents" else sample_rows
+    if sample and len(part := draw(test.table, sample, parameters.corpus_seed)) < len(test.table):
+        test = replace(test, table=part, name=name or f"{test.name} (sample of {sample})")
+    what = "sentences" if test.kind == "documents" else f"{test.kind} items"
+    say(f"Testing on {test.name}: {len(test.table):,} {'-'.join(pairs[test.language])} {what}")
+    return test
+
+
+def _check_name(run: StoredRun, test: EvaluationSet) -> None:
+    """No stored result is ever replaced by that of another text."""
+    added = run.info.get("added_tests", {})
+    own = {DOCUMENTS, *run.table("scores")["test_set"]} - added.keys()
+    before = added.get(test.name, {}).get(test.language)
+    if test.name in own or (before and before["digest"] != table_digest(test.table)):
+        raise ParameterError(
+            f"The run has another test set named {test.name!r}. Give this one its own name."
+        )
+
+
+def _overlap(run: StoredRun, test: EvaluationSet, cache: Cache) -> int | None:
+    fingerprint = run.info["corpus"]["fingerprint"]
+    training = stored_training_text(fingerprint, cache) or _read_again(run, fingerprint)
+    if training is None:
+        say("Overlap with the training data: unknown, since that data is no longer at hand")
+        return None
+    count, unit = test.overlap(training), "sentences" if test.kind == "documents" else "items"
+    say(f"Overlap with the training data: {count:,} of {len(test.table):,} {unit}")
+    return count
+
+
+def _read_again(run: StoredRun, fingerprint: str) -> list[pl.DataFrame] | None:
+    """The training text from the corpus's own files, if they are as they were."""
+    parameters = parameters_of(run)
+    if parameters.corpus.lower() in catalog.names():  # which would be downloaded
+        return None
+    try:
+        source = open_corpus(parameters)
+        if source.fingerprint() != fingerprint:
+            return None
+        languages = source.load().languages.values()
+    except DocxferError:
+        return None
+    return [table for data in languages for table in (data.train, data.monolingual)]
+
+
+def _assess(
+    run: StoredRun, test: EvaluationSet, parameters: Resolved, own: list[Metric], cache: Cache
+) -> Measured:
+    models = {system: StoredModel.at(system_folder(run, system)) for system in parameters.systems}
+    place = parameters.languages.index(test.language)
+    measured, hardware = Measured(), parameters.hardware(parameters.device)
+    for system, model in models.items():
+        say(f"Evaluating {system}")
+        predictor = Predictor(model, place, parameters, hardware, cache)
+        alone = replace(predictor, model=models["baseline"]) if parameters.gates_only else predictor
+        assessment = Assessment(
+            system, predictor, alone, test.language, "test", own, measured, test.name, True
+        )
+        with threads(parameters):
+            if test.kind == "documents":
+                assessment.assess_documents(test.table)
+            else:
+                assessment.assess_items(test.table)
+    return measured

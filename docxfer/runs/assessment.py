@@ -1,0 +1,253 @@
+"""One system's outputs for one test set, measured by every metric that applies."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from docxfer.languages import base_language
+from docxfer.method.settings import Inference
+from docxfer.metrics.custom import Metric
+from docxfer.metrics.discourse import groups, is_generative, measure_hypotheses
+from docxfer.metrics.measurement import Measurement, accuracy, ratio
+from docxfer.metrics.reference_based import by_name, measure
+from docxfer.runs.config import Resolved
+from docxfer.runs.predictions import Predictor, Shown
+from docxfer.runs.store import DOCUMENTS
+
+_ALWAYS = ("bleu", "doc_bleu", "length_ratio")
+_WITHOUT_ALIGNMENT = {name: name for name in ("doc_bleu", "length_ratio")}
+_COLLAPSE_SIZES = (1, 2, 5)  # Zhang et al.'s Table 1
+_CONCATENATED = ("document", "concat")  # the one way of decoding that `constrained` sets free
+_BY_ITEM = ("translations", "set_translations", "outcomes", "context")
+
+
+class Key(NamedTuple):
+    system: str
+    inference: str
+    language: str
+    split: str
+    test_set: str
+    condition: str
+    metric: str
+
+
+@dataclass
+class Measured:
+    """All that a run has measured, and the `rows` of its tables of sentences and items."""
+
+    measurements: dict[Key, Measurement] = field(default_factory=dict)
+    rows: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: {x: [] for x in _BY_ITEM})
+    # By metric, test set and output, since systems may write the very same text.
+    known: dict[tuple[Any, ...], Measurement] = field(default_factory=dict)
+
+    def add(self, other: "Measured") -> None:
+        self.measurements |= other.measurements
+        for name, parts in other.rows.items():
+            self.rows[name] += parts
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Adds its results to `measured`."""
+
+    system: str
+    predictor: Predictor
+    alone: Predictor  # the same system without context, which may be another's very model
+    language: str
+    split: str
+    own_metrics: Sequence[Metric]
+    measured: Measured
+    test_set: str = DOCUMENTS
+    breakdowns: bool = False  # even without the other diagnostics, which cost far more
+
+    def assess_documents(self, table: pl.DataFrame) -> None:
+        parameters = self._parameters
+        inferences = self._translated_under()
+        slides = parameters.sliding and parameters.context != "multi-encoder"
+        if slides and (self.system, self.split) == ("transfer", "test"):
+            inferences.append("sliding")
+        self._translate(table, inferences)
+        if self._diagnoses and self._takes_context:
+            if self.system != "baseline":
+                self._context_gains(table)
+            elif parameters.context == "concat":
+                self._collapse(table)
+
+    def assess_items(self, items: pl.DataFrame) -> None:
+        if is_generative(items):
+            for inference in self._translated_under():
+                self._generate(items, inference, whole=True)
+            return
+        self._contrast(items, "none")
+        if self._takes_context:
+            self._contrast(items, "own")
+            if self._diagnoses:
+                self._contrast(items, "other")
+        # Only the two sides of the gain: translating an item costs far more than scoring it.
+        if self._diagnoses and self.system in ("transfer", reference_system(self._parameters)):
+            self._generate(items, "document" if self.system == "transfer" else "sentence")
+
+    @property
+    def _parameters(self) -> Resolved:
+        return self.predictor.parameters
+
+    @property
+    def _diagnoses(self) -> bool:
+        return self._parameters.diagnostics and self.split == "test"
+
+    @property
+    def _takes_context(self) -> bool:
+        return self.system == "transfer" or self._parameters.context != "multi-encoder"
+
+    def _translated_under(self) -> list[Inference]:
+        # Untrained gates are a reference for the use of context, and no way to translate.
+        in_context = self.system == "transfer" or self._parameters.context == "concat"
+        return ["sentence", "document"] if in_context else ["sentence"]
+
+    def _under(self, inference: Inference) -> Predictor:
+        return self.alone if inference == "sentence" else self.predictor
+
+    def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
+        parameters, bleu, places = self._parameters, {}, None
+        english = base_language(parameters.pair(self.language)[1]) == "en"
+        built_in = [*_ALWAYS, *["pronoun_f1"] * english, *parameters.metrics]
+        metrics = by_name([*built_in, *self.own_metrics])
+        for inference in inferences:
+            aligned = parameters.constrained or (inference, parameters.context) != _CONCATENATED
+            found = self._under(inference).changed(constrained=aligned).translate(table, inference)
+            rows = table.select("document", "position", "source", reference="target").hstack(found)
+            kept = "translations" if self.test_set == DOCUMENTS else "set_translations"
+            self._keep(kept, rows, inference=inference)
+            if not aligned:
+                self._measure(table, found, _WITHOUT_ALIGNMENT, inference)
+                continue
+            bleu[inference] = self._measure(table, found, metrics, inference)["bleu"]
+            if inference != "sentence":
+                rate = ratio(
+                    "fallback_rate",
+                    found["fallback"],
+                    np.ones(len(found)),
+                    table["document"],
+                    scale=100,
+                    signature="unit:sentence|docxfer:1",
+                )
+                self._add(rate, inference)
+            if inference == "document":
+                places = found["chunk_position"]
+        if places is not None and (self._diagnoses or self.breakdowns):
+            for place in places.unique().sort():
+                for inference in inferences[:2]:
+                    part = bleu[inference].select(places == place)
+                    self._add(part, inference, f"position={place}")
+
+    def _measure(
+        self,
+        table: pl.DataFrame,
+        found: pl.DataFrame,
+        metrics: Mapping[str, str | Metric],
+        inference: str,
+        condition: str = "standard",
+    ) -> dict[str, Measurement]:
+        others = pl.col("other_references").fill_null([])
+        references = table.select(pl.concat_list("target", others)).to_series().to_list()
+        output = self.language, self.split, self.test_set, tuple(found["hypothesis"])
+        known = self.measured.known
+        for name, metric in metrics.items():
+            if (name, output) not in known:
+                known[name, output] = measure(
+                    metric,
+                    found["hypothesis"],
+                    references,
+                    language=self._parameters.pair(self.language)[1],
+                    document_ids=table["document"],
+                    sources=table["source"],
+                )
+            self._add(known[name, output], inference, condition)
+        return {name: known[name, output] for name in metrics}
+
+    def _collapse(self, table: pl.DataFrame) -> None:
+        """What a sentence model makes of chunks when nothing keeps it to the right count."""
+        free = self.predictor.changed(constrained=False, min_length_ratio=0.0)
+        for size in _COLLAPSE_SIZES:
+            found = free.changed(doc_sentences=size).translate(table, "document")
+            self._measure(table, found, _WITHOUT_ALIGNMENT, "document", f"unconstrained D={size}")
+
+    def _context_gains(self, table: pl.DataFrame) -> None:
+        alone = self.alone.score_tokens(table, "none")
+        if alone.is_empty():
+            return
+        rows = table.select("document", "position")[alone["row"]].hstack([alone["tokens"]])
+        reach = self._parameters.document_context().preceding
+        conditions: dict[Shown, str] = {"own": "standard", "other": "other_context"}
+        for shown, condition in conditions.items():
+            if (found := self.predictor.score_tokens(table, shown)).is_empty():
+                continue
+            gains = found["scores"] - alone["scores"]
+            cxmi = ratio(
+                "cxmi",
+                gains.list.sum(),
+                gains.list.len(),
+                rows["document"],
+                scale=1,
+                signature=f"unit:nats/token|context:{reach}|docxfer:1",
+            )
+            self._add(cxmi, "document", condition)
+            if shown == "own":
+                self._keep("context", rows.with_columns(gains=gains))
+
+    def _contrast(self, items: pl.DataFrame, shown: Shown) -> None:
+        inference: Inference = "sentence" if shown == "none" else "document"
+        if (margins := self._under(inference).score_items(items, shown)).is_empty():
+            return
+        condition = "other_context" if shown == "other" else "standard"
+        candidates = pl.col("variants").list.len() + 1
+        rows = items.select("item", "expected", "distance", candidates=candidates)
+        rows = rows.with_columns(margin=margins, correct=margins > 0)
+        self._keep("outcomes", rows, inference=inference, condition=condition)
+        documents = items.get_column("document", default=None)
+        right = accuracy("contrastive_accuracy", rows["correct"], "ties:wrong|docxfer:1", documents)
+        self._add_accuracy(right, items, inference, condition, by_group=shown != "other")
+
+    def _generate(self, items: pl.DataFrame, inference: Inference, *, whole: bool = False) -> None:
+        """`whole` keeps the translations and outcomes too, and breaks the result down."""
+        predictor = self._under(inference).changed(constrained=True)
+        hypotheses = predictor.translate_items(items, inference)
+        accuracies = measure_hypotheses(items, hypotheses)
+        for one in accuracies.values():
+            self._add_accuracy(one, items, inference, "standard", by_group=whole)
+        if whole:
+            rows = items.select("source", document="item", reference="target").hstack([hypotheses])
+            self._keep("set_translations", rows, inference=inference)
+            correct = pl.Series("correct", accuracies["generative_accuracy"].statistics[:, 0] > 0)
+            rows = items.select("item", "expected", "distance").hstack([correct])
+            self._keep("outcomes", rows, inference=inference, condition="standard")
+
+    def _add_accuracy(
+        self, one: Measurement, items: pl.DataFrame, inference: str, condition: str, by_group: bool
+    ) -> None:
+        offered = int(items["source_context"].list.len().to_numpy().max())
+        reach = 0 if inference == "sentence" else self._parameters.document_context().preceding
+        one = replace(one, signature=f"context:{min(offered, reach)}|{one.signature}")
+        self._add(one, inference, condition)
+        if by_group and (self._diagnoses or self.breakdowns):
+            for by, group, mask in groups(items):
+                self._add(one.select(mask), inference, f"{by}={group}")
+
+    def _add(self, one: Measurement, inference: str, condition: str = "standard") -> None:
+        place = self.language, self.split, self.test_set
+        self.measured.measurements[Key(self.system, inference, *place, condition, one.metric)] = one
+
+    def _keep(self, table: str, rows: pl.DataFrame, **labels: str) -> None:
+        labels |= {"system": self.system, "language": self.language, "split": self.split}
+        labels |= {"test_set": self.test_set}
+        self.measured.rows[table].append(
+            rows.with_columns(**{x: pl.lit(labels[x]) for x in labels})
+        )
+
+
+def reference_system(parameters: Resolved) -> str:
+    """The system that the gain is measured against."""
+    return "control" if parameters.control else "baseline"

@@ -1,0 +1,204 @@
+"""Stages: pieces of work that are done once, and shared by every run that needs them."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterator, Set
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from docxfer.errors import StoreError
+from docxfer.files import read_versioned, write_versioned, writing
+from docxfer.progress import say
+
+FORMAT_VERSION = 2  # of stage.json
+
+# The version of each kind's method, which is part of its keys. Raise it when a change to the code
+# changes what the stage gives. The corpus has its own, in corpus/lookup.py.
+METHODS = {
+    "vocabulary": 1,
+    "encoding": 1,
+    "stage-one": 1,
+    "backtranslation": 1,
+    "stage-two": 2,
+    "decoding": 1,
+    "scoring": 1,
+}
+
+RECORD = "stage.json"
+CHECKPOINT = "checkpoint.safetensors"  # the one file that outlives an interrupted attempt
+_UNFINISHED = "unfinished"  # the folder of the lists of stages that unfinished runs have used
+
+
+def digest(*inputs: Any) -> str:
+    """A short hash of JSON values and dataclasses. Runs are named by it, so it never changes."""
+    text = json.dumps([1, *inputs], sort_keys=True, default=asdict)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def file_hashes(folder: Path) -> dict[str, str]:
+    """Of each file that a stage made, by name."""
+    hashes = {}
+    for file in sorted(folder.iterdir()):
+        if file.is_file() and file.name not in (RECORD, CHECKPOINT):
+            with file.open("rb") as content:
+                hashes[file.name] = hashlib.file_digest(content, "sha256").hexdigest()
+    return hashes
+
+
+def _lock_of(folder: Path) -> FileLock:
+    return FileLock(folder.with_name(f".{folder.name}.lock"))
+
+
+@contextmanager
+def locked(folder: Path, what: str) -> Iterator[None]:
+    """Keep other processes from making `folder` meanwhile. A killed holder's lock is let go."""
+    lock = _lock_of(folder)
+    with writing(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=5)
+        except Timeout:
+            say(f"Waiting for another process that is making {what}")
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class Stage:
+    kind: str
+    key: str  # the digest of exactly what the stage depends on
+    label: str  # its name in a run's timings
+    cache: "Cache"
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}/{self.key}"
+
+    @property
+    def folder(self) -> Path:
+        return self.cache.folder / self.name
+
+    @property
+    def aside(self) -> Path:
+        """Where the stage is written until it is whole."""
+        return self.folder.with_name(f".{self.key}.partial")
+
+    def make(self, build: Callable[[Path], Any]) -> Any:
+        """Have `build` fill a folder, unless that was done before, and give what it returned."""
+        if self.name not in self.cache.used:
+            self.cache.claim(self.name)
+            if (record := self.read_record()) is None:
+                with locked(self.folder, self.label):
+                    record = self.read_record() or self._build(build)
+            self.cache.used[self.name] = record | {"label": self.label}
+        return self.cache.used[self.name]["result"]
+
+    def status(self) -> str:
+        if self.read_record():
+            return "reused"
+        return "to resume" if (self.aside / CHECKPOINT).exists() else "to do"
+
+    def read_record(self) -> dict[str, Any] | None:
+        """What the stage recorded, if it is there and each of its files is as it was written."""
+        try:
+            record = read_versioned(self.folder / RECORD, FORMAT_VERSION)
+            whole = record["files"].items() <= file_hashes(self.folder).items()
+        except (StoreError, OSError, KeyError):
+            return None
+        return record if whole else None
+
+    def _build(self, build: Callable[[Path], Any]) -> dict[str, Any]:
+        started = time.monotonic()
+        with writing(self.folder):
+            if self.folder.exists():
+                say(f"The cached {self.label} is damaged or outdated, and is made again")
+                _remove(self.folder)
+            self.aside.mkdir(exist_ok=True)
+            for leftover in set(self.aside.iterdir()) - {self.aside / CHECKPOINT}:
+                _remove(leftover)
+            result = build(self.aside)
+            record = {
+                "maker": self.cache.maker,
+                "seconds": time.monotonic() - started,
+                "files": file_hashes(self.aside),
+                "result": result,
+            }
+            write_versioned(self.aside / RECORD, FORMAT_VERSION, record)
+            self.aside.rename(self.folder)
+            (self.folder / CHECKPOINT).unlink(missing_ok=True)
+        return read_versioned(self.folder / RECORD, FORMAT_VERSION)
+
+
+@dataclass(frozen=True, eq=False)
+class Cache:
+    folder: Path
+    run: str | None = None  # the unfinished run that it serves, whose stages are not to be pruned
+    maker: str = field(default_factory=lambda: uuid4().hex)  # tells this run's stages from others'
+    used: dict[str, dict[str, Any]] = field(default_factory=dict)  # records, by the stage's name
+
+    def stage(self, kind: str, *inputs: Any, label: str | None = None) -> Stage:
+        return Stage(kind, digest(kind, METHODS[kind], *inputs), label or kind, self)
+
+    def timings(self) -> dict[str, float]:
+        """The seconds that the stages used so far took when they were made, by label."""
+        totals: dict[str, float] = {}
+        for record in self.used.values():
+            totals[record["label"]] = round(totals.get(record["label"], 0) + record["seconds"], 2)
+        return totals
+
+    def made(self) -> set[str]:
+        """The labels of the stages that were not there before."""
+        return {record["label"] for record in self.used.values() if record["maker"] == self.maker}
+
+    def claim(self, stage: str) -> None:
+        if self.run:
+            file = self.folder / _UNFINISHED / self.run
+            with writing(file):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with file.open("a", encoding="utf-8") as claims:
+                    claims.write(f"\n{stage}")
+
+    def claimed(self, run: str = "*") -> set[str]:
+        """The stages that an unfinished run has used, in any process; or those of all."""
+        files = (self.folder / _UNFINISHED).glob(run)
+        return {name for file in files for name in file.read_text("utf-8", "replace").split()}
+
+    def release(self) -> None:
+        """Once the run is stored, with its own list of stages."""
+        if self.run:
+            (self.folder / _UNFINISHED / self.run).unlink(missing_ok=True)
+
+    def unneeded(self, needed: Set[str]) -> list[Path]:
+        """The finished stages that are not `needed`, and that no unfinished run has used."""
+        kept = needed | self.claimed()
+        folders = (file.parent for file in sorted(self.folder.glob(f"[!.]*/[!.]*/{RECORD}")))
+        return [one for one in folders if f"{one.parent.name}/{one.name}" not in kept]
+
+    def delete(self, folder: Path) -> bool:
+        """Remove an unneeded stage, unless a run has taken it up meanwhile."""
+        try:
+            with _lock_of(folder).acquire(timeout=0):
+                if f"{folder.parent.name}/{folder.name}" in self.claimed():
+                    return False
+                with writing(folder):
+                    _remove(folder)
+        except Timeout:
+            return False
+        return True
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

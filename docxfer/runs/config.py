@@ -1,0 +1,381 @@
+"""Every parameter of a run, with its default and the stages that it affects.
+
+`None` stands for a value that follows from the others, from the model's preset or from the corpus.
+docs/parameters.md says what each one means.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from docxfer.languages import canonical
+from docxfer.method.settings import (
+    Architecture,
+    Context,
+    ContextKind,
+    Decay,
+    Hardware,
+    Precision,
+    Search,
+    Training,
+)
+from docxfer.validation import Languages, Names, Settings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Ratio = Annotated[float, Field(ge=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Affects(Flag):
+    """What a parameter can change. A stage's key holds the parameters that declare that stage,
+    and the keys or the content of the stages before it."""
+
+    CORPUS = auto()
+    VOCABULARY = auto()
+    SHAPE = auto()  # of the model, even of one that stage one does not train
+    STAGE_ONE = auto()
+    STAGE_TWO = auto()
+    SEARCH = auto()  # all decoding
+    CHUNK_SEARCH = auto()  # decoding in context
+    CONTEXT = auto()  # whatever is trained, decoded or scored in context
+    NAME = auto()  # no stage, but it sets a run apart
+    ROWS = auto()  # only adds rows to a run's results
+    NOTHING = auto()  # how and where the work is done
+
+
+_TRAINING = Affects.STAGE_ONE | Affects.STAGE_TWO
+
+
+@dataclass(frozen=True)
+class Preset:
+    """What `model` chooses. `defaults` fills the parameters of those names."""
+
+    heads: int
+    pre_norm: bool
+    decay: Decay
+    defaults: dict[str, Any]
+
+
+def _preset(heads: int, pre_norm: bool, decay: Decay, **defaults: Any) -> Preset:
+    return Preset(heads, pre_norm, decay, defaults)
+
+
+PRESETS = {
+    "tiny": _preset(
+        4,
+        True,
+        "linear",
+        layers=2,
+        width=64,
+        vocab_size=2000,
+        pretrain_steps=1400,
+        finetune_steps=800,
+        batch_size=48,
+        learning_rate=8e-3,
+        warmup_steps=100,
+        dropout=0.0,
+        attention_dropout=0.0,
+    ),
+    "small": _preset(
+        4,
+        True,
+        "linear",
+        layers=3,
+        width=256,
+        vocab_size=8000,
+        pretrain_steps=20_000,
+        finetune_steps=2000,
+        batch_size=256,
+        learning_rate=1.5e-3,
+        warmup_steps=1000,
+        dropout=0.1,
+        attention_dropout=0.0,
+    ),
+    "base": _preset(
+        8,
+        False,
+        "inverse-sqrt",
+        layers=6,
+        width=512,
+        vocab_size=32_000,
+        pretrain_steps=100_000,
+        finetune_steps=20_000,
+        batch_size=1280,
+        learning_rate=7e-4,
+        warmup_steps=4000,
+        dropout=0.5,
+        attention_dropout=0.2,
+    ),
+}
+PRETRAINED = _preset(
+    0,
+    True,
+    "linear",
+    pretrain_steps=0,
+    finetune_steps=1000,
+    batch_size=32,
+    learning_rate=2e-4,
+    warmup_steps=100,
+    dropout=0.1,
+    attention_dropout=0.0,
+)
+
+
+class Parameters(Settings):
+    """What the notebook, the YAML files, `docxfer run` and `docxfer.run` take."""
+
+    # The study
+    corpus: Annotated[str, Affects.CORPUS] = "stories"
+    languages: Annotated[Languages | None, Affects.CORPUS] = None
+    direction: Annotated[str, Affects.CORPUS] = "en-xx"
+    setting: Annotated[Literal["N21", "12N", "custom", "supervised"], Affects.NAME] = "N21"
+    students: Annotated[Languages | None, Affects.STAGE_TWO] = None
+    teachers: Annotated[Languages | None, Affects.STAGE_TWO] = None
+    p: Annotated[Share | None, Affects.STAGE_TWO] = None
+    documents: Annotated[Literal["genuine", "backtranslated"], Affects.STAGE_TWO] = "genuine"
+    context: Annotated[ContextKind, Affects.CONTEXT] = "concat"
+    gates_only: Annotated[bool, Affects.STAGE_TWO] = False
+    focus: Annotated[Ratio, Affects.STAGE_TWO] = 0.0
+    doc_sentences: Annotated[Count, Affects.CONTEXT] = 5
+    context_sentences: Annotated[Count, Affects.CONTEXT] = 3
+    control: Annotated[bool, Affects.NAME] = True
+    recipe: Annotated[str | None, Affects.STAGE_TWO] = None
+    seed: Annotated[Seed, _TRAINING] = 1
+
+    # The corpus
+    dev_documents: Annotated[Count | None, Affects.CORPUS] = None
+    test_documents: Annotated[Count | None, Affects.CORPUS] = None
+    contrastive_items: Annotated[Count | None, Affects.CORPUS] = None
+    monolingual_share: Annotated[Rate, Affects.CORPUS] = 0.0
+    multi_clause_share: Annotated[Share, Affects.CORPUS] = 0.7
+    preprocess: Annotated[Names, Affects.CORPUS] = ()
+    corpus_seed: Annotated[Seed, Affects.CORPUS] = 1
+    downloads: Annotated[str | None, Affects.NOTHING] = None
+
+    # The model and its training
+    model: Annotated[str, Affects.SHAPE] = "tiny"
+    layers: Annotated[Count | None, Affects.SHAPE] = None
+    width: Annotated[Count | None, Affects.SHAPE] = None
+    vocab_size: Annotated[Count | None, Affects.VOCABULARY] = None
+    pretrain_steps: Annotated[Whole | None, Affects.STAGE_ONE] = None
+    finetune_steps: Annotated[Count | None, Affects.STAGE_TWO] = None
+    batch_size: Annotated[Count | None, _TRAINING] = None
+    batch_tokens: Annotated[Count | None, _TRAINING] = None
+    learning_rate: Annotated[Positive | None, Affects.STAGE_ONE] = None
+    finetune_learning_rate: Annotated[Positive | None, Affects.STAGE_TWO] = None
+    warmup_steps: Annotated[Whole | None, _TRAINING] = None
+    dropout: Annotated[Rate | None, Affects.SHAPE] = None
+    attention_dropout: Annotated[Rate | None, Affects.SHAPE] = None
+    label_smoothing: Annotated[Rate, _TRAINING] = 0.1
+    max_sentence_tokens: Annotated[Count, _TRAINING] = 100
+    max_chunk_tokens: Annotated[Count, Affects.CONTEXT] = 512
+    checkpoint_steps: Annotated[Count | None, _TRAINING] = None
+    average_checkpoints: Annotated[Count, _TRAINING] = 5
+    precision: Annotated[Precision, _TRAINING] = "auto"
+
+    # The search and the scores
+    beam: Annotated[Count, Affects.SEARCH] = 4
+    length_penalty: Annotated[Ratio, Affects.SEARCH] = 0.6
+    min_length_ratio: Annotated[Ratio, Affects.CHUNK_SEARCH] = 0.0
+    max_length_ratio: Annotated[Positive, Affects.SEARCH] = 2.0
+    constrained: Annotated[bool, Affects.CHUNK_SEARCH] = True
+    fast: Annotated[bool, Affects.SEARCH] = False
+    metrics: Annotated[Names, Affects.ROWS] = ("bleu_uncased", "chrf")
+    sliding: Annotated[bool, Affects.ROWS] = True
+    diagnostics: Annotated[bool, Affects.ROWS] = True
+
+    # The machine
+    device: Annotated[str, Affects.NOTHING] = "auto"
+    threads: Annotated[Count | None, Affects.NOTHING] = None
+    micro_batch_tokens: Annotated[Count | None, Affects.NOTHING] = None
+    compile: Annotated[bool, Affects.NOTHING] = False
+    workdir: Annotated[str, Affects.NOTHING] = "."
+
+    @field_validator("direction")
+    @classmethod
+    def _check_direction(cls, direction: str) -> str:
+        match = re.fullmatch(r"xx-(.+)|(.+)-xx", direction.strip().lower())
+        if not match or "xx" in match.groups():
+            raise ValueError(f"{direction!r} should be a pivot and xx, as in 'en-xx' or 'xx-en'.")
+        return f"xx-{canonical(match[1])}" if match[1] else f"{canonical(match[2])}-xx"
+
+    @field_validator("model")
+    @classmethod
+    def _fold_preset(cls, model: str) -> str:
+        return model.lower() if model.lower() in PRESETS else model
+
+    @field_validator("device", "metrics")
+    @classmethod
+    def _fold(cls, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
+        return value.lower() if isinstance(value, str) else tuple(map(str.lower, value))
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.batch_size and self.batch_tokens:
+            raise ValueError("Give batch_size or batch_tokens, not both.")
+        if self.min_length_ratio >= self.max_length_ratio:
+            raise ValueError("min_length_ratio must be below max_length_ratio.")
+        if self.gates_only and (self.context != "anchored" or self.doc_sentences == 1):
+            raise ValueError("gates_only needs context 'anchored', and doc_sentences above 1.")
+        if self.gates_only and self.p not in (None, 1):
+            raise ValueError("gates_only learns from documents alone, so p is 1. Leave p out.")
+        if self.focus and self.context != "anchored":
+            raise ValueError("focus needs context 'anchored'.")
+        if self.pretrained:
+            return self
+        if self.pretrain_steps == 0:
+            raise ValueError(f"pretrain_steps cannot be 0: model {self.model!r} starts untrained.")
+        if self.width and self.width % (2 * self.preset.heads):
+            raise ValueError(f"width must be a multiple of {2 * self.preset.heads}.")
+        return self
+
+    @classmethod
+    def names(cls, stages: Affects) -> set[str]:
+        """The parameters that declare any of `stages`."""
+        return {name for name, declared in _DECLARED.items() if declared & stages}
+
+    def affecting(self, stages: Affects) -> dict[str, Any]:
+        """The values that `stages` depend on."""
+        unread = "doc_sentences" if self.context == "multi-encoder" else "context_sentences"
+        return self.model_dump(mode="json", include=self.names(stages) - {unread})
+
+    @property
+    def pivot(self) -> str:
+        return self.direction.removeprefix("xx-").removesuffix("-xx")
+
+    @property
+    def into_pivot(self) -> bool:
+        return self.direction.startswith("xx-")
+
+    def pair(self, language: str) -> tuple[str, str]:
+        """The source and the target language when `language` is the one beside the pivot."""
+        return (language, self.pivot) if self.into_pivot else (self.pivot, language)
+
+    @property
+    def pretrained(self) -> bool:
+        return self.model not in PRESETS
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS.get(self.model, PRETRAINED)
+
+    def with_defaults(self) -> "Resolved":
+        """The same parameters, with what follows from the setting and the preset filled in."""
+        values = self.model_dump(exclude_none=True)
+        documents_only = self.setting == "supervised" or self.gates_only
+        defaults = self.preset.defaults | {"p": 1.0 if documents_only else 0.3}
+        if self.batch_tokens:
+            del defaults["batch_size"]
+        values = defaults | values
+        rate, steps = values["learning_rate"], values["pretrain_steps"]
+        if self.preset.decay == "inverse-sqrt":  # stage two starts where stage one ended
+            rate *= (max(min(values["warmup_steps"], steps // 2), 1) / steps) ** 0.5
+        return Resolved.parse({"finetune_learning_rate": rate} | values)
+
+    def also_measuring(self, other: Mapping[str, Any]) -> Self:
+        """The same run, with all the `ADDITIONS` that it or `other` asks for."""
+        both = {name: other[name] or getattr(self, name) for name in ("sliding", "diagnostics")}
+        both["metrics"] = tuple(dict.fromkeys([*other["metrics"], *self.metrics]))
+        return self.model_copy(update=both)
+
+    def document_context(self) -> Context:
+        multi_encoder = self.context == "multi-encoder"
+        sentences = self.context_sentences if multi_encoder else self.doc_sentences
+        return Context(sentences, self.max_chunk_tokens, self.context)
+
+    def search(self) -> Search:
+        return Search(
+            beam=self.beam,
+            length_penalty=self.length_penalty,
+            min_length_ratio=self.min_length_ratio,
+            max_length_ratio=self.max_length_ratio,
+            constrained=self.constrained,
+            fast=self.fast,
+        )
+
+    def hardware(self, device: str) -> Hardware:
+        tokens = self.micro_batch_tokens or (131_072 if "cuda" in device else 4096)
+        return Hardware(device, tokens, self.compile)
+
+
+class Resolved(Parameters):
+    """Parameters with their defaults filled in. The roles stay empty until a corpus gives them."""
+
+    languages: Languages = ()
+    students: Languages = ()
+    teachers: Languages = ()
+    p: Share
+    pretrain_steps: Whole
+    finetune_steps: Count
+    learning_rate: Positive
+    finetune_learning_rate: Positive
+    warmup_steps: Whole
+    dropout: Rate
+    attention_dropout: Rate
+
+    def chosen(self) -> dict[str, Any]:
+        """Without the values that follow from others, so that they follow a change of those."""
+        values = self.model_dump(mode="json")
+        for name in (*self.preset.defaults, "p", "finetune_learning_rate"):
+            if Parameters.parse(values | {name: None}).with_defaults() == self:
+                values[name] = None
+        return values
+
+    @property
+    def systems(self) -> tuple[str, ...]:
+        return ("baseline", "control", "transfer") if self.control else ("baseline", "transfer")
+
+    @property
+    def backtranslated(self) -> tuple[str, ...]:
+        """The teachers whose documents are back-translated."""
+        return self.teachers if self.documents == "backtranslated" else ()
+
+    def architecture(self, vocab_size: int, languages: int) -> Architecture:
+        """Of a preset. A pretrained model brings its own."""
+        assert self.layers is not None
+        assert self.width is not None
+        return Architecture(
+            vocab_size=vocab_size,
+            languages=languages,
+            layers=self.layers,
+            width=self.width,
+            heads=self.preset.heads,
+            pre_norm=self.preset.pre_norm,
+            dropout=self.dropout,
+            attention_dropout=self.attention_dropout,
+        )
+
+    def training(self, stage: Literal[1, 2]) -> Training:
+        first = stage == 1
+        steps = self.pretrain_steps if first else self.finetune_steps
+        return Training(
+            steps=steps,
+            learning_rate=self.learning_rate if first else self.finetune_learning_rate,
+            warmup_steps=min(self.warmup_steps, steps // 2 if first else steps // 10),
+            decay=self.preset.decay,
+            earlier_steps=0 if first else self.pretrain_steps,
+            label_smoothing=self.label_smoothing,
+            checkpoint_steps=self.checkpoint_steps or min(max(steps // 20, 5), 1000),
+            average_checkpoints=self.average_checkpoints,
+            precision=self.precision,
+            seed=self.seed,
+            gates_only=self.gates_only and not first,
+            focus=0.0 if first else self.focus,
+        )
+
+
+# A parameter that declares nothing fails here, on import.
+_DECLARED = {
+    name: next(one for one in field.metadata if isinstance(one, Affects))
+    for name, field in Parameters.model_fields.items()
+}
+MACHINE, ADDITIONS = Parameters.names(Affects.NOTHING), Parameters.names(Affects.ROWS)
+PLACES = {"workdir", "downloads"}  # folders of the user's machine

@@ -1,0 +1,176 @@
+"""The decoding and scoring stages: what one system makes of one language's test data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from docxfer.method.batches.passages import Passages, other_documents
+from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
+from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.scoring import candidate_scores, token_scores
+from docxfer.method.settings import Context, Hardware, Inference
+from docxfer.method.system import System
+from docxfer.metrics.discourse import margins
+from docxfer.runs.cache import Cache, Stage
+from docxfer.runs.config import Affects, Resolved
+from docxfer.runs.store import read_table, write_table
+from docxfer.runs.texts import follows, table_digest
+from docxfer.runs.trainer import StoredModel
+
+Shown = Literal["none", "own", "other"]  # whose context a sentence is given
+
+
+@dataclass(frozen=True)
+class Predictor:
+    model: StoredModel
+    language: int
+    parameters: Resolved
+    hardware: Hardware
+    cache: Cache
+
+    def changed(self, **values: Any) -> "Predictor":
+        return replace(self, parameters=self.parameters.model_copy(update=values))
+
+    def decoding_stage(self, inference: Inference, *inputs: Any) -> Stage:
+        more = Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
+        return self._stage("decoding", Affects.SEARCH | more, inference, *inputs)
+
+    def scoring_stage(self, in_context: bool, *inputs: Any) -> Stage:
+        return self._stage("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)
+
+    def translate_sentences(self, texts: pl.Series) -> pl.Series:
+        alone = np.zeros(len(texts), bool)
+        found = self._decoder().translate(self._encode(texts), alone, "sentence", self._context)
+        return pl.Series(found.texts)
+
+    def translate(self, table: pl.DataFrame, inference: Inference) -> pl.DataFrame:
+        """`hypothesis`, `chunk_position` and `fallback` for each row of a corpus table."""
+
+        def compute() -> pl.DataFrame:
+            found = self._decoder().translate(
+                self._encode(table["source"]), follows(table), inference, self._context
+            )
+            return pl.DataFrame(
+                {
+                    "hypothesis": found.texts,
+                    "chunk_position": found.chunk_positions,
+                    "fallback": found.fallbacks,
+                }
+            )
+
+        return _kept(self.decoding_stage(inference, table_digest(table)), compute)
+
+    def translate_items(self, items: pl.DataFrame, inference: Inference) -> pl.Series:
+        """Each item's last sentence, translated together with its source context or alone."""
+
+        def compute() -> pl.DataFrame:
+            texts = items.select(pl.concat_list("source_context", "source")).to_series()
+            source, lengths = self._encode(texts.explode()), texts.list.len().to_numpy().astype(int)
+            passages = Passages.within(source, source, ranges(0, lengths) > 0, self._context)
+            passages = passages.take(offsets_of(lengths)[1:] - 1)
+            passages = passages.without_context() if inference == "sentence" else passages
+            sizes = passages.context_sizes + 1
+            together = replace(self._context, sentences=int(sizes.max()))
+            found = self._decoder().translate(
+                source.take(passages.window_rows()), ranges(0, sizes) > 0, inference, together
+            )
+            return pl.DataFrame({"hypothesis": found.texts})[offsets_of(sizes)[1:] - 1]
+
+        stage = self.decoding_stage(inference, "items", table_digest(items))
+        return _kept(stage, compute)["hypothesis"]
+
+    def score_items(self, items: pl.DataFrame, shown: Shown) -> pl.Series:
+        """By how much each item's reference beats its best variant. Empty if it cannot be told."""
+
+        def compute() -> pl.DataFrame:
+            passages, candidates = self._candidates(items, shown)
+            if passages is None:
+                return pl.DataFrame(schema={"margin": pl.Float64})
+            system = self._system()
+            symbols, budget = system.vocabulary.symbols, self.hardware.micro_batch_tokens
+            samples, _ = passages.samples(self.language, symbols, self._context.kind)
+            scores = candidate_scores(system.model, samples, candidates, symbols, budget)
+            return pl.DataFrame({"margin": margins(scores, candidates)})
+
+        stage = self.scoring_stage(shown != "none", shown, table_digest(items))
+        return _kept(stage, compute)["margin"]
+
+    def score_tokens(self, table: pl.DataFrame, shown: Shown) -> pl.DataFrame:
+        """The log-probabilities, as `scores`, of the reference of each `row` that has context.
+
+        Without context it gives the `tokens` too. It is empty where there is no other document.
+        """
+
+        def compute() -> pl.DataFrame:
+            system, budget = self._system(), self.hardware.micro_batch_tokens
+            symbols = system.vocabulary.symbols
+            source = self._encode(table["source"])
+            target = self._encode(table["target"], target=True)
+            passages = Passages.within(source, target, follows(table), self._context)
+            passages = passages.take(passages.context_sizes > 0)
+            documents = table["document"].rle_id().to_numpy()[passages.rows]
+            if (chosen := _showing(passages, shown, documents)) is None or not len(chosen.rows):
+                return pl.DataFrame(schema={"row": pl.Int64})
+            samples, skip = chosen.samples(self.language, symbols, self._context.kind)
+            scores = token_scores(system.model, samples, symbols, budget, skip=skip).tolist()
+            found = {"row": chosen.rows, "scores": pl.Series(scores, dtype=pl.List(pl.Float32))}
+            if shown == "none":
+                pieces = system.vocabulary.pieces
+                found["tokens"] = [[*pieces(target[row].tolist()), ""] for row in chosen.rows]
+            return pl.DataFrame(found)
+
+        # Even without context, since that chooses the rows.
+        return _kept(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
+
+    @property
+    def _context(self) -> Context:
+        return self.parameters.document_context()
+
+    def _stage(self, kind: str, affects: Affects, *inputs: Any) -> Stage:
+        values = self.parameters.affecting(affects)
+        return self.cache.stage(kind, self.model.digest, self.language, values, inputs)
+
+    def _system(self) -> System:
+        return self.model.shared(self.hardware.device)
+
+    def _decoder(self) -> Decoder:
+        search, budget = self.parameters.search(), self.hardware.micro_batch_tokens
+        return Decoder(self._system(), self.language, search, budget)
+
+    def _encode(self, texts: pl.Series, *, target: bool = False) -> Ragged:
+        return self._system().vocabulary.encode(texts.to_list(), target=target)
+
+    def _candidates(self, items: pl.DataFrame, shown: Shown) -> tuple[Passages | None, Array]:
+        """One passage for each candidate, the reference first, and each item's number of them."""
+        candidates = items["variants"].list.len().to_numpy().astype(np.int64) + 1
+        sizes = items["source_context"].list.len().to_numpy().astype(np.int64)
+        rows = items.select(
+            pl.concat_list(
+                "source_context", pl.col("source").repeat_by(pl.Series(candidates))
+            ).alias("source"),
+            pl.concat_list("target_context", "target", "variants").alias("target"),
+        ).explode("source", "target")
+        source, target = self._encode(rows["source"]), self._encode(rows["target"], target=True)
+        references = offsets_of(sizes + candidates)[:-1] + sizes
+        within = Passages.within(source, target, ranges(0, sizes + candidates) > 0, self._context)
+        contexts = items["source_context"].list.join("\n").rank("dense").to_numpy()
+        if (passages := _showing(within.take(references), shown, contexts)) is None:
+            return None, candidates
+        passages = passages.take(np.repeat(np.arange(len(items)), candidates))
+        return replace(passages, rows=ranges(references, candidates)), candidates
+
+
+def _showing(passages: Passages, shown: Shown, documents: Array) -> Passages | None:
+    """With that context. None if another document's is asked for, and there is only one."""
+    if shown != "other":
+        return passages.without_context() if shown == "none" else passages
+    donors = other_documents(documents, seed=0)
+    return None if donors is None else passages.with_context_of(donors)
+
+
+def _kept(stage: Stage, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    stage.make(lambda folder: write_table(compute(), folder / "table.parquet"))
+    return read_table(stage.folder / "table.parquet")

@@ -1,0 +1,115 @@
+"""A run's tables, from what was measured and what training recorded."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+
+from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.significance import holm, paired
+from docxfer.runs.assessment import Key, Measured, reference_system
+from docxfer.runs.config import Resolved
+from docxfer.runs.store import TABLES, typed
+from docxfer.runs.texts import StoredCorpus
+
+Row = dict[str, Any]
+Records = Mapping[str, Mapping[str, Any]]  # each system's training record
+
+
+def measured_tables(measured: Measured, parameters: Resolved) -> dict[str, pl.DataFrame]:
+    rows: dict[str, Iterable[Row]] = {
+        "scores": (
+            key._asdict() | asdict(one.score()) for key, one in measured.measurements.items()
+        ),
+        "comparisons": _comparisons(measured.measurements, reference_system(parameters)),
+    }
+    by_item = {name: typed(name, parts) for name, parts in measured.rows.items()}
+    return _built(rows, parameters) | by_item
+
+
+def training_tables(
+    records: Records, corpus: StoredCorpus, parameters: Resolved
+) -> dict[str, pl.DataFrame]:
+    codes = list(corpus.languages)
+    rows: dict[str, Iterable[Row]] = {
+        "curves": (
+            {"system": system, "step": step, "measure": measure, "loss": loss}
+            for system, record in records.items()
+            for step, measure, loss in record["losses"]
+        ),
+        "mix": (
+            pool | {"system": system, "language": codes[pool["language"]]}
+            for system, record in records.items()
+            for pool in record["pools"]
+            if pool["samples"]
+        ),
+        "dropped": _dropped(corpus, records),
+    }
+    return _built(rows, parameters) | {"data": corpus.count(parameters.teachers)}
+
+
+def _built(rows: Mapping[str, Iterable[Row]], parameters: Resolved) -> dict[str, pl.DataFrame]:
+    teaches = pl.col("language").is_in(parameters.teachers)
+    role = pl.when(teaches).then(pl.lit("teacher")).otherwise(pl.lit("student"))
+    built = {name: pl.DataFrame(list(one), TABLES[name]) for name, one in rows.items()}
+    return {
+        name: one.with_columns(role=role) if "role" in one.columns else one
+        for name, one in built.items()
+    }
+
+
+def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> list[Row]:
+    families: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for key, measurement in measurements.items():
+        for name, system, inference in _opponents(key, reference):
+            if (
+                other := measurements.get(key._replace(system=system, inference=inference))
+            ) is None:
+                continue
+            result = paired(other, measurement, "sign" if name == "sign_test" else "bootstrap")
+            against = {"comparison": name, "against": system, "against_inference": inference}
+            families[name, key.split].append(key._asdict() | against | asdict(result))
+    return [
+        row | {"p_holm": None if row["p_value"] is None else adjusted}
+        for family in families.values()
+        for row, adjusted in zip(
+            family, holm(row["p_value"] for row in family).tolist(), strict=True
+        )
+    ]
+
+
+def _opponents(key: Key, reference: str) -> Iterator[tuple[str, str, str]]:
+    """Each comparison that a result enters: its name, and the other system and inference."""
+    if key.condition != "standard":
+        return
+    if key.system == "transfer" and key.inference != "sentence":
+        yield "gain", reference, "sentence"
+    if (key.system, key.inference) == ("transfer", "document"):
+        if key.metric == "contrastive_accuracy":
+            yield "same_context", reference, "document"
+        if key.metric == "bleu_uncased":
+            yield "sign_test", "baseline", "sentence"
+    if (key.system, key.inference) != ("baseline", "sentence"):
+        yield "over_baseline", "baseline", "sentence"
+    if key.inference == "document":
+        yield "over_sentence", key.system, "sentence"
+
+
+def _dropped(corpus: StoredCorpus, records: Records) -> Iterator[Row]:
+    codes = list(corpus.languages)
+    for code, data in corpus.languages.items():
+        for reason, count in data.dropped.items():
+            yield {"language": code, "reason": reason, "count": count}
+    for system, kind, limit in (
+        ("baseline", "sentence", "max_sentence_tokens"),
+        ("transfer", "chunk", "max_chunk_tokens"),
+    ):
+        for pool in records[system]["pools"]:
+            if pool["kind"] == kind and pool["too_long"]:
+                yield {
+                    "language": codes[pool["language"]],
+                    "reason": f"longer than {limit}",
+                    "count": pool["too_long"],
+                }

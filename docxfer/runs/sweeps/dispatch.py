@@ -1,0 +1,96 @@
+"""Handing a sweep's runs to its workers, and keeping what became of each."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence, Set
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from docxfer.errors import InputError
+from docxfer.files import from_root, study_root, writing
+from docxfer.runs.sweeps.estimate import Piece, pieces
+from docxfer.runs.sweeps.grid import Point
+from docxfer.runs.sweeps.workers import Job, Workers
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: str
+    status: Literal["done", "failed", "finished before", "to do"]
+    seconds: float = 0.0  # spent in this sweep
+    cause: str | None = None
+    log: Path | None = None
+
+
+@dataclass(frozen=True)
+class _Started:
+    point: Point
+    work: Set[Piece]
+    job: Job
+    worker: int
+    time: float
+
+
+def dispatch(
+    points: Sequence[Point], workers: Workers, name: str, done: Set[Piece] = frozenset()
+) -> Iterator[Outcome]:
+    """Do every run, and give each outcome as it comes. `done` is work that the cache holds.
+
+    A free worker takes the first run that needs nothing which another is still making. Failing
+    that, it takes the first, whose own stages can start as soon as the shared one is there.
+    """
+    waiting = [(point, pieces(point.plan.parameters).keys()) for point in points]
+    running: dict[Future[int], _Started] = {}
+    while waiting or running:
+        free = set(range(workers.count)) - {one.worker for one in running.values()}
+        if waiting and free:
+            busy = {piece for one in running.values() for piece in one.work if piece not in done}
+            clear = (place for place, (_, work) in enumerate(waiting) if busy.isdisjoint(work))
+            point, work = waiting.pop(next(clear, 0))
+            started = _Started(point, work, _job(point, name), min(free), time.monotonic())
+            running[workers.submit(started.job, started.worker)] = started
+            continue
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            started = running.pop(future)
+            run, seconds = started.point.plan.name, time.monotonic() - started.time
+            if cause := _failure(future, started):
+                yield Outcome(run, "failed", seconds, cause, started.job.log)
+            else:
+                done |= frozenset(started.work)
+                yield Outcome(run, "done", seconds, log=started.job.log)
+
+
+def _job(point: Point, name: str) -> Job:
+    notebook, folder = from_root("notebooks/transfer.ipynb"), point.plan.workdir / "sweeps" / name
+    if not notebook.is_file():
+        raise InputError(
+            f"A sweep runs {notebook}, which is missing. Start it within a docxfer checkout, or "
+            "a folder made by `docxfer init`."
+        )
+    output, log = (folder / f"{point.plan.name}.{ending}" for ending in ("ipynb", "log"))
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        log.touch()
+    # Every parameter is passed, so that edits to the notebook's own cell change no run.
+    return Job(study_root(), notebook, point.written.model_dump(mode="json"), output, log)
+
+
+def _failure(future: "Future[int]", started: _Started) -> str | None:
+    if error := future.exception():
+        return f"Its worker was lost: {_last_line(str(error))}"
+    if (status := future.result()) < 0:
+        return f"Its process was killed by signal {-status}."
+    if status:
+        log = started.job.log.read_text("utf-8", errors="replace")
+        return _last_line(log) or f"papermill ended with status {status}."
+    if not started.point.finished():
+        return "It was interrupted, or its corpus changed while the sweep ran."
+    return None
+
+
+def _last_line(text: str) -> str:
+    return _COLOUR.sub("", text).strip().rpartition("\n")[2]

@@ -1,0 +1,133 @@
+"""A grid file, and the runs that it stands for."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from docxfer.corpus.lookup import open_corpus
+from docxfer.errors import ParameterError
+from docxfer.files import from_root
+from docxfer.runs.config import Parameters
+from docxfer.runs.plan import Hashes, Plan
+from docxfer.validation import Settings, read_yaml
+
+MAX_RUNS = 10_000
+
+Values = dict[str, Any]
+Axes = dict[str, list[Any]]
+
+
+class _Grid(Settings):
+    version: Literal[1]
+    base: str | None = None
+    parameters: Values = Field(default_factory=dict)
+    blocks: Annotated[list[Values], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Point:
+    """One run of a sweep."""
+
+    written: Parameters  # as the grid has them, before any default is filled in
+    plan: Plan
+
+    def finished(self) -> bool:
+        run = self.plan.stored()
+        return run is not None and self.plan.is_complete() and run.report.exists()
+
+
+def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
+    """The grid's distinct runs in its order, all checked. `overrides` hold for every one."""
+    grid = _Grid.parse(read_yaml(file), str(file))
+    base = read_yaml(from_root(grid.base)) if grid.base else {}
+    blocks = {}
+    for number, block in enumerate(grid.blocks, 1):
+        with _within(where := f"{file}, block {number}"):
+            blocks[where] = _axes(base | grid.parameters) | _varied(block) | _axes(overrides)
+    _check_size(file, sum(math.prod(map(len, axes.values())) for axes in blocks.values()))
+    expanded: list[tuple[str, Parameters]] = []
+    for where, axes in blocks.items():
+        with _within(where):
+            expanded += ((where, written) for written in _expand(axes, MAX_RUNS - len(expanded)))
+        _check_size(file, len(expanded))
+    hashes = Hashes()
+    points: dict[Path, Point] = {}
+    for where, written in expanded:
+        with _within(where):
+            point = _point(written, hashes)
+            if earlier := points.get(point.plan.folder):
+                point = _point(written.also_measuring(earlier.written.model_dump()), hashes)
+        points[point.plan.folder] = point
+    return list(points.values())
+
+
+@contextmanager
+def _within(where: str) -> Iterator[None]:
+    try:
+        yield
+    except ParameterError as error:
+        raise ParameterError(f"{where}: {error}") from None
+
+
+def _axes(fixed: Mapping[str, Any]) -> Axes:
+    return {name: [value] for name, value in fixed.items()}
+
+
+def _varied(block: Values) -> Axes:
+    """In a block, a list holds alternatives."""
+    for name, value in block.items():
+        if value == []:
+            raise ParameterError(
+                f"{name} lists no alternatives. For a value that is an empty list, write [[]]."
+            )
+    return {name: value if isinstance(value, list) else [value] for name, value in block.items()}
+
+
+def _check_size(file: Path, runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise ParameterError(
+            f"{file} has at least {runs:,} points, and the limit on runs in one sweep is "
+            f"{MAX_RUNS:,}. Shorten its lists, or split it."
+        )
+
+
+def _expand(axes: Axes, room: int) -> Iterator[Parameters]:
+    """The product, in which the last name varies fastest. It stops once it is past `room`."""
+    for choice in product(*axes.values()):
+        values = dict(zip(axes, choice, strict=True))
+        configuration = values.pop("configuration", None)
+        if configuration not in (None, "each"):
+            raise ParameterError(
+                f"configuration cannot be {configuration!r}. Write `each`, or name the "
+                "`teachers` or the `students`."
+            )
+        for written in _each_language(values):
+            found = _each_configuration(written) if configuration else [written]
+            yield from found
+            if (room := room - len(found)) < 0:
+                return
+
+
+def _each_language(values: Values) -> list[Parameters]:
+    if values.get("languages") != "each":
+        return [Parameters.parse(values)]
+    corpus = open_corpus(Parameters.parse(values | {"languages": None}))
+    return [Parameters.parse(values | {"languages": [code]}) for code in corpus.languages]
+
+
+def _each_configuration(written: Parameters) -> list[Parameters]:
+    """Each language as N21's student or 12N's teacher, unless the roles are settled."""
+    role = {"N21": "students", "12N": "teachers"}.get(written.setting)
+    if role is None or written.students or written.teachers:
+        return [written]
+    return [written.model_copy(update={role: (code,)}) for code in open_corpus(written).languages]
+
+
+def _point(written: Parameters, hashes: Hashes) -> Point:
+    return Point(written, Plan.of(written.model_dump(), hashes))

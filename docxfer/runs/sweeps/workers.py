@@ -1,0 +1,109 @@
+"""Where a sweep's runs are done: in local processes, or on a Ray cluster."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from docxfer.errors import ParameterError, import_extra
+from docxfer.runs.config import Parameters
+
+_THREADS = 4  # a run's default share of the cores, unless its model is tiny
+
+
+@dataclass(frozen=True)
+class Job:
+    """A notebook to execute. Under Ray, every node must see these paths."""
+
+    root: Path
+    notebook: Path
+    parameters: dict[str, Any]
+    output: Path
+    log: Path
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    gpu: bool
+    threads: int  # of each
+    submit: Callable[[Job, int], "Future[int]"]  # takes a worker's number, gives an exit status
+    cores: int  # that they all share
+
+    def __str__(self) -> str:
+        cores = f"{self.threads} thread{'s' * (self.threads > 1)}"
+        return f"{self.count} at a time, each on {'a GPU' if self.gpu else cores}"
+
+
+def execute(job: Job, threads: int) -> int:
+    """Run papermill in a process of its own, so that no crash reaches the sweep."""
+    command = [sys.executable, "-m", "papermill", str(job.notebook), str(job.output)]
+    command += ["--parameters_yaml", yaml.safe_dump(job.parameters, sort_keys=False)]
+    command += ["--no-progress-bar", "--no-request-save-on-cell-execute", "--start-timeout", "600"]
+    shares = dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
+    with job.log.open("wb") as log:
+        return subprocess.call(
+            command,
+            cwd=job.root,
+            env=os.environ | shares,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+
+
+@contextmanager
+def local_workers(runs: Sequence[Parameters], count: int | None) -> Iterator[Workers]:
+    """One for each GPU, or as many as have their share of the cores."""
+    import torch  # slow to import, and a cluster's driver does without
+
+    gpus, cores = torch.cuda.device_count() * _want_gpu(runs), torch.get_num_threads()
+    count = min(count or gpus or max(cores // _threads(runs), 1), len(runs))
+    threads = max(run.threads or cores // count or 1 for run in runs)
+
+    def submit(job: Job, worker: int) -> "Future[int]":
+        if gpus and job.parameters["device"] in ("auto", "cuda"):
+            job = replace(job, parameters=job.parameters | {"device": f"cuda:{worker % gpus}"})
+        return pool.submit(execute, job, threads)
+
+    with ThreadPoolExecutor(count) as pool:
+        yield Workers(count, gpus > 0, threads, submit, cores)
+
+
+@contextmanager
+def ray_workers(runs: Sequence[Parameters], count: int | None, address: str) -> Iterator[Workers]:
+    """One for each of the cluster's GPUs, or as many as have their share of its cores."""
+    ray = import_extra("ray", "ray")
+    try:
+        ray.init(address, logging_level="warning")
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise ParameterError(
+            f"ray: no cluster answers at {address!r}. Start one with `ray start --head`. {error}"
+        ) from error
+    try:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        gpus = int(sum(node.get("GPU", 0) for node in nodes)) * _want_gpu(runs)
+        cores = [int(node.get("CPU", 0)) for node in nodes]
+        threads = min(_threads(runs), max(cores)) or 1  # or no node could ever take a run
+        count = min(count or gpus or sum(one // threads for one in cores) or 1, len(runs))
+        share = {"num_gpus": 1, "num_cpus": 0} if gpus else {"num_cpus": threads}
+        task = ray.remote(max_retries=0, **share)(execute)
+        submit = lambda job, _: task.remote(job, threads).future()  # noqa: E731
+        yield Workers(count, gpus > 0, threads, submit, sum(cores))
+    finally:
+        ray.shutdown()
+
+
+def _want_gpu(runs: Sequence[Parameters]) -> bool:
+    return any(run.device != "cpu" for run in runs)
+
+
+def _threads(runs: Sequence[Parameters]) -> int:
+    return max(run.threads or (1 if run.model == "tiny" else _THREADS) for run in runs)

@@ -1,0 +1,164 @@
+"""The corpus stage: a corpus read once, and kept as Parquet tables known by their content."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from docxfer.corpus.lookup import CorpusSource
+from docxfer.corpus.table import Corpus
+from docxfer.errors import StoreError
+from docxfer.files import read_versioned
+from docxfer.method.batches.ragged import Array
+from docxfer.runs.cache import FORMAT_VERSION, RECORD, Cache, Stage, digest
+from docxfer.runs.store import TABLES, read_table, write_table
+
+_ROWS_AT_ONCE = 50_000
+_SPLITS = ("train", "dev", "test", "monolingual")
+
+
+@dataclass(frozen=True)
+class StoredText:
+    """A stored table."""
+
+    file: Path
+    digest: str  # of its content
+    rows: int
+    documents: int
+    flipped: bool = False  # whether source and target change places when it is read
+
+    def flip(self) -> "StoredText":
+        return replace(self, digest=f"flipped {self.digest}", flipped=not self.flipped)
+
+    def read(self, first: int = 0, rows: int | None = None) -> pl.DataFrame:
+        table = read_table(self.file, first, rows)
+        return table.rename({"source": "target", "target": "source"}) if self.flipped else table
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        return (self.read(first, _ROWS_AT_ONCE) for first in range(0, self.rows, _ROWS_AT_ONCE))
+
+    def places(self) -> pl.DataFrame:
+        return read_table(self.file, columns=["document", "position"])
+
+    def has_neighbours(self) -> bool:
+        """Whether any sentence has another before it, without which there is no context."""
+        return bool(follows(self.places()).any())
+
+
+def follows(table: pl.DataFrame) -> Array:
+    """Whether each row is the very next sentence of the previous row's document."""
+    same, next_one = (
+        pl.col("document") == pl.col("document").shift(),
+        pl.col("position").diff() == 1,
+    )
+    return table.select((same & next_one).fill_null(False)).to_series().to_numpy()
+
+
+def table_digest(table: pl.DataFrame) -> str:
+    content = hashlib.sha256()
+    for part in table.iter_slices(_ROWS_AT_ONCE):
+        content.update(part.write_ndjson().encode())
+    return content.hexdigest()
+
+
+def write_text(table: pl.DataFrame, file: Path) -> dict[str, Any]:
+    """Store a table, and give the record from which `open_text` finds it again."""
+    write_table(table, file, _ROWS_AT_ONCE)
+    documents = table["document"].drop_nulls().n_unique() if "document" in table.columns else 0
+    return {
+        "file": file.name,
+        "digest": table_digest(table),
+        "rows": len(table),
+        "documents": documents,
+    }
+
+
+def open_text(folder: Path, record: dict[str, Any]) -> StoredText:
+    return StoredText(
+        folder / record["file"], record["digest"], record["rows"], record["documents"]
+    )
+
+
+@dataclass(frozen=True)
+class StoredLanguage:
+    splits: dict[str, StoredText]  # train, dev, test and monolingual
+    items: dict[tuple[str, str], StoredText]  # contrastive and generative sets, by split and name
+    dropped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class StoredCorpus:
+    about: dict[str, Any]  # name, synthetic, fingerprint and warnings
+    languages: dict[str, StoredLanguage]
+    readings: list[str]  # how each file was read
+
+    def count(self, teachers: Sequence[str]) -> pl.DataFrame:
+        rows = [
+            (code, "teacher" if code in teachers else "student", split, text.documents, text.rows)
+            for code, data in self.languages.items()
+            for split, text in data.splits.items()
+        ]
+        return pl.DataFrame(rows, TABLES["data"], orient="row")
+
+
+def corpus_stage(fingerprint: str, cache: Cache) -> Stage:
+    """The fingerprint holds the parameters, and the version of the method."""
+    return Stage("corpus", digest("corpus", fingerprint), "corpus", cache)
+
+
+def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] | None:
+    """A corpus's training and monolingual text, if the cache still holds all of it."""
+    folder = corpus_stage(fingerprint, cache).folder
+    try:
+        languages = read_versioned(folder / RECORD, FORMAT_VERSION)["result"]["languages"]
+        return [
+            read_table(folder / one[split]["file"], columns=["^(source|target|text)$"])
+            for one in languages.values()
+            for split in ("train", "monolingual")
+        ]
+    except (StoreError, KeyError):
+        return None
+
+
+def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
+    stage = corpus_stage(fingerprint, cache)
+    record = stage.make(lambda folder: _write(source.load(), folder))
+    languages = {
+        code: StoredLanguage(
+            {split: open_text(stage.folder, one[split]) for split in _SPLITS},
+            {
+                (split, name): open_text(stage.folder, text)
+                for split, name, text in one["contrastive"]
+            },
+            one["dropped"],
+        )
+        for code, one in record["languages"].items()
+    }
+    about = {"name": source.name, "fingerprint": fingerprint} | record["about"]
+    return StoredCorpus(about, languages, record["readings"])
+
+
+def _write(corpus: Corpus, folder: Path) -> dict[str, Any]:
+    languages = {}
+    for place, (code, data) in enumerate(corpus.languages.items()):
+        splits = {
+            split: write_text(getattr(data, split), folder / f"{place}.{split}.parquet")
+            for split in _SPLITS
+        }
+        contrastive = [
+            (
+                one.split,
+                one.name,
+                write_text(one.items, folder / f"{place}.contrastive{index}.parquet"),
+            )
+            for index, one in enumerate(data.contrastive)
+        ]
+        languages[code] = splits | {"contrastive": contrastive, "dropped": dict(data.dropped)}
+    return {
+        "about": {"synthetic": corpus.synthetic, "warnings": corpus.warnings},
+        "languages": languages,
+        "readings": corpus.readings,
+    }

@@ -1,0 +1,99 @@
+"""WMT's SGML and XML, written back as a submission in the form that the organisers' tools read."""
+
+import copy
+import re
+from collections.abc import Iterable
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape, quoteattr
+
+from docxfer.corpus.formats import sgml
+from docxfer.errors import InputError
+from docxfer.io.markup import as_declared, read_elements
+from docxfer.io.streams import File
+from docxfer.io.text import read_blocks
+from docxfer.languages import base_language, joined
+from docxfer.translation.layout import LaidOut, Layout, Original
+
+_TRANSLATED_SET = re.compile(r"<(refset|tstset)\b.*?</\1\s*>\s*", re.I | re.S)
+_SGML = re.compile(
+    r"<seg(?=[\s/>])(?P<seg>[^<>]*?)(?:/>|>.*?</seg\s*>)"
+    r"|<(?P<tag>doc|(?:src|ref|tst)set)(?=[\s>])(?P<attributes>[^<>]*)>"
+    r"|</(?:src|ref|tst)set\s*>|(?<=<\?xml )[^<>]*\?>",
+    re.I | re.S,
+)
+_OURS = re.compile(r"""\s+(?:sysid|refid|trglang)\s*=\s*(?:"[^"]*"|'[^']*'|\S+)""", re.I)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def read_sgml(file: File, source: str, target: str, layout: Layout, name: str) -> Original:
+    """A `srcset` becomes a `tstset`. A lone `refset` may stand in, as for the reverse direction."""
+    sides, content = sgml.read(file), "".join(read_blocks(as_declared(file)))
+    if any(side.is_source for side in sides):
+        sides = [side for side in sides if side.is_source]
+        content = _TRANSLATED_SET.sub("", content)
+    if len(sides) > 1:
+        raise InputError(f"{file} holds {len(sides)} sets. Give a file with one <srcset>.")
+    _check_language(file, [sides[0].language], source)
+    segments = list(sides[0].segments())
+
+    def write(translations: list[list[str]]) -> str:
+        texts = (escape(_segment(line, target)) for line in translations)
+
+        def rewritten(match: re.Match[str]) -> str:
+            if match["seg"] is not None:
+                return f"<seg{match['seg']}>{next(texts)}</seg>"
+            if not match["tag"]:
+                return "</tstset>" if match[0][0] == "<" else 'version="1.0" encoding="UTF-8"?>'
+            # mteval looks for the system in each <doc> of SGML, and in the set of XML.
+            attributes = f"{_OURS.sub('', match['attributes'])} sysid={quoteattr(name)}"
+            if match["tag"].lower() == "doc":
+                return f"<{match['tag']}{attributes}>"
+            return f"<tstset{attributes} trglang={quoteattr(target)}>"
+
+        return _SGML.sub(rewritten, content)
+
+    text = LaidOut.of_segments(segments, source, layout)
+    return Original(text, write, "segment", [f"{one.document}:{one.key}" for one in segments])
+
+
+def read_xml(file: File, source: str, target: str, layout: Layout, name: str) -> Original:
+    """Each document gains a `<hyp>`. Test suites do too: a submission must have them."""
+    datasets = [dataset for _, dataset in read_elements(file, "dataset")]
+    documents = [document for dataset in datasets for document in dataset.iter("doc")]
+    if not documents or any(document.find("src") is None for document in documents):
+        raise InputError(f"{file} should be a <dataset> of <doc> elements, each with a <src>.")
+    _check_language(file, {src.get("lang") for src in datasets[0].iter("src")}, source)
+    if any(hyp.get("system") == name for hyp in datasets[0].iter("hyp")):
+        raise InputError(f"{file} already holds a system named {name!r}. Give another --name.")
+    segments, numbers, names = [], [], []
+    for number, document in enumerate(documents):
+        hyp = copy.deepcopy(next(document.iterfind("src")))
+        hyp.tag, hyp.attrib = "hyp", {"system": name, "lang": target}
+        hyp.tail, document[-1].tail = document[-1].tail, document.text
+        document.append(hyp)
+        for seg in hyp.iter("seg"):
+            segments.append(seg)
+            numbers.append(str(number))
+            names.append(f"{document.get('id')}:{seg.get('id')}")
+
+    def write(translations: list[list[str]]) -> str:
+        for seg, line in zip(segments, translations, strict=True):
+            seg[:], seg.text = [], _segment(line, target)
+        content: bytes = ElementTree.tostring(datasets[0], "utf-8", xml_declaration=True)
+        return content.decode() + "\n"
+
+    text = LaidOut.of(["".join(seg.itertext()) for seg in segments], source, layout, numbers)
+    return Original(text, write, "segment", names)
+
+
+def _segment(sentences: list[str], language: str) -> str:
+    return _NOT_XML.sub(" ", joined(sentences, language))
+
+
+def _check_language(file: File, languages: Iterable[str | None], source: str) -> None:
+    for language in filter(None, languages):
+        if base_language(language) != base_language(source):
+            raise InputError(
+                f"{file} is in {language}, and the model reads {source}. Check --language, "
+                "and the model's direction."
+            )

@@ -1,0 +1,95 @@
+"""torch's private calls still exist and mean what they did, and every attention kernel agrees."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+import torch
+from torch.nn.attention import SDPBackend
+
+from docxfer.method.model import attention, kernels
+from docxfer.method.model.linear import Int8Linear
+from docxfer.method.search.output import frozen
+
+LENGTHS = [90, 25, 12, 11, 3, 1]
+
+
+def test_onednn_multiplies_packed_and_plain_weights():
+    inputs, weight, bias = torch.randn(5, 8), torch.randn(3, 8), torch.randn(3)
+    if not kernels.suits_onednn(inputs):
+        pytest.skip("oneDNN is used on x86 alone")
+    for one in (weight, kernels.onednn_packed(weight)):
+        torch.testing.assert_close(
+            kernels.onednn_product(inputs, one, bias), inputs @ weight.T + bias
+        )
+
+
+def test_int8_products_are_exact():
+    inputs, weight = torch.randint(-60, 60, (2, 32, 64), dtype=torch.int8)
+    assert torch.equal(kernels.int8_product(inputs, weight), inputs.int() @ weight.int().T)
+
+
+def test_the_processors_abilities_can_be_asked(monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    assert {kernels.cpu_has_int8(), kernels.cpu_has_bf16()} <= {True, False}
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    assert (kernels.cpu_has_int8(), kernels.cpu_has_bf16()) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("has_int8", "width", "expected"), [(True, 256, True), (False, 256, False), (True, 32, False)]
+)
+def test_fast_mode_takes_int8_only_where_it_is_faster(toy, monkeypatch, has_int8, width, expected):
+    monkeypatch.setattr("docxfer.method.search.output.cpu_has_int8", lambda: has_int8)
+    model = frozen(toy.model(width=width, layers=1), fast=True)
+    assert any(isinstance(one, Int8Linear) for one in model.modules()) == expected
+
+
+def test_flash_attention_takes_our_flat_rows(toy):
+    batch = toy.pack(toy.samples(LENGTHS), "meta")
+    source, target = batch.source.by_sample, batch.target.by_sample
+    assert source.contiguous
+    queries = torch.empty(len(batch.target.tokens), 2, 16, dtype=torch.bfloat16, device="meta")
+    keys_values = queries.new_empty(len(batch.source.tokens), 2, 2, 16)
+    output = kernels.flash_attention(queries, keys_values, target, source, False, 0.1, 0.25)
+    assert output.shape == queries.shape
+
+
+def test_torch_is_asked_whether_it_has_flash_attention(monkeypatch):
+    zeros, ask = torch.zeros, kernels.has_flash_attention.__wrapped__
+    monkeypatch.setattr(torch, "zeros", lambda *shape, device, **how: zeros(*shape, **how))
+    assert not ask(torch.device("cuda"), torch.bfloat16, 64, 0.1)  # the probe is on the CPU
+    monkeypatch.setattr(torch.backends.cuda, "can_use_flash_attention", lambda _: True)
+    assert [ask(torch.device("cuda"), torch.bfloat16, one, 0.1) for one in (64, 20)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("kernel", [None, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH])
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("biased", [False, True])
+def test_each_fallback_is_the_plain_computation(toy, monkeypatch, kernel, causal, biased):
+    monkeypatch.setattr(attention, "_SHORT", 0 if kernel else 999)
+    monkeypatch.setattr(attention, "_KERNELS", [kernel])
+    side = toy.pack(toy.samples(LENGTHS)).source
+    layout = replace(side.by_sample, contiguous=True)  # so that only the device rules Flash out
+    torch.manual_seed(0)
+    queries, keys_values = torch.randn(len(side.tokens), 2, 6), torch.randn(192, 2, 2, 6)
+    bias = torch.randn(2, 91, 91)
+    biases = [bias[:, :length, :length] for _, length in layout.shapes] if biased else []
+    found = attention.attend(queries, keys_values, layout, layout, causal=causal, biases=biases)
+    for first, end in pairwise(layout.offsets.tolist()):
+        keys, values = keys_values[first:end].unbind(1)
+        logits = torch.einsum("qhw,khw->hqk", queries[first:end], keys) / 6**0.5
+        logits += bias[:, : end - first, : end - first] if biased else 0
+        logits += torch.full_like(logits, -torch.inf).triu(1) if causal else 0
+        expected = torch.einsum("hqk,khw->qhw", logits.softmax(2), values).flatten(1)
+        torch.testing.assert_close(found[first:end], expected)
+
+
+def test_relative_positions_have_the_stride_that_fused_kernels_need(toy):
+    model = toy.model(buckets=(8, 20))
+    for stack in (model.in_source, model.in_target):
+        assert stack.positions.within(torch.zeros(2, 9)).stride(-1) == 1
+        assert stack.positions.after(3, 0, 9).stride(-1) == 1

@@ -1,0 +1,174 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from docxfer.errors import InputError
+from docxfer.method.batches.ragged import Ragged
+from docxfer.method.batches.samples import Samples, split
+from docxfer.method.model.protocol import Model
+from docxfer.method.search.beam import _top, beam_search
+from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.output import output_layer
+from docxfer.method.search.scoring import token_scores
+from docxfer.method.settings import Context
+
+
+def search(toy, model, samples, limits, minimums=None, **changes):
+    output = output_layer(model, toy.symbols)
+    bounds = None if minimums is None else np.stack([minimums, np.full_like(minimums, 99)])
+    reading, settings = toy.read(model, samples), replace(toy.search, **changes)
+    return beam_search(reading, output, settings, np.array(limits), bounds)
+
+
+def forced(toy, model, samples, targets):
+    samples = replace(samples, target=Ragged.of(targets))
+    penalties = [((5 + len(target)) / 6) ** 0.6 for target in targets]
+    return token_scores(model, samples, toy.symbols, 9999).sums() / penalties
+
+
+class Scripted(Model):
+    """Gives the same probabilities at a step, whatever came before. Token 0 takes the rest."""
+
+    def __init__(self, steps):
+        super().__init__()
+        self.table = torch.full((len(steps), 8), 1e-9)
+        for row, step in zip(self.table, steps, strict=True):
+            row[list(step)] = torch.tensor(list(step.values())).float()
+            row[0] = 1 - row.sum()
+
+    def forward(self, batch):
+        raise NotImplementedError
+
+    def output_layer(self):
+        return torch.eye(8), None
+
+    def reading(self, reach=0):
+        return self
+
+    def encode(self, batch): ...
+
+    def begin(self, beam, steps):
+        self.rows = iter(self.table.log())
+        return self
+
+    def step(self, tokens):
+        return next(self.rows).repeat(tokens.numel(), 1)
+
+    def reorder(self, parents): ...
+
+
+@pytest.mark.parametrize("columns", [1024, 2001])
+def test_the_best_columns_are_found_block_by_block(columns):
+    scores = torch.randn(5, 3, columns, generator=torch.Generator().manual_seed(0))
+    scores[0, 0, -3:] += 9  # all in the last, partial block
+    scores[0, 1, 70:74] += 9  # all in one block
+    torch.testing.assert_close(_top(scores, 4), tuple(scores.topk(4)))
+
+
+def test_a_later_longer_hypothesis_can_win(toy):
+    # Ending at length 2 scores -1.0, and ending at length 6 scores -1.2.
+    sure = {5: np.exp(-0.04)}
+    model = Scripted(
+        [{5: 0.999}, {2: np.exp(-1), 5: np.exp(-1)}, sure, sure, sure, {2: np.exp(-0.08)}, sure]
+    )
+    samples = toy.samples([2])
+    assert search(toy, model, samples, [7])[0].tokens == [5, 5, 5, 5, 5, 2]
+    assert search(toy, model, samples, [7], length_penalty=0)[0].tokens == [5, 2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("sentences", [None, 1, 2])
+def test_a_wide_beam_finds_what_exhaustive_search_finds(toy, seed, sentences):
+    model = toy.model(seed, vocab_size=7)
+    samples = Samples(np.zeros(1, int), Ragged.of([[5, 6, 3, 5, 2]]))
+    targets = [[*body, 2] for size in range(5) for body in product([3, 4, 5, 6], repeat=size)]
+    if sentences:
+        parts = [split(target, toy.symbols) for target in targets]
+        targets = [
+            target
+            for target, part in zip(targets, parts, strict=True)
+            if len(part) == sentences and all(set(one[:2]) - {4} for one in part)
+        ]
+    scores = forced(toy, model, samples.take(np.zeros(len(targets), int)), targets)
+    minimums = np.ones((1, sentences), int) if sentences else None
+    (best,) = search(toy, model, samples, [5], minimums, beam=256)
+    assert best.tokens == targets[scores.argmax()]
+    assert best.score == pytest.approx(scores.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("compact_steps", [1, 3, 99])
+@pytest.mark.parametrize("multi_encoder", [False, True])
+def test_cached_scores_are_forced_scores_alone_or_in_a_batch(
+    toy, monkeypatch, multi_encoder, compact_steps
+):
+    monkeypatch.setattr("docxfer.method.model.beam_cache._COMPACT_STEPS", compact_steps)
+    model = toy.model(3, multi_encoder=multi_encoder)
+    samples = toy.samples([2, 30, 7, 1, 12, 5], context=multi_encoder)
+    limits, minimums = [9, 40, 20, 4, 30, 12], np.array([[3], [15], [9], [1], [6], [2]])
+    together = search(toy, model, samples, limits, minimums)
+    assert len({len(one.tokens) for one in together}) > 3  # so items left the batch one by one
+    scores = forced(toy, model, samples, [one.tokens for one in together])
+    assert [one.score for one in together] == pytest.approx(scores, abs=1e-4)
+    for row, expected in enumerate(together):
+        (alone,) = search(
+            toy, model, samples.take(np.array([row])), limits[row : row + 1], minimums[[row]]
+        )
+        assert alone.tokens == expected.tokens
+
+
+def translate(toy, model, inference, sentences=((5, 6), (7,), (8, 9, 10), (11,)), **changes):
+    system = replace(toy.system(toy.model()), model=model)
+    decoder = Decoder(system, 0, replace(toy.search, **changes), 999)
+    return decoder.translate(
+        Ragged.of(sentences), np.arange(len(sentences)) > 0, inference, Context(3, 99)
+    )
+
+
+@pytest.mark.parametrize("inference", ["sentence", "document", "sliding"])
+@pytest.mark.parametrize("fast", [False, True])
+def test_every_sentence_gets_one_output_that_is_not_empty(toy, inference, fast):
+    for seed in range(3):
+        found = translate(toy, toy.model(seed), inference, fast=fast)
+        assert len(found.texts) == 4
+        assert all(text and "3" not in text.split() for text in found.texts)
+    places = {"sentence": [1, 1, 1, 1], "document": [1, 2, 3, 1], "sliding": [1, 2, 3, 3]}
+    assert found.chunk_positions.tolist() == places[inference]
+
+
+def test_a_model_that_only_writes_spaces_still_gives_a_word(toy):
+    model = Scripted([{4: 0.9, 2: 0.09, 6: 0.001}] * 30)
+    assert translate(toy, model, "sentence", [[5]]).texts == ["6"]
+
+
+def test_a_chunk_that_hits_its_limit_is_retranslated_and_counted(toy):
+    never_separates = Scripted([{5: 0.6, 6: 0.3}, {5: 0.2, 6: 0.1, 2: 0.6}] * 30)
+    found = translate(toy, never_separates, "document", [[5], [6]], beam=2)
+    assert (found.texts, found.fallbacks.tolist()) == (["5", "5"], [True, True])
+    found = translate(toy, never_separates, "document", [[5], [6]], beam=2, constrained=False)
+    assert (found.texts, found.fallbacks.tolist()) == (["5", ""], [False, False])
+
+
+def test_one_runaway_sentence_ends_its_chunk_at_once(toy):
+    model = Scripted([{5: 0.99}] * 99)
+    system = replace(toy.system(toy.model()), model=model)
+    sentences = Ragged.of([[5], [6] * 30])
+    (found,) = Decoder(system, 0, toy.search, 999).search(sentences, np.array([2]))
+    assert (found.tokens, found.finished) == ([5] * (2 * 2 + 10), False)
+
+
+def test_the_length_guard_holds_for_each_sentence(toy):
+    hasty = Scripted([{3: 0.45, 2: 0.45, 5: 0.09}] * 50)
+    sentences = [[5] * 6, [5] * 2]
+    assert translate(toy, hasty, "document", sentences).texts == ["5", "5"]
+    assert translate(toy, hasty, "document", sentences, min_length_ratio=0.5).texts == [
+        "5 5 5",
+        "5",
+    ]
+
+
+def test_a_sentence_beyond_the_model_is_refused(toy):
+    with pytest.raises(InputError, match="5000 tokens"):
+        translate(toy, toy.model(), "sentence", [[5], [6] * 5000])

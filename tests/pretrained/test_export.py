@@ -1,0 +1,125 @@
+"""What is written for transformers gives our scores there, and converts to CTranslate2."""
+
+import re
+
+import numpy as np
+import pytest
+import torch
+
+import docxfer
+from docxfer import pretrained
+from docxfer.errors import ParameterError
+from docxfer.exporting import export
+from docxfer.io.text import read_lines
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.search.scoring import token_scores
+from docxfer.method.settings import Pretrained
+from docxfer.pretrained.export import tag_texts, write_checkpoint
+
+transformers = pytest.importorskip("transformers")
+
+SOURCES, TARGETS = ["the cat sat on a mat.", "It slept"], ["le chat dort.", "Il est parti"]
+BRIEF = {"languages": "de,fr", "finetune_steps": 2, "batch_size": 2, "doc_sentences": 2, "beam": 1}
+BRIEF |= {"dev_documents": 1, "test_documents": 1, "contrastive_items": 6, "control": False}
+BRIEF |= {"sliding": False, "diagnostics": False, "device": "cpu"}
+
+
+def written(stored, folder, sentences):
+    """Export a model whose every weight has moved, and give its own scores."""
+    model = pretrained.load_model(str(stored), Pretrained([("en", "de"), ("en", "fr")], 0, 0))
+    vocabulary = pretrained.load_vocabulary(str(stored))
+    torch.manual_seed(0)
+    for weight in model.parameters():
+        weight.data += 0.05 * torch.randn_like(weight) * (weight != 0)
+    write_checkpoint(model, vocabulary.symbols, stored, folder, separator=sentences > 1)
+    size, symbols = np.array([sentences]), vocabulary.symbols
+    source = join(vocabulary.encode(SOURCES[:sentences]), size, symbols)
+    target = join(vocabulary.encode(TARGETS[:sentences], target=True), size, symbols)
+    scores = token_scores(model, Samples(np.array([1]), source, target), symbols, 4096)
+    return tag_texts(model, stored, 1), scores.values
+
+
+def tokenised(folder, tags, sentences):
+    tokeniser, (before, target) = transformers.AutoTokenizer.from_pretrained(folder), tags
+    if target:
+        tokeniser.src_lang, tokeniser.tgt_lang, before = before.strip("_"), target.strip("_"), ""
+    source, text = (" [SEN] ".join(side[:sentences]) for side in (SOURCES, TARGETS))
+    inputs = tokeniser(f"{before} {source}".strip(), text_target=text, return_tensors="pt")
+    return tokeniser, inputs
+
+
+def test_a_concat_model_scores_the_same_in_transformers(checkpoint, variant, tmp_path):
+    tags, ours = written(checkpoint(variant), tmp_path, 2)
+    tokeniser, inputs = tokenised(tmp_path, tags, 2)
+    model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+        tmp_path, output_loading_info=True
+    )
+    assert not any(report.values())
+    labels = inputs["labels"][0]
+    theirs = model(**inputs).logits[0].log_softmax(1).gather(1, labels[:, None])[:, 0]
+    assert ours == pytest.approx(theirs[bool(tags[1]) :].detach(), abs=2e-4)
+    assert tokeniser.decode(labels, skip_special_tokens=True).count("[SEN]") == 1
+
+
+@pytest.mark.parametrize("sentences", [1, 2])
+@pytest.mark.parametrize("name", ["t5", "mt5", "marian", "m2m", "nllb"])
+def test_ctranslate2_converts_it_and_agrees(checkpoint, name, sentences, tmp_path):
+    ctranslate2 = pytest.importorskip("ctranslate2")
+    (folder := tmp_path / "model").mkdir()
+    tags, _ = written(checkpoint(name, convertible=True), folder, sentences)
+    ctranslate2.converters.TransformersConverter(str(folder)).convert(str(tmp_path / "converted"))
+    tokeniser, inputs = tokenised(folder, tags, sentences)
+    source, target = (
+        tokeniser.convert_ids_to_tokens(inputs[side][0]) for side in ("input_ids", "labels")
+    )
+    translator = ctranslate2.Translator(str(tmp_path / "converted"), intra_threads=1)
+    [found] = translator.score_batch([source], [target[:-1]])
+    logits = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)(**inputs).logits[0].detach()
+    if name == "marian":  # CTranslate2 drops the pad
+        logits = logits[:, :-1]
+    expected = logits.log_softmax(1).gather(1, inputs["labels"][0][:, None])[:, 0]
+    assert found.log_probs == pytest.approx(expected.tolist(), abs=2e-3)
+
+
+def by_the_card(folder, sentence):
+    """Run the card's last example, which is for French, and give the names that it defines."""
+    example = re.findall(r"```python\n(.*?)```", (folder / "README.md").read_text("utf-8"), re.S)
+    names = {"sentence": sentence, "sentences": [sentence]}
+    exec(example[-1].replace("FOLDER", folder.as_posix()), names)
+    return names
+
+
+@pytest.mark.slow
+def test_an_anchored_run_exports_only_its_sentence_model(checkpoint, tmp_path):
+    start, folder = checkpoint("nllb"), tmp_path / "exported"
+    run = docxfer.run(
+        model=start, workdir=tmp_path, context="anchored", max_length_ratio=0.1, **BRIEF
+    )
+    with pytest.raises(ParameterError, match=r"context=anchored.*--system baseline"):
+        export(run.path, folder, ["transfer"], "transformers")
+    with pytest.raises(ParameterError, match="holds one model"):
+        export(run.path, folder, ["transfer", "baseline"], "transformers")
+    assert not folder.exists()
+    export(run.path, folder, ["baseline"], "transformers")
+    [ours] = docxfer.load(run, system="baseline").translate(SOURCES[:1], language="fr")
+    theirs = by_the_card(folder, SOURCES[0])["translation"]
+    assert theirs.startswith(ours[:20])  # a random model runs on to each side's own limit
+    for file in folder.iterdir():
+        assert str(tmp_path.parent).encode() not in file.read_bytes(), file
+
+
+@pytest.mark.slow
+def test_t5_small_translates_the_same_in_transformers_and_converts(real_data, tmp_path):
+    ctranslate2 = pytest.importorskip("ctranslate2")
+    run = docxfer.run(model="google-t5/t5-small", workdir=tmp_path, max_length_ratio=3, **BRIEF)
+    export(run.path, folder := tmp_path / "exported", ["transfer"], "transformers")
+    [file] = (real_data / "ntrex").glob("*src.eng*")
+    sentences = list(read_lines(file))[:50]
+    ours = docxfer.load(run).translate(sentences, language="fr", inference="sentence")
+    card = by_the_card(folder, sentences[0])
+    assert card["translation"] == ours[0]
+    prompted = [f"translate English to French: {sentence}" for sentence in sentences]
+    inputs = card["tokenizer"](prompted, padding=True, return_tensors="pt")
+    outputs = card["model"].generate(**inputs)
+    assert card["tokenizer"].batch_decode(outputs, skip_special_tokens=True) == ours
+    ctranslate2.converters.TransformersConverter(str(folder)).convert(str(tmp_path / "converted"))

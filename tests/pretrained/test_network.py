@@ -1,0 +1,178 @@
+"""Each family against transformers' own tokens and scores."""
+
+import numpy as np
+import pytest
+import torch
+
+from docxfer import pretrained
+from docxfer.errors import InputError
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.scoring import token_scores
+from docxfer.method.settings import Context, Hardware, Pretrained, Search, Training
+from docxfer.method.system import System
+from docxfer.method.training.loss import Objective
+from docxfer.method.training.step import Stepper
+
+transformers = pytest.importorskip("transformers")
+
+CPU = torch.device("cpu")
+DESIGN = Pretrained([["en", "de"], ["en", "fr"]], 0.0, 0.0)
+PAIRS = [
+    (1, "the cat sat on a mat. It slept, then left", "le chat dort. Il est parti, puis le chat"),
+    (0, "My dog was very quiet", "die Katze schläft."),
+    (1, "It slept", "Il dort"),
+    (0, "a", "Sie"),
+]
+
+
+def opened(folder, design=DESIGN):
+    model = pretrained.load_model(str(folder), design)
+    shortlists = [np.arange(3)] * len(design.pairs)
+    return System(model, pretrained.load_vocabulary(str(folder)), shortlists)
+
+
+def samples_of(system, pairs):
+    languages, sources, targets = zip(*pairs, strict=True)
+    vocabulary, ones = system.vocabulary, np.ones(len(pairs), int)
+    return Samples(
+        np.array(languages),
+        join(vocabulary.encode(sources), ones, vocabulary.symbols),
+        join(vocabulary.encode(targets, target=True), ones, vocabulary.symbols),
+    )
+
+
+def their_logits(family, folder, pairs):
+    """By each family's own documented use, one pair at a time, with [SEN] as a second end."""
+    tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    codes = {"m2m": ("en", "de", "fr"), "nllb": ("eng_Latn", "deu_Latn", "fra_Latn")}.get(family)
+    prefixes = {"marian": (">>deu<< ", ">>fra<< "), "madlad": ("<2de> ", "<2fr> ")}
+    prefixes = prefixes.get(family.split("-")[0], ("", ""))
+    if "t5" in family:
+        prefixes = [task["prefix"] for task in model.config.task_specific_params.values()]
+    for language, source, target in pairs:
+        if codes:
+            tokeniser.src_lang, tokeniser.tgt_lang = codes[0], codes[1 + language]
+        inputs = tokeniser(prefixes[language] + source, text_target=target, return_tensors="pt")
+        logits = model(**inputs).logits[0].detach()
+        logits = torch.cat([logits, logits[:, [model.config.eos_token_id]]], dim=1)
+        first = 1 if codes else 0  # the target's language tag is given, not predicted
+        yield logits[first:], inputs["labels"][0, first:]
+
+
+def their_scores(family, folder, pairs):
+    found = their_logits(family, folder, pairs)
+    return torch.cat([one.log_softmax(1).gather(1, labels[:, None])[:, 0] for one, labels in found])
+
+
+def test_forced_scores_equal_transformers(checkpoint, variant):
+    # transformers draws new embeddings for a Marian model that declares its own output layer.
+    system, twin = opened(checkpoint(variant)), variant.replace("own-head", "undeclared-head")
+    ours = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 4096)
+    assert ours.values == pytest.approx(their_scores(variant, checkpoint(twin), PAIRS), abs=2e-4)
+
+
+def test_candidates_that_share_rows_score_as_alone(checkpoint, family):
+    system = opened(checkpoint(family))
+    pairs = [(1, "It slept", "le chat dort"), (1, "It slept", "le chat est parti"), PAIRS[1]]
+    samples, symbols = samples_of(system, pairs), system.vocabulary.symbols
+    ours = token_scores(system.model, samples, symbols, 4096, candidates=np.array([2, 1]))
+    assert ours.values == pytest.approx(their_scores(family, checkpoint(family), pairs), abs=2e-4)
+
+
+@torch.no_grad()
+def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, monkeypatch):
+    monkeypatch.setattr("docxfer.method.model.beam_cache._COMPACT_STEPS", 2)
+    system = opened(checkpoint(family))
+    samples, steps = samples_of(system, PAIRS[:2]), 4
+    expected = [logits for logits, _ in their_logits(family, checkpoint(family), PAIRS[:2])]
+    weight, bias = system.model.output_layer()
+    reading = system.model.reading()
+    reading.encode(system.model.packer(system.vocabulary.symbols).pack_in_order(samples))
+    decoding = reading.begin(2, steps)
+    tokens, items = torch.full((2, 2), system.vocabulary.symbols.start), [0, 1]
+    for step in range(steps):
+        right = step % 2  # the reference moves between the two hypotheses; the other reads noise
+        logits = torch.nn.functional.linear(decoding.step(tokens), weight, bias)
+        for row, item in enumerate(items):
+            torch.testing.assert_close(
+                logits[2 * row + right], expected[item][step], atol=2e-4, rtol=0
+            )
+        decoding.reorder(torch.full((len(items), 2), right))
+        if step == 1:
+            decoding.keep(torch.tensor(items := [1]))
+        tokens = torch.full((len(items), 2), 7)
+        tokens[:, 1 - right] = torch.tensor([int(samples.target[item][step]) for item in items])
+
+
+def test_a_trained_system_reopens_from_its_folder_alone(checkpoint, family, tmp_path):
+    system = opened(checkpoint(family), Pretrained(DESIGN.pairs, 0.1, 0.1))
+    samples, symbols = samples_of(system, PAIRS), system.vocabulary.symbols
+    before = token_scores(system.model, samples, symbols, 4096).values
+    train(system, samples)
+    after = token_scores(system.model.eval(), samples, symbols, 4096).values
+    assert after.mean() > before.mean()
+    system.save(tmp_path)
+    again = System.open(tmp_path, CPU)
+    assert np.array_equal(token_scores(again.model, samples, symbols, 4096).values, after)
+    assert again.vocabulary.symbols == symbols
+
+
+def train(system, samples, precision="fp32"):
+    settings = Training(3, 0.01, 0, "linear", 0, 0.1, 1, 1, precision, seed=1)
+    symbols = system.vocabulary.symbols
+    stepper = Stepper(system.model.train(), settings, Hardware("cpu", 4096), symbols)
+    for step in range(settings.steps):
+        stepper.step(stepper.prepare(samples), step, settings.learning_rate)
+
+
+def test_every_weight_gets_a_gradient_in_bf16(checkpoint, family):
+    system = opened(checkpoint(family))
+    batch = system.model.packer(system.vocabulary.symbols).pack(samples_of(system, PAIRS))
+    Objective(system.model.train(), 0.1, torch.bfloat16)(batch)[0].backward()
+    for name, weight in system.model.named_parameters():
+        assert 0 < weight.grad.abs().sum() < torch.inf, name
+
+
+def test_marian_starts_from_a_zero_vector_after_training(checkpoint):
+    system = opened(checkpoint("marian"))
+    before, pad = system.model.words.weight.detach().clone(), system.vocabulary.symbols.start
+    train(system, samples_of(system, PAIRS))
+    assert not system.model.words.weight[pad].any()
+    assert (system.model.words.weight != before).any(1).sum() == len(before) - 1
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_chunk_gives_one_line_for_each_sentence(checkpoint, family, fast):
+    system = opened(checkpoint(family))
+    system.shortlists[1] = np.arange(system.vocabulary.size)
+    decoder = Decoder(system, 1, Search(2, 0.6, 0.0, 1.0, True, fast), 4096)
+    sentences = system.vocabulary.encode(["a cat", "[SEN]", "猫"])
+    texts = decoder.translate(sentences, np.ones(3, bool), "document", Context(3, 99)).texts
+    assert len(texts) == 3
+    assert all(texts)
+
+
+def test_marian_keeps_within_its_positions(checkpoint):
+    system = opened(checkpoint("marian"))
+    decoder = Decoder(system, 0, Search(1, 0.6, 0.0, 3.0, True, False), 4096)
+    longest = system.vocabulary.encode(["a " * 200])
+    assert system.model.max_tokens == 160 - 1  # the tag takes a place
+    with pytest.raises(InputError, match="158 at most"):
+        decoder.translate(longest, np.ones(1, bool), "sentence", Context(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),  # as version 1 scored them, with the network that it had for these
+    [
+        ("t5", [-119.7955, -76.3551, -22.421, -17.7494]),
+        ("flan-t5", [-136.0172, -67.125, -22.2818, -16.6437]),
+        ("nllb", [-88.73, -33.5975, -21.3504, -13.2111]),
+    ],
+)
+def test_a_model_stored_by_version_1_scores_as_it_did(request, family, expected):
+    folder = request.config.rootpath / "tests/fixtures/version_1/pretrained" / family
+    system = System.open(folder, torch.device("cpu"))
+    scores = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 999)
+    assert scores.sums() == pytest.approx(expected, abs=1e-3)
