@@ -11,10 +11,10 @@ import polars as pl
 import docxfer
 from docxfer.metrics.discourse import is_generative
 from docxfer.runs.cache import Cache
-from docxfer.runs.pipeline import Stages
+from docxfer.runs.pipeline import Pipeline
 from docxfer.runs.plan import Plan
 from docxfer.runs.predictions import Predictor
-from docxfer.runs.store import StoredRun
+from docxfer.runs.run import Run
 
 
 def joined_items(items: pl.DataFrame, before: int) -> pl.DataFrame:
@@ -41,14 +41,14 @@ def joined_chunks(table: pl.DataFrame, size: int) -> pl.DataFrame:
 
 
 def main(folder: Path) -> None:
-    run = StoredRun(folder)
+    run = Run(folder)
     plan = Plan.of(run.parameters | {"workdir": run.workdir})
-    stages = Stages(plan, Cache(run.workdir / "cache"))
-    parameters, model = stages.parameters, stages.train("baseline")
-    for place, (code, data) in enumerate(stages.read_corpus().languages.items()):
+    pipeline = Pipeline(plan, Cache(run.workdir / "cache"))
+    parameters, model = pipeline.parameters, pipeline.train("baseline")
+    for place, (code, data) in enumerate(pipeline.corpus.languages.items()):
         if code not in parameters.students:
             continue
-        predictor = Predictor(model, place, parameters, stages.trainer.hardware, stages.cache)
+        predictor = Predictor(model, place, parameters, pipeline.hardware, pipeline.cache)
         for (split, name), stored in data.items.items():
             if split == "test" and not is_generative(items := stored.read()):
                 items = joined_items(items, parameters.doc_sentences - 1)

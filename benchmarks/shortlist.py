@@ -11,7 +11,7 @@ from benchmarks.workloads import BASE, DATA
 from docxfer.method.batches.vocabulary import JointVocabulary
 from docxfer.method.system import shortlist
 from docxfer.runs.config import Parameters
-from docxfer.runs.store import StoredRun
+from docxfer.runs.run import Run
 
 
 def sizes() -> None:
@@ -27,7 +27,7 @@ def sizes() -> None:
 
 
 def cost(folder: Path) -> None:
-    run = StoredRun(folder)
+    run = Run(folder)
     fast, parameters = docxfer.load(folder, fast=True), Parameters.parse(run.parameters)
     exact = run.table("translations").filter(system="transfer", split="test")
     for (language, inference), rows in exact.group_by("language", "inference", maintain_order=True):

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from docxfer.metrics.discourse import compare_items, evaluate_items
     from docxfer.metrics.evaluation import compare, evaluate
     from docxfer.ratings.importing import read_ratings
-    from docxfer.runs.experiment import Experiment, read_run, run
+    from docxfer.runs.experiment import Experiment, run
     from docxfer.runs.recipes import Recipe
-    from docxfer.runs.store import read_comparisons, read_runs, read_scores
+    from docxfer.runs.run import read_comparisons, read_run, read_runs, read_scores
     from docxfer.translation.translator import load
 
 __all__ = [
@@ -58,14 +58,14 @@ _HOMES = {
     "evaluate": "metrics.evaluation",
     "evaluate_items": "metrics.discourse",
     "load": "translation.translator",
-    "read_comparisons": "runs.store",
+    "read_comparisons": "runs.run",
     "read_contrastive": "corpus.items",
     "read_corpus": "corpus.reading",
     "read_metric": "evaluation.score_files",
     "read_ratings": "ratings.importing",
-    "read_run": "runs.experiment",
-    "read_runs": "runs.store",
-    "read_scores": "runs.store",
+    "read_run": "runs.run",
+    "read_runs": "runs.run",
+    "read_scores": "runs.run",
     "run": "runs.experiment",
     "write_corpus": "corpus.writing",
 }

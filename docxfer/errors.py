@@ -1,9 +1,12 @@
 """The errors that a user can cause. Each says what is wrong, where, and what to do."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
+from typing import TypeVar
+
+Choice = TypeVar("Choice")
 
 
 class DocxferError(Exception):
@@ -48,11 +51,15 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(known.values())}."
 
 
-def one_of(parameter: str, value: str, choices: Collection[str]) -> str:
-    """`value`, if it is among the `choices` exactly as it is spelled."""
-    if value not in choices:
-        raise ParameterError(f"{parameter} cannot be {value!r}. {suggest(str(value), choices)}")
-    return value
+def one_of(parameter: str, value: object, choices: Iterable[Choice]) -> Choice:
+    """The choice that `value` names. Letter case matters only where it tells two choices apart."""
+    spelled = {str(choice): choice for choice in choices}
+    matches = [text for text in spelled if text.lower() == str(value).lower()]
+    if str(value) in spelled:
+        return spelled[str(value)]
+    if len(matches) == 1:
+        return spelled[matches[0]]
+    raise ParameterError(f"{parameter} cannot be {value!r}. {suggest(str(value), spelled)}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

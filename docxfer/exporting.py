@@ -10,11 +10,10 @@ from typing import Any, Literal
 from docxfer.analysis import RunResults
 from docxfer.errors import ParameterError, StoreError
 from docxfer.files import write_versioned, writing
-from docxfer.method.settings import Context
 from docxfer.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
 from docxfer.report.card import model_card
-from docxfer.runs.store import FORMAT_VERSION, StoredRun, write_table
-from docxfer.runs.systems import find_run, system_folder
+from docxfer.runs.run import FORMAT_VERSION, Run, read_run
+from docxfer.runs.store import write_table
 from docxfer.translation.translator import Translator, load
 from docxfer.validation import Settings
 
@@ -40,8 +39,8 @@ def export(
     path: str | os.PathLike[str], folder: Path, systems: Sequence[str], format: str = "docxfer"
 ) -> None:
     """Write `systems` and their model card into `folder`, which must be new or empty."""
-    run, for_transformers = find_run(path), _Options.parse({"format": format}).format != "docxfer"
-    sources = sorted({system_folder(run, system) for system in systems})
+    run, for_transformers = read_run(path), _Options.parse({"format": format}).format != "docxfer"
+    sources = sorted({run.system_folder(system) for system in systems})
     if for_transformers and len(sources) > 1:
         raise ParameterError("A folder for transformers holds one model. Give one --system.")
     with writing(folder):
@@ -61,7 +60,7 @@ def export(
                 part.rename(folder / part.name)
 
 
-def _write(run: StoredRun, sources: Sequence[Path], folder: Path) -> None:
+def _write(run: Run, sources: Sequence[Path], folder: Path) -> None:
     for source in sources:
         (folder / "models" / source.name).mkdir(parents=True)
         for file in filter(Path.is_file, source.iterdir()):
@@ -84,10 +83,8 @@ def _check_for_transformers(translator: Translator, system: str) -> None:
         )
 
 
-def _write_for_transformers(
-    run: StoredRun, translator: Translator, source: Path, folder: Path
-) -> None:
-    system = translator.system.with_context(Context(1, 1))  # without a control's idle gates
+def _write_for_transformers(run: Run, translator: Translator, source: Path, folder: Path) -> None:
+    system = translator.system.without_context()
     joins = source.name == "transfer"
     write_checkpoint(system.model, system.vocabulary.symbols, source, folder, separator=joins)
     with TemporaryDirectory() as scratch:
@@ -117,15 +114,15 @@ def _usage(translator: Translator, source: Path, joins: bool) -> str:
     return "\n\n".join(parts)
 
 
-def _described(run: StoredRun, folder: Path) -> RunResults:
+def _described(run: Run, folder: Path) -> RunResults:
     """Write the run's figures and description into `folder`, and read them from there."""
     for name in _TABLES:
         write_table(run.table(name), folder / f"{name}.parquet")
     write_versioned(folder / "run.json", FORMAT_VERSION, _portable(run))
-    return RunResults(StoredRun(folder))
+    return RunResults(Run(folder))
 
 
-def _portable(run: StoredRun) -> dict[str, Any]:
+def _portable(run: Run) -> dict[str, Any]:
     """The run's description with no path of this machine. The corpus's warnings name files."""
     corpus = run.info["corpus"] | {"warnings": []}
     parameters = run.portable_parameters | {"corpus": corpus["name"]}

@@ -20,8 +20,7 @@ from docxfer.alignment.links import Link
 from docxfer.metrics.measurement import Score
 from docxfer.metrics.significance import Comparison
 from docxfer.report.run_report import write_report
-from docxfer.runs.experiment import Run
-from docxfer.runs.store import StoredRun
+from docxfer.runs.run import Run
 from docxfer.translation.translator import Translator
 
 ROOT = Path(__file__).parents[1]
@@ -158,7 +157,7 @@ def test_a_version_1_run_gives_its_results_and_its_report(version_1):
     )
     assert score.select("value", "role", "width").rows() == [(16.536950797018708, "student", 16)]
     [run] = version_1.glob("runs/*")
-    write_report(StoredRun(run), version_1 / "report.html")
+    write_report(Run(run), version_1 / "report.html")
     assert "Zero-shot transfer to it" in (version_1 / "report.html").read_text("utf-8")
 
 

@@ -235,7 +235,7 @@ def _title(ratings: pl.DataFrame, score: str) -> str:
 
 
 def _system(parameter: str, name: str, ratings: pl.DataFrame) -> str:
-    return one_of(parameter, name, ratings["system"].unique().sort().to_list())
+    return str(one_of(parameter, name, ratings["system"].unique().sort()))
 
 
 def _metrics(

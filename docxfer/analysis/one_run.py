@@ -16,7 +16,8 @@ from docxfer.files import from_root
 from docxfer.languages import UNSPACED
 from docxfer.metrics.reference_based import measure
 from docxfer.metrics.significance import paired
-from docxfer.runs.store import TABLES, StoredRun
+from docxfer.runs.run import Run
+from docxfer.runs.store import TABLES
 
 # A translation's place in its test set. Sentences outside documents have no other identity.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
@@ -39,7 +40,7 @@ class RunResults:
 
     def __init__(self, run: Any, *, example: bool = False) -> None:
         path = from_root(run) if isinstance(run, str | os.PathLike) else run.path
-        self.stored = StoredRun(path)
+        self.stored = Run(path)
         self.example = example
         self.parameters = recorded_parameters(self.stored.info)
         self.students: list[str] = self.parameters["students"] or []
@@ -195,7 +196,7 @@ def added_sets(info: Info) -> list[str]:
     return list(info.get("added_tests", ()))
 
 
-def chance_levels(run: StoredRun) -> pl.DataFrame:
+def chance_levels(run: Run) -> pl.DataFrame:
     """The accuracy of a blind guess on each contrastive set. An exported model has no items."""
     held = (run.path / "outcomes.parquet").exists()
     items = run.table("outcomes") if held else pl.DataFrame(schema=TABLES["outcomes"])

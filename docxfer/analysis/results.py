@@ -13,7 +13,8 @@ from docxfer.analysis.one_run import RunResults, added_sets, chance_levels
 from docxfer.analysis.studies import Info, recorded_parameters, run_table
 from docxfer.errors import ParameterError, StoreError, suggest
 from docxfer.files import from_root, read_versioned, study_root
-from docxfer.runs.store import TABLES, StoredRun, finished_runs, read_table
+from docxfer.runs.run import Run, finished_runs
+from docxfer.runs.store import TABLES, read_table
 
 Workdir = str | os.PathLike[str]
 Tables = Mapping[str, pl.DataFrame]
@@ -172,7 +173,7 @@ def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunRe
     table = run_table({run.path.name: run.info for run in runs})
     studies = table.select("run", pl.col("study").rle_id()).rows_by_key("run", unique=True)
 
-    def order(run: StoredRun) -> tuple[Any, ...]:
+    def order(run: Run) -> tuple[Any, ...]:
         if example:
             return demo_distance(run)
         return not run.parameters["students"], studies[run.path.name], -run.finished_at
@@ -188,7 +189,7 @@ def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunRe
     return [RunResults(named[name], example=example) for name in dict.fromkeys(chosen)]
 
 
-def _finished(workdir: Workdir) -> tuple[list[StoredRun], bool]:
+def _finished(workdir: Workdir) -> tuple[list[Run], bool]:
     """A workdir's runs, and whether the examples stand in for them."""
     folder, runs = from_root(workdir), finished_runs(workdir)
     if folder != study_root() and not (folder / "runs").is_dir():
@@ -206,7 +207,7 @@ def _spelled(name: str, value: object, known: list[str]) -> str:
     return str(value) if value in known else spellings[str(value).lower()]
 
 
-def gathered(runs: Sequence[StoredRun]) -> tuple[dict[str, Info], Tables]:
+def gathered(runs: Sequence[Run]) -> tuple[dict[str, Info], Tables]:
     """Each run's description by name, and their stored tables with the column `run`."""
 
     def gather(name: str) -> pl.DataFrame:
@@ -224,11 +225,11 @@ def read_examples(folder: Path) -> tuple[dict[str, Info], Tables]:
     return infos, {name: read_table(folder / f"{name}.parquet") for name in _SCHEMAS}
 
 
-def example_runs(folder: Path) -> list[StoredRun]:
-    return [StoredRun(file.parent) for file in sorted(folder.glob("*/run.json"))]
+def example_runs(folder: Path) -> list[Run]:
+    return [Run(file.parent) for file in sorted(folder.glob("*/run.json"))]
 
 
-def demo_distance(run: StoredRun) -> tuple[int, str]:
+def demo_distance(run: Run) -> tuple[int, str]:
     """Orders runs by how far they are from the one that `make demo` trains."""
     given = recorded_parameters(run.info)
     demo: dict[str, Any] = {"setting": "N21", "direction": "en-xx", "documents": "genuine"}

@@ -9,6 +9,7 @@ import polars as pl
 
 from docxfer.analysis.labels import setting_text
 from docxfer.runs.config import ADDITIONS, MACHINE, Parameters
+from docxfer.runs.naming import completed, without_unused
 
 Info = Mapping[str, Any]  # the content of a run.json
 
@@ -24,8 +25,7 @@ RUN_COLUMNS = pl.Schema(
 
 
 def recorded_parameters(info: Info) -> dict[str, Any]:
-    """A run's parameters. One that is newer than the run has its default."""
-    return _defaults(info["parameters"]["model"]) | dict(info["parameters"])
+    return completed(info["parameters"])
 
 
 @cache
@@ -38,7 +38,7 @@ def departures(info: Info) -> dict[str, str]:
     usual = _defaults(info["parameters"]["model"]) | {"model": Parameters().model}
     return {
         name: setting_text(value)
-        for name, value in info["parameters"].items()
+        for name, value in without_unused(recorded_parameters(info)).items()
         if name not in _FACTORS | NEUTRAL and value not in (None, usual.get(name))
     }
 
@@ -81,7 +81,7 @@ def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
     """For each run, what it must share with the others of its study."""
     fixed, keys, fingerprints = {}, {}, dict[str, set[str]]()
     for name, info in infos.items():
-        given = recorded_parameters(info)
+        given = without_unused(recorded_parameters(info))
         values = {key: value for key, value in given.items() if key not in _FACTORS | NEUTRAL}
         values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
         fixed[name] = {key: value for key, value in values.items() if value is not None}

@@ -118,7 +118,7 @@ def prune(
     Runs, ratings, downloads and the stages of unfinished runs are never touched.
     """
     from docxfer.runs.cache import Cache
-    from docxfer.runs.store import finished_runs
+    from docxfer.runs.run import finished_runs
     from docxfer.runs.texts import corpus_stage
 
     cache, needed = Cache(from_root(workdir) / "cache"), set[str]()

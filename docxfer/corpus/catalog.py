@@ -11,11 +11,11 @@ import polars as pl
 from filelock import FileLock
 
 from docxfer.corpus.manifest import ItemFiles, Manifest, parse_manifest
+from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.reading import Selection
 from docxfer.errors import InputError
 from docxfer.files import from_root, writing
 from docxfer.progress import progress, say
-from docxfer.runs.config import Parameters
 from docxfer.validation import Settings, read_yaml
 
 _WMT = re.compile(r"sacrebleu:(\S+) (\S+)")
@@ -41,7 +41,7 @@ def entries() -> pl.DataFrame:
     """One row a corpus, with its licences and what its user must obtain."""
     rows = []
     for name, entry in _catalog()["corpora"].items():
-        parameters = Parameters(direction=f"{entry['pivot']}-xx")
+        parameters = CorpusOptions(direction=f"{entry['pivot']}-xx")
         folders = [*_needs(manifest(name, parameters), _downloads(parameters)).values()]
         rows.append(
             {
@@ -56,7 +56,7 @@ def entries() -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def manifest(name: str, parameters: Parameters) -> Manifest:
+def manifest(name: str, parameters: CorpusOptions) -> Manifest:
     """The entry's manifest, with paths in the downloads folder. Nothing is fetched yet."""
     entry = _catalog()["corpora"][name] | {"name": name}
     del entry["about"]
@@ -66,7 +66,7 @@ def manifest(name: str, parameters: Parameters) -> Manifest:
     return parse_manifest(entry, root, f"The catalog's {name}", into_pivot=parameters.into_pivot)
 
 
-def fetch(wanted: Manifest, parameters: Parameters) -> tuple[Manifest, list[str]]:
+def fetch(wanted: Manifest, parameters: CorpusOptions) -> tuple[Manifest, list[str]]:
     """Download what is missing, after naming all that the user must obtain.
 
     An optional part that is not there is left out, with a warning.
@@ -136,7 +136,7 @@ def _checksum(url: str) -> str | None:
     return next((f"md5:{md5}" for pairs in known for at, md5 in pairs if at == url), None)
 
 
-def _downloads(parameters: Parameters) -> Path:
+def _downloads(parameters: CorpusOptions) -> Path:
     return from_root(parameters.downloads or Path(parameters.workdir) / "cache" / "downloads")
 
 

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from docxfer.corpus import catalog, stories
 from docxfer.corpus.manifest import Manifest, PassageFiles, read_manifest
 from docxfer.corpus.names import find_language, language_in_name, pair_in_name
+from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.corpus.preprocessing import Pipeline
 from docxfer.corpus.reading import Selection
 from docxfer.corpus.splits import prepare, split_corpus
@@ -19,12 +20,11 @@ from docxfer.errors import ParameterError, suggest
 from docxfer.files import from_root
 from docxfer.io.streams import content_hashes
 from docxfer.languages import canonical
-from docxfer.runs.config import Affects, Parameters
 
 _VERSION = 2  # of reading and splitting: raised whenever the same files would give another corpus
 # The first three count through the content that they choose, and each of the rest for one kind.
 _APART = {"corpus", "languages", "direction", "monolingual_share", "multi_clause_share"}
-_SHARED = Parameters.names(Affects.CORPUS) - _APART
+_SHARED = set(CorpusOptions.model_fields) - PLACES - _APART
 
 
 class CorpusSource(Protocol):
@@ -41,7 +41,7 @@ class CorpusSource(Protocol):
     def load(self) -> Corpus: ...
 
 
-def open_corpus(parameters: Parameters) -> CorpusSource:
+def open_corpus(parameters: CorpusOptions) -> CorpusSource:
     """Check the corpus's name, pivot, languages and preprocessing, without reading its text."""
     Pipeline.parse(parameters.preprocess)
     name, path = parameters.corpus.lower(), from_root(parameters.corpus)
@@ -68,7 +68,7 @@ def open_corpus(parameters: Parameters) -> CorpusSource:
 
 @dataclass(frozen=True)
 class _Stories:
-    parameters: Parameters
+    parameters: CorpusOptions
     languages: tuple[str, ...]
     name: str = "stories"
 
@@ -94,7 +94,7 @@ class _Stories:
 
 @dataclass(frozen=True)
 class _Files:
-    parameters: Parameters
+    parameters: CorpusOptions
     manifest: Manifest
     from_catalog: bool
 
@@ -131,7 +131,7 @@ class _Files:
         return self.manifest, ()
 
 
-def _check_pivot(name: str, pivot: str, parameters: Parameters) -> None:
+def _check_pivot(name: str, pivot: str, parameters: CorpusOptions) -> None:
     if find_language(canonical(parameters.pivot), [pivot]) is None:
         raise ParameterError(
             f"direction cannot be {parameters.direction!r}: the pivot of {name} is {pivot!r}. "
@@ -139,7 +139,7 @@ def _check_pivot(name: str, pivot: str, parameters: Parameters) -> None:
         )
 
 
-def _choose(name: str, available: Sequence[str], parameters: Parameters) -> tuple[str, ...]:
+def _choose(name: str, available: Sequence[str], parameters: CorpusOptions) -> tuple[str, ...]:
     chosen = []
     for code in parameters.languages or available:
         if (index := find_language(code, available)) is None:
@@ -163,7 +163,7 @@ def _described(files: Selection | PassageFiles) -> dict[str, Any]:
     return arguments
 
 
-def _hash(version: int, parameters: Parameters, own: str, content: object) -> str:
+def _hash(version: int, parameters: CorpusOptions, own: str, content: object) -> str:
     used = parameters.model_dump(include=_SHARED | {own})
     text = json.dumps([version, parameters.into_pivot, used, content], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -12,15 +12,15 @@ from docxfer.corpus.formats.rows import Notes
 from docxfer.corpus.items import has_context, passages, read_items, sentences
 from docxfer.corpus.leaks import HeldOut
 from docxfer.corpus.manifest import Files, ItemFiles, Manifest, PassageFiles
+from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.preprocessing import Pipeline
 from docxfer.corpus.reading import read_selections
 from docxfer.corpus.rows_to_table import describe
 from docxfer.corpus.table import SCHEMA, ContrastiveSet, Corpus, LanguageData
 from docxfer.errors import InputError
-from docxfer.runs.config import Parameters
 
 
-def split_corpus(manifest: Manifest, parameters: Parameters) -> Corpus:
+def split_corpus(manifest: Manifest, parameters: CorpusOptions) -> Corpus:
     notes = Notes()
     languages, whole_sets = {}, {}
     for code, files in manifest.languages.items():
@@ -54,7 +54,9 @@ def split_corpus(manifest: Manifest, parameters: Parameters) -> Corpus:
     return Corpus(manifest.name, manifest.synthetic, languages, *said)
 
 
-def prepare(data: LanguageData, language: str, pivot: str, parameters: Parameters) -> LanguageData:
+def prepare(
+    data: LanguageData, language: str, pivot: str, parameters: CorpusOptions
+) -> LanguageData:
     """Apply `contrastive_items` and `preprocess`. Only training data is filtered."""
     pipeline, sides = Pipeline.parse(parameters.preprocess), _sides(language, pivot, parameters)
     train, dropped = pipeline.table(data.train, filters=True)
@@ -75,7 +77,7 @@ def prepare(data: LanguageData, language: str, pivot: str, parameters: Parameter
     )
 
 
-def _sides(language: str, pivot: str, parameters: Parameters) -> dict[str, str]:
+def _sides(language: str, pivot: str, parameters: CorpusOptions) -> dict[str, str]:
     source, target = (language, pivot) if parameters.into_pivot else (pivot, language)
     return {"source": source, "target": target}
 
@@ -84,7 +86,7 @@ def _read_language(
     manifest: Manifest,
     language: str,
     whole_sets: Mapping[str, pl.DataFrame],
-    parameters: Parameters,
+    parameters: CorpusOptions,
     notes: Notes,
 ) -> LanguageData:
     files, seed = manifest.languages[language], parameters.corpus_seed
@@ -155,7 +157,7 @@ def _passages(
     files: PassageFiles,
     sides: Mapping[str, str],
     held: HeldOut,
-    parameters: Parameters,
+    parameters: CorpusOptions,
     notes: Notes,
 ) -> tuple[pl.DataFrame, Counter[str]]:
     """A contrastive set as training documents, without any that shares a held-out sentence."""
@@ -199,7 +201,7 @@ def _held_out(
     languages: Mapping[str, LanguageData],
     whole_sets: Mapping[str, Mapping[str, pl.DataFrame]],
     pivot: str,
-    parameters: Parameters,
+    parameters: CorpusOptions,
 ) -> HeldOut:
     """Dev and test, and every sentence of each set of items, whatever part of it is scored."""
     pipeline = Pipeline.parse(parameters.preprocess)
@@ -215,7 +217,7 @@ def _held_out(
 
 
 def _monolingual(
-    files: Files, language: str, held: HeldOut, parameters: Parameters, notes: Notes
+    files: Files, language: str, held: HeldOut, parameters: CorpusOptions, notes: Notes
 ) -> tuple[pl.DataFrame, Counter[str]]:
     notes = replace(notes, counts=Counter())
     table = read_selections(files, notes, (language,))

@@ -1,8 +1,13 @@
-"""What each training step sees: pools of sentences and chunks, and the share that each gets."""
+"""Which sample comes when: the pools of sentences and chunks, and the share that each one gets.
+
+N21 has many teachers and one student, and 12N has one teacher and many students. Both use
+`transfer_mix`. In the supervised setting every language is a teacher, and uses `supervised_mix`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import cached_property
+from typing import Literal, Self
 
 import numpy as np
 
@@ -10,7 +15,7 @@ from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import Context, ContextKind
+from docxfer.method.settings import Batching, Context, ContextKind, Training
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Pool:
     def __len__(self) -> int:
         return len(self.starts)
 
-    @property
+    @cached_property
     def sentences(self) -> int:
         return int(self.sizes.sum())
 
@@ -112,11 +117,11 @@ Mix = list[tuple[Pool, float]]
 def by_size(pools: Sequence[Pool], share: float = 1.0) -> Mix:
     """Divide `share` among languages by their sentence counts, without oversampling."""
     total = sum(pool.sentences for pool in pools)
-    return [(pool, share * pool.sentences / total) for pool in pools if share]
+    return [(pool, share * pool.sentences / total) for pool in pools]
 
 
 def transfer_mix(teachers: Sequence[Pool], students: Sequence[Pool], p: float) -> Mix:
-    """A share `p` from the teachers' pools, and the rest from the students'."""
+    """A share `p` of the samples are teachers' chunks, and the rest are students' sentences."""
     return by_size(teachers, p) + by_size(students, 1 - p)
 
 
@@ -126,7 +131,6 @@ def supervised_mix(documents: Sequence[Pool], sentences: Sequence[Pool], p: floa
         (pool, share * part)
         for chunks, (single, share) in zip(documents, by_size(sentences), strict=True)
         for pool, part in ((chunks, p), (single, 1 - p))
-        if part
     ]
 
 
@@ -148,16 +152,22 @@ class Schedule:
     symbols: Symbols
     seed: Sequence[int]
     kind: ContextKind = "concat"
-    shares: Callable[[int], Sequence[float]] | None = None  # by step, in place of the mix's own
-    weights: Callable[[Samples], Array] | None = None  # of each target token in the loss
+    mix_at_step: Callable[[int], Mix] | None = None  # the same pools, with shares that vary
+    weights: Callable[[Samples], Array] | None = None  # the weight of each target token in the loss
+    apart: bool = False  # If true, the sentences of an anchored chunk do not see each other.
+
+    @classmethod
+    def of(cls, mix: Mix, batching: Batching, symbols: Symbols, training: Training) -> Self:
+        size = batching.samples or samples_for(batching.tokens or 1, mix)
+        return cls(mix, size, symbols, (training.seed, training.earlier_steps))
 
     def draw(self, step: int) -> Draw:
         """The batch of a step: a pure function of the seed and the step."""
         random = np.random.default_rng([*self.seed, step])
         # Evenly spaced points with one random offset give each pool its share, to within a sample.
         points = (np.arange(self.batch_size) + random.random()) / self.batch_size
-        shares = self.shares(step) if self.shares else [share for _, share in self.mix]
-        edges = np.cumsum(shares)[:-1]
+        mix = self.mix_at_step(step) if self.mix_at_step else self.mix
+        edges = np.cumsum([share for _, share in mix])[:-1]
         counts = np.bincount(np.searchsorted(edges, points, "right"), minlength=len(self.mix))
         parts = [
             pool.samples(random.integers(len(pool), size=count), self.symbols, self.kind)

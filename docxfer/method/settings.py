@@ -1,4 +1,4 @@
-"""Plain settings that `config` builds for the layers that run without pydantic."""
+"""The settings of the method, as plain dataclasses. A run builds them from its parameters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -96,7 +96,15 @@ class Training:
     gate_rate: float = 10.0  # how many times as fast as other weights the anchored gates learn
     gates_only: bool = False  # every other weight stays as it is
     focus: float = 0.0  # a token's extra weight if anchored context gains it a nat or more
-    apart: bool = False  # the sentences of anchored chunks do not see each other
+
+
+@dataclass(frozen=True)
+class Batching:
+    """The size of a batch, given in `samples` or else in target `tokens` on average."""
+
+    samples: int | None
+    tokens: int | None
+    max_sentence_tokens: int  # A longer training pair is left out, and counted.
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,17 @@
-"""A model with all that it needs to translate, and its folder on disk."""
+"""A model together with all that it needs to translate."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import torch
+from torch import Tensor
 
-from docxfer import pretrained
-from docxfer.errors import StoreError
-from docxfer.files import read_versioned, write_versioned
 from docxfer.method.batches.ragged import Array, Ragged
-from docxfer.method.batches.vocabulary import JointVocabulary, Vocabulary
+from docxfer.method.batches.vocabulary import Vocabulary
 from docxfer.method.model.transformer import Transformer
-from docxfer.method.settings import Architecture, Context, Pretrained
-from docxfer.method.training.checkpoints import read_tensors, set_weights, weights_of, write_tensors
-from docxfer.pretrained import version_1
-
-FORMAT_VERSION = 2
+from docxfer.method.settings import Architecture, Context
+from docxfer.method.training.checkpoints import set_weights, weights_of
 
 # A shortlist leaves out the rarest tokens, up to this share of the training text.
 _LEFT_OUT = 1e-4
@@ -30,43 +23,6 @@ class System:
     vocabulary: Vocabulary
     shortlists: list[Array]  # for each language, the tokens that fast mode may write
 
-    @classmethod
-    def open(cls, folder: Path, device: torch.device) -> Self:
-        description = read_versioned(folder / "model.json", FORMAT_VERSION)
-        tensors, _ = read_tensors(
-            folder / "weights.safetensors", "Delete its folder and repeat the run."
-        )
-        try:
-            if "pretrained" in description:  # version 1, which had a network of its own for these
-                shape = pretrained.architecture(
-                    str(folder), Pretrained(**description["pretrained"])
-                )
-                tensors = version_1.renamed(tensors)
-            else:
-                shape = Architecture(**description["transformer"])
-            model = Transformer(shape)
-            set_weights(model, {name: tensors[name] for name in weights_of(model)})
-            shortlists = [
-                tensors[f"shortlist/{index}"].numpy() for index in range(description["languages"])
-            ]
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise StoreError(f"The files in {folder} do not belong together: {error}") from error
-        vocabulary = (
-            pretrained.load_vocabulary(str(folder))
-            if shape.tagged
-            else JointVocabulary.open(folder)
-        )
-        return cls(model.to(device).eval(), vocabulary, shortlists)
-
-    def save(self, folder: Path) -> None:
-        shortlists = {
-            f"shortlist/{index}": torch.tensor(one) for index, one in enumerate(self.shortlists)
-        }
-        write_tensors(folder / "weights.safetensors", weights_of(self.model) | shortlists)
-        self.vocabulary.save(folder)
-        description = {"transformer": asdict(self.model.architecture), "languages": len(shortlists)}
-        write_versioned(folder / "model.json", FORMAT_VERSION, description)
-
     def with_context(self, context: Context) -> Self:
         """This sentence model, with the untrained weights that a kind of context adds to it."""
         reach = max(context.preceding, 1) if context.kind == "anchored" else 0
@@ -75,15 +31,24 @@ class System:
         )
         if shape == self.model.architecture:
             return self
-        model = Transformer(shape).to(self.model.words.weight.device)
-        own = weights_of(model)
-        kept = {
-            name: weight
-            for name, weight in weights_of(self.model).items()
-            if name in own and own[name].shape == weight.shape
-        }
-        set_weights(model, kept)
-        return replace(self, model=model.eval())
+        return replace(self, model=reshaped(shape, weights_of(self.model)))
+
+    def without_context(self) -> Self:
+        """The sentence model alone, without the weights that only context uses."""
+        return self.with_context(Context(1, 1))
+
+    def capped(self, context: Context) -> Context:
+        """`context`, with its chunks no longer than this model can take."""
+        limit = self.model.max_tokens or context.max_tokens
+        return replace(context, max_tokens=min(context.max_tokens, limit))
+
+
+def reshaped(shape: Architecture, weights: Mapping[str, Tensor]) -> Transformer:
+    """A model of `shape` with those of `weights` that fit it. Its other weights are untrained."""
+    model = Transformer(shape).to(weights["words.weight"].device)
+    shapes = {name: weight.shape for name, weight in weights_of(model).items()}
+    set_weights(model, {name: x for name, x in weights.items() if shapes.get(name) == x.shape})
+    return model.eval()
 
 
 def shortlist(targets: Sequence[Ragged], vocab_size: int) -> Array:

@@ -25,8 +25,7 @@ from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.report import aligned_text
 from docxfer.report.page import Page, Section
-from docxfer.runs.config import Count, Share
-from docxfer.validation import Languages, Settings
+from docxfer.validation import Count, Languages, Settings, Share
 
 __all__ = ["build", "given"]
 

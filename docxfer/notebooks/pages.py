@@ -9,8 +9,7 @@ from docxfer.analysis import read_results
 from docxfer.report import export as export_page
 from docxfer.report import overviews
 from docxfer.report.page import Block
-from docxfer.runs.config import Count
-from docxfer.validation import Settings
+from docxfer.validation import Count, Settings
 
 
 class Choices(Settings):

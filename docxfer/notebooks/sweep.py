@@ -10,12 +10,12 @@ from docxfer.files import from_root
 from docxfer.notebooks.parameters import given
 from docxfer.progress import progress, say
 from docxfer.report.page import Section, Table, Text
-from docxfer.runs.config import Count, Parameters
+from docxfer.runs.config import Parameters
 from docxfer.runs.sweeps.dispatch import Outcome, dispatch
 from docxfer.runs.sweeps.estimate import duration, estimate, pieces, timed_runs
 from docxfer.runs.sweeps.grid import Point, read_points
 from docxfer.runs.sweeps.workers import local_workers, ray_workers
-from docxfer.validation import Settings
+from docxfer.validation import Count, Settings
 
 __all__ = ["PARAMETERS", "check", "given", "run", "summary"]
 

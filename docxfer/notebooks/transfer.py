@@ -9,7 +9,7 @@ from docxfer.report import run_report as views
 from docxfer.report.page import Block
 from docxfer.report.run_report import locate
 from docxfer.runs.config import Parameters
-from docxfer.runs.experiment import Run
+from docxfer.runs.run import Run
 
 __all__ = [
     "answer",

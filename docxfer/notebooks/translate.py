@@ -14,8 +14,7 @@ from docxfer.notebooks.parameters import given
 from docxfer.progress import say
 from docxfer.report.differences import side_by_side
 from docxfer.report.page import Block, Section, Text
-from docxfer.runs.store import StoredRun, finished_runs
-from docxfer.runs.systems import find_run, newest_run
+from docxfer.runs.run import Run, finished_runs, newest_run, read_run
 from docxfer.translation.layout import LaidOut, Layout
 from docxfer.translation.translator import Translator, load
 from docxfer.validation import Settings
@@ -74,7 +73,7 @@ class _Opened:
 def read(**parameters: Any) -> _Opened:
     """Open the model of `run`, or else the newest. A study without one trains the demo first."""
     chosen = _Parameters.parse(parameters)
-    run = find_run(chosen.run, chosen.workdir) if chosen.run else _newest(chosen.workdir)
+    run = read_run(chosen.run, workdir=chosen.workdir) if chosen.run else _newest(chosen.workdir)
     translator, results = load(run.path, system=chosen.system), RunResults(run)
     language = translator.language(chosen.language)
     return _Opened(chosen, results, translator, language, chosen.text or _sample(run, language))
@@ -114,14 +113,14 @@ def form(model: _Opened) -> ipywidgets.VBox:
     return ipywidgets.VBox([box, ipywidgets.HBox([menu, button]), output])
 
 
-def _newest(workdir: str) -> StoredRun:
+def _newest(workdir: str) -> Run:
     if workdir != "." or finished_runs(workdir):
         return newest_run(workdir)
     say("This study has no model yet, so the demo's is trained first.")
-    return StoredRun(docxfer.run().path)
+    return Run(docxfer.run().path)
 
 
-def _sample(run: StoredRun, language: str) -> str:
+def _sample(run: Run, language: str) -> str:
     """The start of the run's first test document. An exported folder holds none."""
     if not (run.path / "translations.parquet").exists():
         return ""

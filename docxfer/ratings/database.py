@@ -18,7 +18,7 @@ from docxfer.files import from_root, replacing, writing
 from docxfer.progress import say
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
 from docxfer.ratings.schema import same_pair
-from docxfer.runs.store import finished_runs
+from docxfer.runs.run import finished_runs
 
 FORMAT_VERSION = 2
 

@@ -11,9 +11,8 @@ from pydantic import Field
 from docxfer.corpus.outputs import read_outputs
 from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.ratings.schema import CommaList, find_pair, split_pair
-from docxfer.runs.config import Count, Seed
-from docxfer.runs.systems import find_run, newest_run
-from docxfer.validation import Names, Settings
+from docxfer.runs.run import newest_run, read_run
+from docxfer.validation import Count, Names, Seed, Settings
 
 REFERENCE = "reference"  # the name under which the reference is rated as one more system
 HIGHEST = 6
@@ -155,7 +154,7 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
             "source, reference and document_ids go with outputs, which is not set."
         )
     workdir = parameters.workdir
-    run = find_run(parameters.run, workdir) if parameters.run else newest_run(workdir)
+    run = read_run(parameters.run, workdir=workdir) if parameters.run else newest_run(workdir)
     rows = run.table("translations").filter(split="test")
     resolved = run.parameters
     languages = [*(resolved["students"] or []), *resolved["teachers"]]

@@ -22,7 +22,8 @@ from docxfer.files import from_root, write_versioned, writing
 from docxfer.report import overviews
 from docxfer.report.page import Page
 from docxfer.report.run_report import CONTEXT_TITLE, context_sections, write_report
-from docxfer.runs.store import TABLES, StoredRun, finished_runs, write_run, write_table
+from docxfer.runs.run import Run, finished_runs
+from docxfer.runs.store import TABLES, write_table
 
 _SENTENCES = 150  # kept for each teacher and system
 
@@ -65,11 +66,11 @@ def write_pages(folder: Path) -> None:
         Page.of(title, overviews.sections(name, results)).write(folder / f"{name}.html")
 
 
-def _portable(run: StoredRun) -> dict[str, Any]:
+def _portable(run: Run) -> dict[str, Any]:
     return run.info | {"parameters": run.portable_parameters}
 
 
-def _write_excerpt(run: StoredRun, results: Path) -> None:
+def _write_excerpt(run: Run, results: Path) -> None:
     tables = {name: run.table(name) for name in TABLES}
     student = pl.col("language").is_in(run.parameters["students"])
     tested = tables["translations"].filter(split="test")
@@ -78,7 +79,7 @@ def _write_excerpt(run: StoredRun, results: Path) -> None:
     tables["outcomes"] = tables["outcomes"].filter(
         system="transfer", inference="document", condition="standard"
     )
-    write_run(results / run.path.name, _portable(run), tables)
+    Run(results / run.path.name).write(_portable(run), tables)
 
 
 def main() -> None:

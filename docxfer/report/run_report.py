@@ -13,7 +13,7 @@ from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, show
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
-from docxfer.runs.store import StoredRun
+from docxfer.runs.run import Run
 
 CONTEXT_TITLE = "Does the model use its context?"
 PAGE_SENTENCES = 400  # what a run's report holds, over all languages
@@ -21,7 +21,7 @@ PAGE_SENTENCES = 400  # what a run's report holds, over all languages
 _INTERVAL = ["value", "low", "high"]
 
 
-def write_report(stored: StoredRun, path: Path, *, cached: bool = True) -> None:
+def write_report(stored: Run, path: Path, *, cached: bool = True) -> None:
     """Write a finished run's self-contained HTML report."""
     run = RunResults(stored)
     sections = {"Answer": answer(run), "Scores": scores(run)}
@@ -38,7 +38,7 @@ def write_report(stored: StoredRun, path: Path, *, cached: bool = True) -> None:
 
 def locate(run: PathLike) -> None:
     """Print the path of a run's report, also at the terminal under papermill."""
-    say(f"Report: {StoredRun(Path(run)).report}")
+    say(f"Report: {Run(Path(run)).report}")
 
 
 def context_sections(run: RunResults) -> dict[str, Block]:

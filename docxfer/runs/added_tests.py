@@ -21,17 +21,16 @@ from docxfer.runs.config import Resolved
 from docxfer.runs.plan import sort_metrics
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.result_tables import measured_tables
+from docxfer.runs.run import Run
 from docxfer.runs.second_core import threads
-from docxfer.runs.store import DOCUMENTS, StoredRun, with_stored_rows, write_run
-from docxfer.runs.systems import parameters_of, system_folder
+from docxfer.runs.store import DOCUMENTS
+from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import stored_training_text, table_digest
-from docxfer.runs.trainer import StoredModel
 
 
 def add_test(
-    run: StoredRun,
+    run: Run,
     paths: Sequence[PathLike],
-    *,
     language: str | None,
     name: str | None,
     metrics: Iterable[str | Metric] | str | Metric | None,
@@ -51,20 +50,19 @@ def add_test(
     tables = measured_tables(measured, parameters)
     about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
     with locked(run.path, run.path.name):
-        run = StoredRun(run.path)  # as it is now
-        _check_name(run, test)
+        _check_name(run, test)  # Another process may have added a set meanwhile.
         added = run.info.get("added_tests", {})
         languages = added.get(test.name, {}) | {test.language: about | {"overlap": overlap}}
         stages = sorted({*run.info.get("stages", ()), *cache.used})
         info = run.info | {"added_tests": added | {test.name: languages}, "stages": stages}
-        write_run(run.path, info, {})  # first, so that no row is ever taken for the run's own
-        write_run(run.path, info, with_stored_rows(run, tables))
+        run.write(info, {})  # The set is named first, so its rows never pass for the run's own.
+        run.extend(info, tables)
     return test
 
 
-def _for_testing(run: StoredRun, metrics: list[str], device: str) -> Resolved:
+def _for_testing(run: Run, metrics: list[str], device: str) -> Resolved:
     """The run's parameters on this machine, without the diagnostics that cost decoding."""
-    stored = parameters_of(run)
+    stored = run.settings
     place = str(choose_device(str(device).lower()))
     values: dict[str, Any] = {"device": place, "threads": None, "micro_batch_tokens": None}
     values |= {"metrics": (*stored.metrics, *metrics), "sliding": False, "diagnostics": False}
@@ -94,8 +92,8 @@ def _read(
     return test
 
 
-def _check_name(run: StoredRun, test: EvaluationSet) -> None:
-    """No stored result is ever replaced by that of another text."""
+def _check_name(run: Run, test: EvaluationSet) -> None:
+    """Refuse a name under which the run holds the results of another text."""
     added = run.info.get("added_tests", {})
     own = {DOCUMENTS, *run.table("scores")["test_set"]} - added.keys()
     before = added.get(test.name, {}).get(test.language)
@@ -105,7 +103,7 @@ def _check_name(run: StoredRun, test: EvaluationSet) -> None:
         )
 
 
-def _overlap(run: StoredRun, test: EvaluationSet, cache: Cache) -> int | None:
+def _overlap(run: Run, test: EvaluationSet, cache: Cache) -> int | None:
     fingerprint = run.info["corpus"]["fingerprint"]
     training = stored_training_text(fingerprint, cache) or _read_again(run, fingerprint)
     if training is None:
@@ -116,10 +114,10 @@ def _overlap(run: StoredRun, test: EvaluationSet, cache: Cache) -> int | None:
     return count
 
 
-def _read_again(run: StoredRun, fingerprint: str) -> list[pl.DataFrame] | None:
+def _read_again(run: Run, fingerprint: str) -> list[pl.DataFrame] | None:
     """The training text from the corpus's own files, if they are as they were."""
-    parameters = parameters_of(run)
-    if parameters.corpus.lower() in catalog.names():  # which would be downloaded
+    parameters = run.settings
+    if parameters.corpus.lower() in catalog.names():  # Reading it could start a download.
         return None
     try:
         source = open_corpus(parameters)
@@ -132,14 +130,14 @@ def _read_again(run: StoredRun, fingerprint: str) -> list[pl.DataFrame] | None:
 
 
 def _assess(
-    run: StoredRun, test: EvaluationSet, parameters: Resolved, own: list[Metric], cache: Cache
+    run: Run, test: EvaluationSet, parameters: Resolved, own: list[Metric], cache: Cache
 ) -> Measured:
-    models = {system: StoredModel.at(system_folder(run, system)) for system in parameters.systems}
-    place = parameters.languages.index(test.language)
+    models = {system: StoredModel.at(run.system_folder(system)) for system in parameters.systems}
+    index = parameters.languages.index(test.language)
     measured, hardware = Measured(), parameters.hardware(parameters.device)
     for system, model in models.items():
         say(f"Evaluating {system}")
-        predictor = Predictor(model, place, parameters, hardware, cache)
+        predictor = Predictor(model, index, parameters, hardware, cache)
         alone = replace(predictor, model=models["baseline"]) if parameters.gates_only else predictor
         assessment = Assessment(
             system, predictor, alone, test.language, "test", own, measured, test.name, True

@@ -40,7 +40,7 @@ class Measured:
 
     measurements: dict[Key, Measurement] = field(default_factory=dict)
     rows: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: {x: [] for x in _BY_ITEM})
-    # By metric, test set and output, since systems may write the very same text.
+    # Measurements by metric, test set and output, since two systems may write the same text.
     known: dict[tuple[Any, ...], Measurement] = field(default_factory=dict)
 
     def add(self, other: "Measured") -> None:
@@ -51,17 +51,17 @@ class Measured:
 
 @dataclass(frozen=True)
 class Assessment:
-    """Adds its results to `measured`."""
+    """Measures one system on one language and split, and adds the results to `measured`."""
 
     system: str
     predictor: Predictor
-    alone: Predictor  # the same system without context, which may be another's very model
+    alone: Predictor  # It works without context. Under `gates_only` its model is the baseline.
     language: str
     split: str
     own_metrics: Sequence[Metric]
     measured: Measured
     test_set: str = DOCUMENTS
-    breakdowns: bool = False  # even without the other diagnostics, which cost far more
+    breakdowns: bool = False  # If true, results are broken down even without `diagnostics`.
 
     def assess_documents(self, table: pl.DataFrame) -> None:
         parameters = self._parameters
@@ -86,7 +86,7 @@ class Assessment:
             self._contrast(items, "own")
             if self._diagnoses:
                 self._contrast(items, "other")
-        # Only the two sides of the gain: translating an item costs far more than scoring it.
+        # Translating an item costs far more than scoring it, so only the gain's two sides do it.
         if self._diagnoses and self.system in ("transfer", reference_system(self._parameters)):
             self._generate(items, "document" if self.system == "transfer" else "sentence")
 
@@ -103,7 +103,7 @@ class Assessment:
         return self.system == "transfer" or self._parameters.context != "multi-encoder"
 
     def _translated_under(self) -> list[Inference]:
-        # Untrained gates are a reference for the use of context, and no way to translate.
+        # Untrained gates serve as a reference in scoring, but they are not used to translate.
         in_context = self.system == "transfer" or self._parameters.context == "concat"
         return ["sentence", "document"] if in_context else ["sentence"]
 
@@ -113,7 +113,7 @@ class Assessment:
     def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
         parameters, bleu, places = self._parameters, {}, None
         english = base_language(parameters.pair(self.language)[1]) == "en"
-        built_in = [*_ALWAYS, *["pronoun_f1"] * english, *parameters.metrics]
+        built_in = [*_ALWAYS, *(["pronoun_f1"] if english else []), *parameters.metrics]
         metrics = by_name([*built_in, *self.own_metrics])
         for inference in inferences:
             aligned = parameters.constrained or (inference, parameters.context) != _CONCATENATED

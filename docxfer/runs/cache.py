@@ -19,8 +19,8 @@ from docxfer.progress import say
 
 FORMAT_VERSION = 2  # of stage.json
 
-# The version of each kind's method, which is part of its keys. Raise it when a change to the code
-# changes what the stage gives. The corpus has its own, in corpus/lookup.py.
+# The version of each kind of stage, which is part of its keys. Raise it when a change to the code
+# changes what that stage gives. The corpus stage has its own version, in corpus/lookup.py.
 METHODS = {
     "vocabulary": 1,
     "encoding": 1,
@@ -43,7 +43,7 @@ def digest(*inputs: Any) -> str:
 
 
 def file_hashes(folder: Path) -> dict[str, str]:
-    """Of each file that a stage made, by name."""
+    """The hash of each file that a stage has made, by the file's name."""
     hashes = {}
     for file in sorted(folder.iterdir()):
         if file.is_file() and file.name not in (RECORD, CHECKPOINT):
@@ -58,7 +58,7 @@ def _lock_of(folder: Path) -> FileLock:
 
 @contextmanager
 def locked(folder: Path, what: str) -> Iterator[None]:
-    """Keep other processes from making `folder` meanwhile. A killed holder's lock is let go."""
+    """Keep other processes from making `folder` meanwhile. The lock dies with its process."""
     lock = _lock_of(folder)
     with writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,7 @@ class Stage:
         return self.cache.folder / self.name
 
     @property
-    def aside(self) -> Path:
+    def partial_folder(self) -> Path:
         """Where the stage is written until it is whole."""
         return self.folder.with_name(f".{self.key}.partial")
 
@@ -106,7 +106,7 @@ class Stage:
     def status(self) -> str:
         if self.read_record():
             return "reused"
-        return "to resume" if (self.aside / CHECKPOINT).exists() else "to do"
+        return "to resume" if (self.partial_folder / CHECKPOINT).exists() else "to do"
 
     def read_record(self) -> dict[str, Any] | None:
         """What the stage recorded, if it is there and each of its files is as it was written."""
@@ -123,18 +123,18 @@ class Stage:
             if self.folder.exists():
                 say(f"The cached {self.label} is damaged or outdated, and is made again")
                 _remove(self.folder)
-            self.aside.mkdir(exist_ok=True)
-            for leftover in set(self.aside.iterdir()) - {self.aside / CHECKPOINT}:
+            self.partial_folder.mkdir(exist_ok=True)
+            for leftover in set(self.partial_folder.iterdir()) - {self.partial_folder / CHECKPOINT}:
                 _remove(leftover)
-            result = build(self.aside)
+            result = build(self.partial_folder)
             record = {
                 "maker": self.cache.maker,
                 "seconds": time.monotonic() - started,
-                "files": file_hashes(self.aside),
+                "files": file_hashes(self.partial_folder),
                 "result": result,
             }
-            write_versioned(self.aside / RECORD, FORMAT_VERSION, record)
-            self.aside.rename(self.folder)
+            write_versioned(self.partial_folder / RECORD, FORMAT_VERSION, record)
+            self.partial_folder.rename(self.folder)
             (self.folder / CHECKPOINT).unlink(missing_ok=True)
         return read_versioned(self.folder / RECORD, FORMAT_VERSION)
 
@@ -161,6 +161,7 @@ class Cache:
         return {record["label"] for record in self.used.values() if record["maker"] == self.maker}
 
     def claim(self, stage: str) -> None:
+        """Note that the unfinished run uses `stage`, so that `docxfer prune` keeps it."""
         if self.run:
             file = self.folder / _UNFINISHED / self.run
             with writing(file):
@@ -169,12 +170,12 @@ class Cache:
                     claims.write(f"\n{stage}")
 
     def claimed(self, run: str = "*") -> set[str]:
-        """The stages that an unfinished run has used, in any process; or those of all."""
+        """The stages that an unfinished run has used in any process. The default is every run."""
         files = (self.folder / _UNFINISHED).glob(run)
         return {name for file in files for name in file.read_text("utf-8", "replace").split()}
 
     def release(self) -> None:
-        """Once the run is stored, with its own list of stages."""
+        """Give up the run's claims. This is for a stored run, which lists its stages itself."""
         if self.run:
             (self.folder / _UNFINISHED / self.run).unlink(missing_ok=True)
 

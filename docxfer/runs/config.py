@@ -4,138 +4,57 @@
 docs/parameters.md says what each one means.
 """
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Flag, auto
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
-from docxfer.languages import canonical
+from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.method.settings import (
     Architecture,
+    Batching,
     Context,
     ContextKind,
-    Decay,
     Hardware,
     Precision,
     Search,
     Training,
 )
-from docxfer.validation import Languages, Names, Settings
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Rate = Annotated[float, Field(ge=0, lt=1)]
-Count = Annotated[int, Field(ge=1)]
-Whole = Annotated[int, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
-Ratio = Annotated[float, Field(ge=0)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+from docxfer.runs.presets import PRESETS, PRETRAINED, Preset
+from docxfer.validation import Count, Languages, Names, Positive, Rate, Ratio, Seed, Share, Whole
 
 
 class Affects(Flag):
-    """What a parameter can change. A stage's key holds the parameters that declare that stage,
-    and the keys or the content of the stages before it."""
+    """What a parameter can change.
+
+    The key of a cached stage holds the parameters that affect it, and the keys or the content of
+    the stages before it.
+    """
 
     CORPUS = auto()
     VOCABULARY = auto()
-    SHAPE = auto()  # of the model, even of one that stage one does not train
+    SHAPE = auto()  # the model's shape, which matters even where stage one has no steps
     STAGE_ONE = auto()
     STAGE_TWO = auto()
     SEARCH = auto()  # all decoding
     CHUNK_SEARCH = auto()  # decoding in context
     CONTEXT = auto()  # whatever is trained, decoded or scored in context
-    NAME = auto()  # no stage, but it sets a run apart
-    ROWS = auto()  # only adds rows to a run's results
-    NOTHING = auto()  # how and where the work is done
+    NAME = auto()  # The parameter changes no stage, but makes another run.
+    ROWS = auto()  # The parameter only adds rows to a run's results.
+    NOTHING = auto()  # The parameter says how or where the work is done.
 
 
 _TRAINING = Affects.STAGE_ONE | Affects.STAGE_TWO
 
 
-@dataclass(frozen=True)
-class Preset:
-    """What `model` chooses. `defaults` fills the parameters of those names."""
+class Parameters(CorpusOptions):
+    """What the notebook, the YAML files, `docxfer run` and `docxfer.run` take.
 
-    heads: int
-    pre_norm: bool
-    decay: Decay
-    defaults: dict[str, Any]
-
-
-def _preset(heads: int, pre_norm: bool, decay: Decay, **defaults: Any) -> Preset:
-    return Preset(heads, pre_norm, decay, defaults)
-
-
-PRESETS = {
-    "tiny": _preset(
-        4,
-        True,
-        "linear",
-        layers=2,
-        width=64,
-        vocab_size=2000,
-        pretrain_steps=1400,
-        finetune_steps=800,
-        batch_size=48,
-        learning_rate=8e-3,
-        warmup_steps=100,
-        dropout=0.0,
-        attention_dropout=0.0,
-    ),
-    "small": _preset(
-        4,
-        True,
-        "linear",
-        layers=3,
-        width=256,
-        vocab_size=8000,
-        pretrain_steps=20_000,
-        finetune_steps=2000,
-        batch_size=256,
-        learning_rate=1.5e-3,
-        warmup_steps=1000,
-        dropout=0.1,
-        attention_dropout=0.0,
-    ),
-    "base": _preset(
-        8,
-        False,
-        "inverse-sqrt",
-        layers=6,
-        width=512,
-        vocab_size=32_000,
-        pretrain_steps=100_000,
-        finetune_steps=20_000,
-        batch_size=1280,
-        learning_rate=7e-4,
-        warmup_steps=4000,
-        dropout=0.5,
-        attention_dropout=0.2,
-    ),
-}
-PRETRAINED = _preset(
-    0,
-    True,
-    "linear",
-    pretrain_steps=0,
-    finetune_steps=1000,
-    batch_size=32,
-    learning_rate=2e-4,
-    warmup_steps=100,
-    dropout=0.1,
-    attention_dropout=0.0,
-)
-
-
-class Parameters(Settings):
-    """What the notebook, the YAML files, `docxfer run` and `docxfer.run` take."""
+    The parameters that choose the corpus are those of `CorpusOptions`.
+    """
 
     # The study
-    corpus: Annotated[str, Affects.CORPUS] = "stories"
-    languages: Annotated[Languages | None, Affects.CORPUS] = None
-    direction: Annotated[str, Affects.CORPUS] = "en-xx"
     setting: Annotated[Literal["N21", "12N", "custom", "supervised"], Affects.NAME] = "N21"
     students: Annotated[Languages | None, Affects.STAGE_TWO] = None
     teachers: Annotated[Languages | None, Affects.STAGE_TWO] = None
@@ -149,16 +68,6 @@ class Parameters(Settings):
     control: Annotated[bool, Affects.NAME] = True
     recipe: Annotated[str | None, Affects.STAGE_TWO] = None
     seed: Annotated[Seed, _TRAINING] = 1
-
-    # The corpus
-    dev_documents: Annotated[Count | None, Affects.CORPUS] = None
-    test_documents: Annotated[Count | None, Affects.CORPUS] = None
-    contrastive_items: Annotated[Count | None, Affects.CORPUS] = None
-    monolingual_share: Annotated[Rate, Affects.CORPUS] = 0.0
-    multi_clause_share: Annotated[Share, Affects.CORPUS] = 0.7
-    preprocess: Annotated[Names, Affects.CORPUS] = ()
-    corpus_seed: Annotated[Seed, Affects.CORPUS] = 1
-    downloads: Annotated[str | None, Affects.NOTHING] = None
 
     # The model and its training
     model: Annotated[str, Affects.SHAPE] = "tiny"
@@ -197,15 +106,6 @@ class Parameters(Settings):
     threads: Annotated[Count | None, Affects.NOTHING] = None
     micro_batch_tokens: Annotated[Count | None, Affects.NOTHING] = None
     compile: Annotated[bool, Affects.NOTHING] = False
-    workdir: Annotated[str, Affects.NOTHING] = "."
-
-    @field_validator("direction")
-    @classmethod
-    def _check_direction(cls, direction: str) -> str:
-        match = re.fullmatch(r"xx-(.+)|(.+)-xx", direction.strip().lower())
-        if not match or "xx" in match.groups():
-            raise ValueError(f"{direction!r} should be a pivot and xx, as in 'en-xx' or 'xx-en'.")
-        return f"xx-{canonical(match[1])}" if match[1] else f"{canonical(match[2])}-xx"
 
     @field_validator("model")
     @classmethod
@@ -248,18 +148,6 @@ class Parameters(Settings):
         return self.model_dump(mode="json", include=self.names(stages) - {unread})
 
     @property
-    def pivot(self) -> str:
-        return self.direction.removeprefix("xx-").removesuffix("-xx")
-
-    @property
-    def into_pivot(self) -> bool:
-        return self.direction.startswith("xx-")
-
-    def pair(self, language: str) -> tuple[str, str]:
-        """The source and the target language when `language` is the one beside the pivot."""
-        return (language, self.pivot) if self.into_pivot else (self.pivot, language)
-
-    @property
     def pretrained(self) -> bool:
         return self.model not in PRESETS
 
@@ -281,7 +169,7 @@ class Parameters(Settings):
         return Resolved.parse({"finetune_learning_rate": rate} | values)
 
     def also_measuring(self, other: Mapping[str, Any]) -> Self:
-        """The same run, with all the `ADDITIONS` that it or `other` asks for."""
+        """The same run, measuring all that either it or `other` asks for."""
         both = {name: other[name] or getattr(self, name) for name in ("sliding", "diagnostics")}
         both["metrics"] = tuple(dict.fromkeys([*other["metrics"], *self.metrics]))
         return self.model_copy(update=both)
@@ -322,7 +210,7 @@ class Resolved(Parameters):
     attention_dropout: Rate
 
     def chosen(self) -> dict[str, Any]:
-        """Without the values that follow from others, so that they follow a change of those."""
+        """The parameters without the derived ones, which then follow when another is changed."""
         values = self.model_dump(mode="json")
         for name in (*self.preset.defaults, "p", "finetune_learning_rate"):
             if Parameters.parse(values | {name: None}).with_defaults() == self:
@@ -339,7 +227,7 @@ class Resolved(Parameters):
         return self.teachers if self.documents == "backtranslated" else ()
 
     def architecture(self, vocab_size: int, languages: int) -> Architecture:
-        """Of a preset. A pretrained model brings its own."""
+        """The architecture of a preset. A pretrained model brings its own."""
         assert self.layers is not None
         assert self.width is not None
         return Architecture(
@@ -352,6 +240,9 @@ class Resolved(Parameters):
             dropout=self.dropout,
             attention_dropout=self.attention_dropout,
         )
+
+    def batching(self) -> Batching:
+        return Batching(self.batch_size, self.batch_tokens, self.max_sentence_tokens)
 
     def training(self, stage: Literal[1, 2]) -> Training:
         first = stage == 1
@@ -372,10 +263,12 @@ class Resolved(Parameters):
         )
 
 
-# A parameter that declares nothing fails here, on import.
+# A parameter that does not say what it affects fails here, on import.
 _DECLARED = {
     name: next(one for one in field.metadata if isinstance(one, Affects))
     for name, field in Parameters.model_fields.items()
+    if name not in CorpusOptions.model_fields
 }
+_DECLARED |= dict.fromkeys(CorpusOptions.model_fields, Affects.CORPUS)
+_DECLARED |= dict.fromkeys(PLACES, Affects.NOTHING)
 MACHINE, ADDITIONS = Parameters.names(Affects.NOTHING), Parameters.names(Affects.ROWS)
-PLACES = {"workdir", "downloads"}  # folders of the user's machine

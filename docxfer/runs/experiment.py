@@ -1,116 +1,24 @@
-"""`Experiment` and `Run`: an experiment step by step, and a finished one with its report."""
+"""`Experiment` and `docxfer.run`: a run from its parameters to its report, step by step."""
 
-import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import polars as pl
 
-from docxfer.errors import ParameterError, suggest
-from docxfer.io.streams import PathLike
-from docxfer.metrics.custom import Metric
+from docxfer.errors import ParameterError, one_of
 from docxfer.progress import at_keyboard, say
-from docxfer.report.run_report import write_report
-from docxfer.runs import store
 from docxfer.runs.cache import Cache
 from docxfer.runs.plan import Plan
-from docxfer.runs.store import StoredRun
-from docxfer.runs.systems import find_run
+from docxfer.runs.run import Run
 from docxfer.runs.texts import StoredCorpus, store_corpus
 
-# What imports torch is imported on use: it takes seconds, and a finished run never needs it.
+# Modules that import torch are imported on use: that takes seconds, and a finished run needs none.
 if TYPE_CHECKING:
-    from docxfer.runs.pipeline import Stages
+    from docxfer.runs.pipeline import Pipeline
     from docxfer.translation.translator import Translator
-
-
-@dataclass(frozen=True)
-class Run:
-    """A finished run. Each table is read from its folder when it is asked for."""
-
-    path: Path
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    @property
-    def report(self) -> Path:
-        """The run's self-contained HTML report."""
-        return self._stored.report
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """Resolved, so that `docxfer.run(**run.parameters)` repeats the run."""
-        return self._stored.parameters
-
-    @property
-    def scores(self) -> pl.DataFrame:
-        """This run's rows of `read_scores`."""
-        return store.scores_of([self._stored], "test", diagnostics=False)
-
-    @property
-    def comparisons(self) -> pl.DataFrame:
-        """This run's rows of `read_comparisons`."""
-        return store.comparisons_of([self._stored], "test", diagnostics=False)
-
-    @property
-    def translations(self) -> pl.DataFrame:
-        """Each system's `hypothesis` for every dev and test sentence, by `test_set`."""
-        own = self._stored.table("translations").with_columns(test_set=pl.lit(store.DOCUMENTS))
-        return pl.concat([own, self._stored.table("set_translations")])
-
-    @property
-    def outcomes(self) -> pl.DataFrame:
-        """Whether each system got each contrastive or generative item `correct`."""
-        return self._stored.table("outcomes")
-
-    @property
-    def curves(self) -> pl.DataFrame:
-        """Each system's training and dev `loss` at each checkpoint."""
-        return self._stored.table("curves")
-
-    def test(
-        self,
-        *paths: PathLike,
-        language: str | None = None,
-        name: str | None = None,
-        metrics: Iterable[str | Metric] | str | Metric | None = None,
-        sample: int | None = None,
-        diagnostics: bool = False,
-        device: str = "auto",
-    ) -> pl.DataFrame:
-        """Score every system on one more set, add it to the run and its report, and give its rows.
-
-        `paths` hold parallel documents, or contrastive or generative items. `metrics` come on top
-        of the run's. `sample` takes that many items or documents, drawn by `corpus_seed`.
-        `diagnostics` returns the breakdowns too, which are stored in any case.
-        """
-        from docxfer.runs.added_tests import add_test
-
-        added = add_test(
-            self._stored,
-            paths,
-            language=language,
-            name=name,
-            metrics=metrics,
-            sample=sample,
-            device=device,
-        )
-        write_report(self._stored, self.report)
-        rows = store.scores_of([self._stored], "test", diagnostics)
-        return rows.filter(test_set=added.name, language=added.language)
-
-    @property
-    def _stored(self) -> StoredRun:
-        return StoredRun(self.path)
-
-
-def read_run(path: str | os.PathLike[str], *, workdir: str | os.PathLike[str] = ".") -> Run:
-    """The finished run in a folder, or the one of that name in `workdir`."""
-    return Run(find_run(path, os.fspath(workdir)).path)
 
 
 def run(**parameters: Any) -> Run:
@@ -124,7 +32,7 @@ def run(**parameters: Any) -> Run:
 
 @dataclass(frozen=True, repr=False)
 class ExperimentCorpus:
-    """An experiment's corpus: split, cleaned, and turned to its direction when first read."""
+    """An experiment's corpus. It is split, cleaned and turned to its direction when first read."""
 
     _plan: Plan
 
@@ -140,13 +48,13 @@ class ExperimentCorpus:
         return self._plan.parameters.languages
 
     def read(self, split: str = "train", *, language: str | None = None) -> pl.DataFrame:
-        """`train`, `dev`, `test` or `monolingual`: of one language, or of all."""
+        """The `train`, `dev`, `test` or `monolingual` text of one language, or of all of them."""
         stored = self._store().languages
-        codes = [_choice("language", language, self.languages)] if language else self.languages
-        split = _choice("split", split, [*stored[codes[0]].splits])
-        tables = {code: stored[code].splits[split].read() for code in codes}
+        codes = [one_of("language", language, self.languages)] if language else self.languages
+        split = one_of("split", split, stored[codes[0]].splits)
         return pl.concat(
-            x.select(pl.lit(code).alias("language"), "*") for code, x in tables.items()
+            stored[code].splits[split].read().select(pl.lit(code).alias("language"), "*")
+            for code in codes
         )
 
     def count(self) -> pl.DataFrame:
@@ -166,8 +74,10 @@ class Experiment:
 
     def __init__(self, **parameters: Any) -> None:
         self._plan = Plan.of(parameters)
-        self._maker, self._announced = uuid4().hex, False
         self.corpus = ExperimentCorpus(self._plan)
+        self._maker = uuid4().hex  # It marks the cached stages that this experiment has made.
+        self._announced = False
+        self._second_core: ExitStack | None = None
 
     def __repr__(self) -> str:
         return f"<Experiment {self.name}>"
@@ -179,7 +89,7 @@ class Experiment:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """With every default and role filled in."""
+        """The parameters, with every default and role filled in."""
         return self._plan.parameters.model_dump(mode="json")
 
     def dry_run(self) -> pl.DataFrame:
@@ -188,31 +98,43 @@ class Experiment:
         if plan.stored():
             rows = [(system, "reused") for system in plan.parameters.systems]
         else:
-            rows = [(one.label, one.status()) for one in self._stages(claim=False).list_stages()]
+            rows = [(one.label, one.status()) for one in self._pipeline(claim=False).list_stages()]
         rows.append(("evaluation", "reused" if plan.is_complete() else "to do"))
         return pl.DataFrame(rows, ["stage", "status"], orient="row")
 
     def draw(self, system: str = "transfer", *, step: int = 1) -> pl.DataFrame:
-        """The batch that a system trains on at a step: one row a sample, as text."""
+        """The batch that a system trains on at a step, as text, with one row for each sample."""
         if not isinstance(step, int) or step < 1:
             raise ParameterError(f"step cannot be {step!r}. The first is 1.")
-        return self._stages().draw(self._system(system), step)
+        return self._pipeline().draw(self._system(system), step)
 
     def train(self, system: str = "transfer") -> "Translator":
         """Train `baseline`, `control` or `transfer`, and give it as `docxfer.load` would."""
         from docxfer.translation.translator import Translator
 
-        stages = self._stages()
-        model, device = stages.train(self._system(system)), stages.trainer.hardware.device
-        parameters = stages.parameters.model_copy(update={"device": device})
-        return Translator(parameters, model.open(device))
+        pipeline = self._pipeline()
+        model, device = pipeline.train(self._system(system)), pipeline.hardware.device
+        parameters = pipeline.parameters.model_copy(update={"device": device})
+        return Translator(parameters, model.shared(device))
+
+    def start(self, system: str = "control") -> None:
+        """Have a system trained on a second core, while you go on to train another.
+
+        Only the `tiny` model leaves a core over. Any other is trained here before this returns.
+        """
+        pipeline, system = self._pipeline(), self._system(system)
+        pipeline.train("baseline")
+        if self._use_second_core(pipeline, system):
+            say(f"Training {system} on a second core")
+        else:
+            pipeline.train(system)
 
     def evaluate(self, system: str = "transfer") -> pl.DataFrame:
-        """One system's scores on dev and test, which are not stored until `run`."""
+        """One system's scores on dev and test. They are not stored until `run` is called."""
         from docxfer.runs.result_tables import measured_tables
 
-        stages = self._stages()
-        tables = measured_tables(stages.assess(self._system(system)), stages.parameters)
+        pipeline = self._pipeline()
+        tables = measured_tables(pipeline.assess(self._system(system)), pipeline.parameters)
         return tables["scores"].filter(condition="standard")
 
     def run(self) -> Run:
@@ -220,58 +142,83 @@ class Experiment:
         finished = Run(self._plan.folder)
         if self._plan.is_complete():
             say(f"Run, already finished: {finished.path}")
-            if mended := StoredRun(finished.path).outdated_stages:
+            if mended := finished.outdated_stages:
                 say(
                     f"Warning: the method of its {' and '.join(mended)} has changed since. "
                     "To make it anew, move that folder away and run again."
                 )
         else:
             say(f"Run: {finished.path}")
-            if not self._stages().complete():
+            if not self._complete():
                 return finished
-        write_report(StoredRun(finished.path), finished.report)
+        finished.write_report()
         return finished
 
+    def _complete(self) -> bool:
+        """Train, measure and store. It gives False in the extra processes of torchrun."""
+        from docxfer.method.devices import processes, rank
+        from docxfer.runs.assessment import Measured
+        from docxfer.runs.recording import record
+
+        pipeline, systems, whole = self._pipeline(), self._plan.parameters.systems, Measured()
+        for system in systems if processes() > 1 else ["baseline"]:
+            pipeline.train(system)
+        if rank() > 0:
+            return False
+        try:
+            self._use_second_core(pipeline, "control")
+            order = sorted(systems, key=("transfer", "baseline", "control").index)
+            parts = {system: pipeline.assess(system, whole) for system in order}
+        finally:
+            if self._second_core:
+                self._second_core.close()
+            self._second_core = None
+        for system in systems:
+            whole.add(parts[system])
+        if not self._plan.stored():
+            whole.add(pipeline.assess_reverse_models())
+        record(pipeline, whole)
+        return True
+
+    def _use_second_core(self, pipeline: "Pipeline", first: str) -> bool:
+        """Start the second process on the system `first`, and say whether that was possible."""
+        from docxfer.runs.second_core import has_second_core, second_core
+
+        plan = pipeline.plan
+        # A recipe is the user's own code, which cannot be handed to another process.
+        busy_or_needless = self._second_core or plan.recipe or plan.is_complete()
+        if busy_or_needless or not has_second_core(plan.parameters, pipeline.hardware.device):
+            return False
+        values = plan.parameters.model_dump(mode="json")
+        self._second_core = ExitStack()
+        self._second_core.enter_context(second_core(partial(_assist, values, self._maker, first)))
+        return True
+
     def _system(self, name: str) -> str:
-        return _choice("system", name, self._plan.parameters.systems)
+        return one_of("system", name, self._plan.parameters.systems)
 
-    def _stages(self, *, claim: bool = True) -> "Stages":
-        """Anew for each verb, since the cache may have been pruned or deleted after the last."""
-        from docxfer.runs.pipeline import Stages
+    def _pipeline(self, *, claim: bool = True) -> "Pipeline":
+        """Each verb gets a new pipeline, because the cache may have been pruned since the last."""
+        from docxfer.runs.pipeline import Pipeline
 
-        plan = self._plan
+        plan, watcher = self._plan, None
+        if at_keyboard():
+            from docxfer.charts.live import LiveCurves
+
+            watcher = LiveCurves().draw
         unfinished = plan.name if claim and not plan.stored() else None
         cache = Cache(plan.workdir / "cache", unfinished, self._maker)
-        stages = Stages(plan, cache, _LiveCurves().draw if at_keyboard() else None)
-        if not self._announced:
-            stages.announce_corpus()
-            self._announced = True
-        return stages
+        announce, self._announced = not self._announced, True
+        return Pipeline(plan, cache, watcher, announce=announce)
 
 
-@dataclass
-class _LiveCurves:
-    """In JupyterLab, a chart for each training, which grows at every checkpoint."""
+def _assist(values: dict[str, Any], maker: str, first: str) -> None:
+    """The work of the second core. It ends with the transfer model, where the run begins."""
+    from docxfer.runs.pipeline import Pipeline
 
-    shown: dict[str, Any] = field(default_factory=dict)
-
-    def draw(self, name: str, losses: Sequence[tuple[int, str, float]]) -> None:
-        from IPython.display import display
-
-        from docxfer import charts
-        from docxfer.charts.theme import notebook_output, specification
-
-        table = pl.DataFrame(losses, ["step", "measure", "loss"], orient="row")
-        chart = charts.curve(table, x="step", y="loss", color="measure")
-        output = notebook_output(specification(chart.properties(title=f"Training {name}")))
-        if name in self.shown:
-            self.shown[name].update(output, raw=True)
-        else:
-            self.shown[name] = display(output, raw=True, display_id=True)
-
-
-def _choice(what: str, value: object, choices: Sequence[str]) -> str:
-    for choice in choices:
-        if choice.lower() == str(value).lower():
-            return choice
-    raise ParameterError(f"{what} cannot be {value!r}. {suggest(str(value), choices)}")
+    plan = Plan.of(values)
+    unfinished = None if plan.stored() else plan.name
+    pipeline = Pipeline(plan, Cache(plan.workdir / "cache", unfinished, maker))
+    for system in dict.fromkeys((first, "control", "baseline", "transfer")):
+        if system in plan.parameters.systems:
+            pipeline.assess(system, backwards=True)

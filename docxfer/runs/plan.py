@@ -1,27 +1,30 @@
 """A run before any work: its parameters checked against the corpus, its roles, and its name."""
 
-import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from docxfer.corpus.lookup import CorpusSource, open_corpus
-from docxfer.errors import ParameterError, suggest
+from docxfer.errors import ParameterError, StoreError, suggest
 from docxfer.files import from_root
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.reference_based import by_name, check_language
 from docxfer.runs.cache import digest
-from docxfer.runs.config import ADDITIONS, MACHINE, PRESETS, Affects, Parameters, Resolved
+from docxfer.runs.config import ADDITIONS, Affects, Parameters, Resolved
+from docxfer.runs.naming import completed, name_stem, run_key
+from docxfer.runs.presets import PRESETS
 from docxfer.runs.recipes import Recipe
-from docxfer.runs.store import StoredRun
+from docxfer.runs.run import Run
 
 Codes = tuple[str, ...]
 
 
 @dataclass
 class Hashes:
-    """What several plans share, since hashing a corpus or a checkpoint reads all of it."""
+    """The fingerprints that a sweep's plans share, since working one out reads every file."""
 
     corpora: dict[str, tuple[CorpusSource, str]] = field(default_factory=dict)
     checkpoints: dict[str, str] = field(default_factory=dict)
@@ -34,7 +37,7 @@ class Hashes:
         return self.corpora[key]
 
     def checkpoint(self, parameters: Resolved) -> str:
-        from docxfer.runs import starts  # imports torch, which a finished run never needs
+        from docxfer.runs import starts  # It imports torch, which is slow.
 
         pairs = [parameters.pair(code) for code in parameters.languages]
         backwards = [parameters.pair(code)[::-1] for code in parameters.backtranslated]
@@ -47,9 +50,9 @@ class Hashes:
 class Plan:
     parameters: Resolved
     corpus: CorpusSource
-    fingerprint: str  # of the corpus
+    fingerprint: str  # a hash of the corpus
     checkpoint: str | None  # the fingerprint of a pretrained model
-    # The user's own code, of which parameters and keys hold only the names.
+    # These are the user's own code. The parameters and the cache's keys hold only their names.
     recipe: Recipe | None = None
     own_metrics: tuple[Metric, ...] = ()
 
@@ -62,10 +65,7 @@ class Plan:
             parameters = recipe.applied_to(parameters)
         by_name(parameters.metrics)
         corpus, fingerprint = hashes.corpus(parameters)
-        unread = "monolingual_share" if _is_stories(parameters) else "multi_clause_share"
-        parameters = with_roles(parameters, corpus.languages).model_copy(
-            update={unread: Parameters.model_fields[unread].default}
-        )
+        parameters = with_roles(parameters, corpus.languages)
         for language in corpus.languages:
             check_language(parameters.pair(language)[1])
         checkpoint = None
@@ -74,23 +74,20 @@ class Plan:
             checkpoint = hashes.checkpoint(parameters)
         return cls(parameters, corpus, fingerprint, checkpoint, recipe, own_metrics)
 
-    @property
+    @cached_property
     def name(self) -> str:
-        """What sets the run apart at a glance, and a hash of all that does."""
-        run = self.parameters
-        roles = {"12N": run.teachers, "supervised": ()}.get(run.setting, run.students)
-        parts = [self.corpus.name, run.direction, run.setting, *roles, f"p{run.p:g}"]
-        parts += [one for one in (run.documents, run.context) if one not in ("genuine", "concat")]
-        parts += [run.recipe[:40]] if run.recipe else []
-        # Defaults are left out, so that a parameter added later renames no run. The corpus counts
-        # by its content, wherever it lies.
-        chosen = {
-            name: value
-            for name, value in run.model_dump(exclude=MACHINE | ADDITIONS | {"corpus"}).items()
-            if value != Parameters.model_fields[name].default
-        }
-        key = digest(chosen, self.fingerprint, self.checkpoint)[:8]
-        return re.sub(r"[^\w.]+", "-", "-".join([*parts, key])).lstrip(".-")
+        """The run's name. A stored run keeps the name that an earlier release gave it."""
+        values = self.parameters.model_dump(mode="json")
+        stem = name_stem(values, self.corpus.name)
+        key = run_key(values, self.fingerprint, self.checkpoint)
+        if not (self.workdir / "runs" / f"{stem}-{key}" / "run.json").exists():
+            for file in sorted((self.workdir / "runs").glob(f"{stem}-{'?' * len(key)}/run.json")):
+                with suppress(StoreError, KeyError):  # A damaged run is not this one.
+                    info = Run(file.parent).info
+                    made_from = info["corpus"]["fingerprint"], info["checkpoint"]
+                    if run_key(completed(info["parameters"]), *made_from) == key:
+                        return file.parent.name
+        return f"{stem}-{key}"
 
     @property
     def workdir(self) -> Path:
@@ -100,9 +97,9 @@ class Plan:
     def folder(self) -> Path:
         return self.workdir / "runs" / self.name
 
-    def stored(self) -> StoredRun | None:
+    def stored(self) -> Run | None:
         """The run, if it has finished."""
-        return StoredRun(self.folder) if (self.folder / "run.json").exists() else None
+        return Run(self.folder) if (self.folder / "run.json").exists() else None
 
     def is_complete(self) -> bool:
         """Whether the stored run holds all that is asked."""
@@ -115,7 +112,7 @@ class Plan:
 
 
 def _take_recipe(values: dict[str, Any]) -> Recipe | None:
-    """Leave only its name among the parameters."""
+    """Take the recipe out of `values`, and leave its name in its place."""
     recipe = values.get("recipe")
     if isinstance(recipe, Recipe):
         values["recipe"] = recipe.name
@@ -126,7 +123,7 @@ def _take_recipe(values: dict[str, Any]) -> Recipe | None:
 
 
 def _take_own_metrics(values: dict[str, Any]) -> tuple[Metric, ...]:
-    """Leave only the built-in ones among the parameters."""
+    """Take the user's own metrics out of `values`, and leave the built-in ones."""
     metrics = values.get("metrics")
     if not isinstance(metrics, list | tuple | Metric) and not callable(metrics):
         return ()
@@ -135,13 +132,9 @@ def _take_own_metrics(values: dict[str, Any]) -> tuple[Metric, ...]:
 
 
 def sort_metrics(metrics: Iterable[str | Metric] | str | Metric) -> tuple[list[str], list[Metric]]:
-    """The built-in ones' names, and the user's own."""
+    """Divide `metrics` into the names of the built-in ones, and the user's own."""
     found = by_name(metrics).values()
     return [x for x in found if isinstance(x, str)], [x for x in found if isinstance(x, Metric)]
-
-
-def _is_stories(parameters: Parameters) -> bool:
-    return parameters.corpus.lower() == "stories"
 
 
 def _check_pretrained(parameters: Resolved) -> None:
@@ -202,7 +195,7 @@ def _check_counts(setting: str, teachers: Codes, students: Codes) -> None:
             f"setting {setting!r} needs a teacher and a student, but {roles}. "
             "To give documents to every language, use setting 'supervised'."
         )
-    elif len({"N21": students, "12N": teachers}.get(setting, "-")) > 1:
+    elif (setting == "N21" and len(students) > 1) or (setting == "12N" and len(teachers) > 1):
         role = "student" if setting == "N21" else "teacher"
         raise ParameterError(
             f"setting {setting!r} has one {role}, but {roles}. Use setting 'custom'."

@@ -17,8 +17,8 @@ from docxfer.metrics.discourse import margins
 from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.config import Affects, Resolved
 from docxfer.runs.store import read_table, write_table
+from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import follows, table_digest
-from docxfer.runs.trainer import StoredModel
 
 Shown = Literal["none", "own", "other"]  # whose context a sentence is given
 
@@ -41,16 +41,11 @@ class Predictor:
     def scoring_stage(self, in_context: bool, *inputs: Any) -> Stage:
         return self._stage("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)
 
-    def translate_sentences(self, texts: pl.Series) -> pl.Series:
-        alone = np.zeros(len(texts), bool)
-        found = self._decoder().translate(self._encode(texts), alone, "sentence", self._context)
-        return pl.Series(found.texts)
-
     def translate(self, table: pl.DataFrame, inference: Inference) -> pl.DataFrame:
         """`hypothesis`, `chunk_position` and `fallback` for each row of a corpus table."""
 
         def compute() -> pl.DataFrame:
-            found = self._decoder().translate(
+            found = self.open_decoder().translate(
                 self._encode(table["source"]), follows(table), inference, self._context
             )
             return pl.DataFrame(
@@ -61,7 +56,7 @@ class Predictor:
                 }
             )
 
-        return _kept(self.decoding_stage(inference, table_digest(table)), compute)
+        return _cached(self.decoding_stage(inference, table_digest(table)), compute)
 
     def translate_items(self, items: pl.DataFrame, inference: Inference) -> pl.Series:
         """Each item's last sentence, translated together with its source context or alone."""
@@ -74,16 +69,19 @@ class Predictor:
             passages = passages.without_context() if inference == "sentence" else passages
             sizes = passages.context_sizes + 1
             together = replace(self._context, sentences=int(sizes.max()))
-            found = self._decoder().translate(
+            found = self.open_decoder().translate(
                 source.take(passages.window_rows()), ranges(0, sizes) > 0, inference, together
             )
             return pl.DataFrame({"hypothesis": found.texts})[offsets_of(sizes)[1:] - 1]
 
         stage = self.decoding_stage(inference, "items", table_digest(items))
-        return _kept(stage, compute)["hypothesis"]
+        return _cached(stage, compute)["hypothesis"]
 
     def score_items(self, items: pl.DataFrame, shown: Shown) -> pl.Series:
-        """By how much each item's reference beats its best variant. Empty if it cannot be told."""
+        """By how much each item's reference beats its best variant.
+
+        The result is empty if another item's context is asked for, and all items share one.
+        """
 
         def compute() -> pl.DataFrame:
             passages, candidates = self._candidates(items, shown)
@@ -96,7 +94,7 @@ class Predictor:
             return pl.DataFrame({"margin": margins(scores, candidates)})
 
         stage = self.scoring_stage(shown != "none", shown, table_digest(items))
-        return _kept(stage, compute)["margin"]
+        return _cached(stage, compute)["margin"]
 
     def score_tokens(self, table: pl.DataFrame, shown: Shown) -> pl.DataFrame:
         """The log-probabilities, as `scores`, of the reference of each `row` that has context.
@@ -122,8 +120,9 @@ class Predictor:
                 found["tokens"] = [[*pieces(target[row].tolist()), ""] for row in chosen.rows]
             return pl.DataFrame(found)
 
-        # Even without context, since that chooses the rows.
-        return _kept(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
+        # The context size is in the key even for a sentence model, because it decides which rows
+        # are scored.
+        return _cached(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
 
     @property
     def _context(self) -> Context:
@@ -136,7 +135,7 @@ class Predictor:
     def _system(self) -> System:
         return self.model.shared(self.hardware.device)
 
-    def _decoder(self) -> Decoder:
+    def open_decoder(self) -> Decoder:
         search, budget = self.parameters.search(), self.hardware.micro_batch_tokens
         return Decoder(self._system(), self.language, search, budget)
 
@@ -164,13 +163,13 @@ class Predictor:
 
 
 def _showing(passages: Passages, shown: Shown, documents: Array) -> Passages | None:
-    """With that context. None if another document's is asked for, and there is only one."""
+    """The passages with the context `shown`, or None if that needs a second document."""
     if shown != "other":
         return passages.without_context() if shown == "none" else passages
     donors = other_documents(documents, seed=0)
     return None if donors is None else passages.with_context_of(donors)
 
 
-def _kept(stage: Stage, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+def _cached(stage: Stage, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     stage.make(lambda folder: write_table(compute(), folder / "table.parquet"))
     return read_table(stage.folder / "table.parquet")

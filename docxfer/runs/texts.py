@@ -13,19 +13,21 @@ from docxfer.corpus.table import Corpus
 from docxfer.errors import StoreError
 from docxfer.files import read_versioned
 from docxfer.method.batches.ragged import Array
+from docxfer.progress import say
 from docxfer.runs.cache import FORMAT_VERSION, RECORD, Cache, Stage, digest
 from docxfer.runs.store import TABLES, read_table, write_table
 
 _ROWS_AT_ONCE = 50_000
+_MOST_READINGS = 60  # The log says how this many files were read, at most.
 _SPLITS = ("train", "dev", "test", "monolingual")
 
 
 @dataclass(frozen=True)
 class StoredText:
-    """A stored table."""
+    """A table of sentences in the cache, which is read in parts so that memory stays small."""
 
     file: Path
-    digest: str  # of its content
+    digest: str  # a hash of its content
     rows: int
     documents: int
     flipped: bool = False  # whether source and target change places when it is read
@@ -95,6 +97,15 @@ class StoredCorpus:
     languages: dict[str, StoredLanguage]
     readings: list[str]  # how each file was read
 
+    def announce(self) -> None:
+        """Say how each file was read, and what is doubtful in it."""
+        for line in self.readings[:_MOST_READINGS]:
+            say(line)
+        if (more := len(self.readings) - _MOST_READINGS) > 0:
+            say(f"... and {more:,} more")
+        for warning in self.about["warnings"]:
+            say(f"Warning: {warning}")
+
     def count(self, teachers: Sequence[str]) -> pl.DataFrame:
         rows = [
             (code, "teacher" if code in teachers else "student", split, text.documents, text.rows)
@@ -105,7 +116,7 @@ class StoredCorpus:
 
 
 def corpus_stage(fingerprint: str, cache: Cache) -> Stage:
-    """The fingerprint holds the parameters, and the version of the method."""
+    """The fingerprint already covers the corpus's parameters and the version of its method."""
     return Stage("corpus", digest("corpus", fingerprint), "corpus", cache)
 
 
@@ -143,18 +154,18 @@ def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> Stored
 
 def _write(corpus: Corpus, folder: Path) -> dict[str, Any]:
     languages = {}
-    for place, (code, data) in enumerate(corpus.languages.items()):
+    for index, (code, data) in enumerate(corpus.languages.items()):
         splits = {
-            split: write_text(getattr(data, split), folder / f"{place}.{split}.parquet")
+            split: write_text(getattr(data, split), folder / f"{index}.{split}.parquet")
             for split in _SPLITS
         }
         contrastive = [
             (
                 one.split,
                 one.name,
-                write_text(one.items, folder / f"{place}.contrastive{index}.parquet"),
+                write_text(one.items, folder / f"{index}.contrastive{number}.parquet"),
             )
-            for index, one in enumerate(data.contrastive)
+            for number, one in enumerate(data.contrastive)
         ]
         languages[code] = splits | {"contrastive": contrastive, "dropped": dict(data.dropped)}
     return {

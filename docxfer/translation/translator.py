@@ -24,7 +24,8 @@ from docxfer.method.settings import Context, Inference
 from docxfer.method.system import System
 from docxfer.metrics.segments import listed
 from docxfer.runs.config import Parameters
-from docxfer.runs.systems import find_run, parameters_of, system_folder
+from docxfer.runs.run import read_run
+from docxfer.runs.stored_models import open_system
 from docxfer.translation.layout import is_blank
 from docxfer.validation import Settings
 
@@ -150,9 +151,7 @@ class Translator:
 
     @property
     def _context(self) -> Context:
-        context = self.parameters.document_context()
-        limit = self.system.model.max_tokens or context.max_tokens
-        return replace(context, max_tokens=min(context.max_tokens, limit))
+        return self.system.capped(self.parameters.document_context())
 
     @property
     def _batch_tokens(self) -> int:
@@ -248,10 +247,10 @@ def load(
     `path` is a `Run`, a run's folder or name, or a folder that `docxfer export` wrote. `fast`
     trades a little quality for speed.
     """
-    run, place = find_run(path), choose_device(str(device).lower())
+    run, place = read_run(path), choose_device(str(device).lower())
     machine = {"fast": fast, "device": str(place), "micro_batch_tokens": None}
-    parameters = Parameters.parse(parameters_of(run).model_dump() | machine)
-    return Translator(parameters, System.open(system_folder(run, system), place))
+    parameters = Parameters.parse(run.settings.model_dump() | machine)
+    return Translator(parameters, open_system(run.system_folder(system), place))
 
 
 def _follows(sentences: list[str], documents: list[Any]) -> Array:

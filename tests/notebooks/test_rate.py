@@ -9,7 +9,8 @@ from docxfer.notebooks import rate
 from docxfer.ratings.database import open_study
 from docxfer.ratings.design import RateParameters
 from docxfer.ratings.form import RatingForm
-from docxfer.runs.store import TABLES, write_run
+from docxfer.runs.run import Run
+from docxfer.runs.store import TABLES
 
 FILES = {"outputs": "one.de,two.de", "source": "src.en", "reference": "ref.de"}
 FILES |= {"document_ids": "ids", "pair": "en-de"}
@@ -48,7 +49,7 @@ def finish_run(study, direction="en-xx", student="fr"):
     tables = {name: pl.DataFrame(schema=schema) for name, schema in TABLES.items()}
     tables["translations"] = pl.concat([tables["translations"], rows], how="diagonal_relaxed")
     parameters = {"direction": direction, "students": [student], "teachers": ["de"]}
-    write_run(study / "runs" / "first", {"parameters": parameters}, tables)
+    Run(study / "runs" / "first").write({"parameters": parameters}, tables)
 
 
 def test_a_run_gives_its_students_three_systems_and_the_reference(files, study):

@@ -13,6 +13,7 @@ from docxfer.method.settings import Context, Hardware, Pretrained, Search, Train
 from docxfer.method.system import System
 from docxfer.method.training.loss import Objective
 from docxfer.method.training.step import Stepper
+from docxfer.runs.stored_models import open_system, save_system
 
 transformers = pytest.importorskip("transformers")
 
@@ -113,8 +114,8 @@ def test_a_trained_system_reopens_from_its_folder_alone(checkpoint, family, tmp_
     train(system, samples)
     after = token_scores(system.model.eval(), samples, symbols, 4096).values
     assert after.mean() > before.mean()
-    system.save(tmp_path)
-    again = System.open(tmp_path, CPU)
+    save_system(system, tmp_path)
+    again = open_system(tmp_path, CPU)
     assert np.array_equal(token_scores(again.model, samples, symbols, 4096).values, after)
     assert again.vocabulary.symbols == symbols
 
@@ -173,6 +174,6 @@ def test_marian_keeps_within_its_positions(checkpoint):
 )
 def test_a_model_stored_by_version_1_scores_as_it_did(request, family, expected):
     folder = request.config.rootpath / "tests/fixtures/version_1/pretrained" / family
-    system = System.open(folder, torch.device("cpu"))
+    system = open_system(folder, torch.device("cpu"))
     scores = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 999)
     assert scores.sums() == pytest.approx(expected, abs=1e-3)

@@ -10,7 +10,8 @@ from itertools import product
 import polars as pl
 
 from docxfer.runs.config import Parameters
-from docxfer.runs.store import TABLES, StoredRun, write_run, write_table
+from docxfer.runs.run import Run
+from docxfer.runs.store import TABLES, write_table
 
 ACCURACY = "contrastive_accuracy"
 LEVELS = {ACCURACY: 50.0, "pronoun_f1": 60.0, "doc_bleu": 40.0, "bleu": 38.0, "bleu_uncased": 39.0}
@@ -68,8 +69,8 @@ def store(
         "timings": {"baseline": 1.5},
         "reused": [],
     }
-    write_run(folder, info, {name: pl.DataFrame(rows[name], TABLES[name]) for name in TABLES})
-    return StoredRun(folder)
+    Run(folder).write(info, {name: pl.DataFrame(rows[name], TABLES[name]) for name in TABLES})
+    return Run(folder)
 
 
 def sweep(workdir, shares, gain, **given):

@@ -11,7 +11,6 @@ import docxfer
 from docxfer.errors import ParameterError
 from docxfer.exporting import export
 from docxfer.method.search.decoder import Decoder
-from docxfer.runs.store import StoredRun
 from tests.runs.toy_study import made_anew, rows
 
 
@@ -93,7 +92,7 @@ def test_a_damaged_cache_is_made_again(small, damage):
 
 def test_a_damaged_checkpoint_is_named(small):
     experiment = docxfer.Experiment(**small)
-    aside = experiment._stages().prepare("baseline").stage.aside
+    aside = experiment._pipeline().stage_one.stage.partial_folder
     aside.mkdir(parents=True)
     (aside / "checkpoint.safetensors").write_bytes(b"half")
     with pytest.raises(docxfer.DocxferError, match=r"checkpoint\.safetensors"):
@@ -139,7 +138,7 @@ def test_anchored_context_learns_from_backtranslated_documents(small, setting):
 def test_anchored_context_takes_any_setting_and_direction(small, direction, roles, teachers):
     values = {"context": "anchored", "monolingual_share": 0.3, "sliding": True, "diagnostics": True}
     run = docxfer.run(**small | values | roles, direction=direction)
-    mix = StoredRun(run.path).table("mix").filter(system="transfer", kind="chunk")
+    mix = run.table("mix").filter(system="transfer", kind="chunk")
     assert set(mix["language"]) == teachers
     in_context = run.scores.filter(system="transfer", metric="cxmi")
     assert (in_context["value"] != 0).to_list() == [True, True]
@@ -154,7 +153,7 @@ def test_a_recipe_sets_p_step_by_step(small):
     experiment = docxfer.Experiment(**small, recipe=late)
     assert [set(experiment.draw(step=step)["kind"]) for step in (3, 4)] == [{"sentence"}, {"chunk"}]
     run = experiment.run()
-    mix = StoredRun(run.path).table("mix").filter(pl.col("system") != "baseline", language="de")
+    mix = run.table("mix").filter(pl.col("system") != "baseline", language="de")
     assert mix["samples"].to_list() == [16, 16]  # two steps of eight, for the control too
     assert run.scores.select("recipe", "p").unique().rows() == [("late", 0.4)]
     assert docxfer.run(**run.parameters).path == run.path

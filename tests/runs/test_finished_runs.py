@@ -13,10 +13,11 @@ from typer.testing import CliRunner
 import docxfer
 from docxfer import cli
 from docxfer.errors import ParameterError
-from docxfer.runs import trainer as training
+from docxfer.method import stages
 from docxfer.runs.cache import METHODS
 from docxfer.runs.config import Parameters
-from docxfer.runs.store import TABLES, StoredRun
+from docxfer.runs.run import Run
+from docxfer.runs.store import TABLES
 from tests.runs.toy_study import made_anew, rows, write_tsv
 
 NEWS = [
@@ -41,7 +42,7 @@ def arguments(values):
 def released(tmp_path, monkeypatch):
     """A run of the first release, with no cache. Any training fails."""
     shutil.copytree(Path(__file__).parents[1] / "fixtures/version_1/runs", tmp_path / "runs")
-    monkeypatch.setattr(training, "train", None)
+    monkeypatch.setattr(stages, "train", None)
     return docxfer.read_run(*(tmp_path / "runs").iterdir())
 
 
@@ -133,11 +134,11 @@ def test_runs_are_listed_with_what_sets_them_apart(small):
 
 def test_a_run_moved_out_of_its_workdir_is_tested_in_place_and_keeps_its_age(released, tmp_path):
     moved = shutil.move(released.path, tmp_path / "runs/elsewhere/mine")
-    finished = StoredRun(moved).finished_at
+    finished = Run(moved).finished_at
     write_tsv(tmp_path / "news.it-en.tsv", NEWS)
     docxfer.read_run(moved).test(tmp_path / "news.it-en.tsv")
     assert [path.name for path in (tmp_path / "runs").iterdir()] == ["elsewhere"]
-    assert StoredRun(moved).finished_at == finished
+    assert Run(moved).finished_at == finished
 
 
 def test_a_varied_run_derives_its_defaults_anew():

@@ -10,8 +10,8 @@ import docxfer
 from docxfer.runs import cache
 from docxfer.runs.config import Parameters
 from docxfer.runs.predictions import Predictor
+from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import corpus_stage
-from docxfer.runs.trainer import StoredModel
 from tests.runs.toy_study import PARAMETERS, rows, write_corpus, write_tsv
 
 TWO = "control transfer"
@@ -107,9 +107,9 @@ def _in_the_study(study, monkeypatch):
 
 
 def keys(values):
-    stages = docxfer.Experiment(**values)._stages()
+    stages = docxfer.Experiment(**values)._pipeline()
     model = StoredModel(Path(), "unchanged")
-    predictor = Predictor(model, 0, stages.parameters, stages.trainer.hardware, stages.cache)
+    predictor = Predictor(model, 0, stages.parameters, stages.hardware, stages.cache)
     found = {stage.label.split()[0]: stage for stage in stages.list_stages()} | {
         "corpus": corpus_stage(stages.plan.fingerprint, stages.cache),
         "decoding": predictor.decoding_stage("sentence"),

@@ -13,7 +13,6 @@ from polars.testing import assert_frame_equal
 import docxfer
 from docxfer.errors import InputError, StoreError
 from docxfer.method.training import checkpoints
-from docxfer.runs.store import StoredRun
 from tests.runs.toy_study import made_anew, rows, write_tsv
 
 KEY = ["run", "system", "inference", "language", "split", "test_set", "condition", "metric"]
@@ -42,7 +41,7 @@ def test_the_scores_table_has_one_row_for_each_key(stories):
 
 def test_scores_follow_from_the_stored_translations(stories):
     where = {"system": "transfer", "inference": "document", "language": "it", "split": "test"}
-    found = StoredRun(stories.path).table("translations").filter(**where)
+    found = stories.table("translations").filter(**where)
     expected = sacrebleu.corpus_chrf(found["hypothesis"].to_list(), [found["reference"].to_list()])
     assert stories.scores.filter(**where, metric="chrf")["value"].item() == pytest.approx(
         expected.score
@@ -62,7 +61,7 @@ def test_the_gain_is_transfer_in_context_minus_control_alone(stories):
 
 
 def test_the_control_gets_the_same_languages_as_sentences(stories):
-    mix = StoredRun(stories.path).table("mix").filter(pl.col("system") != "baseline")
+    mix = stories.table("mix").filter(pl.col("system") != "baseline")
     assert set(mix.select("system", "language", "kind", "samples").rows()) == {
         ("control", "es", "sentence", 60),
         ("control", "it", "sentence", 140),
@@ -139,8 +138,8 @@ def test_backtranslation_never_reads_the_discarded_side(small):
     values = small | {"documents": "backtranslated", "monolingual_share": 0.3}
 
     def pseudo_documents():
-        stages = docxfer.Experiment(**values)._stages()
-        return stages.prepare("transfer").read_teachers()[0].read()
+        stages = docxfer.Experiment(**values)._pipeline()
+        return stages.training_of("transfer").read_teachers()[0].read()
 
     before = pseudo_documents()
     aside = set(before["target"])

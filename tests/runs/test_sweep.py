@@ -10,7 +10,7 @@ from docxfer.corpus import lookup
 from docxfer.errors import DocxferWarning, InputError, ParameterError
 from docxfer.files import write_versioned
 from docxfer.runs.config import Parameters
-from docxfer.runs.store import FORMAT_VERSION
+from docxfer.runs.run import FORMAT_VERSION
 from docxfer.runs.sweeps import grid
 from docxfer.runs.sweeps.dispatch import dispatch
 from docxfer.runs.sweeps.estimate import duration, estimate, timed_runs

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 import docxfer
 from docxfer.runs.plan import Plan
-from docxfer.runs.store import finished_runs
+from docxfer.runs.run import finished_runs
 from tests.runs.toy_study import PARAMETERS, write_corpus
 
 pytestmark = pytest.mark.slow

@@ -43,9 +43,9 @@ class Decoder:
     """Translates one language with one system."""
 
     def __init__(self, system: System, language: int, search: Search, batch_tokens: int) -> None:
-        self._vocabulary, self._language, self._search = system.vocabulary, language, search
+        self.vocabulary, self._language, self._search = system.vocabulary, language, search
         self._symbols, self._batch_tokens = system.vocabulary.symbols, batch_tokens
-        self._model = frozen(system.model, fast=search.fast)
+        self._system, self._model = system, frozen(system.model, fast=search.fast)
         self._packer = self._model.packer(self._symbols)
         shortlist = system.shortlists[language] if search.fast else None
         self._output = output_layer(
@@ -68,7 +68,7 @@ class Decoder:
         """
         self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
-        limit = min(context.max_tokens, self._model.max_tokens or context.max_tokens)
+        limit = self._system.capped(context).max_tokens
         before = context_sizes(follows, lengths, context.preceding, limit)
         sizes = chunk_sizes(follows, lengths, context.sentences, limit)
         positions = before + 1 if inference == "sliding" else ranges(1, sizes)
@@ -138,7 +138,7 @@ class Decoder:
                         texts[row] = self._texts(hypothesis)[0]
                 if place + 1 < depth:
                     # As text is cut into tokens, which the search need not have done.
-                    own = self._vocabulary.encode([texts[row].text for row in rows], target=True)
+                    own = self.vocabulary.encode([texts[row].text for row in rows], target=True)
                     chosen = np.where(rows < len(known), rows, len(known) + np.arange(len(rows)))
                     targets = Ragged.concatenate([known, own]).take(chosen)
                     samples = replace(samples, target=join(targets, ones, self._symbols))
@@ -228,7 +228,7 @@ class Decoder:
 
     def _texts(self, hypothesis: Hypothesis) -> list[_Written]:
         sentences = split(hypothesis.tokens, self._symbols)
-        return [_Written(self._vocabulary.decode(x), not hypothesis.finished) for x in sentences]
+        return [_Written(self.vocabulary.decode(x), not hypothesis.finished) for x in sentences]
 
     def _bounds(self, sentences: Ragged, sizes: Array) -> Array:
         """Each sentence's minimum, which keeps a chunk from skipping through it, and its limit."""
@@ -248,7 +248,7 @@ class Decoder:
     def check_lengths(self, sentences: Ragged) -> None:
         limit = self._model.max_tokens or _MAX_SOURCE_TOKENS
         for row in np.flatnonzero(sentences.lengths >= limit)[:1]:
-            beginning = self._vocabulary.decode(sentences[row][:12].tolist())
+            beginning = self.vocabulary.decode(sentences[row][:12].tolist())
             raise InputError(
                 f"The sentence that begins {beginning!r} has {len(sentences[row])} tokens, and "
                 f"this model takes {limit - 1} at most. Split it into shorter ones."

@@ -43,7 +43,7 @@ def train(
     schedule: Schedule,
     settings: Training,
     hardware: Hardware,
-    checkpoint: Path,
+    checkpoint: Path | None,
     dev: Mapping[str, Samples],
     name: str = "model",
     on_checkpoint: Callable[[History], None] | None = None,
@@ -52,9 +52,9 @@ def train(
 
     If the file `checkpoint` exists, training goes on from it, to the same weights on a CPU.
     """
-    stepper = Stepper(model.train(), settings, hardware, schedule.symbols)
+    stepper = Stepper(model.train(), settings, hardware, schedule.symbols, schedule.apart)
     state = TrainingState(model, stepper.optimiser)
-    if checkpoint.exists():
+    if checkpoint and checkpoint.exists():
         state.restore(checkpoint)
         say(f"Resuming {name} after step {state.history.step}")
     history = state.history
@@ -89,7 +89,7 @@ def train(
                 history.step, history.tally = step, tally.tolist()
                 if step in checkpoints[: settings.average_checkpoints]:
                     state.add_to_average()
-                if rank() == 0:
+                if checkpoint and rank() == 0:
                     state.save(checkpoint)
                 if on_checkpoint:
                     on_checkpoint(history)

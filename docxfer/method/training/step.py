@@ -33,10 +33,15 @@ class Prepared:
 
 class Stepper:
     def __init__(
-        self, model: Model, settings: Training, hardware: Hardware, symbols: Symbols
+        self,
+        model: Model,
+        settings: Training,
+        hardware: Hardware,
+        symbols: Symbols,
+        apart: bool = False,
     ) -> None:
         keep_freed_memory()
-        self._packer, self._settings = model.packer(symbols), settings
+        self._packer, self._settings, self._apart = model.packer(symbols), settings, apart
         self._budget, self.device = hardware.micro_batch_tokens, self._packer.device
         gates = model.gates()
         others = [one for one in model.parameters() if all(one is not gate for gate in gates)]
@@ -67,7 +72,7 @@ class Stepper:
         own = samples.take(np.argsort(samples.tokens, kind="stable")[rank() :: processes()])
         budget = self._budget
         batches = [self._packer.pack(own.take(rows)) for rows in by_budget(own.tokens, budget)]
-        batches = [one.apart() if self._settings.apart else one for one in batches]
+        batches = [one.apart() if self._apart else one for one in batches]
         return Prepared(samples, batches, budget)
 
     def step(self, prepared: Prepared, number: int, learning_rate: float) -> Tensor:

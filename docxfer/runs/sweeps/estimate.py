@@ -9,21 +9,21 @@ from pathlib import Path
 from docxfer.errors import DocxferError, DocxferWarning
 from docxfer.runs.cache import digest
 from docxfer.runs.config import Affects, Resolved
-from docxfer.runs.store import finished_runs
+from docxfer.runs.run import finished_runs
 from docxfer.runs.sweeps.workers import Workers
 
-# Orders of magnitude, for want of a finished run.
+# These rough figures are used where no finished run gives timings.
 _CORE_FLOPS, _GPU_FLOPS = 5e10, 1e14
 _SHORTEST_STEP = 0.01  # seconds
 _SENTENCE_TOKENS = 30
 _EVALUATED_SENTENCES = 5000  # a language's evaluation costs as much as training on so many
-_START_SECONDS = 15  # of a run's kernel, tables and report, which no stored timing holds
+_START_SECONDS = 15  # A run's kernel, tables and report take this long, outside any stage.
 
 _STAGE_ONE = Affects.CORPUS | Affects.VOCABULARY | Affects.SHAPE | Affects.STAGE_ONE
 _STAGE_TWO = _STAGE_ONE | Affects.STAGE_TWO | Affects.CONTEXT
 _EVALUATION = Affects.SEARCH | Affects.CHUNK_SEARCH | Affects.ROWS
 
-# By the first word of a stored timing's label. Any other prepares data for the baseline.
+# The kind of work, by the first word of a timing's label. Other work counts as the baseline's.
 _KINDS = {name: name for name in ("baseline", "control", "transfer", "backtranslator")}
 _KINDS |= {"backtranslation": "backtranslator", "decoding": "evaluation", "scoring": "evaluation"}
 
@@ -88,11 +88,11 @@ def pieces(run: Resolved, gpu: bool = False, threads: int = 1) -> dict[Piece, fl
 class TimedRun:
     parameters: Resolved
     timings: dict[str, float]
-    threads: int | None  # unknown for the runs of the first release
+    threads: int | None  # None for a run that did not record it
 
 
 def timed_runs(workdirs: Iterable[Path]) -> list[TimedRun]:
-    """The finished runs, but for those that this release cannot read, of which it warns."""
+    """The finished runs. One that this release cannot read is skipped, with a warning."""
     found = []
     for run in (run for workdir in workdirs for run in finished_runs(workdir)):
         try:
@@ -105,7 +105,7 @@ def timed_runs(workdirs: Iterable[Path]) -> list[TimedRun]:
 
 
 def estimate(runs: Sequence[Resolved], finished: Sequence[TimedRun], workers: Workers) -> Estimate:
-    """The time for `runs`, with each guess scaled by how it fared on alike `finished` runs."""
+    """The time for `runs`, with each guess scaled by the timings of similar `finished` runs."""
     gpu, threads = workers.gpu, min(workers.threads, workers.cores) or 1
     wanted = {(run.corpus, run.model) for run in runs}
     guessed: defaultdict[str, float] = defaultdict(float)

@@ -1,0 +1,101 @@
+"""Storing a run once its systems are trained and measured: its models, tables and description."""
+
+import filecmp
+import os
+import platform
+import shutil
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from docxfer.files import writing
+from docxfer.method.devices import device_name
+from docxfer.runs.assessment import Measured
+from docxfer.runs.cache import METHODS, file_hashes, locked
+from docxfer.runs.config import ADDITIONS
+from docxfer.runs.pipeline import Pipeline
+from docxfer.runs.result_tables import measured_tables, training_tables
+from docxfer.runs.run import Run
+from docxfer.runs.second_core import threads
+
+_LIBRARIES = ("docxfer", "torch", "numpy", "polars", "sentencepiece", "sacrebleu")
+
+
+def record(pipeline: Pipeline, measured: Measured) -> None:
+    """Store a new run, or add to a finished one what has been measured since."""
+    plan, parameters = pipeline.plan, pipeline.parameters
+    tables = measured_tables(measured, parameters)
+    models = {system: pipeline.train(system) for system in parameters.systems}
+    with locked(plan.folder, plan.name), writing(plan.folder):
+        for system, model in models.items():
+            _copy_model(model.folder, plan.folder, system)
+        if run := plan.stored():
+            run.extend(_updated_description(pipeline, run), tables)
+        else:
+            records = {system: model.record for system, model in models.items()}
+            tables |= training_tables(records, pipeline.corpus, parameters)
+            Run(plan.folder).write(_description(pipeline), tables)
+        pipeline.cache.release()
+
+
+def _description(pipeline: Pipeline) -> dict[str, Any]:
+    """The content of a new run's `run.json`, which docs/formats.md explains."""
+    plan, parameters, cache = pipeline.plan, pipeline.parameters, pipeline.cache
+    vocabulary_size = pipeline.stage_one.open_encoder().vocabulary.size
+    versions = {"python": platform.python_version()}
+    for name in (*_LIBRARIES, "transformers") if parameters.pretrained else _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    with threads(parameters):
+        cores = torch.get_num_threads()
+    return {
+        "name": plan.name,
+        "parameters": parameters.model_dump(mode="json"),
+        "own_metrics": [metric.name for metric in plan.own_metrics],
+        "corpus": pipeline.corpus.about,
+        "checkpoint": plan.checkpoint,
+        "methods": METHODS,
+        "vocabulary_size": vocabulary_size,
+        "device": device_name(torch.device(pipeline.hardware.device)),
+        "threads": cores,
+        "versions": versions,
+        "timings": cache.timings(),
+        "reused": [label for label in cache.timings() if label not in cache.made()],
+        "stages": sorted(cache.claimed(plan.name) | cache.used.keys()),
+    }
+
+
+def _updated_description(pipeline: Pipeline, run: Run) -> dict[str, Any]:
+    info, cache = run.info, pipeline.cache
+    timings = cache.timings() | info["timings"]
+    both = pipeline.parameters.also_measuring(run.parameters)
+    own = [*info.get("own_metrics", ()), *(metric.name for metric in pipeline.plan.own_metrics)]
+    return info | {
+        "parameters": run.parameters | both.model_dump(mode="json", include=ADDITIONS),
+        "own_metrics": list(dict.fromkeys(own)),
+        "timings": timings,
+        "reused": [label for label in timings if label not in cache.made()],
+        "stages": sorted({*info.get("stages", ()), *cache.used}),
+    }
+
+
+def _copy_model(source: Path, run: Path, system: str) -> None:
+    """Give the run its own copy of a model, so that no damage to the cache can reach it.
+
+    Runs share equal weights through hard links, where the file system has them, so a sweep stores
+    its baseline once.
+    """
+    target = run / "models" / system
+    if (run / "run.json").exists() and target.exists():
+        return
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    for name in file_hashes(source):
+        others = run.parent.glob(f"*/models/*/{name}") if name.startswith("weights") else ()
+        with suppress(OSError, StopIteration):
+            os.link(next(x for x in others if filecmp.cmp(x, source / name, False)), target / name)
+        if not (target / name).exists():
+            shutil.copyfile(source / name, target / name)

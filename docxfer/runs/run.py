@@ -1,0 +1,256 @@
+"""`Run`: a finished run's folder, and the functions that find and read such folders."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from docxfer.corpus.options import PLACES
+from docxfer.errors import ParameterError, StoreError, one_of, suggest
+from docxfer.files import from_root, read_versioned, write_versioned
+from docxfer.io.streams import PathLike
+from docxfer.metrics.custom import Metric
+from docxfer.runs import store
+from docxfer.runs.cache import METHODS
+from docxfer.runs.config import Resolved
+from docxfer.runs.naming import completed
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run, or a model that was exported from one. It is read when it is asked for."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def report(self) -> Path:
+        """The run's self-contained HTML report."""
+        return self.workdir / "reports" / f"{self.path.name}.html"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter, so that `docxfer.run(**run.parameters)` repeats the run."""
+        stored = self.info.get("parameters")
+        if not isinstance(stored, dict) or not stored.get("languages"):
+            raise StoreError(f"{self.path / 'run.json'} is damaged: it lacks the run's parameters.")
+        return completed(stored)
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """This run's rows of `read_scores`."""
+        return scores_of([self])
+
+    @property
+    def comparisons(self) -> pl.DataFrame:
+        """This run's rows of `read_comparisons`."""
+        return comparisons_of([self])
+
+    @property
+    def translations(self) -> pl.DataFrame:
+        """Each system's `hypothesis` for every dev and test sentence, by `test_set`."""
+        own = self.table("translations").with_columns(test_set=pl.lit(store.DOCUMENTS))
+        return pl.concat([own, self.table("set_translations")])
+
+    @property
+    def outcomes(self) -> pl.DataFrame:
+        """Whether each system got each contrastive or generative item `correct`."""
+        return self.table("outcomes")
+
+    @property
+    def curves(self) -> pl.DataFrame:
+        """Each system's training and dev `loss` at each checkpoint."""
+        return self.table("curves")
+
+    def test(
+        self,
+        *paths: PathLike,
+        language: str | None = None,
+        name: str | None = None,
+        metrics: Iterable[str | Metric] | str | Metric | None = None,
+        sample: int | None = None,
+        diagnostics: bool = False,
+        device: str = "auto",
+    ) -> pl.DataFrame:
+        """Score every system on one more set, add it to the run and its report, and give its rows.
+
+        `paths` hold parallel documents, or contrastive or generative items. `metrics` come on top
+        of the run's. `sample` takes that many items or documents, drawn by `corpus_seed`.
+        `diagnostics` returns the breakdowns too, which are stored in any case.
+        """
+        from docxfer.runs.added_tests import add_test  # It imports torch.
+
+        added = add_test(self, paths, language, name, metrics, sample, device)
+        self.write_report()
+        rows = scores_of([self], diagnostics=diagnostics)
+        return rows.filter(test_set=added.name, language=added.language)
+
+    # The members below are internal to docxfer.
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The content of `run.json`."""
+        return read_versioned(self.path / "run.json", FORMAT_VERSION)
+
+    @property
+    def settings(self) -> Resolved:
+        """`parameters`, checked and typed. A name that only another release knows is ignored."""
+        known = {name: x for name, x in self.parameters.items() if name in Resolved.model_fields}
+        return Resolved.parse(known, str(self.path / "run.json"))
+
+    @property
+    def portable_parameters(self) -> dict[str, Any]:
+        """`parameters` without the folders of the machine that trained the run."""
+        return {name: value for name, value in self.parameters.items() if name not in PLACES}
+
+    @property
+    def finished_at(self) -> float:
+        """The time at which the run first finished, whatever was added to it since."""
+        return float(self.info.get("finished") or (self.path / "run.json").stat().st_mtime)
+
+    @property
+    def outdated_stages(self) -> list[str]:
+        """The kinds of stage whose method has changed since the run was made."""
+        used = self.info.get("methods", {})
+        return [kind for kind, version in METHODS.items() if used.get(kind, version) < version]
+
+    @property
+    def workdir(self) -> Path:
+        """The folder for its report and cache. A run that was moved out of `runs/` uses its own."""
+        return self.path.parent.parent if self.path.parent.name == "runs" else self.path
+
+    def system_folder(self, system: str) -> Path:
+        folders = {folder.name: folder for folder in sorted(self.path.glob("models/*/"))}
+        if not folders:
+            raise StoreError(
+                f"{self.path} holds results but no model. Delete it and repeat the run."
+            )
+        try:
+            return folders[one_of("system", system, folders)]
+        except ParameterError as error:
+            raise ParameterError(f"{error} {self.path} holds {', '.join(folders)}.") from None
+
+    def table(self, name: str) -> pl.DataFrame:
+        file = self.path / f"{name}.parquet"
+        if name in store.OPTIONAL_TABLES and not file.exists():
+            return pl.DataFrame(schema=store.OPTIONAL_TABLES[name])
+        return store.read_table(file)
+
+    def label(self) -> pl.DataFrame:
+        """A table of one row, with the run's name and every parameter."""
+        values = {"run": self.path.name} | self.parameters
+        row = pl.DataFrame([values], schema_overrides={"run": pl.String, "recipe": pl.String})
+        return row.with_columns(pl.col(pl.List(pl.Null)).cast(pl.List(pl.String)))
+
+    def labelled(self, name: str) -> pl.DataFrame:
+        """A table with the run's name before its columns, and every parameter after them."""
+        rows = self.table(name)
+        label = self.label().drop(rows.columns, strict=False)
+        return label.join(rows, how="cross").select("run", *rows.columns, *label.columns[1:])
+
+    def write(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
+        """Write `tables`, and last of all `run.json`, which marks the run as finished."""
+        for name, table in tables.items():
+            if name in store.TABLES or len(table):
+                store.write_table(store.typed(name, [table]), self.path / f"{name}.parquet")
+        file = self.path / "run.json"
+        finished = self.finished_at if file.exists() else time.time()
+        write_versioned(file, FORMAT_VERSION, {"finished": finished} | dict(info))
+
+    def extend(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
+        """Add the rows of `tables`. Stored rows of the same measurements are replaced."""
+        merged = {}
+        for name, new in tables.items():
+            labels = [column for column in store.LABELS if column in new.columns]
+            old = self.table(name)
+            kept = old.join(new, labels, "anti", nulls_equal=True, maintain_order="left")
+            merged[name] = store.typed(name, [kept, new])
+        self.write(info, merged)
+
+    def write_report(self) -> None:
+        from docxfer.report.run_report import write_report  # It imports Altair.
+
+        write_report(self, self.report)
+
+
+def read_run(path: PathLike, *, workdir: PathLike = ".") -> Run:
+    """The finished run in a folder, or the one of that name in `workdir`."""
+    named = Path(path)
+    for folder in (from_root(named), named.absolute(), from_root(workdir) / "runs" / named):
+        if os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path raises on a very long name)
+            return Run(folder)
+    names = [run.path.name for run in finished_runs(workdir)]
+    hint = suggest(named.name, names) if names else "Give the folder that holds run.json."
+    raise StoreError(f"{named} is no finished run and no exported model. {hint}")
+
+
+def finished_runs(workdir: PathLike = ".") -> list[Run]:
+    files = sorted((from_root(workdir) / "runs").glob("[!.]*/run.json"))
+    return [Run(file.parent) for file in files]
+
+
+def newest_run(workdir: PathLike) -> Run:
+    if runs := finished_runs(workdir):
+        return max(runs, key=lambda run: run.finished_at)
+    raise StoreError(f"{from_root(workdir)} has no finished run. Check workdir, or name a run.")
+
+
+def read_runs(workdir: PathLike = ".") -> pl.DataFrame:
+    """A row for each finished run, oldest first: `run`, `path`, `finished` and every parameter."""
+    empty = pl.DataFrame(schema={"run": pl.String, "path": pl.String, "finished": pl.Datetime()})
+    rows = [
+        run.label().with_columns(
+            path=pl.lit(str(run.path)), finished=datetime.fromtimestamp(run.finished_at)
+        )
+        for run in finished_runs(workdir)
+    ]
+    return pl.concat([empty, *rows], how="diagonal_relaxed").sort("finished")
+
+
+def read_scores(
+    workdir: PathLike = ".", *, split: str = "test", diagnostics: bool = False
+) -> pl.DataFrame:
+    """Every finished run's scores on `split` (`dev` or `test`), as one long table.
+
+    Rows whose `condition` is not `standard` come only with `diagnostics`.
+    """
+    return scores_of(finished_runs(workdir), split, diagnostics)
+
+
+def read_comparisons(
+    workdir: PathLike = ".", *, split: str = "test", diagnostics: bool = False
+) -> pl.DataFrame:
+    """Every finished run's paired gains on `split`: `difference`, `low`, `high` and `p_value`.
+
+    `comparison` is `gain` or `same_context`. `diagnostics` adds the other pairs of systems.
+    """
+    return comparisons_of(finished_runs(workdir), split, diagnostics)
+
+
+def scores_of(runs: Sequence[Run], split: str = "test", diagnostics: bool = False) -> pl.DataFrame:
+    rows = _gather(runs, "scores", split)
+    return rows if diagnostics else rows.filter(condition="standard")
+
+
+def comparisons_of(
+    runs: Sequence[Run], split: str = "test", diagnostics: bool = False
+) -> pl.DataFrame:
+    rows = _gather(runs, "comparisons", split)
+    is_headline = pl.col("comparison").is_in(["gain", "same_context"])
+    return rows if diagnostics else rows.filter(is_headline)
+
+
+def _gather(runs: Sequence[Run], name: str, split: str) -> pl.DataFrame:
+    split = one_of("split", split, ("dev", "test"))
+    empty = pl.DataFrame(schema={"run": pl.String()} | store.TABLES[name])
+    tables = [run.labelled(name).filter(split=split) for run in runs]
+    return pl.concat([empty, *tables], how="diagonal_relaxed")
