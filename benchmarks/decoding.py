@@ -56,13 +56,13 @@ def measure(rounds: int) -> Ratios:
         times[name] = in_turns(rivals, rounds, items * length)
 
     def lower(rival: str) -> list[float]:
-        ratios = [against_best(one, "docxfer, fast", rival) for one in times.values()]
+        ratios = [against_best(taken, "docxfer, fast", rival) for taken in times.values()]
         return min(ratios, key=np.median)
 
     return {
         **{
-            f"{name}_vs_ctranslate2": against_best(one, "docxfer, exact", "ctranslate2 fp32")
-            for name, one in times.items()
+            f"{name}_vs_ctranslate2": against_best(taken, "docxfer, exact", "ctranslate2 fp32")
+            for name, taken in times.items()
         },
         "chunks_vs_transformers": against_best(times["chunks"], "docxfer, exact", "transformers"),
         "anchored_vs_ctranslate2": against_best(times["chunks"], "anchored", "ctranslate2 fp32"),

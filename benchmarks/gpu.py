@@ -1,8 +1,8 @@
 """The whole check of a GPU: its results against the CPU's, and its speed. It writes one JSON file.
 
-It needs only the engine's dependencies, and transformers for the ratios to it. A part that fails
-is recorded, and the others go on. The data is synthetic: random tokens, in sentences of about
-Europarl's length.
+It needs only the dependencies of `docxfer.method`, and transformers for the ratios to it. A part
+that fails is recorded, and the others go on. The data is synthetic: random tokens, in sentences of
+about Europarl's length.
 """
 
 import argparse
@@ -46,8 +46,10 @@ def batches(shape: Architecture, size: int, kind: ContextKind, count: int) -> li
 
 def check_scores(device: torch.device, shape: Architecture, kind: ContextKind) -> Figures:
     [samples] = batches(shape, 8, kind, 1)
-    models = (workloads.random_model(shape, kind).to(one) for one in ("cpu", device))
-    expected, found = (token_scores(one, samples, workloads.SYMBOLS, 4096).values for one in models)
+    models = (workloads.random_model(shape, kind).to(where) for where in ("cpu", device))
+    expected, found = (
+        token_scores(model, samples, workloads.SYMBOLS, 4096).values for model in models
+    )
     error = float(np.abs(found - expected).max())
     assert error < 1e-3, f"scores differ by {error}"
     return {"largest_error": error}
@@ -60,7 +62,7 @@ def check_gradients(
         model = workloads.random_model(shape, kind).to(hardware.device).train()
         stepper = Stepper(model, workloads.training(precision), hardware, workloads.SYMBOLS)
         stepper.step(stepper.prepare(batches(shape, 8, kind, 1)[0]), 1, 0.0)
-        return torch.cat([one.grad.flatten().cpu().double() for one in model.parameters()])
+        return torch.cat([weight.grad.flatten().cpu().double() for weight in model.parameters()])
 
     expected = gradients(Hardware("cpu", 4096), "fp32")
     cosine = torch.cosine_similarity(gradients(hardware, precision), expected, dim=0).item()
@@ -78,13 +80,13 @@ def time_training(
     prepared = list(map(stepper.prepare, drawn))
 
     def run(part: slice) -> None:
-        torch.stack([stepper.step(one, 1, 1e-4) for one in prepared[part]]).sum().item()
+        torch.stack([stepper.step(batch, 1, 1e-4) for batch in prepared[part]]).sum().item()
 
     run(slice(2))  # to warm up, and to compile
     taken = seconds(partial(run, slice(2, None)))
-    operations = sum(workloads.training_operations(shape, one) for one in drawn[2:])
+    operations = sum(workloads.training_operations(shape, batch) for batch in drawn[2:])
     return {
-        "target_tokens_a_second": sum(len(one.target.values) for one in drawn[2:]) / taken,
+        "target_tokens_a_second": sum(len(batch.target.values) for batch in drawn[2:]) / taken,
         "share_of_product_rate": operations / taken / workloads.product_rate(device, stepper.dtype),
     }
 
@@ -98,8 +100,8 @@ def time_transformers(device: torch.device, shape: Architecture, size: int, step
     rates = []
     for part in (max(size // 16, 1), max(size // 8, 1)):
         step(part, first)
-        taken = sum(seconds(partial(step, part, one)) for one in drawn)
-        rates.append(sum(len(one.target.values) for one in drawn) / taken)
+        taken = sum(seconds(partial(step, part, batch)) for batch in drawn)
+        rates.append(sum(len(batch.target.values) for batch in drawn) / taken)
     return {"target_tokens_a_second": max(rates)}
 
 
@@ -156,7 +158,7 @@ def main() -> None:
         print(f"{name}: {results.get(name, 'FAILED')}", flush=True)
         if theirs := results.get("training, transformers"):
             for ours in filter(None, (results.get(f"training, {kind}") for kind in _KINDS)):
-                speeds = [one["target_tokens_a_second"] for one in (ours, theirs)]
+                speeds = [figures["target_tokens_a_second"] for figures in (ours, theirs)]
                 ours["vs_transformers"] = speeds[0] / speeds[1]
         options.out.write_text(json.dumps(report, indent=2) + "\n")  # a time limit loses nothing
     sys.exit(bool(report["failures"]))

@@ -45,10 +45,10 @@ def main(folder: Path) -> None:
     plan = Plan.of(run.parameters | {"workdir": run.workdir})
     pipeline = Pipeline(plan, Cache(run.workdir / "cache"))
     parameters, model = pipeline.parameters, pipeline.train("baseline")
-    for place, (code, data) in enumerate(pipeline.corpus.languages.items()):
+    for index, (code, data) in enumerate(pipeline.corpus.languages.items()):
         if code not in parameters.students:
             continue
-        predictor = Predictor(model, place, parameters, pipeline.hardware, pipeline.cache)
+        predictor = Predictor(model, index, parameters, pipeline.hardware, pipeline.cache)
         for (split, name), stored in data.items.items():
             if split == "test" and not is_generative(items := stored.read()):
                 items = joined_items(items, parameters.doc_sentences - 1)

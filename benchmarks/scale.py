@@ -32,7 +32,8 @@ Times = dict[str, float]
 
 def training_step(batch_size: int) -> Times:
     schedule, model = workloads.news_schedule(batch_size), workloads.random_model(workloads.SMALL)
-    stepper = Stepper(model.train(), workloads.training("auto"), Hardware("cpu", 4096), 1)
+    settings, hardware = workloads.training("auto"), Hardware("cpu", 4096)
+    stepper = Stepper(model.train(), settings, hardware, workloads.SYMBOLS)
     # Equally many samples at any size, since the allocator and oneDNN keep more as they see more.
     for step in range(1, 2560 // batch_size + 1):
         prepared = stepper.prepare(schedule.draw(step).samples)
@@ -52,7 +53,7 @@ def corpus(folder: Path) -> Times:
 def document(sentences: int) -> Times:
     vocabulary = workloads.news_vocabulary()
     architecture = Architecture(vocabulary.size, 1, 2, 64, 4, True, 0.0, 0.0)
-    system = System(architecture, workloads.random_model(architecture), vocabulary, [])
+    system = System(workloads.random_model(architecture), vocabulary, [])
     decoder = Decoder(system, 0, Search(4, 0.6, 0.0, 1.0, True, False), 4096)
     text = vocabulary.encode(workloads.lines("newstest2019-src.eng.txt")[:100] * (sentences // 100))
     follows = np.arange(sentences) > 0
@@ -73,8 +74,8 @@ def write_corpus(folder: Path, pairs: int) -> None:
         for first in range(0, pairs, block):
             rows = first + np.repeat(np.arange(block), random.integers(10, 31, block))
             words = {
-                str(place): side[random.integers(len(side), size=len(rows))]
-                for place, side in enumerate(sides)
+                str(index): side[random.integers(len(side), size=len(rows))]
+                for index, side in enumerate(sides)
             }
             table = (
                 pl.DataFrame(words)

@@ -17,7 +17,7 @@ from docxfer.method.model.transformer import Transformer
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import frozen, output_layer
+from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.settings import (
     Architecture,
     Context,
@@ -90,17 +90,17 @@ def held_search(
     """The constrained search, held to the sources' length. A shortlist makes it fast mode."""
     fast, source = shortlist is not None, held_sources(items, sentences)
     ready = frozen(model, fast=fast)
-    output = output_layer(ready, SYMBOLS, fast=fast, shortlist=shortlist)
+    output = OutputLayer(ready, SYMBOLS, fast=fast, shortlist=shortlist)
     samples, settings = Samples(np.zeros(items, int), source), Search(4, 0.6, 0.0, 2.0, True, fast)
     bounds = np.full((2, items, sentences), _SENTENCE_TOKENS)
     bounds[1] *= sentences + 1  # a random model may never write [SEN]
 
     @torch.inference_mode()
     def search() -> None:
-        reading = ready.reading()
-        reading.encode(ready.packer(SYMBOLS).pack_in_order(samples))
-        found = beam_search(reading, output, settings, source.lengths, bounds)
-        assert [len(one.tokens) for one in found] == source.lengths.tolist()
+        encoder_state = ready.encoder_state()
+        encoder_state.encode(ready.packer(SYMBOLS).pack_in_order(samples))
+        found = beam_search(encoder_state, output, settings, source.lengths, bounds)
+        assert [len(hypothesis.tokens) for hypothesis in found] == source.lengths.tolist()
 
     return search
 
@@ -136,7 +136,7 @@ def held_translation(
 
     def translate() -> None:
         texts = decoder.translate(text, follows, inference, context).texts
-        assert {len(one.split()) for one in texts} == {_SENTENCE_TOKENS + 1}
+        assert {len(translation.split()) for translation in texts} == {_SENTENCE_TOKENS + 1}
 
     return translate
 

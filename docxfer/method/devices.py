@@ -13,12 +13,12 @@ from docxfer.method.model import kernels
 from docxfer.method.settings import Architecture, Precision
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_BF16_WIDTH = 256  # on a CPU, a narrower model loses more to the conversions than it gains
+_BF16_WIDTH = 256  # On a CPU, a narrower model loses more to the conversions than it gains.
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one. Under torchrun, each process takes its own GPU."""
-    if name == "auto":
+    """The device that `name` stands for. Under torchrun, each process takes its own GPU."""
+    if (name := str(name).lower()) == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cpu" or (name == "mps" and torch.backends.mps.is_available()):
         return torch.device(name)
@@ -53,7 +53,7 @@ def device_name(device: torch.device) -> str:
 
 def dtype_for(precision: Precision, device: torch.device, shape: Architecture) -> torch.dtype:
     """`auto` takes 16 bits only where the hardware has them: emulation is many times slower."""
-    overflows = not shape.scaled_attention  # T5, whose activations pass 65,504
+    overflows = not shape.scaled_attention  # T5's activations pass 65,504, the largest float16.
     if precision == "fp16" and overflows:
         raise ParameterError("precision cannot be fp16: T5 overflows in it. Use bf16 or fp32.")
     if precision != "auto":
@@ -68,8 +68,8 @@ def dtype_for(precision: Precision, device: torch.device, shape: Architecture) -
 
 
 def describe(device: torch.device, dtype: torch.dtype, shape: Architecture) -> str:
-    """The device, precision and attention kernel of a training."""
-    precision = next(name for name, one in _DTYPES.items() if one == dtype)
+    """Name the device, precision and attention kernel that a training uses."""
+    precision = next(name for name, known in _DTYPES.items() if known == dtype)
     if device.type == "cuda" and dtype == torch.float32:
         precision = "fp32, with TF32 products where the card has them"
     flash = not shape.buckets and kernels.has_flash_attention(
@@ -81,7 +81,7 @@ def describe(device: torch.device, dtype: torch.dtype, shape: Architecture) -> s
 
 @contextmanager
 def tf32(device: torch.device) -> Iterator[None]:
-    """Let a GPU round float32 products to TF32: good enough for gradients, and not for scores."""
+    """Let a GPU round float32 products to TF32, which is exact enough only for gradients."""
     if device.type != "cuda":
         yield
         return
@@ -109,7 +109,7 @@ def processes() -> int:
 
 
 def from_first(answer: bool, device: torch.device) -> bool:
-    """The first process's `answer`, in every process."""
+    """Broadcast the first process's `answer`, and return it in every process."""
     flag = torch.tensor(int(answer), device=device)
     distributed.broadcast(flag, src=0)
     return bool(flag)

@@ -25,7 +25,7 @@ class Pairs:
     language: int
     source: Ragged
     target: Ragged
-    digests: Array  # of each pair's text
+    digests: Array  # a hash of each pair's text
 
     @property
     def lengths(self) -> Array:  # (rows, 2)
@@ -34,21 +34,23 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Documents:
+    """One language's sentence pairs, together with the documents that they form."""
+
     pairs: Pairs
     member: Array  # whether a row belongs to a document
-    follows: Array  # whether it is the next sentence after the previous row
+    follows: Array  # whether a row is the very next sentence after the previous row
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Samples of one kind from one language, each a run of rows."""
+    """The sentences or the chunks of one language. Each is `sizes` rows from one of `starts`."""
 
     kind: Literal["sentence", "chunk"]
     pairs: Pairs
     starts: Array
     sizes: Array
     contexts: Array  # the number of rows before the start that a multi-encoder reads
-    too_long: int  # sentence pairs left out
+    too_long: int  # the number of sentence pairs that were left out for their length
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -66,12 +68,8 @@ class Pool:
         def runs(side: Ragged, starts: Array, sizes: Array) -> Ragged:
             return join(side.take(ranges(starts, sizes)), sizes, symbols, kind)
 
-        pairs, starts, sizes, before = (
-            self.pairs,
-            self.starts[rows],
-            self.sizes[rows],
-            self.contexts[rows],
-        )
+        pairs, starts, sizes = self.pairs, self.starts[rows], self.sizes[rows]
+        before = self.contexts[rows]
         return Samples(
             np.full(len(rows), pairs.language),
             runs(pairs.source, starts, sizes),
@@ -111,7 +109,7 @@ def document_pool(documents: Documents, context: Context) -> Pool:
     return Pool("chunk", documents.pairs, starts[kept], sizes[kept], before[kept], too_long)
 
 
-Mix = list[tuple[Pool, float]]
+Mix = list[tuple[Pool, float]]  # each pool, with its share of a batch's samples
 
 
 def by_size(pools: Sequence[Pool], share: float = 1.0) -> Mix:
@@ -126,7 +124,7 @@ def transfer_mix(teachers: Sequence[Pool], students: Sequence[Pool], p: float) -
 
 
 def supervised_mix(documents: Sequence[Pool], sentences: Sequence[Pool], p: float) -> Mix:
-    """Each language by its sentence count, and within it a share `p` from its documents."""
+    """Languages are drawn by their sentence counts, and a share `p` of each one is chunks."""
     return [
         (pool, share * part)
         for chunks, (single, share) in zip(documents, by_size(sentences), strict=True)
@@ -147,6 +145,8 @@ class Draw:
 
 @dataclass(frozen=True)
 class Schedule:
+    """The batches of one training."""
+
     mix: Mix
     batch_size: int
     symbols: Symbols
@@ -154,7 +154,7 @@ class Schedule:
     kind: ContextKind = "concat"
     mix_at_step: Callable[[int], Mix] | None = None  # the same pools, with shares that vary
     weights: Callable[[Samples], Array] | None = None  # the weight of each target token in the loss
-    apart: bool = False  # If true, the sentences of an anchored chunk do not see each other.
+    isolate_sentences: bool = False  # If true, no sentence of an anchored chunk sees another.
 
     @classmethod
     def of(cls, mix: Mix, batching: Batching, symbols: Symbols, training: Training) -> Self:

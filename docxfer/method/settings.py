@@ -5,9 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 Inference = Literal["sentence", "document", "sliding"]
-ContextKind = Literal["concat", "multi-encoder", "anchored"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Decay = Literal["linear", "inverse-sqrt"]
+
+# The ways in which a model can read a document. To add one, name it here, and then give it:
+#   1. its samples, in `schedule.document_pool` for training and `Passages.samples` for scoring;
+#   2. its weights, in `System.with_context` and `Transformer`;
+#   3. its search, in `Decoder.translate`;
+#   4. its control, in `stages.Control`, unless single sentences can take the place of its chunks;
+#   5. the parameters that it reads, in `docxfer.runs.naming.without_unused`.
+ContextKind = Literal["concat", "multi-encoder", "anchored"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +22,7 @@ class Architecture:
     """The shape of a Transformer. The defaults are those of a model that is trained here."""
 
     vocab_size: int
-    languages: int  # that have an embedding, which is added to each source word
+    languages: int  # the number of language embeddings, which are added to the source words
     layers: int
     width: int
     heads: int
@@ -23,13 +30,14 @@ class Architecture:
     dropout: float
     attention_dropout: float
 
-    # How it takes context. A concatenation model is shaped like a sentence model.
+    # These add weights for context. A concatenation model needs none.
     multi_encoder: bool = False
-    gate_reach: int = 0  # how many sentences back have an anchored gate of their own
+    gate_reach: int = 0  # An anchored model has a gate for each distance up to this one.
 
-    # Where pretrained models differ. None is Vaswani's choice, or in the decoder the encoder's.
+    # Pretrained models differ in the rest. A size of None is that of Vaswani et al., and a
+    # decoder's size of None is the same as the encoder's.
     head_width: int | None = None
-    hidden_width: int | None = None  # of the feed-forward layer
+    hidden_width: int | None = None  # the width of the feed-forward layer
     decoder_layers: int | None = None
     decoder_heads: int | None = None
     decoder_hidden_width: int | None = None
@@ -38,22 +46,22 @@ class Architecture:
     activation: str = "relu"
     gated_activation: bool = False
     biases: bool = True
-    scaled_embedding: bool = True  # by the root of the width
-    scaled_attention: bool = True  # by the root of a head's width
-    scaled_output: bool = False  # down, by the root of the width
-    tied: bool = True  # whether the output layer is the embedding
+    scaled_embedding: bool = True  # Embeddings are multiplied by sqrt(width).
+    scaled_attention: bool = True  # Attention logits are divided by sqrt(head width).
+    scaled_output: bool = False  # The decoder's output is divided by sqrt(width).
+    tied: bool = True  # The output layer shares its weights with the word embedding.
     output_bias: bool = False
-    zero_token: int | None = None  # whose embedding must stay zero
-    buckets: Sequence[int] | None = None  # relative positions instead: how many, and how far
+    zero_token: int | None = None  # a token whose embedding must stay zero
+    buckets: Sequence[int] | None = None  # the number and the reach of T5's position buckets
     first_position: int = 0
-    closed_rates: bool = False  # whether the sinusoids' rates end at exactly 1e-4
+    closed_rates: bool = False  # The sinusoids' rates end at exactly 1e-4.
     max_positions: int | None = None
-    source_tags: Sequence[Sequence[int]] = ()  # by language: the tokens before each sentence
-    target_tags: Sequence[Sequence[int]] = ()  # and those after the decoder's start symbol
+    source_tags: Sequence[Sequence[int]] = ()  # the tokens that open a source, by language
+    target_tags: Sequence[Sequence[int]] = ()  # the tokens that open a target, by language
 
     @property
     def decoder(self) -> "Architecture":
-        """The same, with the decoder's sizes in place of the encoder's."""
+        """This architecture, with the decoder's sizes in place of the encoder's."""
         return replace(
             self,
             layers=self.decoder_layers or self.layers,
@@ -63,7 +71,7 @@ class Architecture:
 
     @property
     def tagged(self) -> bool:
-        """Whether tags name the language, as in a pretrained model, and no embedding."""
+        """Whether tags name the language, as in a pretrained model, instead of an embedding."""
         return not self.languages
 
     @property
@@ -76,7 +84,7 @@ class Architecture:
 class Pretrained:
     """How a Hugging Face model is used. Its shape is in its own configuration."""
 
-    pairs: Sequence[Sequence[str]]  # the source and target language, by a sample's language
+    pairs: Sequence[Sequence[str]]  # the source and target language of each language index
     dropout: float
     attention_dropout: float
 
@@ -87,15 +95,15 @@ class Training:
     learning_rate: float  # the peak, reached at the end of the warm-up
     warmup_steps: int
     decay: Decay
-    earlier_steps: int  # of stage one, whose curve `inverse-sqrt` carries on
+    earlier_steps: int  # the steps of stage one, whose `inverse-sqrt` curve stage two continues
     label_smoothing: float
     checkpoint_steps: int
     average_checkpoints: int
     precision: Precision
     seed: int
-    gate_rate: float = 10.0  # how many times as fast as other weights the anchored gates learn
-    gates_only: bool = False  # every other weight stays as it is
-    focus: float = 0.0  # a token's extra weight if anchored context gains it a nat or more
+    gate_rate: float = 10.0  # The anchored gates learn this many times as fast as other weights.
+    gates_only: bool = False  # If true, every weight but the gates is frozen.
+    focus: float = 0.0  # the extra loss weight of a token that gains a nat or more from context
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,7 @@ class Hardware:
     """How the work is done, as opposed to what is computed."""
 
     device: str
-    micro_batch_tokens: int  # source and target together
+    micro_batch_tokens: int  # the source and target tokens that are in memory at once
     compile: bool = False
 
 
@@ -138,7 +146,7 @@ class Context:
 class Search:
     beam: int
     length_penalty: float
-    min_length_ratio: float  # of each sentence in a chunk to its source, in tokens
+    min_length_ratio: float  # the least length of a sentence in a chunk, relative to its source
     max_length_ratio: float
-    constrained: bool
-    fast: bool
+    constrained: bool  # If true, concatenated chunks are held to the count constraint.
+    fast: bool  # If true, the search uses lower precision and a shortlist of tokens.

@@ -136,18 +136,20 @@ class StageTwo:
         return transfer_mix(self._chunks, self._sentences, p)
 
     def schedule(self) -> Schedule:
-        one, p_at_step = self.stage_one, self.p_at_step
+        stage_one, p_at_step = self.stage_one, self.p_at_step
         mix = [(pool, share) for pool, share in self.mix(self.p) if share or p_at_step]
-        schedule = Schedule.of(mix, one.batching, one.vocabulary.symbols, self.training)
+        schedule = Schedule.of(mix, stage_one.batching, stage_one.vocabulary.symbols, self.training)
         schedule = replace(schedule, kind=self.context.kind, weights=self.token_weights)
         if p_at_step is None:
             return schedule
         return replace(schedule, mix_at_step=lambda step: self.mix(p_at_step(step)))
 
     def dev_samples(self) -> dict[str, Samples]:
-        one = self.stage_one
-        pools = [document_pool(pair.dev, self.context) for pair in one.pairs]
-        return one.dev_samples() | one.spread_samples("dev chunks", pools, self.context.kind)
+        stage_one = self.stage_one
+        pools = [document_pool(pair.dev, self.context) for pair in stage_one.pairs]
+        return stage_one.dev_samples() | stage_one.spread_samples(
+            "dev chunks", pools, self.context.kind
+        )
 
     @cached_property
     def _chunks(self) -> list[Pool]:
@@ -190,7 +192,7 @@ class Control(StageTwo):
     def schedule(self) -> Schedule:
         """An anchored model's control gets its very batches, but no sentence sees another."""
         if self.context.kind == "anchored":
-            return replace(super().schedule(), apart=True)
+            return replace(super().schedule(), isolate_sentences=True)
         return replace(super().schedule(), kind="concat")
 
     def dev_samples(self) -> dict[str, Samples]:

@@ -46,8 +46,9 @@ class System:
 def reshaped(shape: Architecture, weights: Mapping[str, Tensor]) -> Transformer:
     """A model of `shape` with those of `weights` that fit it. Its other weights are untrained."""
     model = Transformer(shape).to(weights["words.weight"].device)
-    shapes = {name: weight.shape for name, weight in weights_of(model).items()}
-    set_weights(model, {name: x for name, x in weights.items() if shapes.get(name) == x.shape})
+    own = weights_of(model)
+    fitting = [name for name in own if name in weights and weights[name].shape == own[name].shape]
+    set_weights(model, {name: weights[name] for name in fitting})
     return model.eval()
 
 

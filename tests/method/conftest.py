@@ -45,9 +45,9 @@ class Toy:
         return Packer(self.symbols, torch.device(device)).pack(samples)
 
     def read(self, model, samples):
-        reading = model.reading()
-        reading.encode(model.packer(self.symbols).pack_in_order(samples))
-        return reading
+        encoder_state = model.encoder_state()
+        encoder_state.encode(model.packer(self.symbols).pack_in_order(samples))
+        return encoder_state
 
     def samples(self, lengths, seed=0, context=False):
         random = np.random.default_rng(seed)

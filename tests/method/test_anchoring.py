@@ -12,7 +12,7 @@ from docxfer.method.model.anchoring import Gate, attend_in_chunks
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import output_layer
+from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Architecture, Context
 from docxfer.method.training.checkpoints import weights_of
@@ -65,7 +65,7 @@ def test_with_gates_shut_a_chunk_scores_as_its_sentences_do(toy, sentence_model,
     alone = scores(toy, sentence_model, [1] * 7)
     assert scores(toy, model) != pytest.approx(alone, abs=1e-2)
     batch = model.packer(toy.symbols).pack(chunks(toy))
-    apart, real = model(batch.apart()), slice(len(alone))
+    apart, real = model(batch.isolated()), slice(len(alone))
     for gate in (*model.in_source.gates, *model.in_target.gates):
         gate.bias.data.fill_(-100)
     assert scores(toy, model) == pytest.approx(alone, abs=1e-4)
@@ -105,7 +105,9 @@ def test_the_gate_is_added_to_the_logits_and_opening_it_moves_attention(toy):
     places = [0] * 4 + [1] * 2 + [2] * 6
     torch.manual_seed(0)
     queries, keys_values = torch.randn(len(side.tokens), 2, 16), torch.randn(64, 2, 2, 16)
-    keys_values[:, 1, :, 0] = (side.places < 2)[:, None]  # so output 0 is the context's share
+    keys_values[:, 1, :, 0] = (side.sentence_indices < 2)[
+        :, None
+    ]  # so output 0 is the context's share
     gate = Gate(Architecture(16, 2, 2, 32, 2, True, 0.0, 0.0, gate_reach=2))
     gate.direction.data.normal_()
 
@@ -137,21 +139,23 @@ def test_candidates_that_share_their_context_score_as_alone(toy, model):
 def test_cached_search_equals_forced_scoring(toy, model, monkeypatch):
     monkeypatch.setattr("docxfer.method.model.beam_cache._COMPACT_STEPS", 3)
     documents = [SOURCES[:4], [SOURCES[6], [6] * 9, SOURCES[1]], SOURCES[5:6]]
-    reading, packer, written = model.reading(3), model.packer(toy.symbols), [[], [], []]
+    encoder_state, packer, written = model.encoder_state(3), model.packer(toy.symbols), [[], [], []]
     for place in range(4):
         sources = [document[place] for document in documents if len(document) > place]
         ones, limits = [1] * len(sources), np.array([4 + 2 * len(one) for one in sources])
         samples = chunks(toy, ones, sources, sources, language=1)
-        reading.encode(packer.pack_in_order(samples))
+        encoder_state.encode(packer.pack_in_order(samples))
         bounds = np.stack([limits - 3, limits])[:, :, None]
-        found = beam_search(reading, output_layer(model, toy.symbols), toy.search, limits, bounds)
+        found = beam_search(
+            encoder_state, OutputLayer(model, toy.symbols), toy.search, limits, bounds
+        )
         for document, targets, best in zip(documents, written, found, strict=False):
             targets.append([token for token in best.tokens if token != toy.symbols.end])
             forced = scores(toy, model, [place + 1], document[: place + 1], targets, language=1)
             own = forced[-len(targets[-1]) - 1 :][: len(best.tokens)]
             assert best.score == pytest.approx(own.sum() / ((5 + len(own)) / 6) ** 0.6, abs=1e-4)
         latest = [targets[-1] for targets in written[: len(sources)]]
-        reading.remember(packer.pack_in_order(chunks(toy, ones, sources, latest, language=1)))
+        encoder_state.remember(packer.pack_in_order(chunks(toy, ones, sources, latest, language=1)))
 
 
 @pytest.mark.parametrize("kind", ["anchored", "concat"])
@@ -186,7 +190,7 @@ def test_sliding_keeps_only_the_sentences_within_reach(toy):
     found = decoder.translate(Ragged.of(sources), follows, "sliding", context)
     assert found.chunk_positions.tolist() == [1, 2, 2, 2, 1, 2]
     for row in np.flatnonzero(follows):
-        known = decoder._vocabulary.encode([found.texts[row - 1]])
+        known = decoder.vocabulary.encode([found.texts[row - 1]])
         window = Ragged.of(sources[row - 1 : row + 1])
         assert (
             decoder.translate(window, follows[:2], "document", context, known).texts[1]

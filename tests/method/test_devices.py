@@ -69,11 +69,11 @@ def test_a_micro_batch_stays_on_its_device_and_never_waits_for_it(toy, context):
 
 
 def test_a_decoding_step_stays_on_its_device(toy):
-    decoding = toy.read(toy.model().to(META), toy.samples(LENGTHS)).begin(4, 9)
+    decoder_state = toy.read(toy.model().to(META), toy.samples(LENGTHS)).begin(4, 9)
     tokens = torch.zeros(6, 4, dtype=torch.long, device=META)
     for _ in range(2):
-        states = decoding.step(tokens)
-        decoding.reorder(tokens)
+        states = decoder_state.step(tokens)
+        decoder_state.cache.reorder(tokens)
     assert (states.device, states.shape) == (META, (24, 32))
 
 

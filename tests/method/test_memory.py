@@ -112,11 +112,11 @@ def test_running_out_of_memory_in_the_search_changes_no_output(toy, monkeypatch,
     decoder, real = Decoder(toy.system(toy.model()), 0, toy.search, 9999), translation.beam_search
     sentences, calls = Ragged.of([one[:3] for one in SENTENCES.tolist()]), []
 
-    def small_device(reading, output, settings, limits, *others):
+    def small_device(encoder_state, output, settings, limits, *others):
         calls.append(len(limits))
         if len(limits) > room or len(calls) == 4:  # and once in the middle of a chunk
             raise torch.OutOfMemoryError
-        return real(reading, output, settings, limits, *others)
+        return real(encoder_state, output, settings, limits, *others)
 
     def translate():
         return decoder.translate(sentences, FOLLOWS, "document", Context(3, 99, kind)).texts

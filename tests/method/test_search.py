@@ -6,21 +6,21 @@ import pytest
 import torch
 
 from docxfer.errors import InputError
+from docxfer.method.batches.batch import Packer
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, split
-from docxfer.method.model.protocol import Model
 from docxfer.method.search.beam import _top, beam_search
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import output_layer
+from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context
 
 
 def search(toy, model, samples, limits, minimums=None, **changes):
-    output = output_layer(model, toy.symbols)
+    output = OutputLayer(model, toy.symbols)
     bounds = None if minimums is None else np.stack([minimums, np.full_like(minimums, 99)])
-    reading, settings = toy.read(model, samples), replace(toy.search, **changes)
-    return beam_search(reading, output, settings, np.array(limits), bounds)
+    encoder_state, settings = toy.read(model, samples), replace(toy.search, **changes)
+    return beam_search(encoder_state, output, settings, np.array(limits), bounds)
 
 
 def forced(toy, model, samples, targets):
@@ -29,8 +29,10 @@ def forced(toy, model, samples, targets):
     return token_scores(model, samples, toy.symbols, 9999).sums() / penalties
 
 
-class Scripted(Model):
+class Scripted(torch.nn.Module):
     """Gives the same probabilities at a step, whatever came before. Token 0 takes the rest."""
+
+    max_tokens = None
 
     def __init__(self, steps):
         super().__init__()
@@ -39,13 +41,13 @@ class Scripted(Model):
             row[list(step)] = torch.tensor(list(step.values())).float()
             row[0] = 1 - row.sum()
 
-    def forward(self, batch):
-        raise NotImplementedError
+    def packer(self, symbols):
+        return Packer(symbols, torch.device("cpu"))
 
     def output_layer(self):
         return torch.eye(8), None
 
-    def reading(self, reach=0):
+    def encoder_state(self, reach=0):
         return self
 
     def encode(self, batch): ...
@@ -56,6 +58,10 @@ class Scripted(Model):
 
     def step(self, tokens):
         return next(self.rows).repeat(tokens.numel(), 1)
+
+    @property
+    def cache(self):
+        return self
 
     def reorder(self, parents): ...
 
@@ -117,6 +123,20 @@ def test_cached_scores_are_forced_scores_alone_or_in_a_batch(
             toy, model, samples.take(np.array([row])), limits[row : row + 1], minimums[[row]]
         )
         assert alone.tokens == expected.tokens
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_after_a_prefix_scores_as_forced_scoring_does(toy, seed):
+    model, samples, prefix = toy.model(seed), toy.samples([9]), [7, 9, 3, 12, 3]
+    output, limits, bounds = (
+        OutputLayer(model, toy.symbols),
+        np.array([8]),
+        np.array([[[2]], [[8]]]),
+    )
+    [best] = beam_search(toy.read(model, samples), output, toy.search, limits, bounds, prefix)
+    whole = replace(samples, target=Ragged.of([prefix + best.tokens]))
+    [expected] = token_scores(model, whole, toy.symbols, 9999, skip=len(prefix)).sums()
+    assert best.score == pytest.approx(expected / ((5 + len(best.tokens)) / 6) ** 0.6, abs=1e-4)
 
 
 def translate(toy, model, inference, sentences=((5, 6), (7,), (8, 9, 10), (11,)), **changes):

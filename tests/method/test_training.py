@@ -208,8 +208,11 @@ def test_a_model_learns_to_copy_chunks(toy, tmp_path):
     train(model, toy.copying(32), settings, toy.hardware, tmp_path / "c", {})
     unseen = toy.copying(50).draw(10**6).samples
     assert token_scores(model, unseen, toy.symbols, 999).values.mean() > -0.3
-    sentences = Ragged.of([[5, 9], [7], [8, 12, 10], [11, 6], [13, 15, 14]])
+    # A share of many sentences, because any single one may turn on how the processor rounds.
+    random = np.random.default_rng(1)
+    texts = [" ".join(map(str, random.integers(5, 16, 1 + row % 3))) for row in range(300)]
     for fast in (False, True):
         decoder = Decoder(toy.system(model), 0, replace(toy.search, fast=fast), 999)
-        found = decoder.translate(sentences, np.arange(5) > 0, "document", Context(3, 99))
-        assert found.texts == ["5 9", "7", "8 12 10", "11 6", "13 15 14"]
+        sentences = decoder.vocabulary.encode(texts)
+        found = decoder.translate(sentences, np.arange(300) > 0, "document", Context(3, 99))
+        assert np.mean(np.array(found.texts) == texts) > 0.9

@@ -89,20 +89,20 @@ def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, 
     samples, steps = samples_of(system, PAIRS[:2]), 4
     expected = [logits for logits, _ in their_logits(family, checkpoint(family), PAIRS[:2])]
     weight, bias = system.model.output_layer()
-    reading = system.model.reading()
-    reading.encode(system.model.packer(system.vocabulary.symbols).pack_in_order(samples))
-    decoding = reading.begin(2, steps)
+    encoder_state = system.model.encoder_state()
+    encoder_state.encode(system.model.packer(system.vocabulary.symbols).pack_in_order(samples))
+    decoder_state = encoder_state.begin(2, steps)
     tokens, items = torch.full((2, 2), system.vocabulary.symbols.start), [0, 1]
     for step in range(steps):
         right = step % 2  # the reference moves between the two hypotheses; the other reads noise
-        logits = torch.nn.functional.linear(decoding.step(tokens), weight, bias)
+        logits = torch.nn.functional.linear(decoder_state.step(tokens), weight, bias)
         for row, item in enumerate(items):
             torch.testing.assert_close(
                 logits[2 * row + right], expected[item][step], atol=2e-4, rtol=0
             )
-        decoding.reorder(torch.full((len(items), 2), right))
+        decoder_state.cache.reorder(torch.full((len(items), 2), right))
         if step == 1:
-            decoding.keep(torch.tensor(items := [1]))
+            decoder_state.cache.keep(torch.tensor(items := [1]))
         tokens = torch.full((len(items), 2), 7)
         tokens[:, 1 - right] = torch.tensor([int(samples.target[item][step]) for item in items])
 

@@ -7,6 +7,7 @@ import pytest
 
 import docxfer
 from docxfer import cli
+from docxfer.method.search.decoder import Decoder
 
 BRIEF = {"languages": "de,fr", "device": "cpu", "layers": 1, "width": 32, "batch_size": 16}
 BRIEF |= {"pretrain_steps": 250, "finetune_steps": 150, "doc_sentences": 3, "context_sentences": 2}
@@ -28,6 +29,23 @@ def run(train):
 @pytest.fixture(scope="session")
 def model(run):
     return docxfer.load(run)
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """Each call of the decoder, as its inference and which of its sentences have context.
+
+    Tests look here to see that context is used. Whether it changes a briefly trained model's words
+    depends on how the processor rounds.
+    """
+    calls, translate = [], Decoder.translate
+
+    def recorded(self, sentences, follows, inference, *others):
+        calls.append((inference, follows.tolist()))
+        return translate(self, sentences, follows, inference, *others)
+
+    monkeypatch.setattr(Decoder, "translate", recorded)
+    return calls
 
 
 @pytest.fixture

@@ -68,10 +68,10 @@ def subtitles(texts):
     )
 
 
-def test_translate_gives_subtitles_back_with_context_across_cues(command, run, model):
+def test_translate_gives_subtitles_back_with_context_across_cues(command, run, model, searches):
     done = command("translate", run.path, stdin=subtitles(STORY).encode())
+    assert searches[0] == ("document", [False, True, True, True, True])
     assert (done.code, done.out) == (0, subtitles(model.translate(STORY, language="fr")))
-    assert done.out != subtitles(model.translate(STORY, language="fr", inference="sentence"))
 
 
 def test_translate_takes_a_folder_and_names_what_it_leaves_out(command, run, model, save):

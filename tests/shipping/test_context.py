@@ -3,13 +3,17 @@
 import pickle
 from functools import cache
 
+import numpy as np
 import polars as pl
 import pytest
 
 import docxfer
 from docxfer.corpus import stories
 from docxfer.errors import InputError
+from docxfer.method.batches.passages import Passages
+from docxfer.method.batches.ragged import Ragged
 from docxfer.method.search import decoder as translation
+from docxfer.method.search.scoring import token_scores
 
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
 FRENCH = ["Anna trouve une lampe.", "Elle est vieille.", "Elle la vend.", "Tom voit.", "Il dort."]
@@ -131,13 +135,36 @@ def test_bad_arguments_are_explained(run, changes, message):
         docxfer.load(run).score(**{"sources": STORY, "targets": FRENCH, "language": "fr"} | changes)
 
 
-def test_a_chunk_goes_on_from_the_translations_that_it_is_given(model):
-    def last(known):
-        return model.translate(STORY[2:3], language="fr", context=STORY[:2], target_context=known)
+def test_a_chunk_goes_on_from_the_translations_that_it_is_given(model, monkeypatch):
+    """Whatever words the search finds, it scores them as forced scoring does after that context.
 
-    whole = model.translate(STORY[:3], language="fr")
-    assert last(whole[:2]) == whole[2:]
-    others = {
-        last([one, two])[0] for one, two in zip(FRENCH, [*FRENCH[1:], "xx " * 20], strict=True)
-    }
-    assert (others != {whole[2]}) == (model.parameters.context != "multi-encoder")
+    The words themselves prove nothing. Even the model's own translations may lead to others when
+    they are handed back, since their text can be encoded in other tokens than the search wrote.
+    """
+    found, beam_search = [], translation.beam_search
+    monkeypatch.setattr(
+        translation, "beam_search", lambda *a: found.append(beam_search(*a)) or found[-1]
+    )
+    vocabulary, context = model.system.vocabulary, model.parameters.document_context()
+
+    def search(known):
+        found.clear()
+        model.translate(STORY[2:3], language="fr", context=STORY[:2], target_context=known)
+        return found[0]
+
+    def forced(known, tokens):
+        words = [token for token in tokens if token != vocabulary.symbols.end]
+        target = Ragged.of([*vocabulary.encode(known, target=True).tolist(), words])
+        passages = Passages.within(vocabulary.encode(STORY[:3]), target, np.arange(3) > 0, context)
+        samples, skip = passages.take(np.array([2])).samples(1, vocabulary.symbols, context.kind)
+        scores = token_scores(model.system.model, samples, vocabulary.symbols, 999, skip=skip)
+        return scores.values[: len(tokens)].sum() / ((5 + len(tokens)) / 6) ** 0.6
+
+    first, second = FRENCH[:2], [FRENCH[3], "xx " * 20]
+    if context.multi_encoder:  # It reads only the source side.
+        assert search(first) == search(second)
+        return
+    for known, other in ((first, second), (second, first)):
+        [best] = search(known)
+        assert best.score == pytest.approx(forced(known, best.tokens), abs=1e-4)
+        assert best.score != pytest.approx(forced(other, best.tokens), abs=1e-4)

@@ -24,12 +24,14 @@ def test_it_repeats_the_translations_that_the_run_scored(run, model, language, i
     assert found == rows["hypothesis"].to_list()
 
 
-def test_context_stops_at_a_blank_and_at_another_document(model):
+def test_context_stops_at_a_blank_and_at_another_document(model, searches):
     first, second = (model.translate(part, language="fr") for part in (STORY[:2], STORY[2:]))
-    assert model.translate(STORY, language="fr") != first + second
     assert model.translate(STORY, language="FR", document_ids=[1, 1, 2, 2, 2]) == first + second
     with_blank = model.translate([*STORY[:2], " \t", *STORY[2:]], language="fra")
     assert with_blank == [*first, "", *second]
+    model.translate(STORY, language="fr")
+    divided, whole = [False, True, False, True, True], [False, True, True, True, True]
+    assert [follows for _, follows in searches[2:]] == [divided, divided, whole]
 
 
 @pytest.mark.parametrize("inference", INFERENCES)
@@ -94,7 +96,7 @@ def test_a_run_is_found_by_its_name(run, model, monkeypatch):
     expected = model.translate(STORY, language="fr")
     assert docxfer.load(run.path.name).translate(STORY, language="fr") == expected
     baseline = docxfer.load(run.path.name, system="Baseline")
-    assert baseline.translate(STORY, language="fr") != expected
+    assert baseline.score(STORY, STORY, language="fr") != model.score(STORY, STORY, language="fr")
     with pytest.raises(StoreError, match=f"Did you mean '{run.path.name}'"):
         docxfer.load(run.path.name[:-2])
     with pytest.raises(ParameterError, match="holds baseline, transfer"):

@@ -1,10 +1,10 @@
-"""Samples as tensors, with no padding where it would cost.
+"""Samples as tensors, without the padding that would waste computation.
 
-Tokens stay flat, (rows, width), through every linear layer. Only attention needs to know the
-sequences, and for it they are spread out into a few padded groups of similar length.
+Each token is one row of a flat (rows, width) tensor in every linear layer. Only attention needs to
+know the sequences, so it spreads the rows out into a few padded groups of similar length.
 
-A *sentence* here is what an end symbol closes. So an anchored chunk holds several, and any other
-sample one.
+In this module a *sentence* is the text that an end symbol closes. An anchored chunk therefore holds
+several sentences, and every other sample holds one.
 """
 
 from collections.abc import Sequence
@@ -22,22 +22,22 @@ from docxfer.method.batches.vocabulary import Symbols
 
 NO_LABEL = -1
 
-# oneDNN compiles a kernel for each shape that it meets, so the CPU gets few distinct ones.
+# oneDNN compiles a kernel for each new shape, so on a CPU the number of rows is rounded up.
 _CPU_ROW_MULTIPLE = 64
-# A sequence shorter than this share of its group's first starts a new group.
+# A sequence that is shorter than this share of its group's longest starts a new group.
 _GROUP_RATIO = 0.6
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where flat rows stand in padded groups of sequences."""
+    """The mapping between flat rows and padded groups of sequences, whose cells are *slots*."""
 
-    slots: Tensor  # (rows,): each row's place in the groups, laid end to end
-    rows: Tensor  # (slots,): the row in each of those places
+    slots: Tensor  # (rows,): each row's slot, counted through all the groups
+    rows: Tensor  # (slots,): the row that fills each slot
     real: Tensor  # (slots,): false for padding
-    offsets: Tensor  # (sequences + 1,)
-    shapes: tuple[tuple[int, int], ...]  # each group's sequences and length
-    contiguous: bool  # whether `offsets` describes the rows: none is shared, and none is filler
+    offsets: Tensor  # (sequences + 1,): where each sequence starts
+    shapes: tuple[tuple[int, int], ...]  # each group's number of sequences, and its padded length
+    contiguous: bool  # If true, no row is shared or filler, so `offsets` indexes the rows.
 
     @property
     def longest(self) -> int:
@@ -45,11 +45,11 @@ class Layout:
 
     @cached_property
     def masks(self) -> list[Tensor]:
-        """For each group, (sequences, length): true for real tokens."""
+        """A (sequences, length) mask for each group, which is false for padding."""
         return self._groups(self.real)
 
     def padded(self, flat: Tensor) -> list[Tensor]:
-        """(rows, ...) as one (sequences, length, ...) for each group. Padding holds other rows."""
+        """Spread (rows, ...) into (sequences, length, ...) groups. Padding repeats row 0."""
         return self._groups(flat.index_select(0, self.rows))
 
     def flat(self, groups: Sequence[Tensor]) -> Tensor:
@@ -63,40 +63,42 @@ class Layout:
 
 @dataclass(frozen=True)
 class Packed:
-    """One side of some samples as flat rows. Samples that begin alike may share rows."""
+    """The source, target or context of a batch as flat rows. A common prefix may share rows."""
 
     tokens: Tensor  # (rows,)
-    positions: Tensor  # (rows,): in its sentence
-    places: Tensor  # (rows,): of its sentence in its sample
-    owners: Tensor  # (rows,): its sample
-    depth: int  # the most sentences in a sample
+    positions: Tensor  # (rows,): the token's position in its sentence
+    sentence_indices: Tensor  # (rows,): the index of the token's sentence in its sample
+    sample_indices: Tensor  # (rows,): the index of the token's sample
+    most_sentences: int  # the number of sentences in the sample that has the most
     by_sample: Layout
     by_sentence: Layout
 
-    def apart(self) -> "Packed":
-        return replace(self, depth=1, places=self.places * 0, by_sample=self.by_sentence)
+    def isolated(self) -> "Packed":
+        zeros = self.sentence_indices * 0
+        return replace(self, most_sentences=1, sentence_indices=zeros, by_sample=self.by_sentence)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """All sides hold the same samples and sentences, in the same groups."""
+    """A model's input. Every side holds the same samples and sentences, in the same groups."""
 
     languages: Tensor  # (samples,)
     source: Packed
-    context: Packed | None = None  # for a multi-encoder
+    context: Packed | None = None  # the earlier source sentences, for a multi-encoder
     has_context: Tensor | None = None  # (samples,)
-    target: Packed | None = None  # the decoder's input: the start symbol, then all but the last
-    labels: Tensor | None = None  # (target rows,): what follows each row, or NO_LABEL
-    weights: Tensor | None = None  # (target rows,): in the loss
+    target: Packed | None = None  # the decoder's input, which is the target shifted by one token
+    labels: Tensor | None = None  # (target rows,): the token after each row, or NO_LABEL
+    weights: Tensor | None = None  # (target rows,): each label's weight in the loss
 
-    def apart(self) -> "Batch":
+    def isolated(self) -> "Batch":
         """The same rows, with no sentence of an anchored chunk seeing another."""
-        return replace(self, source=self.source.apart(), target=self.target and self.target.apart())
+        target = self.target and self.target.isolated()
+        return replace(self, source=self.source.isolated(), target=target)
 
 
 @dataclass(frozen=True)
 class Packer:
-    """Makes one model's batches. Its tags, by language, open each sentence."""
+    """Makes one model's batches. A pretrained model's language tags open each sentence."""
 
     symbols: Symbols
     device: torch.device
@@ -104,18 +106,18 @@ class Packer:
     target_tags: Sequence[Sequence[int]] = ()
 
     def pack(self, samples: Samples) -> Batch:
-        """For training, from samples that are ordered from the longest down."""
+        """A batch for training. The samples must be sorted from the longest to the shortest."""
         return self._pack(samples, _groups(samples.tokens), None)[0]
 
     def pack_in_order(self, samples: Samples) -> Batch:
-        """For the search: one group, in the order given."""
+        """A batch for the search, which keeps the samples in their order and in a single group."""
         return self._pack(samples, [np.arange(len(samples))], None)[0]
 
     def pack_candidates(self, samples: Samples, leads: Array) -> tuple[Batch, Array]:
-        """Samples of which several have one source, and the target row that predicts each token.
+        """A batch for scoring rival translations, and the row that predicts each target token.
 
-        `leads` names, for each sample, the first one with its source. Their source is stored once,
-        and so is the part of their targets that is the same.
+        `leads` holds, for each sample, the index of the first sample that has the same source. That
+        source is stored once, and so is the common prefix of their targets.
         """
         return self._pack(samples, _groups(samples.tokens[leads]), leads)
 
@@ -123,8 +125,8 @@ class Packer:
         self, samples: Samples, groups: list[Array], leads: Array | None
     ) -> tuple[Batch, Array]:
         sources = self._sentences(samples.source)
-        firsts = np.searchsorted(sources.offsets, samples.source.offsets)  # sentence of each sample
-        languages = np.repeat(samples.languages, np.diff(firsts))
+        first_sentences = np.searchsorted(sources.offsets, samples.source.offsets)  # (samples + 1,)
+        languages = np.repeat(samples.languages, np.diff(first_sentences))
         targets = samples.target and self._sentences(samples.target)
         sentence_groups = None
         if len(sources) > len(samples):
@@ -133,23 +135,25 @@ class Packer:
             sentence_groups = [order[group] for group in _groups(lengths[order])]
 
         def packed(sentences: Ragged) -> tuple[Packed, Array]:
-            return _flatten(sentences, firsts, groups, sentence_groups, leads, self.device)
+            return _flatten(sentences, first_sentences, groups, sentence_groups, leads, self.device)
 
         source_tags = _tags(self.source_tags, languages)
-        batch = Batch(self._tensor(samples.languages), packed(sources.after(source_tags))[0])
+        batch = Batch(self._tensor(samples.languages), packed(sources.prefixed(source_tags))[0])
         if samples.context:
-            context = packed(samples.context.after(source_tags))[0]
-            has_context = self._tensor(samples.context.lengths > 1)  # more than its end symbol
+            context = packed(samples.context.prefixed(source_tags))[0]
+            # An empty context is an end symbol.
+            has_context = self._tensor(samples.context.lengths > 1)
             batch = replace(batch, context=context, has_context=has_context)
         if not targets:
             return batch, np.empty(0, np.int64)
 
         tags = _tags(self.target_tags, languages)
-        tagged = targets.after(tags)
+        tagged = targets.prefixed(tags)
         inputs = np.roll(tagged.values, 1)
         inputs[tagged.offsets[:-1]] = self.symbols.start
         target, rows = packed(Ragged(inputs, tagged.offsets))
-        rows = rows[ranges(tagged.offsets[:-1] + tags.lengths, targets.lengths)]  # tags are given
+        # The tags are forced and not predicted, so their rows get no label.
+        rows = rows[ranges(tagged.offsets[:-1] + tags.lengths, targets.lengths)]
 
         def by_row(values: Array, blank: Array) -> Tensor:
             column = np.full(len(target.tokens), blank)
@@ -170,7 +174,7 @@ class Packer:
 
 
 def common_prefixes(sequences: Ragged, leads: Array) -> Array:
-    """How many tokens each sequence has in common with its lead, from the start."""
+    """The length of the prefix that each sequence shares with the sequence at its `leads`."""
     lengths: Array = np.minimum(sequences.lengths, sequences.lengths[leads])
     own, lead = (
         sequences.values[ranges(sequences.offsets[rows], lengths)]
@@ -184,7 +188,7 @@ def common_prefixes(sequences: Ragged, leads: Array) -> Array:
 
 
 def to_device(array: Array, device: torch.device) -> Tensor:
-    """From pinned memory on a GPU, so that the host does not wait for the copy."""
+    """Copy an array to a device. Pinned memory spares the host from waiting for a GPU."""
     tensor = torch.from_numpy(array)
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
@@ -198,7 +202,7 @@ def _tags(by_language: Sequence[Sequence[int]], languages: Array) -> Ragged:
 
 
 def _groups(lengths: Array) -> list[Array]:
-    """Runs of sequences, which are ordered from the longest down, that are of similar length."""
+    """Divide sequences, sorted from the longest to the shortest, into groups of similar length."""
     bounds = [0]
     while bounds[-1] < len(lengths):
         shorter = np.flatnonzero(lengths[bounds[-1] :] < _GROUP_RATIO * lengths[bounds[-1]])
@@ -208,21 +212,27 @@ def _groups(lengths: Array) -> list[Array]:
 
 def _flatten(
     sentences: Ragged,
-    firsts: Array,
+    first_sentences: Array,
     groups: list[Array],
     sentence_groups: list[Array] | None,
     leads: Array | None,
     device: torch.device,
 ) -> tuple[Packed, Array]:
-    """The packed side, and the row of each of its tokens."""
-    samples, counts = Ragged(sentences.values, sentences.offsets[firsts]), np.diff(firsts)
-    owners, depths = np.repeat(np.arange(len(samples)), samples.lengths), ranges(0, samples.lengths)
+    """Pack one side of a batch, and also return the row that holds each of its tokens."""
+    samples, counts = (
+        Ragged(sentences.values, sentences.offsets[first_sentences]),
+        np.diff(first_sentences),
+    )
+    owners, positions = (
+        np.repeat(np.arange(len(samples)), samples.lengths),
+        ranges(0, samples.lengths),
+    )
     stored = np.ones(len(owners), bool)
     if leads is not None:
-        stored = (leads[owners] == owners) | (depths >= common_prefixes(samples, leads)[owners])
+        stored = (leads[owners] == owners) | (positions >= common_prefixes(samples, leads)[owners])
     token_rows = np.cumsum(stored) - 1
     if leads is not None:
-        token_rows[~stored] = token_rows[(samples.offsets[leads[owners]] + depths)[~stored]]
+        token_rows[~stored] = token_rows[(samples.offsets[leads[owners]] + positions)[~stored]]
     filler = -stored.sum() % _CPU_ROW_MULTIPLE if device.type == "cpu" else 0
 
     def by_row(values: Array) -> Tensor:
@@ -248,9 +258,9 @@ def _flatten(
     packed = Packed(
         tokens=by_row(sentences.values),
         positions=by_row(ranges(0, sentences.lengths)),
-        places=by_row(np.repeat(ranges(0, counts), sentences.lengths)),
-        owners=by_row(owners),
-        depth=int(counts.max()),
+        sentence_indices=by_row(np.repeat(ranges(0, counts), sentences.lengths)),
+        sample_indices=by_row(owners),
+        most_sentences=int(counts.max()),
         by_sample=by_sample,
         by_sentence=layout(sentences, sentence_groups) if sentence_groups else by_sample,
     )

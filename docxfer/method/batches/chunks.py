@@ -1,7 +1,7 @@
-"""Which consecutive sentences go together.
+"""Dividing documents into chunks, and finding each sentence's context.
 
 Each function takes `follows`, which says for each row whether it is the very next sentence of the
-previous row's document. Nothing is ever joined across a row where it is false.
+previous row's document. Sentences are never joined across a row where it is false.
 """
 
 import numpy as np
@@ -30,9 +30,9 @@ def chunk_sizes(follows: Array, lengths: Array, sentences: int, max_tokens: int)
 
 
 def context_sizes(follows: Array, lengths: Array, sentences: int, max_tokens: int) -> Array:
-    """How many of the sentences before each row are its context.
+    """Count the sentences before each row that serve as its context.
 
-    At most `sentences`, and no more than fit in `max_tokens` together with the row itself.
+    They are at most `sentences`, and they fit in `max_tokens` together with the row itself.
     """
     rows = np.arange(len(follows))
     starts = np.maximum(rows - sentences, np.maximum.accumulate(np.where(follows, 0, rows)))

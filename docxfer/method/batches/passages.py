@@ -1,6 +1,6 @@
 """Sentences with the ones that precede them, as samples for forced scoring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,12 +14,12 @@ from docxfer.method.settings import Context, ContextKind
 
 @dataclass(frozen=True)
 class Passages:
-    """Each is one row of `source` and `target`, after a run of other rows as its context."""
+    """A passage is one of the `rows` of a text, with consecutive other rows as its context."""
 
     source: Ragged
     target: Ragged
     rows: Array
-    context_ends: Array  # the row after the last of the context
+    context_ends: Array  # for each passage, the row just after its context
     context_sizes: Array
 
     @classmethod
@@ -31,35 +31,25 @@ class Passages:
         return cls(source, target, rows, rows, sizes)
 
     def take(self, chosen: Array) -> "Passages":
-        return Passages(
-            self.source,
-            self.target,
-            self.rows[chosen],
-            self.context_ends[chosen],
-            self.context_sizes[chosen],
-        )
+        return replace(self.with_context_of(chosen), rows=self.rows[chosen])
 
     def with_context_of(self, donors: Array) -> "Passages":
-        return Passages(
-            self.source,
-            self.target,
-            self.rows,
-            self.context_ends[donors],
-            self.context_sizes[donors],
-        )
+        """Give each passage the context of the passage whose index is in `donors`."""
+        ends, sizes = self.context_ends[donors], self.context_sizes[donors]
+        return replace(self, context_ends=ends, context_sizes=sizes)
 
     def without_context(self) -> "Passages":
-        return Passages(self.source, self.target, self.rows, self.rows, np.zeros_like(self.rows))
+        return replace(self, context_ends=self.rows, context_sizes=np.zeros_like(self.rows))
 
     def window_rows(self) -> Array:
-        """Each passage's context and then its own row, end to end."""
+        """The rows of each passage's context followed by its own row, all in one array."""
         sizes = self.context_sizes + 1
         rows = ranges(self.context_ends - self.context_sizes, sizes)
         rows[offsets_of(sizes)[1:] - 1] = self.rows
         return rows
 
     def samples(self, language: int, symbols: Symbols, kind: ContextKind) -> tuple[Samples, Array]:
-        """The samples, and how many of each one's target tokens are context."""
+        """The samples, and the number of target tokens in each that belong to its context."""
         sizes, context, multi_encoder = self.context_sizes, None, kind == "multi-encoder"
         if multi_encoder:
             context = join(
@@ -75,7 +65,7 @@ class Passages:
 
 
 def other_documents(documents: Array, seed: int) -> Array | None:
-    """For each passage, a random one from another document; None if there is only one document."""
+    """Draw a passage of another document for each passage, or None if there is no other."""
     order = np.argsort(documents, kind="stable")
     ordered = documents[order]
     first, after = (np.searchsorted(ordered, documents, side) for side in ("left", "right"))

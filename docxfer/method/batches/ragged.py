@@ -18,7 +18,7 @@ def offsets_of(lengths: Array) -> Array:
 
 
 def ranges(starts: Array | int, lengths: Array) -> Array:
-    """`range(start, start + length)` for each pair, end to end."""
+    """The concatenation of `range(start, start + length)` for every start and length."""
     offsets = offsets_of(lengths)
     indices: Array = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
     return indices
@@ -41,7 +41,7 @@ class Ragged:
 
     @classmethod
     def open(cls, stem: Path) -> Self:
-        """Map what `write` wrote, without reading it."""
+        """Memory-map the files that `write` wrote."""
         offsets = np.asarray(np.load(f"{stem}.offsets.npy", mmap_mode="r"))
         if not offsets[-1]:
             return cls(np.empty(0, np.int32), offsets)
@@ -72,10 +72,11 @@ class Ragged:
         lengths = self.offsets[rows + 1] - starts
         return Ragged(self.values[ranges(starts, lengths)], offsets_of(lengths))
 
-    def after(self, fronts: "Ragged") -> "Ragged":
-        """Each sequence with the same row of `fronts` before it."""
-        places = np.repeat(self.offsets[:-1], fronts.lengths)
-        return Ragged(np.insert(self.values, places, fronts.values), self.offsets + fronts.offsets)
+    def prefixed(self, prefixes: "Ragged") -> "Ragged":
+        """Put each sequence of `prefixes` in front of the sequence in the same row."""
+        starts = np.repeat(self.offsets[:-1], prefixes.lengths)
+        values = np.insert(self.values, starts, prefixes.values)
+        return Ragged(values, self.offsets + prefixes.offsets)
 
     def sums(self) -> Array:
         """Each sequence's sum. Equal sequences give equal sums, wherever they stand."""

@@ -12,11 +12,12 @@ from docxfer.method.settings import ContextKind
 
 
 def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ContextKind = "concat") -> Ragged:
-    """Join each next `size` sentences with [SEN], and close them with the end symbol.
+    """Join runs of `sizes` sentences with [SEN], and close each run with the end symbol.
 
-    Anchored sentences each keep their own end symbol instead. A size of 0 gives that alone.
+    Anchored sentences each get an end symbol instead of [SEN]. A size of 0 gives only an end
+    symbol.
     """
-    slots = np.maximum(sizes, 1)  # one mark follows each sentence, or stands for no sentence
+    slots = np.maximum(sizes, 1)  # One symbol follows each sentence, and an empty run has one too.
     lengths = np.zeros(slots.sum(), np.int64)
     lengths[np.repeat(sizes > 0, slots)] = sentences.lengths
     marks = np.full(len(lengths), symbols.end if kind == "anchored" else symbols.separator)
@@ -27,7 +28,7 @@ def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ContextKind = 
 
 
 def split(tokens: Sequence[int], symbols: Symbols) -> list[list[int]]:
-    """The sentences of one sample."""
+    """Split one sample's tokens into its sentences, without [SEN] and the end symbol."""
     sentences: list[list[int]] = [[]]
     for token in tokens:
         if token == symbols.separator:
@@ -39,16 +40,16 @@ def split(tokens: Sequence[int], symbols: Symbols) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class Samples:
-    languages: Array  # each sample's non-pivot language, as its place in the model's list
+    languages: Array  # the index of each sample's language, which is the one paired with the pivot
     source: Ragged
     target: Ragged | None = None
     context: Ragged | None = None  # the earlier source sentences, for a multi-encoder
-    weights: Ragged | None = None  # of each target token in the loss
+    weights: Ragged | None = None  # the weight of each target token in the loss
 
     @classmethod
     def concatenate(cls, parts: Sequence["Samples"]) -> Self:
         sides = zip(*((*part._sides, part.weights) for part in parts), strict=True)
-        source, *others = ([one for one in side if one is not None] for side in sides)
+        source, *others = ([ragged for ragged in side if ragged is not None] for side in sides)
         return cls(
             np.concatenate([part.languages for part in parts]),
             Ragged.concatenate(source),
@@ -74,9 +75,9 @@ class Samples:
 
 
 def by_budget(costs: Array, budget: int) -> list[Array]:
-    """Rows from the costliest down, cut into near-equal parts that each cost about `budget`.
+    """Sort the rows by falling cost, and cut them into even parts of about `budget` each.
 
-    A part passes the budget by less than its last row's cost.
+    A part exceeds the budget by less than the cost of its last row.
     """
     if not len(costs):
         return []

@@ -21,8 +21,8 @@ class Symbols:
     start: int  # the decoder's first input
     end: int
     separator: int  # [SEN]
-    unused: tuple[int, ...] = ()  # never produced by the search
-    blank: tuple[int, ...] = ()  # white space, which alone does not make a sentence
+    unused: tuple[int, ...] = ()  # tokens that the search never writes
+    blank: tuple[int, ...] = ()  # tokens of white space, which alone do not make a sentence
 
 
 class Vocabulary(Protocol):
@@ -33,13 +33,13 @@ class Vocabulary(Protocol):
     def symbols(self) -> Symbols: ...
 
     def encode(self, texts: Sequence[str], *, target: bool = False) -> Ragged:
-        """The tokens of each text, with no special symbol, whatever the text spells."""
+        """The tokens of each text. Text that spells a special symbol is ordinary text."""
 
     def decode(self, tokens: Sequence[int]) -> str:
-        """One line of text."""
+        """The text of `tokens`, on a single line."""
 
     def pieces(self, tokens: Sequence[int]) -> list[str]:
-        """Each token as it reads, with its leading space."""
+        """The text of each token, with its leading space."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -56,11 +56,12 @@ class JointVocabulary:
     def __init__(self, model: bytes) -> None:
         self._model = model
         self._processor = sentencepiece.SentencePieceProcessor()
-        self._processor.load_from_serialized_proto(model)  # the constructor passes over empty bytes
+        # The constructor would accept an empty file.
+        self._processor.load_from_serialized_proto(model)
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int) -> Self:
-        """Learn at most `size` tokens; little text gives fewer."""
+        """Learn at most `size` tokens. A small corpus gives fewer."""
         model = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
@@ -72,7 +73,7 @@ class JointVocabulary:
                 control_symbols=["[SEN]"],
                 normalization_rule_name="identity",
                 byte_fallback=True,
-                num_threads=1,  # the number of threads changes the result
+                num_threads=1,  # The number of threads changes the result.
                 minloglevel=2,
             )
         except RuntimeError as error:
@@ -119,7 +120,7 @@ class JointVocabulary:
         return one_line(self._processor.decode(list(tokens)))
 
     def pieces(self, tokens: Sequence[int]) -> list[str]:
-        # A character that is spelt in bytes reads at its last byte.
+        # A character that is spelt in several byte tokens is shown at the last of them.
         texts = self._processor.decode([list(tokens[: end + 1]) for end in range(len(tokens))])
         whole = ["", *(text.rstrip("\ufffd") for text in texts)]
         return [after[len(before) :] for before, after in pairwise(whole)]

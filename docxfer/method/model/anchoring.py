@@ -1,7 +1,7 @@
 """Anchored context: self-attention sees its own sentence, and earlier ones through a gate.
 
-A whole chunk is computed at once for training and scoring. The search goes sentence by sentence,
-and keeps the earlier ones' keys and values.
+Training and scoring compute a whole chunk at once, with `attend_in_chunks`. The search goes
+sentence by sentence, and keeps the earlier sentences' keys and values in a `ContextCache`.
 """
 
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ from docxfer.method.model.attention import attend, fused_attention
 from docxfer.method.settings import Architecture
 
 STARTING_BIAS = -3.0
-_HIDDEN = -3e4  # a product of query and key that hides the key, and that float16 can hold
+_HIDDEN = -3e4  # This logit hides a key, and still fits in float16.
 
 
 class Gate(nn.Module):
     """One layer's `b[d] + q·r[d] / sqrt(head width)`, for a key that is d sentences back.
 
-    A sentence model has no reach, and its gates stay as they would start.
+    A sentence model's gates have no weights, and act as untrained gates would.
     """
 
     def __init__(self, shape: Architecture) -> None:
@@ -33,7 +33,7 @@ class Gate(nn.Module):
             self.direction = nn.Parameter(torch.zeros(shape.heads, shape.head, self.reach))
 
     def forward(self, queries: Tensor, distances: Tensor) -> Tensor:
-        """What is added to the logits, (items, heads, queries, keys). Nothing at distance 0.
+        """The term that is added to the logits, (items, heads, queries, keys). It is 0 at d = 0.
 
         `queries` is (items, heads, queries, head width), and `distances` is (items, keys).
         """
@@ -55,13 +55,16 @@ def attend_in_chunks(
     dropout: float,
     biases: Sequence[Tensor],
 ) -> Tensor:  # (rows, width)
-    """The gate rides in extra dimensions, so that any fused kernel can compute this.
+    """Self-attention over whole anchored chunks, in a form that any fused kernel can compute.
 
-    A key says there which sentence it is in, and a query what it adds for each sentence.
+    Queries and keys get extra dimensions, one for each sentence of the chunk. A key holds 1 in that
+    of its own sentence, and a query holds the gate's term for each sentence. Their dot product then
+    adds the right term to every logit.
     """
     heads, width = queries.shape[1:]
-    extra = side.depth + -(width + side.depth) % 8  # kernels want a multiple of 8
-    distances = side.places[:, None] - torch.arange(extra, device=queries.device)  # (rows, extra)
+    # Kernels need a multiple of 8.
+    extra = side.most_sentences + -(width + side.most_sentences) % 8
+    distances = side.sentence_indices[:, None] - torch.arange(extra, device=queries.device)
     added = gate(queries[:, :, None], distances)[:, :, 0] * width**0.5
     added = added.masked_fill(distances[:, None] < 0, _HIDDEN)
     marks = (distances == 0).to(queries.dtype)[:, None, None].expand(-1, 2, heads, -1)
@@ -79,13 +82,13 @@ def attend_in_chunks(
 
 
 @dataclass
-class Earlier:
-    """The keys and values of the sentences that one stack has read, for a batch of documents.
+class ContextCache:
+    """The encoder's or the decoder's keys and values of earlier sentences, for many documents.
 
-    Each item's padding comes first, so its last token stands right before its next sentence.
+    Each item is padded on the left, so that its last token stands right before its next sentence.
     """
 
-    reach: int  # how many sentences are kept
+    reach: int  # the number of sentences that are kept
     distances: Tensor  # (items, length): how many sentences back, or 0 for padding
     layers: list[Tensor] = field(default_factory=list)  # (2, items, heads, length, head width)
 
@@ -94,11 +97,9 @@ class Earlier:
         return self.distances.shape[1]
 
     def keep(self, items: int) -> None:
-        """Go on with the first documents alone."""
-        self.distances, self.layers = (
-            self.distances[:items],
-            [one[:, :items] for one in self.layers],
-        )
+        """Keep the first `items` documents, because the others have ended."""
+        self.distances = self.distances[:items]
+        self.layers = [layer[:, :items] for layer in self.layers]
 
     def attend(
         self,
@@ -110,12 +111,12 @@ class Earlier:
         gate: Gate,
         causal: bool,
         bias: Tensor | None,
-        read: list[Tensor],
+        new: list[Tensor],
     ) -> Tensor:
-        """Self-attention of each item's next sentence, whose keys and values go into `read`."""
+        """Self-attention of each item's next sentence, whose keys and values go into `new`."""
         [real] = layout.masks
         own = layout.padded(keys_values)[0].permute(2, 0, 3, 1, 4)
-        read.append(own)
+        new.append(own)
         both = torch.cat([*self.layers[layer : layer + 1], own], dim=3)
         padded = layout.padded(queries)[0].transpose(1, 2)  # (items, heads, length, head width)
         visible = torch.cat([self.distances > 0, real], dim=1)[:, None, None]
@@ -127,7 +128,7 @@ class Earlier:
         return layout.flat([output.transpose(1, 2)]).flatten(1)
 
     def add(self, sentence: list[Tensor], real: Tensor) -> None:
-        """Take in each item's latest sentence, and let go of what is now out of reach."""
+        """Add each item's latest sentence, and drop the sentences that are now out of reach."""
         older = (self.distances + 1) * ((self.distances > 0) & (self.distances < self.reach))
         distances = torch.cat([older, real.long()], dim=1)
         live = distances > 0
@@ -140,7 +141,7 @@ class Earlier:
 
 
 def take_slots(cache: Tensor, slots: Tensor) -> Tensor:
-    """From (2, items, heads, length, head width), each item's own `slots`, (items, taken)."""
+    """Gather `slots`, (items, taken), from a cache of (2, items, heads, length, head width)."""
     lines = cache.shape[:3]
     firsts = torch.arange(lines.numel(), device=slots.device).view(*lines, 1) * cache.shape[3]
     return F.embedding(firsts + slots[:, None], cache.flatten(0, 3))

@@ -10,8 +10,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from docxfer.method.batches.batch import Layout
 from docxfer.method.model.kernels import flash_attention, has_flash_attention
 
-_SHORT = 64  # keys
-# Not cuDNN's kernel, which builds a plan for each new length, and our lengths seldom repeat.
+_SHORT = 64  # Up to this many keys, plain attention is faster on a CPU.
+# cuDNN's kernel is left out: it builds a plan for each new length, and lengths seldom repeat.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
@@ -26,7 +26,7 @@ def attend(
     biases: Sequence[Tensor] = (),  # for each group, ([sequences,] heads, length, length)
     scale: float | None = None,
 ) -> Tensor:  # (query rows, width)
-    """Let each sequence of queries attend to the sequence of keys that has its number."""
+    """Let each sequence of queries attend to the sequence of keys with the same index."""
     scale = scale or queries.shape[-1] ** -0.5
     if (
         not biases
@@ -42,7 +42,7 @@ def attend(
     )
     for group, (group_queries, group_keys_values, real) in enumerate(groups):
         keys, values = group_keys_values.permute(2, 0, 3, 1, 4)  # (sequences, heads, length, ...)
-        mask = None if causal else real[:, None, None]  # padding comes last, so causality hides it
+        mask = None if causal else real[:, None, None]  # The causal mask hides padding too.
         if biases:
             visible = _causal(keys) if mask is None else mask
             mask = torch.where(visible, biases[group], -torch.inf)
@@ -58,11 +58,11 @@ def fused_attention(
     queries: Tensor,  # (sequences, heads, length, head width), as are the next two
     keys: Tensor,
     values: Tensor,
-    mask: Tensor | None,  # None is the causal one
+    mask: Tensor | None,  # None stands for the causal mask.
     dropout: float = 0.0,
     scale: float | None = None,
 ) -> Tensor:
-    """By the best of torch's kernels that the device has, and that takes these inputs."""
+    """Attention by the fastest of torch's kernels that suits the device and the inputs."""
     with sdpa_kernel(_KERNELS):
         return F.scaled_dot_product_attention(
             queries, keys, values, mask, dropout, mask is None, scale=scale
@@ -77,7 +77,7 @@ def plain_attention(
     dropout: float = 0.0,
     scale: float | None = None,
 ) -> Tensor:
-    """The same, written out."""
+    """The computation of `fused_attention`, written out."""
     if mask is None:
         mask = _causal(keys)
     logits = (queries * (scale or queries.shape[-1] ** -0.5)) @ keys.transpose(2, 3)

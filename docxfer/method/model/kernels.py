@@ -1,6 +1,6 @@
-"""Every call into torch's private names, and the questions that decide when one is made.
+"""Every call to torch's private functions, and the checks of whether each can be used.
 
-Each has a plain stand-in, and tests/method/test_kernels.py fails if torch changes one of them.
+Each has a public fallback, and tests/method/test_kernels.py fails if torch changes one of them.
 """
 
 import platform
@@ -24,7 +24,7 @@ def onednn_product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tenso
 
 
 def onednn_packed(weight: Tensor) -> Tensor:
-    """The weight as `onednn_product` would otherwise lay it out on each call."""
+    """Reorder a weight once, as `onednn_product` would otherwise do on every call."""
     return torch.ops.mkldnn._reorder_linear_weight(weight, 128)
 
 
@@ -49,7 +49,7 @@ def _uses_avx512() -> bool:
 def has_flash_attention(
     device: torch.device, dtype: torch.dtype, head_width: int, dropout: float
 ) -> bool:
-    """It is absent on Windows and before Ampere, and takes 16-bit heads in multiples of 8."""
+    """FlashAttention needs Ampere or later, no Windows, and 16-bit heads in multiples of 8."""
     if device.type != "cuda" or head_width % 8:
         return False
     cuda = torch.backends.cuda
@@ -68,7 +68,7 @@ def flash_attention(
     dropout: float,
     scale: float,
 ) -> Tensor:
-    """Straight on the flat rows. torch's public wrapper for that has no dropout."""
+    """Attention on the flat rows, with no padding. torch's public form of it has no dropout."""
     keys, values = keys_values.unbind(1)
     return torch.ops.aten._flash_attention_forward(
         *(queries, keys, values),

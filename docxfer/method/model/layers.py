@@ -1,4 +1,4 @@
-"""The Transformer's layers. States are flat, (rows, width), and attention is handed in."""
+"""The Transformer's layers. States are flat, (rows, width), and the caller supplies attention."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from docxfer.method.model.linear import Linear
 from docxfer.method.settings import Architecture
 
-AttendToSelf = Callable[[Tensor, Tensor], Tensor]  # of queries, and of keys and values
-AttendToOther = Callable[[Tensor], Tensor]  # of queries
+AttendToSelf = Callable[[Tensor, Tensor], Tensor]  # It takes queries, and keys with values.
+AttendToOther = Callable[[Tensor], Tensor]  # It takes queries, and already holds the keys.
 
-# By their names in transformers' configurations.
+# The names are those of transformers' configurations.
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": partial(nn.ReLU, inplace=True),
     "gelu": nn.GELU,
@@ -28,12 +28,12 @@ def norm(shape: Architecture) -> nn.Module:
 
 
 def last_norm(shape: Architecture) -> nn.Module:
-    """What closes a stack, whose last layer has already normalised under post-norm."""
+    """The norm after a stack's last layer. Under post-norm, that layer has already normalised."""
     return norm(shape) if shape.pre_norm else nn.Identity()
 
 
 class Dropout(nn.Dropout):
-    """On the CPU, draws four decisions from each random number, which is several times faster."""
+    """On a CPU, this draws four decisions from each random number, which is much faster."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.training or not self.p:
@@ -65,11 +65,11 @@ class _Heads(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.heads, self.inner = shape.heads, shape.heads * shape.head
-        self._undo = None if shape.scaled_attention else shape.head**0.5
+        self._query_scale = None if shape.scaled_attention else shape.head**0.5
 
     def scaled(self, queries: Tensor) -> Tensor:
-        """Attention divides by the root of a head's width, which T5 does not expect."""
-        return queries if self._undo is None else queries * self._undo
+        """Cancel attention's division by sqrt(head width) for T5, which was trained without it."""
+        return queries if self._query_scale is None else queries * self._query_scale
 
 
 class SelfAttention(_Heads):
@@ -99,7 +99,7 @@ class CrossAttention(_Heads):
 
 
 class _Gated(nn.Module):
-    """The activation of the inputs' first half, times their second."""
+    """A gated activation: the activated first half of the inputs, times their second half."""
 
     def __init__(self, activation: nn.Module) -> None:
         super().__init__()
@@ -132,7 +132,7 @@ class EncoderLayer(nn.Module):
         attend: AttendToSelf,
         blend: Callable[[Tensor, Tensor], Tensor] | None = None,
     ) -> Tensor:
-        """`blend` takes the self-attention's input and output, and gives what is passed on."""
+        """A multi-encoder's `blend` mixes context into the self-attention's output."""
 
         def attention(inputs: Tensor) -> Tensor:
             output: Tensor = self.attention(inputs, attend)

@@ -1,4 +1,4 @@
-"""Matrix products, where nearly all the time goes. On x86, float32 ones are sent to oneDNN."""
+"""Matrix products, which take nearly all the time. On x86, oneDNN computes the float32 ones."""
 
 from typing import Any
 
@@ -52,9 +52,8 @@ class FrozenLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = weight.detach()
         self._bias = None if bias is None else bias.detach()
-        self._packed = onednn_packed(self.weight) if suits_onednn(weight) else self.weight
+        self._packed = onednn_packed(weight.detach()) if suits_onednn(weight) else weight.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
         return product(inputs, self._packed, self._bias)
@@ -69,9 +68,8 @@ class Int8Linear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = weight.detach()
         self._bias = weight.new_zeros(len(weight)) if bias is None else bias.detach()
-        self._integers, scales = _quantise(self.weight)
+        self._integers, scales = _quantise(weight.detach())
         self._scales = scales.T
 
     def forward(self, inputs: Tensor) -> Tensor:

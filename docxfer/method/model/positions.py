@@ -1,4 +1,4 @@
-"""Where a token stands: sinusoids that are added to it, or T5's bias by distance."""
+"""Positions: sinusoids that are added to the embeddings, or T5's attention bias by distance."""
 
 import math
 
@@ -9,7 +9,7 @@ from docxfer.method.settings import Architecture
 
 
 def sinusoids(shape: Architecture, length: int, like: Tensor) -> Tensor:
-    """(length, width): sines in the first half and cosines in the second. Any length will do."""
+    """Position vectors, (length, width), with sines in the first half and cosines after them."""
     half, device = shape.width // 2, like.device
     rates = 10_000 ** (-torch.arange(half, device=device) / (half - shape.closed_rates))
     angles = (torch.arange(length, device=device)[:, None] + shape.first_position) * rates
@@ -17,7 +17,7 @@ def sinusoids(shape: Architecture, length: int, like: Tensor) -> Tensor:
 
 
 class RelativePositions(nn.Module):
-    """What one stack adds to its attention scores. Positions run on across sentences."""
+    """T5's bias on the attention logits of one stack. Positions run on across sentences."""
 
     def __init__(self, shape: Architecture, *, causal: bool) -> None:
         super().__init__()
@@ -26,28 +26,31 @@ class RelativePositions(nn.Module):
             self._count, self._reach = shape.buckets
             self.weight = nn.Parameter(torch.zeros(self._count, shape.heads))
 
-    def within(self, places: Tensor) -> Tensor:
-        """([sequences,] heads, length, length), from each token's sentence, (sequences, length)."""
-        tokens = torch.arange(places.shape[1], device=places.device)
-        return self._bias(tokens[:, None] - tokens, (places[..., None] > places[:, None])[:, None])
+    def within(self, sentence_indices: Tensor) -> Tensor:
+        """The bias, ([sequences,] heads, length, length), for indices of (sequences, length)."""
+        tokens = torch.arange(sentence_indices.shape[1], device=sentence_indices.device)
+        is_earlier = sentence_indices[..., None] > sentence_indices[:, None]
+        return self._bias(tokens[:, None] - tokens, is_earlier[:, None])
 
     def after(self, earlier: int, first: int, end: int) -> Tensor | None:
-        """(heads, queries, keys) for a sentence's tokens `first` to `end`, after `earlier` ones."""
+        """The bias, (heads, queries, keys), of tokens `first` to `end` after `earlier` tokens."""
         if not self.relative:
             return None
         keys = torch.arange(-earlier, end, device=self.weight.device)
         return self._bias(keys[earlier + first :, None] - keys, keys < 0)
 
-    def _bias(self, back: Tensor, earlier: Tensor) -> Tensor:
+    def _bias(self, distances: Tensor, is_earlier: Tensor) -> Tensor:
         count, by_head = self._count, self.weight.T
         if not self._causal:
-            buckets = _bucket(back.abs(), count // 2, self._reach) + (back < 0) * (count // 2)
-            return by_head[:, buckets].contiguous()  # as fused kernels need it
+            buckets = _bucket(distances.abs(), count // 2, self._reach) + (distances < 0) * (
+                count // 2
+            )
+            return by_head[:, buckets].contiguous()  # Fused kernels need it contiguous.
         # Earlier sentences stay out of the last bucket. Pretraining hardly reaches it, and its
         # bias, up to +48 in t5-small, would force any gate open.
-        buckets = _bucket(back.clamp_min(0), count, self._reach)
+        buckets = _bucket(distances.clamp_min(0), count, self._reach)
         nearer = by_head[:, buckets.clamp_max(count - 2)]
-        return torch.where(earlier, nearer, by_head[:, buckets]).contiguous()
+        return torch.where(is_earlier, nearer, by_head[:, buckets]).contiguous()
 
 
 def _bucket(distances: Tensor, count: int, reach: int) -> Tensor:

@@ -1,7 +1,6 @@
 """The one Transformer: trained here or pretrained elsewhere, with every kind of context."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 
 from docxfer.method.batches.batch import Batch, Layout, Packed, Packer
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.model.anchoring import Earlier, Gate, attend_in_chunks
+from docxfer.method.model.anchoring import ContextCache, Gate, attend_in_chunks
 from docxfer.method.model.attention import attend
 from docxfer.method.model.beam_cache import BeamCache
 from docxfer.method.model.layers import (
@@ -24,7 +23,6 @@ from docxfer.method.model.layers import (
     last_norm,
 )
 from docxfer.method.model.positions import RelativePositions, sinusoids
-from docxfer.method.model.protocol import Decoding, Model, Reading
 from docxfer.method.settings import Architecture
 
 
@@ -40,27 +38,31 @@ class StackAttention(nn.Module):
     def forward(self, side: Packed) -> list[AttendToSelf]:
         layout, dropout = side.by_sample, self._dropout * self.training
         biases, causal = self._biases(side), self._causal
-        # While gates learn, every batch passes them: DistributedDataParallel waits for each weight.
-        if side.depth > 1 or (self.training and self.gates[0].reach):
+        # In training, every batch uses the gates, or DistributedDataParallel would wait for them.
+        if side.most_sentences > 1 or (self.training and self.gates[0].reach):
             chunks = partial(attend_in_chunks, side=side, causal=causal, dropout=dropout)
             return [partial(chunks, gate=gate, biases=biases) for gate in self.gates]
         plain = partial(attend, query_layout=layout, key_layout=layout, causal=causal)
         return [partial(plain, dropout=dropout, biases=biases)] * len(self.gates)
 
-    def after(self, earlier: Earlier, layout: Layout, read: list[Tensor]) -> list[AttendToSelf]:
-        """For sentences that follow the `earlier` ones. Their keys and values go into `read`."""
-        bias = self.positions.after(earlier.length, 0, layout.longest)
-        each = partial(earlier.attend, layout=layout, causal=self._causal, bias=bias, read=read)
-        return [partial(each, layer=layer, gate=gate) for layer, gate in enumerate(self.gates)]
+    def after(self, cache: ContextCache, layout: Layout, new: list[Tensor]) -> list[AttendToSelf]:
+        """Attention for the sentences after those in `cache`. `new` gets their keys and values."""
+        bias = self.positions.after(cache.length, 0, layout.longest)
+        shared = partial(cache.attend, layout=layout, causal=self._causal, bias=bias, new=new)
+        return [partial(shared, layer=layer, gate=gate) for layer, gate in enumerate(self.gates)]
 
     def _biases(self, side: Packed) -> list[Tensor]:
-        """Of relative positions, for each of the layout's groups."""
+        """The bias of relative positions for each group of the layout, if the model has them."""
         if not self.positions.relative:
             return []
-        return [self.positions.within(places) for places in side.by_sample.padded(side.places)]
+        return list(map(self.positions.within, side.by_sample.padded(side.sentence_indices)))
 
 
-class Transformer(Model):
+class Transformer(nn.Module):
+    """An encoder-decoder up to its last states. The loss and the search apply the output layer."""
+
+    max_tokens: int | None = None  # the longest source or target that it can take
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = shape = architecture
@@ -77,12 +79,13 @@ class Transformer(Model):
         self.output = None if shape.tied else nn.Embedding(vocabulary, width)
         self.output_bias = nn.Parameter(torch.zeros(vocabulary)) if shape.output_bias else None
         self.apply(_initialise)
-        if shape.zero_token is not None:  # Marian's start vector, which the output layer would move
+        if shape.zero_token is not None:  # Marian's start vector must not be trained.
             self.words.weight.register_hook(partial(_without_row, shape.zero_token))
         if shape.max_positions:
             self.max_tokens = shape.max_positions - max(map(len, shape.source_tags), default=0)
 
     def forward(self, batch: Batch) -> Tensor:
+        """The decoder's state at each target row, (rows, width)."""
         source, target = batch.source, batch.target
         assert target is not None
         encoded = self.encode(batch, self.in_source(source))
@@ -90,20 +93,24 @@ class Transformer(Model):
         return self.decode(states, self.in_target(target), self.across(target, source, encoded))
 
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
+        """The weight, (vocabulary, width), and the bias that turn states into logits."""
         return (self.output or self.words).weight, self.output_bias
 
-    def reading(self, reach: int = 0) -> Reading:
-        return _Reading(self, reach)
+    def encoder_state(self, reach: int = 0) -> "EncoderState":
+        """Start a search. Under anchored context, a sentence sees the `reach` before it."""
+        return EncoderState(self, reach)
 
     def packer(self, symbols: Symbols) -> Packer:
-        shape, plain = self.architecture, super().packer(symbols)
-        return replace(plain, source_tags=shape.source_tags, target_tags=shape.target_tags)
+        shape = self.architecture
+        return Packer(symbols, self.words.weight.device, shape.source_tags, shape.target_tags)
 
     def gates(self) -> list[nn.Parameter]:
+        """The weights that only anchored context uses."""
         gates = (*self.in_source.gates, *self.in_target.gates)
         return [weight for gate in gates for weight in gate.parameters()]
 
     def compile_layers(self) -> None:
+        """Compile all but attention, whose padded groups change with every batch."""
         for module in self.modules():
             if isinstance(module, EncoderLayer | DecoderLayer):
                 module.feed_forward.compile(dynamic=True)
@@ -115,17 +122,17 @@ class Transformer(Model):
         scale = shape.width**0.5 if shape.scaled_embedding else 1.0
         if shape.buckets:
             return self.dropout(words * scale)
-        places = sinusoids(shape, longest, words).index_select(0, positions)
-        return self.dropout(places.add(words, alpha=scale))
+        encodings = sinusoids(shape, longest, words).index_select(0, positions)
+        return self.dropout(encodings.add(words, alpha=scale))
 
     def encode(self, batch: Batch, attentions: Sequence[AttendToSelf]) -> list[Tensor]:
-        """Each decoder layer's keys and values for the source."""
+        """Encode the source, and return its keys and values for each decoder layer."""
         source, context, blend = batch.source, batch.context, None
         if self.context and context and batch.has_context is not None:
             states = self._encode_but_last(context, batch.languages, self.in_source(context))
             keys_values = self.context.attention.keys_values(self.context.norm(states))
             [to_context] = self.across(source, context, [keys_values])
-            has_context = batch.has_context[source.owners]
+            has_context = batch.has_context[source.sample_indices]
             blend = partial(self.context, to_context=to_context, has_context=has_context)
         states = self._encode_but_last(source, batch.languages, attentions)
         encoded = self.encoder_norm(self.encoder[-1](states, attentions[-1], blend))
@@ -141,86 +148,92 @@ class Transformer(Model):
         return states * shape.width**-0.5 if shape.scaled_output else states
 
     def across(self, side: Packed, other: Packed, layers: list[Tensor]) -> list[AttendToOther]:
-        """From each sentence of `side` to the same one of `other`, and to nothing else."""
+        """Cross-attention, in which each sentence of `side` sees only its own in `other`."""
         dropout = self.architecture.attention_dropout * self.training
-        each = partial(attend, query_layout=side.by_sentence, key_layout=other.by_sentence)
-        return [partial(each, keys_values=one, dropout=dropout) for one in layers]
+        shared = partial(attend, query_layout=side.by_sentence, key_layout=other.by_sentence)
+        return [partial(shared, keys_values=layer, dropout=dropout) for layer in layers]
 
     def _encode_but_last(
         self, side: Packed, languages: Tensor, attentions: Sequence[AttendToSelf]
     ) -> Tensor:
         words = self.words(side.tokens)
         if self.languages:
-            words = words + self.languages(languages[side.owners])
+            words = words + self.languages(languages[side.sample_indices])
         states = self.embed(words, side.positions, side.by_sentence.longest)
         for layer, attention in zip(self.encoder, attentions[:-1], strict=False):
             states = layer(states, attention)
         return states
 
 
-class _Reading:
+class EncoderState:
+    """The encoded sources of a search and, under anchored context, the sentences before them.
+
+    It moves through many documents at once, one source of each at a time. Batches are packed in
+    order. A later batch may be smaller, which means that the last documents have ended.
+    """
+
     def __init__(self, model: Transformer, reach: int) -> None:
         self._model, self._reach = model, reach
-        self._earlier: list[Earlier] = []  # of the encoder and of the decoder, if it is anchored
+        self._caches: list[ContextCache] = []  # the encoder's and the decoder's, if it is anchored
 
     def encode(self, batch: Batch) -> None:
+        """Move on to the sources of `batch`."""
         model, layout = self._model, batch.source.by_sample
         self._batch = batch
         if not self._reach:
             self._encoded = model.encode(batch, model.in_source(batch.source))
             return
         nothing = batch.languages.new_empty(len(batch.languages), 0)
-        self._earlier = self._earlier or [Earlier(self._reach, nothing) for _ in range(2)]
-        for earlier in self._earlier:
-            earlier.keep(len(batch.languages))
-        sources, read = self._earlier[0], cast(list[Tensor], [])
-        self._encoded = model.encode(batch, model.in_source.after(sources, layout, read))
-        sources.add(read, layout.masks[0])
+        self._caches = self._caches or [ContextCache(self._reach, nothing) for _ in range(2)]
+        for cache in self._caches:
+            cache.keep(len(batch.languages))
+        sources, new = self._caches[0], cast(list[Tensor], [])
+        self._encoded = model.encode(batch, model.in_source.after(sources, layout, new))
+        sources.add(new, layout.masks[0])
 
-    def begin(self, beam: int, steps: int) -> Decoding:
+    def begin(self, beam: int, steps: int) -> "DecoderState":
+        """Start to translate the current sources, in at most `steps` steps."""
         layout, by_language = self._batch.source.by_sample, self._model.architecture.target_tags
         languages = self._batch.languages
         tags = languages.new_tensor(by_language)[languages].T if any(by_language) else ()
         sources = [
-            layout.padded(one)[0].permute(2, 0, 3, 1, 4).contiguous() for one in self._encoded
+            layout.padded(layer)[0].permute(2, 0, 3, 1, 4).contiguous() for layer in self._encoded
         ]
-        earlier = self._earlier[1] if self._earlier else None
+        earlier = self._caches[1] if self._caches else None
         cache = BeamCache(sources, layout.masks[0], beam, steps + len(tags), earlier)
-        return _Decoding(self._model, cache, list(tags))
+        return DecoderState(self._model, cache, list(tags))
 
     def remember(self, batch: Batch) -> None:
-        model, target, targets = self._model, batch.target, self._earlier[1]
+        """Keep the batch's targets as the current sources' translations, for later sentences."""
+        model, target, targets = self._model, batch.target, self._caches[1]
         assert target is not None
-        layout, read = target.by_sample, cast(list[Tensor], [])
+        layout, new = target.by_sample, cast(list[Tensor], [])
         model.decode(
             model.embed(model.words(target.tokens), target.positions, layout.longest),
-            model.in_target.after(targets, layout, read),
+            model.in_target.after(targets, layout, new),
             model.across(target, batch.source, self._encoded),
         )
-        targets.add(read, layout.masks[0])
+        targets.add(new, layout.masks[0])
 
 
-class _Decoding:
+class DecoderState:
+    """The decoder while it writes `beam` hypotheses for each item. The search reorders `cache`."""
+
     def __init__(self, model: Transformer, cache: BeamCache, tags: list[Tensor]) -> None:
-        self._model, self._cache, self._tags = model, cache, tags
+        self._model, self.cache, self._tags = model, cache, tags
 
     def step(self, tokens: Tensor) -> Tensor:
+        """Read each hypothesis's latest token, (items, beam), and return (items * beam, width)."""
         states = self._read(tokens)
-        while self._tags:  # they follow the start symbol, and the last predicts the first word
+        while self._tags:  # Tags follow the start symbol, and the last one predicts the first word.
             states = self._read(self._tags.pop(0)[:, None].expand_as(tokens))
         return states
 
-    def reorder(self, parents: Tensor) -> None:
-        self._cache.reorder(parents)
-
-    def keep(self, items: Tensor) -> None:
-        self._cache.keep(items)
-
     def _read(self, tokens: Tensor) -> Tensor:
-        model, cache, position = self._model, self._cache, self._cache.length
+        model, cache, position = self._model, self.cache, self.cache.length
         words = model.words(tokens.flatten())
         states = model.embed(words, tokens.new_full((1,), position), position + 1)
-        bias = model.in_target.positions.after(cache.first, position, position + 1)
+        bias = model.in_target.positions.after(cache.context_length, position, position + 1)
         cache.advance()
         gates = list(enumerate(model.in_target.gates))
         return model.decode(

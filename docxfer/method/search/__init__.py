@@ -1,1 +1,1 @@
-"""Beam search, forced scoring, and the ways to translate a document with them."""
+"""Translating (`decoder.py`), the count constraint (`constraint.py`) and scoring (`scoring.py`)."""

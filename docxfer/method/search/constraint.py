@@ -1,4 +1,4 @@
-"""The sentence-count constraint: a chunk's translation has as many sentences as its source."""
+"""The count constraint: a chunk's translation has as many sentences as its source."""
 
 import torch
 from torch import Tensor
@@ -7,16 +7,16 @@ from docxfer.method.batches.vocabulary import Symbols
 
 
 class SentenceCount:
-    """Follows each hypothesis through its sentences, and forbids the tokens that would break them.
+    """Follows each hypothesis through its sentences, and forbids tokens that break the count.
 
-    The end symbol may only close the last sentence, [SEN] only an earlier one, and neither a
-    sentence that is still shorter than its minimum.
+    The end symbol may only close the last sentence, and [SEN] only an earlier one. Neither may
+    close a sentence that is shorter than its minimum. `beam_search` calls `forbid` at every step.
     """
 
     def __init__(self, bounds: Tensor, beam: int, symbols: Symbols, blank: Tensor) -> None:
         """`bounds` is (2, items, most sentences), and 0 past an item's last sentence.
 
-        It holds each sentence's fewest visible tokens, and its length limit.
+        It holds each sentence's minimum of tokens that are not white space, and its length limit.
         """
         minimums, self._limits = bounds
         self._minimums, self._symbols, self._blank = minimums, symbols, blank

@@ -1,4 +1,4 @@
-"""Sentences in, one translation each out, under sentence, document or sliding inference."""
+"""Translating a text, with one output for each sentence, under any inference and context."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,16 +11,16 @@ from docxfer.errors import InputError
 from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget, join, split
-from docxfer.method.model.protocol import Reading
+from docxfer.method.model.transformer import EncoderState
 from docxfer.method.search.beam import Hypothesis, beam_search
 from docxfer.method.search.memory import in_batches, search_bytes
-from docxfer.method.search.output import frozen, output_layer
+from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.settings import Context, Inference, Search
 from docxfer.method.system import System
 from docxfer.progress import progress
 
-_SPARE_TOKENS = 10  # added to each sentence's length limit, which short ones need
-_MAX_SOURCE_TOKENS = 4096  # in one sentence: the search's time grows with its square
+_SPARE_TOKENS = 10  # These are added to each length limit, because short sentences need them.
+_MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows with length squared.
 _NONE = Ragged.of([])
 
 
@@ -29,9 +29,9 @@ class Translations:
     """One entry for each source sentence."""
 
     texts: list[str]
-    chunk_positions: Array  # 1 for a sentence that had none before it
+    chunk_positions: Array  # the sentence's position in its chunk, counted from 1
     fallbacks: Array  # whether its chunk failed, so that it was translated alone
-    cut: Array  # whether it ends only because it came to its length limit
+    cut: Array  # whether the translation was cut off at its length limit
 
 
 class _Written(NamedTuple):
@@ -48,7 +48,7 @@ class Decoder:
         self._system, self._model = system, frozen(system.model, fast=search.fast)
         self._packer = self._model.packer(self._symbols)
         shortlist = system.shortlists[language] if search.fast else None
-        self._output = output_layer(
+        self._output = OutputLayer(
             self._model, self._symbols, fast=search.fast, shortlist=shortlist
         )
 
@@ -61,10 +61,10 @@ class Decoder:
         context: Context,
         known: Ragged = _NONE,
     ) -> Translations:
-        """`follows` says which sentences come straight after the one before, in its document.
+        """Translate `sentences`, of which those marked in `follows` continue a document.
 
-        `known` holds the translations of the first sentences, which later ones are to see in
-        place of the model's own. What is returned for those first sentences means nothing.
+        `known` holds translations of the first sentences, which later sentences see in place of the
+        model's own. The caller should ignore what is returned for those first sentences.
         """
         self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
@@ -79,19 +79,21 @@ class Decoder:
             earlier = join(sentences.take(ranges(rows - before, before)), before, self._symbols)
             texts, positions = self._alone(sentences, earlier), before + 1
         elif context.kind == "anchored":
-            if inference == "sliding":  # the cache runs on through the whole document
+            if inference == "sliding":  # The cache of context runs on through the whole document.
                 sizes = np.diff(np.flatnonzero(before == 0), append=len(rows))
             texts = self._anchored(sentences, sizes, context.preceding, known)
         elif inference == "sliding":
-            texts = [one[-1] for one in self._chunks(sentences, rows - before, positions, known)]
+            texts = [
+                window[-1] for window in self._chunks(sentences, rows - before, positions, known)
+            ]
         else:
             chunks = self._chunks(sentences, offsets_of(sizes)[:-1], sizes, known)
             texts = [text for chunk in chunks for text in chunk]
         fallbacks = np.array([text is None for text in texts], bool)
-        again = iter(self._alone(sentences.take(rows[fallbacks])))
-        whole = [text or next(again) for text in texts]
-        cut = np.array([one.cut for one in whole], bool)
-        return Translations([one.text for one in whole], positions, fallbacks, cut)
+        retranslated = iter(self._alone(sentences.take(rows[fallbacks])))
+        whole = [text or next(retranslated) for text in texts]
+        cut = np.array([written.cut for written in whole], bool)
+        return Translations([written.text for written in whole], positions, fallbacks, cut)
 
     @torch.inference_mode()
     def search(
@@ -102,7 +104,7 @@ class Decoder:
         *,
         constrained: bool = True,
     ) -> list[Hypothesis]:
-        """The best hypothesis for each `sizes` sentences, joined into one sequence."""
+        """Join runs of `sizes` sentences into chunks, and find the best hypothesis for each."""
         samples, bounds = self._samples(sentences, sizes, context), self._bounds(sentences, sizes)
         found: dict[int, Hypothesis] = {}
         tokens, limits = samples.tokens, bounds[1].sum(axis=1)
@@ -121,43 +123,43 @@ class Decoder:
     def _anchored(
         self, sentences: Ragged, sizes: Array, reach: int, known: Ragged
     ) -> list[_Written]:
-        """Many chunks side by side, each one sentence after another."""
+        """Translate many anchored chunks at once: all first sentences, then all second ones."""
         starts, texts = offsets_of(sizes)[:-1], [_Written()] * len(sentences)
 
         def search(chunks: Array) -> None:
             chunks = chunks[np.argsort(-sizes[chunks], kind="stable")]
-            reading, depth = self._model.reading(reach), sizes[chunks[0]]
-            for place in range(depth):
-                rows = starts[chunks[sizes[chunks] > place]] + place
+            encoder_state, depth = self._model.encoder_state(reach), sizes[chunks[0]]
+            for position in range(depth):
+                rows = starts[chunks[sizes[chunks] > position]] + position
                 sources, ones = sentences.take(rows), np.ones_like(rows)
                 samples = self._samples(sources, ones)
-                self._read(samples, reading)
+                self._read(samples, encoder_state)
                 if rows.max() >= len(known):
-                    best = self._best(reading, self._bounds(sources, ones))
+                    best = self._best(encoder_state, self._bounds(sources, ones))
                     for row, hypothesis in zip(rows, best, strict=True):
                         texts[row] = self._texts(hypothesis)[0]
-                if place + 1 < depth:
-                    # As text is cut into tokens, which the search need not have done.
+                if position + 1 < depth:
+                    # The text is encoded anew, as a caller's `target_context` would be. The search
+                    # may have spelt it in other tokens.
                     own = self.vocabulary.encode([texts[row].text for row in rows], target=True)
                     chosen = np.where(rows < len(known), rows, len(known) + np.arange(len(rows)))
                     targets = Ragged.concatenate([known, own]).take(chosen)
                     samples = replace(samples, target=join(targets, ones, self._symbols))
-                    reading.remember(self._packer.pack_in_order(samples))
+                    encoder_state.remember(self._packer.pack_in_order(samples))
 
         if len(sizes):
             lengths = sentences.lengths + 1
-            mean, longest = (
-                np.add.reduceat(lengths, starts) // sizes,
-                np.maximum.reduceat(lengths, starts),
-            )
-            earlier = 3 * np.minimum(sizes - 1, reach) * mean  # a translation may be twice as long
+            mean = np.add.reduceat(lengths, starts) // sizes
+            longest = np.maximum.reduceat(lengths, starts)
+            # Context is a source, and a translation that may be twice as long.
+            earlier = 3 * np.minimum(sizes - 1, reach) * mean
             self._in_batches(search, sizes, mean, longest, self._limits(longest - 1), earlier)
         return texts
 
     def _in_batches(
         self, search: Callable[[Array], None], sizes: Array, costs: Array, *needs: Array
     ) -> None:
-        """`needs` holds each item's source tokens, steps and earlier tokens."""
+        """Run `search` in batches. `needs` is each item's source tokens, steps and context."""
 
         def counted(rows: Array) -> None:
             search(rows)
@@ -174,9 +176,9 @@ class Decoder:
     def _chunks(
         self, sentences: Ragged, starts: Array, sizes: Array, known: Ragged
     ) -> list[Sequence[_Written | None]]:
-        """Each concatenated chunk's sentences, or None for each where it ran into its limit.
+        """Translate concatenated chunks. A chunk that hits its limit gives None for each sentence.
 
-        Unconstrained output has no sentence alignment, so all of it stands at the first sentence.
+        Unconstrained output has no sentence alignment, so its first sentence gets all of the text.
         """
         begun = int(np.searchsorted(starts, len(known)))
         chunks = [
@@ -188,7 +190,7 @@ class Decoder:
         for hypothesis, size in zip(found, sizes.tolist(), strict=True):
             texts = self._texts(hypothesis)
             if not constrained:
-                whole = " ".join(one.text for one in texts if one.text)
+                whole = " ".join(part.text for part in texts if part.text)
                 chunks.append(
                     [_Written(whole, not hypothesis.finished)] + [_Written()] * (size - 1)
                 )
@@ -199,14 +201,14 @@ class Decoder:
     def _continued(
         self, sentences: Ragged, known: Ragged, rows: Array
     ) -> Sequence[_Written | None]:
-        """One concatenated chunk, whose first sentences have their translations."""
+        """Finish one concatenated chunk whose first sentences already have `known` translations."""
         done, left = rows[rows < len(known)], rows[rows >= len(known)]
         if not len(left):
             return [_Written()] * len(done)
         prefix = [token for row in done for token in (*known[row], self._symbols.separator)]
-        reading = self._read(self._samples(sentences.take(rows), np.array([len(rows)])))
+        encoder_state = self._read(self._samples(sentences.take(rows), np.array([len(rows)])))
         bounds = self._bounds(sentences.take(left), np.array([len(left)]))
-        [best] = self._best(reading, bounds, prefix=prefix)
+        [best] = self._best(encoder_state, bounds, prefix=prefix)
         rest = self._texts(best) if best.finished else [None] * len(left)
         return [*[_Written()] * len(done), *rest]
 
@@ -214,24 +216,31 @@ class Decoder:
         source = join(sentences, sizes, self._symbols)
         return Samples(np.full(len(sizes), self._language), source, context=context)
 
-    def _read(self, samples: Samples, reading: Reading | None = None) -> Reading:
-        reading = reading or self._model.reading()
-        reading.encode(self._packer.pack_in_order(samples))
-        return reading
+    def _read(self, samples: Samples, encoder_state: EncoderState | None = None) -> EncoderState:
+        encoder_state = encoder_state or self._model.encoder_state()
+        encoder_state.encode(self._packer.pack_in_order(samples))
+        return encoder_state
 
     def _best(
-        self, reading: Reading, bounds: Array, constrained: bool = True, prefix: Sequence[int] = ()
+        self,
+        encoder_state: EncoderState,
+        bounds: Array,
+        constrained: bool = True,
+        prefix: Sequence[int] = (),
     ) -> list[Hypothesis]:
         limits = bounds[1].sum(axis=1).clip(max=self._model.max_tokens)
         held = bounds if constrained else None
-        return beam_search(reading, self._output, self._search, limits, held, prefix)
+        return beam_search(encoder_state, self._output, self._search, limits, held, prefix)
 
     def _texts(self, hypothesis: Hypothesis) -> list[_Written]:
         sentences = split(hypothesis.tokens, self._symbols)
-        return [_Written(self.vocabulary.decode(x), not hypothesis.finished) for x in sentences]
+        return [
+            _Written(self.vocabulary.decode(tokens), not hypothesis.finished)
+            for tokens in sentences
+        ]
 
     def _bounds(self, sentences: Ragged, sizes: Array) -> Array:
-        """Each sentence's minimum, which keeps a chunk from skipping through it, and its limit."""
+        """Each sentence's minimum and maximum length, in the form that `SentenceCount` takes."""
         guarded = np.repeat(sizes > 1, sizes) * self._search.min_length_ratio * sentences.lengths
         bounds = np.zeros((2, len(sizes), sizes.max(initial=1)), np.int64)
         chunks = np.repeat(np.arange(len(sizes)), sizes)

@@ -1,4 +1,4 @@
-"""Batches that fit the device: what search and scoring will allocate, and a second try."""
+"""Sizing the batches of search and scoring to the device's memory, and retrying smaller ones."""
 
 import ctypes
 import platform
@@ -11,11 +11,11 @@ from docxfer.errors import DeviceError
 from docxfer.method.batches.ragged import Array
 from docxfer.method.settings import Architecture
 
-_USABLE = 0.8  # of the free memory: the allocator leaves gaps
+_USABLE = 0.8  # Only this share of the free memory is planned, since the allocator leaves gaps.
 
 
 def free_bytes(device: torch.device) -> int | None:
-    """None for the CPU, whose batches are already small."""
+    """The memory that is free on a GPU. It is None for the CPU, whose batches are small anyway."""
     if device.type == "cuda":
         spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + spare
@@ -25,25 +25,25 @@ def free_bytes(device: torch.device) -> int | None:
 
 
 def search_bytes(shape: Architecture, source: int, steps: int, beam: int, earlier: int = 0) -> int:
-    """The most that one item of a search holds at once, in float32.
+    """The most memory that one item of a search holds at once, in float32.
 
     `earlier` counts the tokens of anchored context, on both sides together.
     """
     layer = 2 * shape.decoder.heads * shape.decoder.head  # one token's key and value
     caches = layer * shape.decoder.layers * (2 * source + steps * beam + 3 * earlier)
-    logits = 3 * beam * shape.vocab_size  # a step's, their softmax, and the step's before
+    logits = 3 * beam * shape.vocab_size  # this step's logits, their softmax, and the last step's
     caches += steps * beam * (8 + 2 * beam * (1 + shape.decoder.heads))  # tokens, masks and scores
     return 4 * (caches + max(logits, source * _working(shape, source + earlier)))
 
 
 def scoring_bytes(shape: Architecture, tokens: int) -> int:
-    """The same for one scored sample, of `tokens` on all sides, without the block of logits."""
+    """The most memory that scoring a sample of `tokens` in all holds, apart from its logits."""
     keys_values = 2 * shape.decoder.heads * shape.decoder.head * shape.decoder.layers
     return 4 * tokens * (keys_values + _working(shape, tokens))
 
 
 def _working(shape: Architecture, keys: int) -> int:
-    """The numbers that one token needs within one layer."""
+    """The number of floats that one token needs while it passes through a layer."""
     hidden = (shape.hidden_width or 4 * shape.width) * (4 if shape.gated_activation else 1)
     return 6 * shape.width + max(hidden, 8 * shape.width + 2 * shape.heads * keys)
 
@@ -55,7 +55,7 @@ def in_batches(
     device: torch.device,
     fixed_bytes: int = 0,
 ) -> None:
-    """Do `work` on all rows, cutting each batch to what fits, and in half where that fails."""
+    """Do `work` on every batch, in parts that should fit. A part that does not fit is halved."""
     keep_freed_memory()
     for batch in batches:
         free, most = free_bytes(device), len(batch)
@@ -75,7 +75,7 @@ def in_batches(
 
 
 def fits(work: Callable[..., object], *arguments: object) -> bool:
-    """Try `work`. Only on return is the memory of a failed try free again."""
+    """Try `work`, and say whether memory sufficed. A failed try frees its memory on return."""
     try:
         work(*arguments)
     except RuntimeError as error:
@@ -87,7 +87,7 @@ def fits(work: Callable[..., object], *arguments: object) -> bool:
 
 @cache
 def keep_freed_memory() -> None:
-    """Have glibc reuse freed tensors' memory, where it would map and clear new pages each step.
+    """Have glibc reuse the memory of freed tensors, instead of mapping new pages at each step.
 
     This holds for the rest of the process. docs/performance.md gives the gain.
     """

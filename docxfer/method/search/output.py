@@ -1,8 +1,6 @@
 """A model made ready for the search, and its output layer over the tokens that may be written."""
 
 import copy
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,15 +11,15 @@ from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for
 from docxfer.method.model.kernels import cpu_has_int8
 from docxfer.method.model.linear import FrozenLinear, Int8Linear
-from docxfer.method.model.protocol import Model
+from docxfer.method.model.transformer import Transformer
 
-_INT8_WIDTH = 256  # a narrower product loses more to the conversions than it gains
+_INT8_WIDTH = 256  # A narrower product loses more to the conversions than it gains.
 
 
-def frozen(model: Model, *, fast: bool = False) -> Model:
-    """A copy for inference that shares the weights.
+def frozen(model: Transformer, *, fast: bool = False) -> Transformer:
+    """A copy of the model for inference, whose weights are laid out for the processor.
 
-    `fast` takes 16 bits on a GPU, and int8 on a CPU, wherever that is the faster.
+    `fast` uses 16 bits on a GPU, and int8 on a CPU wherever that is faster.
     """
     weight = model.output_layer()[0]
     if fast and weight.is_cuda:
@@ -39,38 +37,32 @@ def _linear(weight: Tensor, bias: Tensor | None, fast: bool) -> nn.Module:
     return (Int8Linear if int8 else FrozenLinear)(weight, bias)
 
 
-@dataclass(frozen=True)
 class OutputLayer:
-    """Its columns are the vocabulary's tokens, or only those of a shortlist."""
+    """The output layer of a search. Its *columns* are all tokens, or only those of a shortlist."""
 
-    logits: Callable[[Tensor], Tensor]
-    tokens: Tensor  # (columns,): the token of each column
-    symbols: Symbols  # as columns
-    unused: Tensor
-    blank: Tensor
+    def __init__(
+        self,
+        model: Transformer,
+        symbols: Symbols,
+        *,
+        fast: bool = False,
+        shortlist: Array | None = None,
+    ) -> None:
+        weight, bias = model.output_layer()
+        tokens = np.arange(len(weight))
+        if shortlist is not None:
+            tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
+            weight, bias = weight[tokens], None if bias is None else bias[tokens]
+        self.logits = _linear(weight, bias, fast)
+        self.tokens = torch.from_numpy(tokens).to(weight.device)  # the token of each column
+        # The search works on columns, so the remaining attributes hold columns and not tokens.
+        end, separator = np.searchsorted(tokens, [symbols.end, symbols.separator]).tolist()
+        self.symbols = Symbols(symbols.start, end, separator)
+        self.unused, self.blank = (
+            torch.from_numpy(np.flatnonzero(np.isin(tokens, wanted))).to(weight.device)
+            for wanted in (symbols.unused, symbols.blank)
+        )
 
     def log_probabilities(self, states: Tensor) -> Tensor:  # (rows, columns)
-        scores = self.logits(states).log_softmax(1, dtype=torch.float32)
+        scores: Tensor = self.logits(states).log_softmax(1, dtype=torch.float32)
         return scores.index_fill_(1, self.unused, -torch.inf)
-
-
-def output_layer(
-    model: Model, symbols: Symbols, *, fast: bool = False, shortlist: Array | None = None
-) -> OutputLayer:
-    weight, bias = model.output_layer()
-    tokens = np.arange(len(weight))
-    if shortlist is not None:
-        tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
-        weight, bias = weight[tokens], None if bias is None else bias[tokens]
-
-    def columns(wanted: tuple[int, ...]) -> Tensor:
-        return torch.from_numpy(np.flatnonzero(np.isin(tokens, wanted))).to(weight.device)
-
-    end, separator = np.searchsorted(tokens, [symbols.end, symbols.separator]).tolist()
-    return OutputLayer(
-        _linear(weight, bias, fast),
-        torch.from_numpy(tokens).to(weight.device),
-        Symbols(symbols.start, end, separator),
-        columns(symbols.unused),
-        columns(symbols.blank),
-    )

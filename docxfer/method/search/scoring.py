@@ -1,4 +1,4 @@
-"""Forced scoring: the log-probability that a model gives to targets it is shown. Always float32."""
+"""Forced scoring: the log-probability that a model gives to known targets, always in float32."""
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.linear import product
-from docxfer.method.model.protocol import Model
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.memory import in_batches, scoring_bytes
 from docxfer.method.training.loss import block_rows
 from docxfer.progress import progress
@@ -16,7 +16,7 @@ from docxfer.progress import progress
 
 @torch.no_grad()
 def token_scores(
-    model: Model,
+    model: Transformer,
     samples: Samples,
     symbols: Symbols,
     batch_tokens: int,
@@ -26,8 +26,8 @@ def token_scores(
 ) -> Ragged:
     """The log-probability of each target token after the first `skip` of its sample.
 
-    `candidates` counts the samples of each item, which stand together and have one source. What
-    they have in common is computed once.
+    `candidates` counts the samples of each item, which are consecutive and share their source.
+    That source, and the common prefix of their targets, are computed only once.
     """
     assert samples.target is not None
     counts = np.ones(len(samples), np.int64) if candidates is None else candidates
@@ -39,9 +39,9 @@ def token_scores(
 
     def score(items: Array) -> None:
         rows = ranges(firsts[items], counts[items])
-        places = ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
+        indices = ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
         leads = _leads(counts[items])
-        scores[places] = _score(model, samples.take(rows), leads, skips[rows], symbols)
+        scores[indices] = _score(model, samples.take(rows), leads, skips[rows], symbols)
         bar.update(len(items))
 
     def item_bytes(items: Array) -> int:
@@ -54,9 +54,9 @@ def token_scores(
 
 
 def candidate_scores(
-    model: Model, samples: Samples, candidates: Array, symbols: Symbols, batch_tokens: int
+    model: Transformer, samples: Samples, candidates: Array, symbols: Symbols, batch_tokens: int
 ) -> Array:
-    """Each candidate's log-probability, less that of the beginning which its whole item shares."""
+    """Each candidate's log-probability, without the prefix that all its rivals share with it."""
     assert samples.target is not None
     common = common_prefixes(samples.target, _leads(candidates))
     skip = np.repeat(np.minimum.reduceat(common, offsets_of(candidates)[:-1]), candidates)
@@ -69,22 +69,24 @@ def _leads(candidates: Array) -> Array:
     return np.repeat(offsets_of(candidates)[:-1], candidates)
 
 
-def _score(model: Model, samples: Samples, leads: Array, skips: Array, symbols: Symbols) -> Array:
+def _score(
+    model: Transformer, samples: Samples, leads: Array, skips: Array, symbols: Symbols
+) -> Array:
     target = samples.target
     assert target is not None
     weight, bias = model.output_layer()
     batch, rows = model.packer(symbols).pack_candidates(samples, leads)
     wanted = ranges(target.offsets[:-1] + skips, target.lengths - skips)
     # A shared row's logits are computed once, so candidates that are the same tie exactly.
-    needed, places = np.unique(rows[wanted], return_inverse=True)
+    needed, state_indices = np.unique(rows[wanted], return_inverse=True)
     states = model(batch)[to_device(needed, weight.device)]
     labels = target.values[wanted].astype(np.int64)
     scores, size = weight.new_empty(len(wanted)), block_rows(weight)
     for first in range(0, len(needed), size):
         log_probabilities = product(states[first : first + size], weight, bias).log_softmax(1)
-        here = np.flatnonzero(places // size == first // size)
+        here = np.flatnonzero(state_indices // size == first // size)
         into, row, label = to_device(
-            np.stack([here, places[here] - first, labels[here]]), weight.device
+            np.stack([here, state_indices[here] - first, labels[here]]), weight.device
         )
         scores[into] = log_probabilities[row, label]
     return scores.cpu().numpy()

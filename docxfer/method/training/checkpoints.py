@@ -21,11 +21,11 @@ class History:
     step: int = 0
     losses: list[tuple[int, str, float]] = field(default_factory=list)  # step, measure, loss
     tally: list[list[int]] = field(default_factory=list)  # each pool's samples and target tokens
-    averaged: int = 0  # checkpoints in the running sum
+    averaged: int = 0  # the number of checkpoints in the running sum
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """The model's own parameters. A tied one appears once."""
+    """The model's parameters by name. A tied parameter appears once."""
     return {name: parameter.detach() for name, parameter in model.named_parameters()}
 
 
@@ -36,16 +36,15 @@ def set_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
 
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
-    with replacing(file) as aside:
-        aside.touch()
-        usual = aside.stat().st_mode  # safetensors lets only the owner read, whatever the umask
+    with replacing(file) as temporary:
+        temporary.touch()
+        mode = temporary.stat().st_mode  # safetensors ignores the umask, so it is restored.
+        contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
         try:
-            save_file(
-                {name: one.contiguous() for name, one in tensors.items()}, aside, {"note": note}
-            )
+            save_file(contiguous, temporary, {"note": note})
         except SafetensorError as error:
             raise OSError(str(error)) from error
-        aside.chmod(usual)
+        temporary.chmod(mode)
 
 
 def read_tensors(file: Path, remedy: str) -> tuple[dict[str, Tensor], str]:
@@ -76,8 +75,8 @@ class TrainingState:
 
     def save(self, file: Path) -> None:
         parts = {"weights": self._trained(), "sums": self._sums}
-        parts |= {str(index): one for index, one in self.optimiser.state_dict()["state"].items()}
-        tensors = {f"{part}/{name}": one for part in parts for name, one in parts[part].items()}
+        parts |= self.optimiser.state_dict()["state"]  # Adam's moments, by the parameter's index
+        tensors = {f"{part}/{name}": parts[part][name] for part in parts for name in parts[part]}
         write_tensors(file, tensors, json.dumps(asdict(self.history)))
 
     def restore(self, file: Path) -> None:
@@ -88,7 +87,7 @@ class TrainingState:
             parts.setdefault(part, {})[name] = tensor.clone()
         set_weights(self.model, parts.pop("weights"))
         self._sums = parts.pop("sums")
-        moments = {int(index): one for index, one in parts.items()}
+        moments = {int(index): moment for index, moment in parts.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         self.history = History(**json.loads(note))
         self.history.losses = [(step, name, loss) for step, name, loss in self.history.losses]

@@ -14,7 +14,7 @@ from docxfer.errors import TrainingError
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.devices import describe, processes, rank
-from docxfer.method.model.protocol import Model
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.schedule import Schedule
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Hardware, Training
@@ -24,11 +24,11 @@ from docxfer.progress import progress, say
 
 T = TypeVar("T")
 
-_STEPS_BETWEEN_CHECKS = 50  # of the loss, each of which waits for the device
+_STEPS_BETWEEN_CHECKS = 50  # Each check that the loss is finite waits for the device.
 
 
 def learning_rate(settings: Training, step: int) -> float:
-    """The rate of step 1, 2, ...: a linear warm-up, and then the decay."""
+    """The learning rate at a step, counted from 1: a linear warm-up, and then the decay."""
     warmup = settings.warmup_steps
     if step <= warmup:
         return settings.learning_rate * step / warmup
@@ -39,7 +39,7 @@ def learning_rate(settings: Training, step: int) -> float:
 
 
 def train(
-    model: Model,
+    model: Transformer,
     schedule: Schedule,
     settings: Training,
     hardware: Hardware,
@@ -48,17 +48,20 @@ def train(
     name: str = "model",
     on_checkpoint: Callable[[History], None] | None = None,
 ) -> History:
-    """Train `model` in place, to the average of its last checkpoints.
+    """Train `model` in place, and leave it at the average of its last checkpoints.
 
-    If the file `checkpoint` exists, training goes on from it, to the same weights on a CPU.
+    If the file `checkpoint` exists, training resumes from it. On a CPU that gives the same weights
+    as an uninterrupted training.
     """
-    stepper = Stepper(model.train(), settings, hardware, schedule.symbols, schedule.apart)
+    stepper = Stepper(
+        model.train(), settings, hardware, schedule.symbols, schedule.isolate_sentences
+    )
     state = TrainingState(model, stepper.optimiser)
     if checkpoint and checkpoint.exists():
         state.restore(checkpoint)
         say(f"Resuming {name} after step {state.history.step}")
     history = state.history
-    # Counted back from the last step, so that the averaged ones are evenly spaced.
+    # Checkpoints are counted back from the last step, so that the averaged ones are evenly spaced.
     checkpoints = range(settings.steps, 0, -settings.checkpoint_steps)
     steps = range(history.step + 1, settings.steps + 1)
     tally = np.array(history.tally or [[0, 0]] * len(schedule.mix))
@@ -82,10 +85,8 @@ def train(
                 bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
             if step in checkpoints:
                 losses.clear()
-                history.losses += [(step, "train", loss)]
-                history.losses += [
-                    (step, *one) for one in _dev_losses(model, dev, schedule, hardware)
-                ]
+                measured = {"train": loss} | _dev_losses(model, dev, schedule, hardware)
+                history.losses += [(step, measure, value) for measure, value in measured.items()]
                 history.step, history.tally = step, tally.tolist()
                 if step in checkpoints[: settings.average_checkpoints]:
                     state.add_to_average()
@@ -110,7 +111,7 @@ def _one_ahead(prepare: Callable[[int], T], steps: range, hardware: Hardware) ->
         yield from (last.result() for last in pending)
 
 
-def _checked_mean(losses: list[Tensor], model: Model, step: int, saved: int) -> float:
+def _checked_mean(losses: list[Tensor], model: Transformer, step: int, saved: int) -> float:
     loss = torch.stack(losses).mean()
     if processes() > 1:
         torch.distributed.all_reduce(loss)
@@ -126,10 +127,12 @@ def _checked_mean(losses: list[Tensor], model: Model, step: int, saved: int) -> 
 
 
 def _dev_losses(
-    model: Model, dev: Mapping[str, Samples], schedule: Schedule, hardware: Hardware
-) -> Iterator[tuple[str, float]]:
+    model: Transformer, dev: Mapping[str, Samples], schedule: Schedule, hardware: Hardware
+) -> dict[str, float]:
     model.eval()
+    losses = {}
     for measure, samples in dev.items():
         scores = token_scores(model, samples, schedule.symbols, hardware.micro_batch_tokens)
-        yield measure, -float(scores.values.mean())
+        losses[measure] = -float(scores.values.mean())
     model.train()
+    return losses

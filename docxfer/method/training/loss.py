@@ -1,7 +1,7 @@
-"""The output layer and the loss in one step, a block of rows at a time.
+"""The output layer and the loss, computed together for one block of rows at a time.
 
-All logits together would be the largest tensor of a training step. Here each block's gradients
-are worked out at once, while its logits are still in the processor's cache, and it is let go.
+All the logits at once would be the largest tensor of a training step. Here a block's gradients are
+computed while its logits are still in the processor's cache, and the logits are then freed.
 """
 
 from contextlib import nullcontext
@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from docxfer.method.batches.batch import NO_LABEL, Batch
 from docxfer.method.model.linear import product, weight_gradient
-from docxfer.method.model.protocol import Model
+from docxfer.method.model.transformer import Transformer
 
 
 def block_rows(weight: Tensor) -> int:
-    """How many rows' logits to hold at once."""
+    """The number of rows whose logits are held at once."""
     logits = 2**22 if weight.is_cpu else 2**27
     return max(256, logits // len(weight) // 64 * 64)
 
@@ -25,18 +25,18 @@ class Objective(nn.Module):
     """A model with its loss, as the one module that DistributedDataParallel wraps."""
 
     def __init__(
-        self, model: Model, label_smoothing: float, dtype: torch.dtype, focus: float = 0.0
+        self, model: Transformer, label_smoothing: float, dtype: torch.dtype, focus: float = 0.0
     ) -> None:
         super().__init__()
         self.model, self.label_smoothing, self.dtype = model, label_smoothing, dtype
         self.focus = focus
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The smoothed loss to descend and the plain one to report, each summed over tokens."""
+        """The label-smoothed loss to train on and the plain loss to report, summed over tokens."""
         states, weights = self._states(batch), batch.weights
-        if self.focus and batch.source.depth > 1:
-            more = 1 + self.focus * self._context_gains(batch, states).clamp(0, 1)
-            weights = more if weights is None else weights * more
+        if self.focus and batch.source.most_sentences > 1:
+            focused = 1 + self.focus * self._context_gains(batch, states).clamp(0, 1)
+            weights = focused if weights is None else weights * focused
         losses: tuple[Tensor, Tensor] = _SmoothedLoss.apply(  # type: ignore[no-untyped-call]
             states, *self.model.output_layer(), batch.labels, self.label_smoothing, weights
         )
@@ -50,10 +50,10 @@ class Objective(nn.Module):
 
     @torch.no_grad()
     def _context_gains(self, batch: Batch, states: Tensor) -> Tensor:
-        """Pointwise CXMI: by how much context raises each label's log-probability, as of now."""
-        dropping = self.model.architecture.dropout or self.model.architecture.attention_dropout
-        self.model.eval()  # the two passes are to differ in context alone
-        both = self._states(batch) if dropping else states, self._states(batch.apart())
+        """Pointwise CXMI: how much context raises each label's log-probability at this step."""
+        has_dropout = self.model.architecture.dropout or self.model.architecture.attention_dropout
+        self.model.eval()  # Dropout is turned off, so that the two passes differ only in context.
+        both = self._states(batch) if has_dropout else states, self._states(batch.isolated())
         self.model.train()
         assert batch.labels is not None
         weight, bias = self.model.output_layer()
@@ -61,12 +61,12 @@ class Objective(nn.Module):
         size = block_rows(weight)
 
         def scores(rows: Tensor, labels: Tensor) -> Tensor:
-            every = product(rows, weight, bias).log_softmax(1, dtype=torch.float32)
-            return every.gather(1, labels.clamp_min(0)[:, None])[:, 0]
+            log_probabilities = product(rows, weight, bias).log_softmax(1, dtype=torch.float32)
+            return log_probabilities.gather(1, labels.clamp_min(0)[:, None])[:, 0]
 
         labels = batch.labels.split(size)
-        shown, alone = (torch.cat([*map(scores, one.split(size), labels)]) for one in both)
-        return shown - alone
+        in_context, alone = (torch.cat([*map(scores, rows.split(size), labels)]) for rows in both)
+        return in_context - alone
 
 
 class _SmoothedLoss(torch.autograd.Function):
@@ -94,11 +94,11 @@ class _SmoothedLoss(torch.autograd.Function):
             logits = product(states[rows], weight, bias)  # (block, vocabulary)
             above_mean[rows] = logits.gather(1, labels[rows]) - mean_logit[rows]
             error = logits.softmax(1)
-            right = error.gather(1, labels[rows]).float()
-            plain[rows] = -right.clamp_min(1e-37).log()
+            correct = error.gather(1, labels[rows]).float()
+            plain[rows] = -correct.clamp_min(1e-37).log()
             # The gradient of the logits is the model's distribution less the smoothed labels'.
-            each = torch.arange(len(error), device=error.device)[:, None]
-            error[each, labels[rows]] = (right - (1 - smoothing)).to(error.dtype)
+            row_indices = torch.arange(len(error), device=error.device)[:, None]
+            error[row_indices, labels[rows]] = (correct - (1 - smoothing)).to(error.dtype)
             error -= smoothing / len(weight)
             to_states[rows] = product(error, weight.T) * counts[rows]
             if to_weight is not None:
@@ -112,9 +112,5 @@ class _SmoothedLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return (
-            *(None if one is None else one.mul_(scale) for one in ctx.gradients),
-            None,
-            None,
-            None,
-        )
+        scaled = (None if gradient is None else gradient.mul_(scale) for gradient in ctx.gradients)
+        return *scaled, None, None, None

@@ -13,7 +13,7 @@ from docxfer.method.batches.batch import Batch
 from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for, processes, rank, tf32
-from docxfer.method.model.protocol import Model
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.memory import fits, keep_freed_memory
 from docxfer.method.settings import Hardware, Training
 from docxfer.method.training.loss import Objective
@@ -26,27 +26,30 @@ _MAX_GRADIENT_NORM = 1.0
 class Prepared:
     """This process's part of a step."""
 
-    samples: Samples  # of all processes
+    samples: Samples  # the whole batch, which all processes share out
     micro_batches: list[Batch]
-    budget: int  # of each, in tokens
+    budget: int  # the tokens that a micro-batch was allowed
 
 
 class Stepper:
+    """A model's optimiser, together with the way that a batch is cut into micro-batches."""
+
     def __init__(
         self,
-        model: Model,
+        model: Transformer,
         settings: Training,
         hardware: Hardware,
         symbols: Symbols,
-        apart: bool = False,
+        isolate_sentences: bool = False,
     ) -> None:
         keep_freed_memory()
-        self._packer, self._settings, self._apart = model.packer(symbols), settings, apart
+        self._packer, self._settings = model.packer(symbols), settings
+        self._isolate_sentences = isolate_sentences
         self._budget, self.device = hardware.micro_batch_tokens, self._packer.device
         gates = model.gates()
-        others = [one for one in model.parameters() if all(one is not gate for gate in gates)]
-        for one in others:
-            one.requires_grad_(not settings.gates_only)
+        others = [weight for weight in model.parameters() if id(weight) not in map(id, gates)]
+        for weight in others:
+            weight.requires_grad_(not settings.gates_only)
         self._parameters = gates if settings.gates_only else others + gates
         groups = [
             {"params": [] if settings.gates_only else others, "rate": 1.0},
@@ -64,7 +67,7 @@ class Stepper:
             self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
 
     def prepare(self, samples: Samples) -> Prepared:
-        """Safe to call from another thread while a step runs."""
+        """Pack this process's micro-batches. Another thread may call this while a step runs."""
         if len(samples) < processes():
             raise TrainingError(
                 f"batch_size is {len(samples)}, too few for {processes()} processes."
@@ -72,12 +75,12 @@ class Stepper:
         own = samples.take(np.argsort(samples.tokens, kind="stable")[rank() :: processes()])
         budget = self._budget
         batches = [self._packer.pack(own.take(rows)) for rows in by_budget(own.tokens, budget)]
-        batches = [one.apart() if self._apart else one for one in batches]
+        batches = [batch.isolated() if self._isolate_sentences else batch for batch in batches]
         return Prepared(samples, batches, budget)
 
     def step(self, prepared: Prepared, number: int, learning_rate: float) -> Tensor:
-        """Give this process's part of the mean loss a token, without waiting for the device."""
-        if prepared.budget > self._budget:  # it was prepared ahead, before memory ran out
+        """Take a step, and return this process's part of the mean loss, still on the device."""
+        if prepared.budget > self._budget:  # The step was prepared before memory ran out.
             prepared = self.prepare(prepared.samples)
         losses: list[Tensor] = []
         with tf32(self.device):
@@ -101,10 +104,10 @@ class Stepper:
         tokens, objective = len(prepared.samples.target.values), self._objective
         for batch in prepared.micro_batches:
             more_follow = batch is not prepared.micro_batches[-1]
-            alone = more_follow and isinstance(objective, DistributedDataParallel)
-            with objective.no_sync() if alone else nullcontext():  # type: ignore[operator]
+            skip_sync = more_follow and isinstance(objective, DistributedDataParallel)
+            with objective.no_sync() if skip_sync else nullcontext():  # type: ignore[operator]
                 smoothed, plain = objective(batch)
-                # Every token of the whole batch weighs the same; processes' gradients are averaged.
+                # All tokens weigh the same. DistributedDataParallel averages over the processes.
                 self._scaler.scale(smoothed * (processes() / tokens)).backward()
             losses.append(plain / tokens)
 
