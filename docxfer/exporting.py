@@ -5,20 +5,19 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 from docxfer.analysis import RunResults
-from docxfer.errors import ParameterError, StoreError
+from docxfer.errors import ParameterError, StoreError, one_of
 from docxfer.files import write_versioned, writing
 from docxfer.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
 from docxfer.report.card import model_card
 from docxfer.runs.run import FORMAT_VERSION, Run, read_run
 from docxfer.runs.store import write_table
 from docxfer.translation.translator import Translator, load
-from docxfer.validation import Settings
 
-_TABLES = ("scores", "comparisons")  # the others hold text of the corpus, or describe it
-_FINISHING = ("run.json", "config.json")  # these make a folder look whole, so they come last
+_TABLES = ("scores", "comparisons")  # The other tables hold text of the corpus, or describe it.
+_FINISHING = ("run.json", "config.json")  # These make a folder look whole, so they come last.
 _USAGE = """\
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -31,15 +30,12 @@ translation = tokenizer.decode(outputs[0], skip_special_tokens=True)
 ```"""
 
 
-class _Options(Settings):
-    format: Literal["docxfer", "transformers"]
-
-
 def export(
     path: str | os.PathLike[str], folder: Path, systems: Sequence[str], format: str = "docxfer"
 ) -> None:
     """Write `systems` and their model card into `folder`, which must be new or empty."""
-    run, for_transformers = read_run(path), _Options.parse({"format": format}).format != "docxfer"
+    run = read_run(path)
+    for_transformers = one_of("format", format, ("docxfer", "transformers")) == "transformers"
     sources = sorted({run.system_folder(system) for system in systems})
     if for_transformers and len(sources) > 1:
         raise ParameterError("A folder for transformers holds one model. Give one --system.")
@@ -47,16 +43,17 @@ def export(
         if folder.exists() and any(folder.iterdir()):
             raise StoreError(f"{folder} is not empty, and nothing is overwritten. Name a new one.")
         for source in sources:
-            translator = load(run.path, system=source.name, device="cpu")  # refuses a damaged one
+            # Loading each system refuses one that is damaged.
+            translator = load(run.path, system=source.name, device="cpu")
         if for_transformers:
             _check_for_transformers(translator, source.name)
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder) as aside:
+        with TemporaryDirectory(dir=folder) as temporary:
             if for_transformers:
-                _write_for_transformers(run, translator, source, Path(aside))
+                _write_for_transformers(run, translator, source, Path(temporary))
             else:
-                _write(run, sources, Path(aside))
-            for part in sorted(Path(aside).iterdir(), key=lambda part: part.name in _FINISHING):
+                _write(run, sources, Path(temporary))
+            for part in sorted(Path(temporary).iterdir(), key=lambda part: part.name in _FINISHING):
                 part.rename(folder / part.name)
 
 

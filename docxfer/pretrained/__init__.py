@@ -1,7 +1,7 @@
 """Hugging Face encoder-decoders as stage one: T5, mT5, MADLAD, Marian, M2M-100 and NLLB.
 
-transformers reads the files and tokenises. The weights go into our own Transformer, under names
-that no release of transformers can change.
+transformers reads the files and tokenises the text. The weights are copied into docxfer's own
+Transformer, so a stored model does not depend on how a release of transformers names them.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from docxfer.pretrained.tokeniser import PretrainedVocabulary
 
 
 def fingerprint(name: str, pairs: Sequence[Sequence[str]]) -> str:
-    """A hash of a model's files. If it cannot serve `pairs`, its weights are not even fetched."""
+    """Hash a model's files. One that cannot serve `pairs` fails before its weights are fetched."""
     checkpoint = Checkpoint(name)
     tags_for(checkpoint, pairs)
     return checkpoint.digest()

@@ -17,7 +17,7 @@ from torch import Tensor
 from docxfer.errors import DocxferError, InputError, ParameterError, import_extra
 
 _FAMILIES = ("t5", "mt5", "marian", "m2m_100")
-# All but the weights: the configuration, and the tokeniser of any family.
+# These files describe a model: its configuration, and the tokeniser of any family.
 _DESCRIPTION = (
     "added_tokens.json",
     "config.json",
@@ -30,7 +30,7 @@ _DESCRIPTION = (
     "tokenizer_config.json",
     "vocab.json",
 )
-_WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first that the model has
+_WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # The first match is used.
 _EMBEDDING = re.compile(r"(shared|embed_tokens)\.weight$")
 
 
@@ -116,7 +116,7 @@ class Checkpoint:
             return _download(self.name, tuple(patterns))
         except DocxferError:
             raise
-        except Exception as error:  # a broken connection raises what the hub's HTTP client does
+        except Exception as error:  # A broken connection raises the HTTP client's own errors.
             raise ParameterError(
                 f"model: {self.name} is no folder, and its download from the Hugging Face hub "
                 f"failed ({_first_line(error)}). Check the name, the network and the free space, "
@@ -130,7 +130,7 @@ class Checkpoint:
             yield transformers
         except DocxferError:
             raise
-        except Exception as error:  # the tokenisers raise nothing narrower
+        except Exception as error:  # The tokenisers raise plain exceptions.
             raise InputError(
                 f"Cannot read the {part} of {self.name}: {_first_line(error)}. "
                 "A file is missing or damaged: copy or download the model again."
@@ -139,7 +139,7 @@ class Checkpoint:
 
 @cache
 def _download(name: str, patterns: tuple[str, ...]) -> Path:
-    """Asked once in a process, so that all of a run's stages see the same revision."""
+    """Ask the hub once in a process, so that all of a run's stages see the same revision."""
     hub = import_extra("huggingface_hub", "pretrained")
     return Path(hub.snapshot_download(name, allow_patterns=list(patterns)))
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import torch
 
-from docxfer.errors import ParameterError
+from docxfer.errors import one_of
 from docxfer.method.model.layers import ACTIVATIONS
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.settings import Architecture, Pretrained
 from docxfer.pretrained.checkpoint import Checkpoint
 from docxfer.pretrained.tags import Tags
 
-# Applied in order to one of our names, these give theirs. {a,b} stands for weights that we fuse.
+# These substitutions, in order, turn a weight's name here into its name in transformers. {a,b}
+# stands for several weights of transformers that are fused into one here.
 _T5_NAMES = {
     r"^words": "shared",
     r"^output\.": "lm_head.",
@@ -60,20 +61,16 @@ BY_TOKEN = ("words.weight", "output.weight", "output_bias")
 def architecture_of(config: Any, tags: Sequence[Tags], use: Pretrained) -> Architecture:
     family = _t5 if config.model_type in ("t5", "mt5") else _marian_or_m2m
     shape = Architecture(
-        vocab_size=config.vocab_size + 1,  # with [SEN]
+        vocab_size=config.vocab_size + 1,  # The extra token is [SEN].
         languages=0,
         width=config.d_model,
         dropout=use.dropout,
         attention_dropout=use.attention_dropout,
-        source_tags=[one.source for one in tags],
-        target_tags=[one.target for one in tags],
+        source_tags=[pair.source for pair in tags],
+        target_tags=[pair.target for pair in tags],
         **family(config),
     )
-    if shape.activation not in ACTIVATIONS:
-        raise ParameterError(
-            f"model: its activation is {shape.activation!r}, and docxfer has only "
-            f"{', '.join(ACTIVATIONS)}."
-        )
+    one_of("The model's activation", shape.activation, ACTIVATIONS)
     if config.model_type == "marian":
         return replace(shape, pre_norm=False, output_bias=True, zero_token=config.pad_token_id)
     if config.model_type == "m2m_100":
@@ -82,7 +79,7 @@ def architecture_of(config: Any, tags: Sequence[Tags], use: Pretrained) -> Archi
 
 
 def _t5(config: Any) -> dict[str, Any]:
-    scaled = getattr(config, "scale_decoder_outputs", False)  # mT5 never is
+    scaled = getattr(config, "scale_decoder_outputs", False)  # mT5 never scales its output.
     return {
         "layers": config.num_layers,
         "decoder_layers": config.num_decoder_layers,
@@ -98,7 +95,7 @@ def _t5(config: Any) -> dict[str, Any]:
         "scaled_embedding": False,
         "scaled_attention": False,
         "scaled_output": scaled,
-        "tied": scaled,  # T5 scales exactly where it ties
+        "tied": scaled,  # T5 scales its output if and only if it ties the embedding.
         "buckets": (config.relative_attention_num_buckets, config.relative_attention_max_distance),
     }
 
@@ -120,7 +117,7 @@ def _marian_or_m2m(config: Any) -> dict[str, Any]:
 
 
 def their_names(name: str, shape: Architecture) -> list[str]:
-    """The weights of transformers that, one after another, make up our weight `name`."""
+    """The names in transformers of the weights that, concatenated, make up the weight `name`."""
     names = _MARIAN_AND_M2M_NAMES
     if shape.buckets:
         names = _GATED_T5_NAMES if shape.gated_activation else _T5_NAMES
@@ -132,7 +129,7 @@ def their_names(name: str, shape: Architecture) -> list[str]:
 
 @torch.no_grad()
 def converted(checkpoint: Checkpoint, shape: Architecture) -> Transformer:
-    """[SEN] starts as a copy of the end symbol: the model already knows that it ends a sentence."""
+    """Load a checkpoint's weights into a Transformer. [SEN] starts as a copy of the end symbol."""
     theirs, end = checkpoint.weights(), checkpoint.config.eos_token_id
     [words] = their_names("words.weight", shape)
     # Some checkpoints have an output layer of their own, whatever their configuration says.

@@ -17,19 +17,19 @@ from docxfer.pretrained.conversion import BY_TOKEN, their_names
 SEPARATOR = "[SEN]"
 
 _SETTINGS, _ADDED = "tokenizer_config.json", "added_tokens_decoder"
-_MAX_LENGTH = 512  # tokens that `generate` writes at most, where its own default is 20
+_MAX_LENGTH = 512  # the most tokens that `generate` writes, in place of its default of 20
 
 
 def write_checkpoint(
     model: Transformer, symbols: Symbols, stored: Path, folder: Path, *, separator: bool
 ) -> None:
-    """`stored` is the model's own folder. Only with `separator` does the vocabulary gain [SEN]."""
+    """Write `model`, stored in `stored`, into `folder`. `separator` adds [SEN] to its tokens."""
     checkpoint = Checkpoint(str(stored))
     _write_tokeniser(checkpoint, folder)
-    ours = list(range(symbols.separator))  # our token for each of theirs
+    ours = list(range(symbols.separator))  # our token for each token of the exported vocabulary
     if separator:
         ours.insert(_add_separator(checkpoint, folder), symbols.separator)
-    theirs = {token: place for place, token in enumerate(ours)}
+    theirs = {token: index for index, token in enumerate(ours)}
     special = {
         "decoder_start_token_id": theirs[symbols.start],
         "eos_token_id": theirs[symbols.end],
@@ -39,7 +39,7 @@ def write_checkpoint(
     config |= special | {"vocab_size": len(ours), "dtype": "float32", "torch_dtype": "float32"}
     if checkpoint.config.model_type == "marian":
         config |= {"decoder_vocab_size": len(ours), "bad_words_ids": [[special["pad_token_id"]]]}
-    if not shape.tied and not shape.scaled_output:  # T5 reads its scale from this too
+    if not shape.tied and not shape.scaled_output:  # T5 also infers its scale from this.
         config["tie_word_embeddings"] = False
     config.pop("_name_or_path", None)
     forced = {token for tags in shape.target_tags for token in tags}
@@ -53,7 +53,7 @@ def write_checkpoint(
 
 
 def tag_texts(model: Transformer, stored: Path, language: int) -> tuple[str, str]:
-    """What names a language before the source, and before the target."""
+    """The text of the tags that name a language before the source, and before the target."""
     shape, pieces = model.architecture, Checkpoint(str(stored)).tokeniser.convert_ids_to_tokens
     source, target = (
         "".join(pieces(list(tags[language]))).replace("▁", " ").strip()
@@ -63,17 +63,17 @@ def tag_texts(model: Transformer, stored: Path, language: int) -> tuple[str, str
 
 
 def _add_separator(checkpoint: Checkpoint, folder: Path) -> int:
-    """Teach the tokeniser in `folder` the separator, and give its number. Later tokens move up."""
+    """Add [SEN] to the tokeniser in `folder`, and return its id. Later tokens move up by one."""
     transformers = import_extra("transformers", "pretrained")
     if not checkpoint.tokeniser.is_fast:
         # M2M-100 numbers its tags from this file's end, and CTranslate2 needs Marian's pad last.
         numbers = _read_json(folder / "vocab.json")
-        place = len(numbers) - (numbers["<pad>"] == len(numbers) - 1)
-        moved = {token: number + (number >= place) for token, number in numbers.items()}
-        _write_json(folder / "vocab.json", moved | {SEPARATOR: place})
+        index = len(numbers) - (numbers["<pad>"] == len(numbers) - 1)
+        moved = {token: number + (number >= index) for token, number in numbers.items()}
+        _write_json(folder / "vocab.json", moved | {SEPARATOR: index})
         settings = _read_json(folder / _SETTINGS)
         settings[_ADDED] = {
-            int(number) + (int(number) >= place): token
+            int(number) + (int(number) >= index): token
             for number, token in settings[_ADDED].items()
         }
         _write_json(folder / _SETTINGS, settings)
@@ -84,7 +84,7 @@ def _add_separator(checkpoint: Checkpoint, folder: Path) -> int:
 
 
 def _write_tokeniser(checkpoint: Checkpoint, folder: Path) -> None:
-    """M2M-100 keeps its tags in a table of their own, where CTranslate2 does not look."""
+    """Save the tokeniser, and list M2M-100's tags as added tokens, where CTranslate2 looks."""
     checkpoint.tokeniser.save_pretrained(folder)
     settings = _read_json(folder / _SETTINGS)
     for tag, number in getattr(checkpoint.tokeniser, "lang_token_to_id", {}).items():
@@ -93,7 +93,7 @@ def _write_tokeniser(checkpoint: Checkpoint, folder: Path) -> None:
 
 
 def _weights(model: Transformer, tokens: list[int]) -> dict[str, Tensor]:
-    """`model` is shaped like a sentence model."""
+    """A sentence model's weights under transformers' names, with the embeddings of `tokens`."""
     weights: dict[str, Tensor] = {}
     for name, parameter in model.named_parameters():
         weight = parameter.detach()[tokens] if name in BY_TOKEN else parameter.detach()
@@ -102,7 +102,7 @@ def _weights(model: Transformer, tokens: list[int]) -> dict[str, Tensor]:
     if "final_logits_bias" in weights:
         weights["final_logits_bias"] = weights["final_logits_bias"][None]
     if "model.shared.weight" in weights and not model.architecture.tied:
-        for side in ("encoder", "decoder"):  # which transformers then ties to nothing
+        for side in ("encoder", "decoder"):  # transformers does not tie these by itself.
             weights[f"model.{side}.embed_tokens.weight"] = weights["model.shared.weight"]
     return {name: torch.clone(weight) for name, weight in weights.items()}
 

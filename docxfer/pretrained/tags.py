@@ -11,7 +11,7 @@ from docxfer.pretrained.checkpoint import Checkpoint
 
 # A Marian, an M2M-100, an NLLB and a MADLAD tag. The one group that matches is the language.
 TAG = re.compile(r">>(.+)<<|__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|<2([a-z][\w-]+)>")
-# What models write for a macrolanguage, where CLDR does not already take the two for one.
+# Models name these languages by their macrolanguage, which CLDR does not treat as the same.
 _MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu", "fuv": "ff", "taq": "tmh"}
 
 
@@ -36,7 +36,7 @@ def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tag
 
 
 def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
-    """The prompt that its configuration gives for the pair, or else MADLAD's `<2xx>`."""
+    """T5 takes the prompt that its configuration gives for the pair, and MADLAD takes `<2xx>`."""
     prompts = {
         match.groups(): task["prefix"]
         for name, task in (getattr(checkpoint.config, "task_specific_params", None) or {}).items()
@@ -50,8 +50,8 @@ def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
         return Tags(tuple(checkpoint.tokeniser.encode(prompt, add_special_tokens=False)))
     if not prompts:
         raise ParameterError(
-            f"model: {checkpoint.name} has no prompts for translating, as mT5 has none until it is "
-            "taught. Copy it to a folder, and give its config.json one for each pair: "
+            f"model: {checkpoint.name} has no prompts for translating. mT5, for example, comes "
+            "without any. Copy it to a folder, and add a prompt for each pair to its config.json: "
             f'"task_specific_params": {{"translation_{source}_to_{target}": {{"prefix": "..."}}}}.'
         )
     offered = ", ".join("-".join(pair) for pair in prompts)
@@ -62,7 +62,7 @@ def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
 
 
 def _marian(checkpoint: Checkpoint, source: str, target: str) -> Tags:
-    """`>>xx<<` before the source, if it writes several languages."""
+    """A Marian model that writes several languages takes `>>xx<<` before the source."""
     tokeniser, tags = checkpoint.tokeniser, _tags(checkpoint.tokeniser)
     if reads := _single_languages(tokeniser.source_lang):
         _choose(checkpoint, "from", source, reads)
@@ -74,7 +74,7 @@ def _marian(checkpoint: Checkpoint, source: str, target: str) -> Tags:
 
 
 def _m2m(checkpoint: Checkpoint, source: str, target: str) -> Tags:
-    """Each side begins with its own language."""
+    """M2M-100 and NLLB begin each side with the tag of its own language."""
     tags = _tags(checkpoint.tokeniser)
     return Tags(
         (tags[_choose(checkpoint, "from", source, tags)],),
@@ -117,14 +117,14 @@ def _closest(code: str, offered: Collection[str]) -> str | None:
 
 
 def _single_languages(names: str | None) -> list[str]:
-    """What a Marian model says of one side, unless that is a group, whose members it omits."""
+    """The languages that a Marian model lists for a side. A group such as `mul` gives none."""
     codes = (names or "").split("+")
     return codes if all(code.split("_")[0] in _registered() for code in codes) else []
 
 
 @cache
 def _registered() -> set[str]:
-    """Every code of one language, as opposed to those of a family such as `roa`, or `mul`."""
+    """The codes of single languages, as opposed to those of groups such as `roa` or `mul`."""
     entries = import_extra("langcodes.registry_parser", "pretrained").parse_registry()
     codes = {
         entry["Subtag"]

@@ -18,7 +18,8 @@ class PretrainedVocabulary:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._tokeniser = checkpoint, checkpoint.tokeniser
         added = self._tokeniser.added_tokens_decoder
-        special = {*self._tokeniser.all_special_ids, *(one for one in added if added[one].special)}
+        special = {token for token in added if added[token].special}
+        special.update(self._tokeniser.all_special_ids)
         self._text = {
             token: piece
             for piece, token in self._tokeniser.get_vocab().items()
@@ -37,9 +38,7 @@ class PretrainedVocabulary:
             end=config.eos_token_id,
             separator=separator,
             unused=tuple(sorted({*range(separator)} - {*self._text, config.eos_token_id})),
-            blank=tuple(
-                sorted(one for one, piece in self._text.items() if not _spaced(piece).strip())
-            ),
+            blank=tuple(token for token in sorted(self._text) if not self.decode([token])),
         )
 
     def encode(self, texts: Sequence[str], *, target: bool = False) -> Ragged:

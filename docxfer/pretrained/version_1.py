@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-# Applied in order to an old name. Weights that arrive at the same name are fused, in this order.
+# The substitutions in `_NAMES` are applied in order. Weights that end up with the same name are
+# concatenated, in the order of `_FUSED`.
 _FUSED = ("query", "key_value", "inner", "gate")
 _NAMES = {
     r"^(words|output)$": r"\1.weight",

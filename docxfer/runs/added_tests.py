@@ -55,7 +55,8 @@ def add_test(
         languages = added.get(test.name, {}) | {test.language: about | {"overlap": overlap}}
         stages = sorted({*run.info.get("stages", ()), *cache.used})
         info = run.info | {"added_tests": added | {test.name: languages}, "stages": stages}
-        run.write(info, {})  # The set is named first, so its rows never pass for the run's own.
+        # The set is recorded before its rows, so that they never pass for the run's own.
+        run.write(info, {})
         run.extend(info, tables)
     return test
 
@@ -63,8 +64,8 @@ def add_test(
 def _for_testing(run: Run, metrics: list[str], device: str) -> Resolved:
     """The run's parameters on this machine, without the diagnostics that cost decoding."""
     stored = run.settings
-    place = str(choose_device(str(device).lower()))
-    values: dict[str, Any] = {"device": place, "threads": None, "micro_batch_tokens": None}
+    device = str(choose_device(device))
+    values: dict[str, Any] = {"device": device, "threads": None, "micro_batch_tokens": None}
     values |= {"metrics": (*stored.metrics, *metrics), "sliding": False, "diagnostics": False}
     return stored.model_copy(update=values)
 
@@ -115,7 +116,7 @@ def _overlap(run: Run, test: EvaluationSet, cache: Cache) -> int | None:
 
 
 def _read_again(run: Run, fingerprint: str) -> list[pl.DataFrame] | None:
-    """The training text from the corpus's own files, if they are as they were."""
+    """The training text from the corpus's own files, or None if they have changed."""
     parameters = run.settings
     if parameters.corpus.lower() in catalog.names():  # Reading it could start a download.
         return None

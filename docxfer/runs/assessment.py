@@ -20,7 +20,7 @@ from docxfer.runs.store import DOCUMENTS
 _ALWAYS = ("bleu", "doc_bleu", "length_ratio")
 _WITHOUT_ALIGNMENT = {name: name for name in ("doc_bleu", "length_ratio")}
 _COLLAPSE_SIZES = (1, 2, 5)  # Zhang et al.'s Table 1
-_CONCATENATED = ("document", "concat")  # the one way of decoding that `constrained` sets free
+_CONCATENATED = ("document", "concat")  # Only this way of decoding has the count constraint.
 _BY_ITEM = ("translations", "set_translations", "outcomes", "context")
 
 
@@ -111,7 +111,7 @@ class Assessment:
         return self.alone if inference == "sentence" else self.predictor
 
     def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
-        parameters, bleu, places = self._parameters, {}, None
+        parameters, bleu, positions = self._parameters, {}, None
         english = base_language(parameters.pair(self.language)[1]) == "en"
         built_in = [*_ALWAYS, *(["pronoun_f1"] if english else []), *parameters.metrics]
         metrics = by_name([*built_in, *self.own_metrics])
@@ -136,12 +136,12 @@ class Assessment:
                 )
                 self._add(rate, inference)
             if inference == "document":
-                places = found["chunk_position"]
-        if places is not None and (self._diagnoses or self.breakdowns):
-            for place in places.unique().sort():
+                positions = found["chunk_position"]
+        if positions is not None and (self._diagnoses or self.breakdowns):
+            for position in positions.unique().sort():
                 for inference in inferences[:2]:
-                    part = bleu[inference].select(places == place)
-                    self._add(part, inference, f"position={place}")
+                    part = bleu[inference].select(positions == position)
+                    self._add(part, inference, f"position={position}")
 
     def _measure(
         self,
@@ -169,13 +169,14 @@ class Assessment:
         return {name: known[name, output] for name in metrics}
 
     def _collapse(self, table: pl.DataFrame) -> None:
-        """What a sentence model makes of chunks when nothing keeps it to the right count."""
+        """Measure how a sentence model collapses on chunks without the count constraint."""
         free = self.predictor.changed(constrained=False, min_length_ratio=0.0)
         for size in _COLLAPSE_SIZES:
             found = free.changed(doc_sentences=size).translate(table, "document")
             self._measure(table, found, _WITHOUT_ALIGNMENT, "document", f"unconstrained D={size}")
 
     def _context_gains(self, table: pl.DataFrame) -> None:
+        """Measure CXMI, under a sentence's own context and under another document's."""
         alone = self.alone.score_tokens(table, "none")
         if alone.is_empty():
             return
@@ -212,12 +213,12 @@ class Assessment:
         self._add_accuracy(right, items, inference, condition, by_group=shown != "other")
 
     def _generate(self, items: pl.DataFrame, inference: Inference, *, whole: bool = False) -> None:
-        """`whole` keeps the translations and outcomes too, and breaks the result down."""
+        """Translate the items. With `whole`, keep the translations, outcomes and breakdowns."""
         predictor = self._under(inference).changed(constrained=True)
         hypotheses = predictor.translate_items(items, inference)
         accuracies = measure_hypotheses(items, hypotheses)
-        for one in accuracies.values():
-            self._add_accuracy(one, items, inference, "standard", by_group=whole)
+        for measurement in accuracies.values():
+            self._add_accuracy(measurement, items, inference, "standard", by_group=whole)
         if whole:
             rows = items.select("source", document="item", reference="target").hstack([hypotheses])
             self._keep("set_translations", rows, inference=inference)
@@ -226,25 +227,33 @@ class Assessment:
             self._keep("outcomes", rows, inference=inference, condition="standard")
 
     def _add_accuracy(
-        self, one: Measurement, items: pl.DataFrame, inference: str, condition: str, by_group: bool
+        self,
+        measurement: Measurement,
+        items: pl.DataFrame,
+        inference: str,
+        condition: str,
+        by_group: bool,
     ) -> None:
         offered = int(items["source_context"].list.len().to_numpy().max())
         reach = 0 if inference == "sentence" else self._parameters.document_context().preceding
-        one = replace(one, signature=f"context:{min(offered, reach)}|{one.signature}")
-        self._add(one, inference, condition)
+        measurement = replace(
+            measurement, signature=f"context:{min(offered, reach)}|{measurement.signature}"
+        )
+        self._add(measurement, inference, condition)
         if by_group and (self._diagnoses or self.breakdowns):
             for by, group, mask in groups(items):
-                self._add(one.select(mask), inference, f"{by}={group}")
+                self._add(measurement.select(mask), inference, f"{by}={group}")
 
-    def _add(self, one: Measurement, inference: str, condition: str = "standard") -> None:
-        place = self.language, self.split, self.test_set
-        self.measured.measurements[Key(self.system, inference, *place, condition, one.metric)] = one
+    def _add(self, measurement: Measurement, inference: str, condition: str = "standard") -> None:
+        test = self.language, self.split, self.test_set
+        key = Key(self.system, inference, *test, condition, measurement.metric)
+        self.measured.measurements[key] = measurement
 
     def _keep(self, table: str, rows: pl.DataFrame, **labels: str) -> None:
         labels |= {"system": self.system, "language": self.language, "split": self.split}
-        labels |= {"test_set": self.test_set}
+        columns = {name: pl.lit(value) for name, value in labels.items()}
         self.measured.rows[table].append(
-            rows.with_columns(**{x: pl.lit(labels[x]) for x in labels})
+            rows.with_columns(**columns, test_set=pl.lit(self.test_set))
         )
 
 

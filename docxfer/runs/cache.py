@@ -94,7 +94,7 @@ class Stage:
         return self.folder.with_name(f".{self.key}.partial")
 
     def make(self, build: Callable[[Path], Any]) -> Any:
-        """Have `build` fill a folder, unless that was done before, and give what it returned."""
+        """Have `build` fill the stage's folder, unless it is cached. Return `build`'s result."""
         if self.name not in self.cache.used:
             self.cache.claim(self.name)
             if (record := self.read_record()) is None:
@@ -142,8 +142,9 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Cache:
     folder: Path
-    run: str | None = None  # the unfinished run that it serves, whose stages are not to be pruned
-    maker: str = field(default_factory=lambda: uuid4().hex)  # tells this run's stages from others'
+    run: str | None = None  # the unfinished run whose stages must not be pruned
+    # It marks the stages that this run has made.
+    maker: str = field(default_factory=lambda: uuid4().hex)
     used: dict[str, dict[str, Any]] = field(default_factory=dict)  # records, by the stage's name
 
     def stage(self, kind: str, *inputs: Any, label: str | None = None) -> Stage:
@@ -183,7 +184,7 @@ class Cache:
         """The finished stages that are not `needed`, and that no unfinished run has used."""
         kept = needed | self.claimed()
         folders = (file.parent for file in sorted(self.folder.glob(f"[!.]*/[!.]*/{RECORD}")))
-        return [one for one in folders if f"{one.parent.name}/{one.name}" not in kept]
+        return [folder for folder in folders if f"{folder.parent.name}/{folder.name}" not in kept]
 
     def delete(self, folder: Path) -> bool:
         """Remove an unneeded stage, unless a run has taken it up meanwhile."""

@@ -1,30 +1,90 @@
 """The stages of `docxfer.method.stages`, each with its key in the cache.
 
-Every class here has a `stage`, which is cheap to work out, and a verb that does the slow work
+Each `Cached` class has a `stage`, which is cheap to work out, and a verb that does the slow work
 unless the cache already holds its result.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import torch
 
 from docxfer.errors import ParameterError
 from docxfer.method import stages
 from docxfer.method.batches.vocabulary import Vocabulary
+from docxfer.method.devices import from_first, processes, rank
 from docxfer.method.model.transformer import Transformer
+from docxfer.method.settings import Hardware
+from docxfer.method.training.checkpoints import History
 from docxfer.runs import starts
-from docxfer.runs.cache import Cache, Stage
+from docxfer.runs.cache import CHECKPOINT, Cache, Stage, digest
 from docxfer.runs.config import Affects, Resolved
 from docxfer.runs.encoding import Encoder, learn_vocabulary, vocabulary_stage
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.recipes import Recipe
-from docxfer.runs.stored_models import StoredModel, open_system
+from docxfer.runs.stored_models import StoredModel, open_system, save_system
 from docxfer.runs.texts import StoredLanguage, StoredText, open_text, write_text
-from docxfer.runs.trainer import Trainer
+
+# At each checkpoint, a watcher gets the training's name and its losses as (step, measure, loss).
+Watcher = Callable[[str, Sequence[tuple[int, str, float]]], None]
+# Preparing a stage encodes its text, so that is put off until the cache is known to lack it.
+Prepare = Callable[[], stages.StageOne | stages.StageTwo]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Trains a stage into the cache, in one process or under torchrun."""
+
+    hardware: Hardware
+    watcher: Watcher | None = None
+    _models: dict[str, StoredModel] = field(default_factory=dict)
+
+    def train(self, stage: Stage, prepare: Prepare) -> StoredModel:
+        """Train a model, unless the cache holds it. Under torchrun every process must call this."""
+        if stage.name not in self._models:
+            if processes() > 1:
+                self._train_together(stage, prepare)
+            record = stage.make(lambda folder: self._train(stage.label, prepare, folder))
+            files = stage.cache.used[stage.name]["files"]
+            self._models[stage.name] = StoredModel(stage.folder, digest(files), record)
+        return self._models[stage.name]
+
+    def _train_together(self, stage: Stage, prepare: Prepare) -> None:
+        """The first process holds the stage's lock, and tells the others whether to help."""
+        device, called = torch.device(self.hardware.device), False
+
+        def lead(folder: Path) -> dict[str, Any]:
+            nonlocal called
+            called = from_first(True, device)
+            return self._train(stage.label, prepare, folder)
+
+        if rank() == 0:
+            stage.make(lead)
+            if not called:
+                from_first(False, device)
+        elif from_first(False, device):
+            self._train(stage.label, prepare, stage.partial_folder)
+
+    def _train(self, name: str, prepare: Prepare, folder: Path) -> dict[str, Any]:
+        def watch(history: History) -> None:
+            if self.watcher:
+                self.watcher(name, history.losses)
+
+        system, schedule, history = stages.train(
+            prepare(), self.hardware, name, folder / CHECKPOINT, watch
+        )
+        if rank() == 0:
+            save_system(system, folder)
+        pools = [
+            {"language": pool.pairs.language, "kind": pool.kind, "too_long": pool.too_long}
+            | {"samples": samples, "target_tokens": tokens}
+            for (pool, _), (samples, tokens) in zip(schedule.mix, history.tally, strict=True)
+        ]
+        return {"losses": history.losses, "pools": pools}
 
 
 @dataclass(frozen=True)
@@ -149,38 +209,38 @@ class CachedBacktranslation:
 @dataclass(frozen=True)
 class CachedStageTwo:
     system: str  # `transfer` or `control`
-    one: CachedStageOne
+    stage_one: CachedStageOne
     teachers: Mapping[int, StoredText | CachedBacktranslation]  # by the language's index
     recipe: Recipe | None
 
     @property
     def stage(self) -> Stage:
-        values = self.one.parameters.affecting(Affects.STAGE_TWO | Affects.CONTEXT)
+        values = self.stage_one.parameters.affecting(Affects.STAGE_TWO | Affects.CONTEXT)
         documents = [
             text.digest if isinstance(text, StoredText) else text.stage.key
             for text in self.teachers.values()
         ]
-        inputs = self.one.stage.key, self.system, values, documents
-        return self.one.cache.stage("stage-two", *inputs, label=self.system)
+        inputs = self.stage_one.stage.key, self.system, values, documents
+        return self.stage_one.cache.stage("stage-two", *inputs, label=self.system)
 
     def train(self) -> StoredModel:
         # The earlier stages are made first, so that their time does not count as this stage's.
-        self.one.train()
+        self.stage_one.train()
         self.read_teachers()
-        return self.one.trainer.train(self.stage, self.prepare)
+        return self.stage_one.trainer.train(self.stage, self.prepare)
 
     def prepare(self) -> stages.StageTwo:
-        one, parameters, recipe = self.one, self.one.parameters, self.recipe
+        stage_one, parameters, recipe = self.stage_one, self.stage_one.parameters, self.recipe
         if parameters.recipe and not recipe:
             raise ParameterError(
                 f"The recipe {parameters.recipe!r} is code, which no file holds. To train with it, "
                 "give docxfer.run the Recipe itself."
             )
-        encoder = one.open_encoder()
+        encoder = stage_one.open_encoder()
         stage_two = stages.Control if self.system == "control" else stages.StageTwo
         return stage_two(
-            one.prepare(),
-            lambda: open_system(one.train().folder, one.trainer.hardware.device),
+            stage_one.prepare(),
+            lambda: open_system(stage_one.train().folder, stage_one.trainer.hardware.device),
             {index: encoder.encode(text, index) for index, text in self.read_teachers().items()},
             parameters.document_context(),
             parameters.p,

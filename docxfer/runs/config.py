@@ -5,6 +5,7 @@ docs/parameters.md says what each one means.
 """
 
 from collections.abc import Mapping
+from dataclasses import fields
 from enum import Flag, auto
 from typing import Annotated, Any, Literal, Self
 
@@ -164,12 +165,13 @@ class Parameters(CorpusOptions):
             del defaults["batch_size"]
         values = defaults | values
         rate, steps = values["learning_rate"], values["pretrain_steps"]
-        if self.preset.decay == "inverse-sqrt":  # stage two starts where stage one ended
+        # Stage two starts at the rate where stage one ended.
+        if self.preset.decay == "inverse-sqrt":
             rate *= (max(min(values["warmup_steps"], steps // 2), 1) / steps) ** 0.5
         return Resolved.parse({"finetune_learning_rate": rate} | values)
 
     def also_measuring(self, other: Mapping[str, Any]) -> Self:
-        """The same run, measuring all that either it or `other` asks for."""
+        """These parameters, with all the metrics and diagnostics that `other` asks for too."""
         both = {name: other[name] or getattr(self, name) for name in ("sliding", "diagnostics")}
         both["metrics"] = tuple(dict.fromkeys([*other["metrics"], *self.metrics]))
         return self.model_copy(update=both)
@@ -180,14 +182,7 @@ class Parameters(CorpusOptions):
         return Context(sentences, self.max_chunk_tokens, self.context)
 
     def search(self) -> Search:
-        return Search(
-            beam=self.beam,
-            length_penalty=self.length_penalty,
-            min_length_ratio=self.min_length_ratio,
-            max_length_ratio=self.max_length_ratio,
-            constrained=self.constrained,
-            fast=self.fast,
-        )
+        return Search(**{setting.name: getattr(self, setting.name) for setting in fields(Search)})
 
     def hardware(self, device: str) -> Hardware:
         tokens = self.micro_batch_tokens or (131_072 if "cuda" in device else 4096)
@@ -210,7 +205,7 @@ class Resolved(Parameters):
     attention_dropout: Rate
 
     def chosen(self) -> dict[str, Any]:
-        """The parameters without the derived ones, which then follow when another is changed."""
+        """The parameters with None for each derived value, so that it follows a later change."""
         values = self.model_dump(mode="json")
         for name in (*self.preset.defaults, "p", "finetune_learning_rate"):
             if Parameters.parse(values | {name: None}).with_defaults() == self:
@@ -265,7 +260,7 @@ class Resolved(Parameters):
 
 # A parameter that does not say what it affects fails here, on import.
 _DECLARED = {
-    name: next(one for one in field.metadata if isinstance(one, Affects))
+    name: next(note for note in field.metadata if isinstance(note, Affects))
     for name, field in Parameters.model_fields.items()
     if name not in CorpusOptions.model_fields
 }

@@ -16,7 +16,7 @@ from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.config import Affects, Parameters
 from docxfer.runs.texts import StoredText, follows
 
-_VOCABULARY_PAIRS = 500_000  # about this many are sampled to learn a vocabulary from
+_VOCABULARY_PAIRS = 500_000  # A vocabulary is learned from a sample of about this many pairs.
 
 
 def vocabulary_stage(texts: Sequence[StoredText], parameters: Parameters, cache: Cache) -> Stage:
@@ -32,7 +32,7 @@ def learn_vocabulary(stage: Stage, texts: Sequence[StoredText], size: int) -> Vo
 @dataclass(frozen=True)
 class Encoder:
     vocabulary: Vocabulary
-    key: str  # of the vocabulary
+    key: str  # the vocabulary's key in the cache
     cache: Cache
 
     def encode(self, text: StoredText, language: int) -> Documents:
@@ -54,13 +54,10 @@ class Encoder:
 
             for side in ("source", "target"):
                 Ragged.write(folder / side, encoded(side))
-        places = text.places()
-        np.save(
-            folder / "digests.npy",
-            np.concatenate([np.empty(0, "<u8"), *map(_digests, text.parts())]),
-        )
-        np.save(folder / "member.npy", places["document"].is_not_null().to_numpy())
-        np.save(folder / "follows.npy", follows(places))
+        positions, digests = text.positions(), map(_digests, text.parts())
+        np.save(folder / "digests.npy", np.concatenate([np.empty(0, "<u8"), *digests]))
+        np.save(folder / "member.npy", positions["document"].is_not_null().to_numpy())
+        np.save(folder / "follows.npy", follows(positions))
 
 
 def _digests(table: pl.DataFrame) -> Array:
@@ -71,7 +68,7 @@ def _digests(table: pl.DataFrame) -> Array:
 
 
 def _sample(texts: Sequence[StoredText]) -> Iterator[str]:
-    """Pairs chosen by their text, so that the order of the corpus makes no difference."""
+    """Sample pairs by the hash of their text, so that the corpus's order makes no difference."""
     stride = -(-sum(text.rows for text in texts) // _VOCABULARY_PAIRS)
     for text in texts:
         for part in text.parts():

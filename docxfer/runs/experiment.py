@@ -98,7 +98,9 @@ class Experiment:
         if plan.stored():
             rows = [(system, "reused") for system in plan.parameters.systems]
         else:
-            rows = [(one.label, one.status()) for one in self._pipeline(claim=False).list_stages()]
+            rows = [
+                (stage.label, stage.status()) for stage in self._pipeline(claim=False).list_stages()
+            ]
         rows.append(("evaluation", "reused" if plan.is_complete() else "to do"))
         return pl.DataFrame(rows, ["stage", "status"], orient="row")
 

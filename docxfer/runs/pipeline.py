@@ -16,6 +16,8 @@ from docxfer.runs.cached_stages import (
     CachedStageOne,
     CachedStageTwo,
     StoredPair,
+    Trainer,
+    Watcher,
 )
 from docxfer.runs.plan import Plan
 from docxfer.runs.predictions import Predictor
@@ -24,13 +26,12 @@ from docxfer.runs.second_core import threads
 from docxfer.runs.store import DOCUMENTS
 from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import store_corpus
-from docxfer.runs.trainer import Trainer, Watcher
 
 _SPLITS = ("dev", "test")
 
 
 class Pipeline:
-    """Making one reads the corpus. Nothing is trained until a method asks for it."""
+    """The stages of one run. Creating it reads the corpus, and only its methods train."""
 
     def __init__(
         self, plan: Plan, cache: Cache, watcher: Watcher | None = None, *, announce: bool = False
@@ -52,10 +53,11 @@ class Pipeline:
             for code, data in self.corpus.languages.items()
         ]
         trainer = Trainer(self.hardware, watcher)
-        one = CachedStageOne("baseline", pairs, parameters, plan.checkpoint, cache, trainer)
-        self.stage_one = one
+        self.stage_one = CachedStageOne(
+            "baseline", pairs, parameters, plan.checkpoint, cache, trainer
+        )
         self.teachers = {
-            index: CachedBacktranslation(one, code, data)
+            index: CachedBacktranslation(self.stage_one, code, data)
             if parameters.backtranslated
             else data.splits["train"]
             for index, (code, data) in enumerate(self.corpus.languages.items())
@@ -71,10 +73,10 @@ class Pipeline:
 
     def list_stages(self) -> list[Stage]:
         """The stages that give the run its models, in order."""
-        one = self.stage_one
-        stages = [one.stage] if self.plan.checkpoint else [one.vocabulary_stage, one.stage]
-        for each in self._backtranslations:
-            stages += [each.reverse.stage, each.stage]
+        first = self.stage_one
+        stages = [first.stage] if self.plan.checkpoint else [first.vocabulary_stage, first.stage]
+        for backtranslation in self._backtranslations:
+            stages += [backtranslation.reverse.stage, backtranslation.stage]
         stages += [self.training_of(system).stage for system in self.parameters.systems]
         return list(dict.fromkeys(stages))
 
@@ -86,7 +88,11 @@ class Pipeline:
         samples, pools = draw.samples, zip(schedule.mix, draw.tally, strict=True)
 
         def texts(side: Ragged | None) -> list[str] | None:
-            return None if side is None else ["".join(map(spell, x)).strip() for x in side.tolist()]
+            return (
+                None
+                if side is None
+                else ["".join(map(spell, row)).strip() for row in side.tolist()]
+            )
 
         columns = {
             "language": [self.parameters.languages[index] for index in samples.languages],
@@ -124,23 +130,25 @@ class Pipeline:
         with threads(parameters):
             for index, (code, data) in reversed(languages) if backwards else languages:
                 predictor = Predictor(model, index, parameters, self.hardware, self.cache)
-                both = predictor, replace(predictor, model=alone)
+                predictors = predictor, replace(predictor, model=alone)
                 for split in _SPLITS:
-                    one = Assessment(system, *both, code, split, self.plan.own_metrics, measured)
+                    assessment = Assessment(
+                        system, *predictors, code, split, self.plan.own_metrics, measured
+                    )
                     if data.splits[split].rows:
-                        one.assess_documents(data.splits[split].read())
+                        assessment.assess_documents(data.splits[split].read())
                     for (items_split, name), items in data.items.items():
                         if items_split == split and items.rows:
-                            replace(one, test_set=name).assess_items(items.read())
+                            replace(assessment, test_set=name).assess_items(items.read())
         return measured
 
     def assess_reverse_models(self) -> Measured:
         """The BLEU of the models that back-translate."""
         measured = Measured()
-        for each in self._backtranslations:
-            predictor, code = each.train_reverse(), each.language
+        for backtranslation in self._backtranslations:
+            predictor, code = backtranslation.train_reverse(), backtranslation.language
             for split in _SPLITS:
-                table = each.data.splits[split].flip().read()
+                table = backtranslation.data.splits[split].flip().read()
                 with threads(self.parameters):
                     found = predictor.translate(table, "sentence")
                 key = Key("backtranslator", "sentence", code, split, DOCUMENTS, "reverse", "bleu")
@@ -155,7 +163,7 @@ class Pipeline:
 
     @property
     def _backtranslations(self) -> list[CachedBacktranslation]:
-        return [one for one in self.teachers.values() if isinstance(one, CachedBacktranslation)]
+        return [text for text in self.teachers.values() if isinstance(text, CachedBacktranslation)]
 
     def _check_teacher(self, code: str) -> None:
         splits, (source, target) = self.corpus.languages[code].splits, self.parameters.pair(code)

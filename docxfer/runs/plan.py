@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from docxfer.corpus.lookup import CorpusSource, open_corpus
-from docxfer.errors import ParameterError, StoreError, suggest
+from docxfer.errors import ParameterError, StoreError, one_of, suggest
 from docxfer.files import from_root
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.reference_based import by_name, check_language
@@ -155,10 +155,7 @@ def with_roles(parameters: Resolved, languages: Codes) -> Resolved:
     """The parameters with `languages`, `teachers` and `students` all spelt out."""
     for name in ("teachers", "students"):
         for code in getattr(parameters, name):
-            if code not in languages:
-                raise ParameterError(
-                    f"{name}: {code!r} is not among the run's languages. {suggest(code, languages)}"
-                )
+            one_of(name, code, languages)
     teachers, students = set(parameters.teachers), set(parameters.students)
     if both := teachers & students:
         raise ParameterError(

@@ -20,7 +20,7 @@ from docxfer.runs.store import read_table, write_table
 from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import follows, table_digest
 
-Shown = Literal["none", "own", "other"]  # whose context a sentence is given
+Shown = Literal["none", "own", "other"]  # A sentence gets no context, its own, or another's.
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,10 @@ class Predictor:
         return replace(self, parameters=self.parameters.model_copy(update=values))
 
     def decoding_stage(self, inference: Inference, *inputs: Any) -> Stage:
-        more = Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
-        return self._stage("decoding", Affects.SEARCH | more, inference, *inputs)
+        in_context = (
+            Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
+        )
+        return self._stage("decoding", Affects.SEARCH | in_context, inference, *inputs)
 
     def scoring_stage(self, in_context: bool, *inputs: Any) -> Stage:
         return self._stage("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)

@@ -33,7 +33,7 @@ class Recipe:
     weights: Callable[[list[str]], Iterable[float]] | None = None
 
     def __post_init__(self) -> None:
-        functions = [one for one in (self.share, self.weights) if one is not None]
+        functions = [part for part in (self.share, self.weights) if part is not None]
         if not isinstance(self.name, str) or self.name.strip().lower() in ("", "none", "null", "~"):
             raise ParameterError(f"A Recipe cannot be named {self.name!r}. Give it a word.")
         if not functions or not all(map(callable, functions)):
@@ -59,7 +59,7 @@ class Recipe:
         return float(share)
 
     def token_weights(self, vocabulary: Vocabulary) -> Callable[[Samples], Array] | None:
-        """`weights` as the schedule takes it: for all the target tokens of a batch."""
+        """Wrap `weights` for the schedule, which asks for all target tokens of a batch at once."""
         if (weights := self.weights) is None:
             return None
         spell = speller(vocabulary)
@@ -85,8 +85,8 @@ class Recipe:
 
 
 def speller(vocabulary: Vocabulary) -> Callable[[int], str]:
-    """A function from a token to how it reads."""
+    """Return a function that gives a token's text, with its leading space."""
     marks = {vocabulary.symbols.end: "</s>", vocabulary.symbols.separator: "[SEN]"}
-    # After another token, since the first of a text loses its space.
+    # A token is decoded after another, because the first token of a text loses its space.
     before = int(vocabulary.encode(["a"], target=True).values[-1])
     return cache(lambda token: marks.get(token) or vocabulary.pieces([before, token])[1])

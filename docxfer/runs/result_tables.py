@@ -21,7 +21,7 @@ Records = Mapping[str, Mapping[str, Any]]  # each system's training record
 def measured_tables(measured: Measured, parameters: Resolved) -> dict[str, pl.DataFrame]:
     rows: dict[str, Iterable[Row]] = {
         "scores": (
-            key._asdict() | asdict(one.score()) for key, one in measured.measurements.items()
+            key._asdict() | asdict(value.score()) for key, value in measured.measurements.items()
         ),
         "comparisons": _comparisons(measured.measurements, reference_system(parameters)),
     }
@@ -53,10 +53,10 @@ def training_tables(
 def _built(rows: Mapping[str, Iterable[Row]], parameters: Resolved) -> dict[str, pl.DataFrame]:
     teaches = pl.col("language").is_in(parameters.teachers)
     role = pl.when(teaches).then(pl.lit("teacher")).otherwise(pl.lit("student"))
-    built = {name: pl.DataFrame(list(one), TABLES[name]) for name, one in rows.items()}
+    tables = {name: pl.DataFrame(list(rows[name]), TABLES[name]) for name in rows}
     return {
-        name: one.with_columns(role=role) if "role" in one.columns else one
-        for name, one in built.items()
+        name: table.with_columns(role=role) if "role" in table.columns else table
+        for name, table in tables.items()
     }
 
 
@@ -64,9 +64,8 @@ def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> lis
     families: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for key, measurement in measurements.items():
         for name, system, inference in _opponents(key, reference):
-            if (
-                other := measurements.get(key._replace(system=system, inference=inference))
-            ) is None:
+            other = measurements.get(key._replace(system=system, inference=inference))
+            if other is None:
                 continue
             result = paired(other, measurement, "sign" if name == "sign_test" else "bootstrap")
             against = {"comparison": name, "against": system, "against_inference": inference}
@@ -108,8 +107,5 @@ def _dropped(corpus: StoredCorpus, records: Records) -> Iterator[Row]:
     ):
         for pool in records[system]["pools"]:
             if pool["kind"] == kind and pool["too_long"]:
-                yield {
-                    "language": codes[pool["language"]],
-                    "reason": f"longer than {limit}",
-                    "count": pool["too_long"],
-                }
+                code, reason = codes[pool["language"]], f"longer than {limit}"
+                yield {"language": code, "reason": reason, "count": pool["too_long"]}

@@ -11,7 +11,7 @@ from docxfer.files import replacing
 _TEXT, _REAL, _WHOLE = pl.String(), pl.Float64(), pl.Int64()
 _OUTPUT = dict.fromkeys(("system", "inference", "language", "split"), _TEXT)
 _RESULT = _OUTPUT | dict.fromkeys(("test_set", "condition"), _TEXT)
-_PLACE = {"document": _TEXT, "position": _WHOLE}
+_POSITION = {"document": _TEXT, "position": _WHOLE}
 _INTERVAL = {"low": _REAL, "high": _REAL, "n": _WHOLE}
 
 # Each is a Parquet file in the run's folder. docs/formats.md describes their values.
@@ -27,14 +27,14 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
     | _INTERVAL
     | {"p_value": _REAL, "p_holm": _REAL},
     "translations": _OUTPUT
-    | _PLACE
+    | _POSITION
     | dict.fromkeys(("source", "reference", "hypothesis"), _TEXT)
     | {"chunk_position": _WHOLE, "fallback": pl.Boolean()},
     "outcomes": _RESULT
     | {"item": _TEXT, "expected": _TEXT, "distance": _WHOLE}
     | {"candidates": _WHOLE, "margin": _REAL, "correct": pl.Boolean()},
     "context": dict.fromkeys(("system", "language", "split"), _TEXT)
-    | _PLACE
+    | _POSITION
     | {"tokens": pl.List(_TEXT), "gains": pl.List(pl.Float32())},
     "curves": {"system": _TEXT, "step": _WHOLE, "measure": _TEXT, "loss": _REAL},
     "mix": dict.fromkeys(("system", "language", "role", "kind"), _TEXT)
@@ -63,10 +63,10 @@ def read_table(
 
 
 def write_table(table: pl.DataFrame, file: Path, group_rows: int | None = None) -> None:
-    with replacing(file) as aside:
+    with replacing(file) as temporary:
         try:
-            table.write_parquet(aside, row_group_size=group_rows)
-        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+            table.write_parquet(temporary, row_group_size=group_rows)
+        except pl.exceptions.ComputeError as error:  # This is how polars reports a full disk.
             raise OSError(str(error)) from error
 
 

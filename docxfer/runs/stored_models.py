@@ -51,7 +51,9 @@ def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
             shape = Architecture(**description["transformer"])
         model = Transformer(shape)
         set_weights(model, {name: tensors[name] for name in weights_of(model)})
-        shortlists = [tensors[f"shortlist/{x}"].numpy() for x in range(description["languages"])]
+        shortlists = [
+            tensors[f"shortlist/{index}"].numpy() for index in range(description["languages"])
+        ]
     except (KeyError, TypeError, RuntimeError) as error:
         raise StoreError(f"The files in {folder} do not belong together: {error}") from error
     vocabulary: Vocabulary = (
@@ -61,7 +63,9 @@ def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
 
 
 def save_system(system: System, folder: Path) -> None:
-    shortlists = {f"shortlist/{x}": torch.tensor(one) for x, one in enumerate(system.shortlists)}
+    shortlists = {
+        f"shortlist/{index}": torch.tensor(tokens) for index, tokens in enumerate(system.shortlists)
+    }
     write_tensors(folder / "weights.safetensors", weights_of(system.model) | shortlists)
     system.vocabulary.save(folder)
     description = {"transformer": asdict(system.model.architecture), "languages": len(shortlists)}

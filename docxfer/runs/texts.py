@@ -42,21 +42,19 @@ class StoredText:
     def parts(self) -> Iterator[pl.DataFrame]:
         return (self.read(first, _ROWS_AT_ONCE) for first in range(0, self.rows, _ROWS_AT_ONCE))
 
-    def places(self) -> pl.DataFrame:
+    def positions(self) -> pl.DataFrame:
         return read_table(self.file, columns=["document", "position"])
 
     def has_neighbours(self) -> bool:
         """Whether any sentence has another before it, without which there is no context."""
-        return bool(follows(self.places()).any())
+        return bool(follows(self.positions()).any())
 
 
 def follows(table: pl.DataFrame) -> Array:
     """Whether each row is the very next sentence of the previous row's document."""
-    same, next_one = (
-        pl.col("document") == pl.col("document").shift(),
-        pl.col("position").diff() == 1,
-    )
-    return table.select((same & next_one).fill_null(False)).to_series().to_numpy()
+    same_document = pl.col("document") == pl.col("document").shift()
+    is_next = same_document & (pl.col("position").diff() == 1)
+    return table.select(is_next.fill_null(False)).to_series().to_numpy()
 
 
 def table_digest(table: pl.DataFrame) -> str:
@@ -70,18 +68,12 @@ def write_text(table: pl.DataFrame, file: Path) -> dict[str, Any]:
     """Store a table, and give the record from which `open_text` finds it again."""
     write_table(table, file, _ROWS_AT_ONCE)
     documents = table["document"].drop_nulls().n_unique() if "document" in table.columns else 0
-    return {
-        "file": file.name,
-        "digest": table_digest(table),
-        "rows": len(table),
-        "documents": documents,
-    }
+    sizes = {"rows": len(table), "documents": documents}
+    return {"file": file.name, "digest": table_digest(table), **sizes}
 
 
 def open_text(folder: Path, record: dict[str, Any]) -> StoredText:
-    return StoredText(
-        folder / record["file"], record["digest"], record["rows"], record["documents"]
-    )
+    return StoredText(**record | {"file": folder / record["file"]})
 
 
 @dataclass(frozen=True)
@@ -126,8 +118,8 @@ def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] |
     try:
         languages = read_versioned(folder / RECORD, FORMAT_VERSION)["result"]["languages"]
         return [
-            read_table(folder / one[split]["file"], columns=["^(source|target|text)$"])
-            for one in languages.values()
+            read_table(folder / texts[split]["file"], columns=["^(source|target|text)$"])
+            for texts in languages.values()
             for split in ("train", "monolingual")
         ]
     except (StoreError, KeyError):
@@ -137,17 +129,12 @@ def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] |
 def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
     stage = corpus_stage(fingerprint, cache)
     record = stage.make(lambda folder: _write(source.load(), folder))
-    languages = {
-        code: StoredLanguage(
-            {split: open_text(stage.folder, one[split]) for split in _SPLITS},
-            {
-                (split, name): open_text(stage.folder, text)
-                for split, name, text in one["contrastive"]
-            },
-            one["dropped"],
-        )
-        for code, one in record["languages"].items()
-    }
+    languages = {}
+    for code, stored in record["languages"].items():
+        splits = {split: open_text(stage.folder, stored[split]) for split in _SPLITS}
+        sets = stored["contrastive"]
+        items = {(split, name): open_text(stage.folder, text) for split, name, text in sets}
+        languages[code] = StoredLanguage(splits, items, stored["dropped"])
     about = {"name": source.name, "fingerprint": fingerprint} | record["about"]
     return StoredCorpus(about, languages, record["readings"])
 
@@ -159,14 +146,10 @@ def _write(corpus: Corpus, folder: Path) -> dict[str, Any]:
             split: write_text(getattr(data, split), folder / f"{index}.{split}.parquet")
             for split in _SPLITS
         }
-        contrastive = [
-            (
-                one.split,
-                one.name,
-                write_text(one.items, folder / f"{index}.contrastive{number}.parquet"),
-            )
-            for number, one in enumerate(data.contrastive)
-        ]
+        contrastive = []
+        for number, test_set in enumerate(data.contrastive):
+            file = folder / f"{index}.contrastive{number}.parquet"
+            contrastive.append((test_set.split, test_set.name, write_text(test_set.items, file)))
         languages[code] = splits | {"contrastive": contrastive, "dropped": dict(data.dropped)}
     return {
         "about": {"synthetic": corpus.synthetic, "warnings": corpus.warnings},

@@ -4,7 +4,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,14 +24,8 @@ from docxfer.translation.inputs import (
 )
 from docxfer.translation.layout import moved_lines
 
-if TYPE_CHECKING:  # so that a file is refused before torch is imported
+if TYPE_CHECKING:  # It imports torch, and a bad file should be refused before that.
     from docxfer.translation.translator import Translator
-
-
-@dataclass(frozen=True)
-class _Job:
-    file: File
-    options: FileOptions  # with the file's own format
 
 
 def translate_file(
@@ -44,21 +38,21 @@ def translate_file(
     """`path` and `output` are None for the standard streams. `ids` names each line's document."""
     if output is not None and output.exists():
         raise StoreError(f"{output} is already there, and nothing is overwritten. Name a new one.")
-    job = _job(path, FileOptions.parse(options))
+    file, chosen = _opened(path, FileOptions.parse(options))
     document_ids = None if ids is None else list(read_ids(_readable(ids)))
     translator = load()
     if output is None:
-        sys.stdout.buffer.write(_translated(translator, job, document_ids))
+        sys.stdout.buffer.write(_translated(translator, file, chosen, document_ids))
     else:
-        with replacing(output) as aside:
-            aside.touch()  # a place that cannot be written should fail before the work
-            aside.write_bytes(_translated(translator, job, document_ids))
+        with replacing(output) as temporary:
+            temporary.touch()  # A path that cannot be written should fail before the work.
+            temporary.write_bytes(_translated(translator, file, chosen, document_ids))
 
 
 def translate_folder(
     load: Callable[[], "Translator"], folder: Path, output: Path, options: Mapping[str, Any]
 ) -> None:
-    """Every file that is not hidden, under its own name. One bad file does not stop the others."""
+    """Translate every file that is not hidden. One bad file does not stop the others."""
     chosen = FileOptions.parse(options)
     with writing(output):
         if output.exists() and any(output.iterdir()):
@@ -70,18 +64,18 @@ def translate_folder(
     translator, failed = load(), []
     for name in names:
         try:
-            job = _job(folder / name, chosen)
-            ending = ".txt" if job.options.format in TABLES else ""
-            place = output / (re.sub(r"(?i)\.(gz|xz|bz2|zip)$", "", str(name)) + ending)
-            if place.exists():
-                raise InputError(f"{folder / name} would overwrite {place}. Rename it.")
-            content = _translated(translator, job, None)
+            file, file_options = _opened(folder / name, chosen)
+            ending = ".txt" if file_options.format in TABLES else ""
+            destination = output / (re.sub(r"(?i)\.(gz|xz|bz2|zip)$", "", str(name)) + ending)
+            if destination.exists():
+                raise InputError(f"{folder / name} would overwrite {destination}. Rename it.")
+            content = _translated(translator, file, file_options, None)
         except InputError as error:
             warnings.warn(str(error), DocxferWarning, stacklevel=2)
             failed.append(str(name))
         else:
-            with replacing(place) as aside:
-                aside.write_bytes(content)
+            with replacing(destination) as temporary:
+                temporary.write_bytes(content)
     if failed:
         raise InputError(
             f"{len(names) - len(failed)} of {len(names)} files were translated into {output}. "
@@ -89,12 +83,13 @@ def translate_folder(
         )
 
 
-def _job(path: Path | None, options: FileOptions) -> _Job:
+def _opened(path: Path | None, options: FileOptions) -> tuple[File, FileOptions]:
+    """The file, and `options` with the file's own format in place of `auto`."""
     if options.format == "auto" and path is not None and path.is_file():
-        refuse_documents(str(path), b"")  # some are archives, which would be looked into
+        refuse_documents(str(path), b"")  # DOCX and its kin would otherwise be opened as archives.
     file = replace(_readable(path), encoding=options.encoding, encoding_option="--encoding")
     format = format_of(file) if options.format == "auto" else options.format
-    return _Job(file, options.model_copy(update={"format": format}))
+    return file, options.model_copy(update={"format": format})
 
 
 def _readable(path: Path | None) -> File:
@@ -106,14 +101,16 @@ def _readable(path: Path | None) -> File:
     return File(name, lambda: BufferedReader(BytesIO(content)), len(content))
 
 
-def _translated(translator: "Translator", job: _Job, document_ids: list[str] | None) -> bytes:
+def _translated(
+    translator: "Translator", file: File, options: FileOptions, document_ids: list[str] | None
+) -> bytes:
     """The file's translation in UTF-8, whatever the locale."""
-    options, language = job.options, translator.language(job.options.language)
+    language = translator.language(options.language)
     source, target = translator.parameters.pair(language)
-    original = read_original(job.file, options, source, target, document_ids)
+    original = read_original(file, options, source, target, document_ids)
     text = original.text
     say(
-        f"Translating {job.file.basename}, {source} to {target}. Format: {options.format}. "
+        f"Translating {file.basename}, {source} to {target}. Format: {options.format}. "
         f"Layout: {text.layout}; documents: {len(set(text.document_ids)):,}; "
         f"sentences: {len(text.sentences):,}."
     )
@@ -129,7 +126,7 @@ def _translated(translator: "Translator", job: _Job, document_ids: list[str] | N
     if checked and (moved := moved_lines(text, translations, translate("sentence"))):
         names = [original.names[index] if original.names else str(index + 1) for index in moved]
         warnings.warn(
-            f"In the translation of {job.file.basename}, text may have moved between these "
+            f"In the translation of {file.basename}, text may have moved between these "
             f"{original.unit}s: {', '.join(names)}. With --inference sentence it cannot.",
             DocxferWarning,
             stacklevel=2,

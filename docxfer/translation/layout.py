@@ -15,24 +15,26 @@ from docxfer.errors import InputError, ParameterError
 Layout = Literal["auto", "sentences", "paragraphs", "wrapped"]
 
 _SENTENCE_END = re.compile(r"[.!?…:。！？؟।][\s\"'”’“»«)\]」』]*$")
-_FULL_LINE = 0.9  # of the longest: a line that long, with the next word, was broken to fit
-_RUNNING_SHARE = 0.25  # of the characters, in lines of several sentences
-_GRAM = 4  # characters
-_MOVED_MARGIN = 0.1  # of the likeness of two translations, which runs from 0 to 1
-_UNSEEN = {"Cc", "Cf", "Me", "Mn", "Zl", "Zp", "Zs"}  # categories that show nothing by themselves
+_FULL_LINE = 0.9  # A line is full if the next word takes it to this share of the longest.
+_RUNNING_SHARE = 0.25  # Text is running if lines of several sentences hold this share of it.
+_GRAM = 4  # the length of the character n-grams by which translations are compared
+_MOVED_MARGIN = 0.1  # A neighbour's similarity, from 0 to 1, must lead by this much.
+_INVISIBLE = {"Cc", "Cf", "Me", "Mn", "Zl", "Zp", "Zs"}  # Unicode's categories of blanks
 _FILLERS = "\u115f\u1160\u2800\u3164\uffa0"  # blanks that Unicode counts as letters or symbols
 
 
 def is_blank(text: str) -> bool:
     """Whether `text` shows nothing: white space, zero-width characters and their kind."""
-    return all(unicodedata.category(one) in _UNSEEN or one in _FILLERS for one in text)
+    return all(unicodedata.category(char) in _INVISIBLE or char in _FILLERS for char in text)
 
 
 @dataclass(frozen=True)
 class LaidOut:
+    """A text's sentences, with the line and the document that each of them belongs to."""
+
     layout: Layout  # never "auto"
     lines: list[list[str]]  # the sentences of each line of the output; a blank line has none
-    documents: list[str]  # each line's
+    documents: list[str]  # the document of each line
 
     @classmethod
     def of(
@@ -42,8 +44,12 @@ class LaidOut:
         layout: Layout = "auto",
         document_ids: Sequence[str] | None = None,
     ) -> Self:
-        """`sentences` has one a line, and a blank line ends a document. `paragraphs` has one a
-        line, `wrapped` breaks each over several, and in both two blank lines end a document."""
+        """Divide `lines` into sentences and documents.
+
+        Under `sentences`, each line is a sentence, and a blank line ends a document. Under
+        `paragraphs` each line is a paragraph, and under `wrapped` a paragraph runs over several
+        lines. In those two, two blank lines end a document.
+        """
         lines = ["" if is_blank(line) else line.strip() for line in lines]
         if layout == "auto":
             if document_ids is None and _is_wrapped(lines, language):
@@ -72,11 +78,15 @@ class LaidOut:
 
     @property
     def document_ids(self) -> list[str]:
-        """Each sentence's."""
-        return [one for one, line in zip(self.documents, self.lines, strict=True) for _ in line]
+        """The document of each sentence."""
+        return [
+            document
+            for document, line in zip(self.documents, self.lines, strict=True)
+            for _ in line
+        ]
 
     def by_line(self, translations: Iterable[str]) -> list[list[str]]:
-        """`translations` in the places of the sentences."""
+        """Group the sentences' `translations` by line."""
         remaining = iter(translations)
         return [list(islice(remaining, len(line))) for line in self.lines]
 
@@ -86,16 +96,16 @@ class Original:
     """A file of any format: what there is to translate, and how to write it back."""
 
     text: LaidOut  # a line stands for a cue, a segment or a row
-    write: Callable[[list[list[str]]], str]  # from what `text.by_line` gives
+    write: Callable[[list[list[str]]], str]  # It makes the file from the result of `text.by_line`.
     unit: str = "line"
-    names: Sequence[str] = ()  # each line's, where its number would not find it
+    names: Sequence[str] = ()  # what messages call each line, if not by its number
 
 
 def moved_lines(text: LaidOut, in_context: Sequence[str], alone: Sequence[str]) -> list[int]:
-    """The lines where a `concat` model may have lost its place, and moved text to a neighbour.
+    """The lines between which a `concat` model may have moved text.
 
-    Each sentence's translation `alone` is in its place. One `in_context` is suspect if it is more
-    like that of a sentence on the next or the last line, or like both together, than like its own.
+    A sentence that was translated `alone` cannot have moved. Its translation `in_context` is
+    suspect if it resembles a neighbouring line's, or the two together, more than its own.
     """
     lines = [index for index, line in enumerate(text.lines) for _ in line]
     documents, suspects = text.document_ids, set()
@@ -105,32 +115,32 @@ def moved_lines(text: LaidOut, in_context: Sequence[str], alone: Sequence[str]) 
             continue
         for own, other in ((first, second), (second, first)):
             found, ours, theirs = map(_grams, (in_context[own], alone[own], alone[other]))
-            best = max(_likeness(found, theirs), _likeness(found, ours + theirs))
-            if best > _likeness(found, ours) + _MOVED_MARGIN:
+            best = max(_similarity(found, theirs), _similarity(found, ours + theirs))
+            if best > _similarity(found, ours) + _MOVED_MARGIN:
                 suspects |= {lines[first], lines[second]}
     return sorted(suspects)
 
 
 def _is_wrapped(lines: Sequence[str], language: str) -> bool:
-    """Joining lines cannot be undone, so it takes every sign of prose broken at a margin.
+    """Whether the lines are prose that was broken at a margin.
 
-    One sign is a line that goes on in lower case, which a script without case never gives.
+    Joining lines cannot be undone, so every sign must be present. One sign is a line that continues
+    in lower case, so text in a script without case is never taken as wrapped.
     """
     breaks = [(line, after) for line, after in pairwise(lines) if line and after]
     margin = _FULL_LINE * max(map(len, lines), default=0)
-    full = [one for one in breaks if len(f"{one[0]} {one[1].split()[0]}") >= margin]
+    full = [(line, after) for line, after in breaks if len(f"{line} {after.split()[0]}") >= margin]
     carried_on = sum(after[0].islower() and not _SENTENCE_END.search(line) for line, after in full)
     blocks = [list(block) for filled, block in groupby(lines, bool) if filled]
-    return (
-        len(full) >= 0.9 * len(breaks)
-        and carried_on >= max(2, len(breaks) / 3)
-        and all(
-            not block[0][0].islower() and _SENTENCE_END.search(block[-1])
-            for block in blocks
-            if len(block) > 1
-        )
-        and any(len(split_sentences(line, language)) > 1 for line in lines)
+    reach_the_margin = len(full) >= 0.9 * len(breaks)
+    break_within_sentences = carried_on >= max(2, len(breaks) / 3)
+    form_paragraphs = all(
+        not block[0][0].islower() and _SENTENCE_END.search(block[-1])
+        for block in blocks
+        if len(block) > 1
     )
+    looks_wrapped = reach_the_margin and break_within_sentences and form_paragraphs
+    return looks_wrapped and any(len(split_sentences(line, language)) > 1 for line in lines)
 
 
 def _is_running(lines: Sequence[str], language: str) -> bool:
@@ -149,7 +159,7 @@ def _documents(lines: Sequence[str], blanks: int) -> list[str]:
 
 def _check_ids(document_ids: Sequence[str], lines: Sequence[str], layout: Layout) -> None:
     if layout == "wrapped":
-        raise ParameterError("Layout 'wrapped' joins lines, and here each has its document id.")
+        raise ParameterError("Layout 'wrapped' joins lines, so it cannot take an id for each line.")
     if len(document_ids) != len(lines):
         raise InputError(
             f"The text has {len(lines)} lines, and there are {len(document_ids)} document ids. "
@@ -162,5 +172,5 @@ def _grams(text: str) -> Counter[str]:
     return Counter(padded[start : start + _GRAM] for start in range(len(padded) - _GRAM + 1))
 
 
-def _likeness(first: Counter[str], second: Counter[str]) -> float:
+def _similarity(first: Counter[str], second: Counter[str]) -> float:
     return 2 * (first & second).total() / max(1, first.total() + second.total())

@@ -21,12 +21,14 @@ _SGML = re.compile(
     r"|</(?:src|ref|tst)set\s*>|(?<=<\?xml )[^<>]*\?>",
     re.I | re.S,
 )
-_OURS = re.compile(r"""\s+(?:sysid|refid|trglang)\s*=\s*(?:"[^"]*"|'[^']*'|\S+)""", re.I)
+_REPLACED_ATTRIBUTES = re.compile(
+    r"""\s+(?:sysid|refid|trglang)\s*=\s*(?:"[^"]*"|'[^']*'|\S+)""", re.I
+)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read_sgml(file: File, source: str, target: str, layout: Layout, name: str) -> Original:
-    """A `srcset` becomes a `tstset`. A lone `refset` may stand in, as for the reverse direction."""
+    """Read a `srcset`, to write it as a `tstset`. A lone `refset` can serve as the source."""
     sides, content = sgml.read(file), "".join(read_blocks(as_declared(file)))
     if any(side.is_source for side in sides):
         sides = [side for side in sides if side.is_source]
@@ -45,7 +47,9 @@ def read_sgml(file: File, source: str, target: str, layout: Layout, name: str) -
             if not match["tag"]:
                 return "</tstset>" if match[0][0] == "<" else 'version="1.0" encoding="UTF-8"?>'
             # mteval looks for the system in each <doc> of SGML, and in the set of XML.
-            attributes = f"{_OURS.sub('', match['attributes'])} sysid={quoteattr(name)}"
+            attributes = (
+                f"{_REPLACED_ATTRIBUTES.sub('', match['attributes'])} sysid={quoteattr(name)}"
+            )
             if match["tag"].lower() == "doc":
                 return f"<{match['tag']}{attributes}>"
             return f"<tstset{attributes} trglang={quoteattr(target)}>"
@@ -53,11 +57,13 @@ def read_sgml(file: File, source: str, target: str, layout: Layout, name: str) -
         return _SGML.sub(rewritten, content)
 
     text = LaidOut.of_segments(segments, source, layout)
-    return Original(text, write, "segment", [f"{one.document}:{one.key}" for one in segments])
+    return Original(
+        text, write, "segment", [f"{segment.document}:{segment.key}" for segment in segments]
+    )
 
 
 def read_xml(file: File, source: str, target: str, layout: Layout, name: str) -> Original:
-    """Each document gains a `<hyp>`. Test suites do too: a submission must have them."""
+    """Read a test set, to write it with a `<hyp>` in each document, test suites included."""
     datasets = [dataset for _, dataset in read_elements(file, "dataset")]
     documents = [document for dataset in datasets for document in dataset.iter("doc")]
     if not documents or any(document.find("src") is None for document in documents):

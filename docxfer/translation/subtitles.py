@@ -1,7 +1,7 @@
 """SRT and WebVTT. Only the words of the cues change: every other character is written back.
 
-pysubs2 says what a time is. Its writer is not used, since it renumbers cues and drops WebVTT's
-identifiers, settings, notes and styles.
+pysubs2 recognises the timestamps. Its writer is not used, since it renumbers cues and drops
+WebVTT's identifiers, settings, notes and styles.
 """
 
 import html
@@ -21,7 +21,7 @@ from docxfer.languages import joined
 from docxfer.translation.layout import LaidOut, Original, is_blank
 
 _TAG = r"<rt>[^<>]*</rt>|</?[A-Za-z][^<>]*>|<\d[\d:.]+>|\{\\[^{}]*\}"
-_DASH = rf"^(?:{_TAG}| )*+[-‐–—](?![\d-])"  # which opens a speaker's turn
+_DASH = rf"^(?:{_TAG}| )*+[-‐–—](?![\d-])"  # A dash opens a speaker's turn.
 _BETWEEN_WORDS = re.compile(rf"((?:{_DASH}|{_TAG}|[♪♫\s])++)", re.M)
 _NEW_SPEAKER = re.compile(rf"{_DASH}|<v[ .]", re.M)
 _UNSPACED_WORD = re.compile(r"(?:[!-~]+|.)\W*")  # a character or a Latin word, and its punctuation
@@ -32,14 +32,14 @@ _CLOSING = re.compile(r"(?:</[^<>]*>|\{\\\w0\})*")
 class _Sentence:
     text: str
     before: str  # the tags, dashes and line break that lead up to it
-    within: list[tuple[float, str]]  # those among its words, by the share of it that precedes them
+    within: list[tuple[float, str]]  # each mark among its words, after that share of its letters
 
 
 @dataclass(frozen=True)
 class _Cue:
-    lines: slice  # of the file
+    lines: slice  # the lines of the file that hold its text
     sentences: list[_Sentence]
-    after: str
+    after: str  # the marks after its last word
 
 
 def is_subrip(head: Sequence[str]) -> bool:
@@ -47,7 +47,7 @@ def is_subrip(head: Sequence[str]) -> bool:
 
 
 def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
-    """All cues are one document. A cue is never joined to the next, so its words stay in time."""
+    """Read the cues as one document. Cues are never joined, so their words stay on time."""
     lines = list(read_lines(file))
     line_end = "\r\n" if "\r\n" in next(read_blocks(file)) else "\n"
     cues = [_cue(lines, part, source, webvtt) for part in _texts(file, lines, webvtt)]
@@ -83,16 +83,16 @@ def _texts(file: File, lines: Sequence[str], webvtt: bool) -> Iterator[slice]:
     for timing, stop in pairwise([*timings, len(lines)]):
         start = timing + 1
         if start < stop < len(lines) and lines[stop - 1].strip().isdecimal():
-            stop -= 1  # the next cue's number
-        if webvtt:  # what follows an empty line is a note or the next cue's identifier
-            start += start < stop and lines[start].isspace()  # as YouTube begins its cues
+            stop -= 1  # That line is the next cue's number.
+        if webvtt:  # After an empty line comes a note, or the next cue's identifier.
+            start += start < stop and lines[start].isspace()  # YouTube begins a cue with a space.
             stop = start + len([*takewhile(str.strip, lines[start:stop])])
         filled = [index for index in range(start, stop) if lines[index].strip()]
         yield slice(filled[0], filled[-1] + 1) if filled else slice(start, start)
 
 
 def _cue(lines: Sequence[str], part: slice, language: str, webvtt: bool) -> _Cue:
-    """Part the words from the marks between them, which are found again by counting letters."""
+    """Separate a cue's words from its marks. Each mark is located by the letters before it."""
     pieces = _BETWEEN_WORDS.split("\n".join(lines[part]))
     turns, letters = [""], 0
     marks: dict[int, str] = {}
@@ -121,7 +121,7 @@ def _letters(text: str) -> int:
 
 
 def _filled(cue: _Cue, translations: Sequence[str], space: str, webvtt: bool) -> list[str]:
-    """The cue's lines. `space` is what parts two words of the target language."""
+    """The cue's translated lines. `space` is what separates words in the target language."""
     text = ""
     for number, (sentence, translation) in enumerate(zip(cue.sentences, translations, strict=True)):
         words = translation.split(" ") if space else _UNSPACED_WORD.findall(translation) or [""]
@@ -134,13 +134,15 @@ def _filled(cue: _Cue, translations: Sequence[str], space: str, webvtt: bool) ->
 
 
 def _placed(marks: Sequence[tuple[float, str]], words: Sequence[str]) -> list[str]:
-    """The marks before each word and after the last: where the same share of letters has passed."""
+    """The marks before each word and after the last, at the source's shares of letters."""
     passed = [0, *accumulate(map(_letters, words))]
     gaps, gap = [""] * len(passed), -1
     for share, mark in marks:
-        edge = int("\n" in mark)  # a line break is of use only between two words
+        edge = int("\n" in mark)  # A line break must stand between two words.
         free = range(max(gap + 1, edge), len(gaps) - edge)
-        gap = min(free, key=lambda one: abs(passed[one] - share * passed[-1]), default=len(words))
+        gap = min(
+            free, key=lambda index: abs(passed[index] - share * passed[-1]), default=len(words)
+        )
         gaps[gap] += mark
     return gaps
 
@@ -150,7 +152,7 @@ def _at_edge(mark: str) -> str:
 
 
 def _parting(mark: str, space: str) -> str:
-    """`mark` as it stands between two words."""
+    """`mark`, with the spacing that it needs between two words."""
     if re.search(r"\s", re.sub(_TAG, "", mark)):
         return mark if space else mark.strip(" ")
     return _CLOSING.sub(lambda closing: closing[0] + space, mark, count=1)

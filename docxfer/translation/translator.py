@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
 from docxfer.corpus.preprocessing import Pipeline
-from docxfer.errors import InputError, ParameterError
+from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.languages import base_language, canonical
 from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.passages import Passages
@@ -27,30 +27,25 @@ from docxfer.runs.config import Parameters
 from docxfer.runs.run import read_run
 from docxfer.runs.stored_models import open_system
 from docxfer.translation.layout import is_blank
-from docxfer.validation import Settings
 
-_KEPT_DECODERS = 2  # each holds a packed copy of the weights, for one language
-
-
-class _Options(Settings):
-    inference: Inference
+_KEPT_DECODERS = 2  # Each decoder serves one language, and holds a packed copy of the weights.
 
 
 @dataclass(frozen=True)
 class _Request:
-    """A call's sentences, after as much of its context as the first of them can see."""
+    """The sentences of a call, preceded by as much of its context as the first of them can see."""
 
     language: str
     inference: Inference
-    first: int  # the row at which the context ends
+    first: int  # the index of the first sentence after the context
     sources: list[str]
-    known: list[str]  # the context's translations, or none
+    known: list[str]  # the translations of the context, or an empty list
     follows: Array
 
 
 @dataclass(frozen=True, repr=False)
 class Translator:
-    """`translate` and `score` are public."""
+    """A trained system, as `docxfer.load` returns it. Only `translate` and `score` are public."""
 
     parameters: Parameters
     system: System
@@ -61,7 +56,7 @@ class Translator:
         return f"<Translator {self.parameters.direction}: {languages}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Translator, (self.parameters, self.system)  # packed weights cannot be copied
+        return Translator, (self.parameters, self.system)  # Packed weights cannot be pickled.
 
     def translate(
         self,
@@ -73,7 +68,7 @@ class Translator:
         context: Iterable[str] | None = None,
         target_context: Iterable[str] | None = None,
     ) -> list[str]:
-        """One translation for each of `sentences`. `language` is the one beside the pivot.
+        """One translation for each of `sentences`. `language` is paired with the pivot.
 
         The sentences are one document, in order. Context stops where `document_ids` changes, and
         at a blank sentence, whose translation is "". `context` holds the source sentences that
@@ -104,16 +99,14 @@ class Translator:
             ("sources", sources), language, inference, document_ids, context, target_context
         )
         first, shown = request.first, self._context
-        texts = self._tidy("targets", targets, request.language, side=1)
+        texts = self._preprocess("targets", targets, request.language, side=1)
         _check_counts("sources", len(request.sources) - first, "targets", len(texts))
         if not texts:
             return []
         earlier = request.known or [""] * first
         if first and not request.known and not shown.multi_encoder:
-            alone = replace(
-                request, sources=request.sources[:first], follows=request.follows[:first]
-            )
-            earlier = self._translations(alone)
+            sources, follows = request.sources[:first], request.follows[:first]
+            earlier = self._translations(replace(request, sources=sources, follows=follows))
         source, target = self._encode(request.sources), self._encode(earlier + texts, target=True)
         decoder = self._decoder(request.language)
         decoder.check_lengths(source)
@@ -138,16 +131,15 @@ class Translator:
         codes = self.parameters.languages or ()
         if language is None:
             return (self.parameters.students or codes)[0]
-        matches = [code for code in codes if code == canonical(str(language))] or [
-            code for code in codes if base_language(code) == base_language(str(language))
-        ]
-        if len(matches) != 1:
+        same_base = [code for code in codes if base_language(code) == base_language(str(language))]
+        wanted = same_base[0] if len(same_base) == 1 else canonical(str(language))
+        try:
+            return one_of("language", wanted, codes)
+        except ParameterError as error:
             raise ParameterError(
-                f"language cannot be {language!r}: this model translates "
-                f"{self.parameters.direction}, and language names the xx. "
-                f"Choose from: {', '.join(codes)}."
-            )
-        return matches[0]
+                f"{error} This model translates {self.parameters.direction}, and `language` is "
+                "the language that is paired with the pivot."
+            ) from None
 
     @property
     def _context(self) -> Context:
@@ -161,7 +153,7 @@ class Translator:
         return (self.parameters.languages or ()).index(language)
 
     def _decoder(self, language: str) -> Decoder:
-        """Packing the weights takes longer than a chat's turn, so the latest ones are kept."""
+        """A language's decoder. Making one takes longer than a chat's turn, so some are kept."""
         search = replace(self.parameters.search(), constrained=True)
         decoder = self._decoders.pop(language, None) or Decoder(
             self.system, self._index(language), search, self._batch_tokens
@@ -174,8 +166,10 @@ class Translator:
     def _encode(self, texts: list[str], *, target: bool = False) -> Ragged:
         return self.system.vocabulary.encode(texts, target=target)
 
-    def _tidy(self, name: str, texts: Iterable[Any], language: str, side: int = 0) -> list[str]:
-        """The texts of the argument `name` as training saw them. A blank one is ""."""
+    def _preprocess(
+        self, name: str, texts: Iterable[Any], language: str, side: int = 0
+    ) -> list[str]:
+        """Preprocess the texts of the argument `name` as in training. Blank ones become ""."""
         lines = [_line(name, text, number) for number, text in enumerate(listed(name, texts), 1)]
         steps = Pipeline.parse(self.parameters.preprocess)
         code = self.parameters.pair(language)[side]
@@ -191,13 +185,13 @@ class Translator:
         target_context: Iterable[str] | None,
     ) -> _Request:
         code = self.language(language)
-        inference = _Options.parse({"inference": inference}).inference
-        texts = self._tidy(*named, code)
+        inference = one_of("inference", inference, get_args(Inference))
+        texts = self._preprocess(*named, code)
         ids = [""] * len(texts) if document_ids is None else listed("document_ids", document_ids)
         _check_counts(named[0], len(texts), "document_ids", len(ids))
-        before, known = [] if context is None else self._tidy("context", context, code), []
+        before, known = [] if context is None else self._preprocess("context", context, code), []
         if target_context is not None:
-            known = self._tidy("target_context", target_context, code, side=1)
+            known = self._preprocess("target_context", target_context, code, side=1)
             _check_counts("sentences of context", len(before), "of target_context", len(known))
         reach = self._context.preceding if texts and inference != "sentence" else 0
         count = self._visible_context(before, known, texts[:1], reach)
@@ -218,9 +212,8 @@ class Translator:
         if known:
             lengths.append(self._encode(known[-reach:] + first, target=True).lengths)
         follows = _follows(sources, [""] * len(sources))
-        return int(
-            context_sizes(follows, np.stack(lengths, 1), reach, self._context.max_tokens)[-1]
-        )
+        sizes = context_sizes(follows, np.stack(lengths, 1), reach, self._context.max_tokens)
+        return int(sizes[-1])
 
     def _translations(self, request: _Request) -> list[str]:
         rows = [row for row, text in enumerate(request.sources) if text]
@@ -247,20 +240,20 @@ def load(
     `path` is a `Run`, a run's folder or name, or a folder that `docxfer export` wrote. `fast`
     trades a little quality for speed.
     """
-    run, place = read_run(path), choose_device(str(device).lower())
-    machine = {"fast": fast, "device": str(place), "micro_batch_tokens": None}
+    run, chosen = read_run(path), choose_device(device)
+    machine = {"fast": fast, "device": str(chosen), "micro_batch_tokens": None}
     parameters = Parameters.parse(run.settings.model_dump() | machine)
-    return Translator(parameters, open_system(run.system_folder(system), place))
+    return Translator(parameters, open_system(run.system_folder(system), chosen))
 
 
 def _follows(sentences: list[str], documents: list[Any]) -> Array:
-    """Whether each sentence has the one before it as context. One without a document has none."""
+    """Whether each sentence continues a document. A blank one, or one without an id, does not."""
     names = [
-        str(one) if text and one is not None else None
-        for text, one in zip(sentences, documents, strict=True)
+        str(name) if text and name is not None else None
+        for text, name in zip(sentences, documents, strict=True)
     ]
     return np.array(
-        [one is not None and one == last for last, one in pairwise([None, *names])], bool
+        [name is not None and name == last for last, name in pairwise([None, *names])], bool
     )
 
 
@@ -280,6 +273,6 @@ def _line(name: str, text: Any, number: int) -> str:
         text.encode()
     except UnicodeError:
         raise InputError(
-            f"{name}: Sentence {number} holds half a character. Read it as UTF-8."
+            f"{name}: Sentence {number} holds half a character, a lone surrogate. Read it as UTF-8."
         ) from None
     return "" if is_blank(text) else unicodedata.normalize("NFC", one_line(text))

@@ -92,9 +92,9 @@ def test_a_damaged_cache_is_made_again(small, damage):
 
 def test_a_damaged_checkpoint_is_named(small):
     experiment = docxfer.Experiment(**small)
-    aside = experiment._pipeline().stage_one.stage.partial_folder
-    aside.mkdir(parents=True)
-    (aside / "checkpoint.safetensors").write_bytes(b"half")
+    partial_folder = experiment._pipeline().stage_one.stage.partial_folder
+    partial_folder.mkdir(parents=True)
+    (partial_folder / "checkpoint.safetensors").write_bytes(b"half")
     with pytest.raises(docxfer.DocxferError, match=r"checkpoint\.safetensors"):
         experiment.run()
 

@@ -142,10 +142,10 @@ def test_backtranslation_never_reads_the_discarded_side(small):
         return stages.training_of("transfer").read_teachers()[0].read()
 
     before = pseudo_documents()
-    aside = set(before["target"])
-    assert len(aside) >= 20
+    monolingual = set(before["target"])
+    assert len(monolingual) >= 20
     edited = [
-        (german, "secret " + english if german in aside else english, *rest)
+        (german, "secret " + english if german in monolingual else english, *rest)
         for german, english, *rest in rows("de")
     ]
     write_tsv(small["corpus"] / "toy.de-en.tsv", edited)

@@ -92,9 +92,9 @@ def test_a_corpus_is_hashed_once_and_names_are_those_of_single_runs(points, tmp_
     [
         ({"studnets": "fr"}, "block 2: Unknown name 'studnets'. Did you mean 'students'"),
         ({"p": [0.1, 3]}, "block 2: p cannot be '3'"),
-        ({"students": ["fr", "cs"]}, "block 2: students: 'cs' is not among"),
+        ({"students": ["fr", "cs"]}, "block 2: students cannot be 'cs'"),
         ({"metrics": []}, r"block 2: metrics lists no alternatives.*\[\[\]\]"),
-        ({"configuration": "all"}, "block 2: configuration cannot be 'all'. Write `each`"),
+        ({"configuration": "all"}, "block 2: configuration cannot be 'all'. Choose from: each"),
     ],
 )
 def test_a_bad_point_names_its_block(points, block, message):

@@ -21,7 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 class Outcome:
     run: str
     status: Literal["done", "failed", "finished before", "to do"]
-    seconds: float = 0.0  # spent in this sweep
+    seconds: float = 0.0  # the time that it took in this sweep
     cause: str | None = None
     log: Path | None = None
 
@@ -38,19 +38,21 @@ class _Started:
 def dispatch(
     points: Sequence[Point], workers: Workers, name: str, done: Set[Piece] = frozenset()
 ) -> Iterator[Outcome]:
-    """Do every run, and give each outcome as it comes. `done` is work that the cache holds.
+    """Do every run, and yield each outcome as it comes. `done` is work that the cache holds.
 
-    A free worker takes the first run that needs nothing which another is still making. Failing
-    that, it takes the first, whose own stages can start as soon as the shared one is there.
+    A free worker takes the first run that needs nothing which another worker is still making. If
+    there is none, it takes the first run anyway, which then waits for the shared stage.
     """
     waiting = [(point, pieces(point.plan.parameters).keys()) for point in points]
     running: dict[Future[int], _Started] = {}
     while waiting or running:
-        free = set(range(workers.count)) - {one.worker for one in running.values()}
+        free = set(range(workers.count)) - {active.worker for active in running.values()}
         if waiting and free:
-            busy = {piece for one in running.values() for piece in one.work if piece not in done}
-            clear = (place for place, (_, work) in enumerate(waiting) if busy.isdisjoint(work))
-            point, work = waiting.pop(next(clear, 0))
+            busy = {
+                piece for active in running.values() for piece in active.work if piece not in done
+            }
+            unblocked = (index for index, (_, work) in enumerate(waiting) if busy.isdisjoint(work))
+            point, work = waiting.pop(next(unblocked, 0))
             started = _Started(point, work, _job(point, name), min(free), time.monotonic())
             running[workers.submit(started.job, started.worker)] = started
             continue

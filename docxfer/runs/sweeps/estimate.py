@@ -16,7 +16,7 @@ from docxfer.runs.sweeps.workers import Workers
 _CORE_FLOPS, _GPU_FLOPS = 5e10, 1e14
 _SHORTEST_STEP = 0.01  # seconds
 _SENTENCE_TOKENS = 30
-_EVALUATED_SENTENCES = 5000  # a language's evaluation costs as much as training on so many
+_EVALUATED_SENTENCES = 5000  # Evaluating a language costs as much as training on so many.
 _START_SECONDS = 15  # A run's kernel, tables and report take this long, outside any stage.
 
 _STAGE_ONE = Affects.CORPUS | Affects.VOCABULARY | Affects.SHAPE | Affects.STAGE_ONE
@@ -33,7 +33,7 @@ Piece = tuple[str, str]  # a kind of work, and the parameters that it depends on
 @dataclass(frozen=True)
 class Estimate:
     seconds: float
-    timed_runs: int  # the finished runs that it rests on
+    timed_runs: int  # the number of finished runs on whose timings it rests
 
     def __str__(self) -> str:
         if self.timed_runs:
@@ -53,34 +53,37 @@ def duration(seconds: float) -> str:
 
 
 def pieces(run: Resolved, gpu: bool = False, threads: int = 1) -> dict[Piece, float]:
-    """A resolved run's work, in guessed seconds. Runs with an equal piece do it once.
+    """The pieces of a run's work, each with a guess of its seconds. Runs share equal pieces.
 
-    The cache's own keys need the corpus read, so these only steer the order and the estimate.
+    The cache's own keys cannot be known until the corpus is read. Pieces stand in for them, and
+    only decide the order of the runs and the estimate.
     """
-    width = run.width or 512  # a pretrained model is taken for Transformer-base
+    width = run.width or 512  # A pretrained model is assumed to be Transformer-base.
     weights = 28 * (run.layers or 6) * width**2 + (run.vocab_size or 32_000) * width
-    token = 6 * weights / (_GPU_FLOPS if gpu else _CORE_FLOPS * threads)
+    token_seconds = 6 * weights / (_GPU_FLOPS if gpu else _CORE_FLOPS * threads)
 
     def steps(count: int, sentences: float = 1) -> float:
         tokens = run.batch_size * sentences * _SENTENCE_TOKENS if run.batch_size else None
-        return count * max((tokens or run.batch_tokens or 1) * token, _SHORTEST_STEP)
+        return count * max((tokens or run.batch_tokens or 1) * token_seconds, _SHORTEST_STEP)
 
-    one, two = digest(run.affecting(_STAGE_ONE)), digest(run.affecting(_STAGE_TWO))
+    stage_one, stage_two = digest(run.affecting(_STAGE_ONE)), digest(run.affecting(_STAGE_TWO))
     sentences = 1 + run.p * (run.document_context().sentences - 1)
     work = {
-        ("baseline", one): steps(run.pretrain_steps),
-        ("transfer", two): steps(run.finetune_steps, sentences),
+        ("baseline", stage_one): steps(run.pretrain_steps),
+        ("transfer", stage_two): steps(run.finetune_steps, sentences),
     }
     if run.control and not run.gates_only:
-        work["control", two] = steps(
+        work["control", stage_two] = steps(
             run.finetune_steps, sentences if run.context == "anchored" else 1
         )
     passes = len(run.languages) * (1 + run.sliding + run.diagnostics)
     for system, key in list(work):
         search = system + key + digest(run.affecting(_EVALUATION) | {"metrics": None})
-        work["evaluation", search] = passes * _EVALUATED_SENTENCES * _SENTENCE_TOKENS * token
+        work["evaluation", search] = (
+            passes * _EVALUATED_SENTENCES * _SENTENCE_TOKENS * token_seconds
+        )
     for code in run.backtranslated:
-        work["backtranslator", code + one] = steps(run.pretrain_steps)
+        work["backtranslator", code + stage_one] = steps(run.pretrain_steps)
     return work
 
 
@@ -111,7 +114,7 @@ def estimate(runs: Sequence[Resolved], finished: Sequence[TimedRun], workers: Wo
     guessed: defaultdict[str, float] = defaultdict(float)
     timed: defaultdict[str, float] = defaultdict(float)
     done: set[Piece] = set()
-    alike = [one for one in finished if (one.parameters.corpus, one.parameters.model) in wanted]
+    alike = [past for past in finished if (past.parameters.corpus, past.parameters.model) in wanted]
     for stored in alike:
         for piece, seconds in pieces(stored.parameters, gpu, stored.threads or threads).items():
             guessed[piece[0]] += seconds

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from docxfer.corpus.lookup import open_corpus
-from docxfer.errors import ParameterError
+from docxfer.errors import ParameterError, one_of
 from docxfer.files import from_root
 from docxfer.runs.config import Parameters
 from docxfer.runs.plan import Hashes, Plan
@@ -34,7 +34,7 @@ class _Grid(Settings):
 class Point:
     """One run of a sweep."""
 
-    written: Parameters  # as the grid has them, before any default is filled in
+    written: Parameters  # the parameters as the grid has them, before any default is filled in
     plan: Plan
 
     def finished(self) -> bool:
@@ -43,7 +43,7 @@ class Point:
 
 
 def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
-    """The grid's distinct runs in its order, all checked. `overrides` hold for every one."""
+    """Check a grid, and return its distinct runs in order. `overrides` apply to all of them."""
     grid = _Grid.parse(read_yaml(file), str(file))
     base = read_yaml(from_root(grid.base)) if grid.base else {}
     blocks = {}
@@ -60,10 +60,11 @@ def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
     points: dict[Path, Point] = {}
     for where, written in expanded:
         with _within(where):
-            point = _point(written, hashes)
-            if earlier := points.get(point.plan.folder):
-                point = _point(written.also_measuring(earlier.written.model_dump()), hashes)
-        points[point.plan.folder] = point
+            plan = Plan.of(written.model_dump(), hashes)
+            if earlier := points.get(plan.folder):  # The same run measures what either asks for.
+                written = written.also_measuring(earlier.written.model_dump())
+                plan = Plan.of(written.model_dump(), hashes)
+        points[plan.folder] = Point(written, plan)
     return list(points.values())
 
 
@@ -98,15 +99,11 @@ def _check_size(file: Path, runs: int) -> None:
 
 
 def _expand(axes: Axes, room: int) -> Iterator[Parameters]:
-    """The product, in which the last name varies fastest. It stops once it is past `room`."""
+    """Every combination, with the last name varying fastest. It stops after `room` are passed."""
     for choice in product(*axes.values()):
         values = dict(zip(axes, choice, strict=True))
-        configuration = values.pop("configuration", None)
-        if configuration not in (None, "each"):
-            raise ParameterError(
-                f"configuration cannot be {configuration!r}. Write `each`, or name the "
-                "`teachers` or the `students`."
-            )
+        if (configuration := values.pop("configuration", None)) is not None:
+            one_of("configuration", configuration, ["each"])
         for written in _each_language(values):
             found = _each_configuration(written) if configuration else [written]
             yield from found
@@ -122,12 +119,8 @@ def _each_language(values: Values) -> list[Parameters]:
 
 
 def _each_configuration(written: Parameters) -> list[Parameters]:
-    """Each language as N21's student or 12N's teacher, unless the roles are settled."""
+    """One run for each language as N21's student or 12N's teacher, unless roles are given."""
     role = {"N21": "students", "12N": "teachers"}.get(written.setting)
     if role is None or written.students or written.teachers:
         return [written]
     return [written.model_copy(update={role: (code,)}) for code in open_corpus(written).languages]
-
-
-def _point(written: Parameters, hashes: Hashes) -> Point:
-    return Point(written, Plan.of(written.model_dump(), hashes))

@@ -33,9 +33,10 @@ class Job:
 class Workers:
     count: int
     gpu: bool
-    threads: int  # of each
-    submit: Callable[[Job, int], "Future[int]"]  # takes a worker's number, gives an exit status
-    cores: int  # that they all share
+    threads: int  # the threads of each worker
+    # It takes a worker's number, and the result is an exit status.
+    submit: Callable[[Job, int], "Future[int]"]
+    cores: int  # the cores that all workers share
 
     def __str__(self) -> str:
         cores = f"{self.threads} thread{'s' * (self.threads > 1)}"
@@ -61,8 +62,8 @@ def execute(job: Job, threads: int) -> int:
 
 @contextmanager
 def local_workers(runs: Sequence[Parameters], count: int | None) -> Iterator[Workers]:
-    """One for each GPU, or as many as have their share of the cores."""
-    import torch  # slow to import, and a cluster's driver does without
+    """One worker for each GPU, or else as many workers as the cores can serve."""
+    import torch  # torch is slow to import, and a cluster's driver does not need it.
 
     gpus, cores = torch.cuda.device_count() * _want_gpu(runs), torch.get_num_threads()
     count = min(count or gpus or max(cores // _threads(runs), 1), len(runs))
@@ -79,7 +80,7 @@ def local_workers(runs: Sequence[Parameters], count: int | None) -> Iterator[Wor
 
 @contextmanager
 def ray_workers(runs: Sequence[Parameters], count: int | None, address: str) -> Iterator[Workers]:
-    """One for each of the cluster's GPUs, or as many as have their share of its cores."""
+    """One worker for each of the cluster's GPUs, or else as many as its cores can serve."""
     ray = import_extra("ray", "ray")
     try:
         ray.init(address, logging_level="warning")
@@ -91,8 +92,10 @@ def ray_workers(runs: Sequence[Parameters], count: int | None, address: str) -> 
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         gpus = int(sum(node.get("GPU", 0) for node in nodes)) * _want_gpu(runs)
         cores = [int(node.get("CPU", 0)) for node in nodes]
-        threads = min(_threads(runs), max(cores)) or 1  # or no node could ever take a run
-        count = min(count or gpus or sum(one // threads for one in cores) or 1, len(runs))
+        threads = min(_threads(runs), max(cores)) or 1  # A run must fit on the largest node.
+        count = min(
+            count or gpus or sum(node_cores // threads for node_cores in cores) or 1, len(runs)
+        )
         share = {"num_gpus": 1, "num_cpus": 0} if gpus else {"num_cpus": threads}
         task = ray.remote(max_retries=0, **share)(execute)
         submit = lambda job, _: task.remote(job, threads).future()  # noqa: E731
