@@ -1,10 +1,10 @@
 """Zero-shot transfer from sentences to documents in multilingual machine translation.
 
-The names in `__all__`, and those that `docxfer.notebooks` offers, are public and stay compatible.
-Every other module is internal and may change in any release.
+The names in `__all__` are public and stay compatible, as do those that `analysis`, `charts`,
+`report` and `notebooks` export. Every other module is internal and may change in any release.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from docxfer.errors import DocxferError
@@ -24,57 +24,32 @@ if TYPE_CHECKING:
     from docxfer.runs.run import read_comparisons, read_run, read_runs, read_scores
     from docxfer.translation.translator import load
 
-__all__ = [
-    "DocxferError",
-    "Experiment",
-    "Metric",
-    "Recipe",
-    "align",
-    "compare",
-    "compare_items",
-    "evaluate",
-    "evaluate_items",
-    "load",
-    "read_comparisons",
-    "read_contrastive",
-    "read_corpus",
-    "read_metric",
-    "read_ratings",
-    "read_run",
-    "read_runs",
-    "read_scores",
-    "run",
-    "write_corpus",
-]
-
-# Loaded on first use, so that the engine imports without polars and the analysis without torch.
-_HOMES = {
-    "Experiment": "runs.experiment",
-    "Metric": "metrics.custom",
-    "Recipe": "runs.recipes",
-    "align": "alignment.links",
-    "compare": "metrics.evaluation",
-    "compare_items": "metrics.discourse",
-    "evaluate": "metrics.evaluation",
-    "evaluate_items": "metrics.discourse",
-    "load": "translation.translator",
-    "read_comparisons": "runs.run",
-    "read_contrastive": "corpus.items",
-    "read_corpus": "corpus.reading",
-    "read_metric": "evaluation.score_files",
-    "read_ratings": "ratings.importing",
-    "read_run": "runs.run",
-    "read_runs": "runs.run",
-    "read_scores": "runs.run",
-    "run": "runs.experiment",
-    "write_corpus": "corpus.writing",
+# These modules are imported on first use, so that `docxfer.method` imports without polars, and the
+# analysis without torch. The subpackages use lazy_loader for this, which a bare GPU host lacks.
+_EXPORTS = {
+    "alignment.links": ["align"],
+    "corpus.items": ["read_contrastive"],
+    "corpus.reading": ["read_corpus"],
+    "corpus.writing": ["write_corpus"],
+    "evaluation.score_files": ["read_metric"],
+    "metrics.custom": ["Metric"],
+    "metrics.discourse": ["compare_items", "evaluate_items"],
+    "metrics.evaluation": ["compare", "evaluate"],
+    "ratings.importing": ["read_ratings"],
+    "runs.experiment": ["Experiment", "run"],
+    "runs.recipes": ["Recipe"],
+    "runs.run": ["read_comparisons", "read_run", "read_runs", "read_scores"],
+    "translation.translator": ["load"],
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = ["DocxferError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'docxfer' has no attribute {name!r}")
-    return getattr(import_module(f"docxfer.{_HOMES[name]}"), name)
+    return resolve_name(f"docxfer.{_MODULES[name]}:{name}")
 
 
 def __dir__() -> list[str]:

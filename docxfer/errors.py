@@ -48,15 +48,15 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     nearest = get_close_matches(name.lower(), known, n=1, cutoff=0.6 if few else 0)
     if nearest:
         return f"Did you mean {known[nearest[0]]!r}?"
-    return f"Choose from: {', '.join(known.values())}."
+    return f"Choose from: {', '.join(known.values())}." if known else "There is nothing to choose."
 
 
 def one_of(parameter: str, value: object, choices: Iterable[Choice]) -> Choice:
     """The choice that `value` names. Letter case matters only where it tells two choices apart."""
     spelled = {str(choice): choice for choice in choices}
-    matches = [text for text in spelled if text.lower() == str(value).lower()]
     if str(value) in spelled:
         return spelled[str(value)]
+    matches = [text for text in spelled if text.lower() == str(value).lower()]
     if len(matches) == 1:
         return spelled[matches[0]]
     raise ParameterError(f"{parameter} cannot be {value!r}. {suggest(str(value), spelled)}")

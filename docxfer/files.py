@@ -57,12 +57,17 @@ def read_versioned(file: Path, newest: int) -> dict[str, Any]:
         version = int(content["format_version"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise StoreError(f"{file} is missing or damaged: {error}") from error
+    check_version(file, version, newest)
+    return content
+
+
+def check_version(file: Path, version: int, newest: int) -> None:
+    """Refuse a file whose format is newer than the `newest` that this release reads."""
     if version > newest:
         raise StoreError(
             f"{file} has format version {version}, and this docxfer reads up to {newest}. "
             "Upgrade docxfer."
         )
-    return content
 
 
 def write_versioned(file: Path, version: int, content: Mapping[str, Any]) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,8 +16,10 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.errors import InputError, ParameterError, one_of, suggest
 from docxfer.languages import canonical
 
 
@@ -79,11 +80,10 @@ def _tidy_value(name: str, value: Any, annotation: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if get_origin(annotation) is Literal:
-        choices = {str(choice).lower(): choice for choice in get_args(annotation)}
-        if str(value).lower() not in choices:
-            hint = suggest(str(value), map(str, choices.values()))
-            raise ValueError(f"{name} cannot be {value!r}. {hint}")
-        return choices[str(value).lower()]
+        try:
+            return one_of(name, value, get_args(annotation))
+        except ParameterError as error:  # Pydantic adds the setting's place to a ValueError.
+            raise ValueError(error) from None
     optional = type(None) in get_args(annotation)
     if optional and isinstance(value, str) and value.strip().lower() in ("", "none", "null", "~"):
         return None
@@ -100,29 +100,16 @@ def _explain(problem: ErrorDetails) -> str:
     return f"{place} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it', 1)}."
 
 
-class _Loader(yaml.BaseLoader):
-    """Refuses a key that stands twice, of which PyYAML would keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        lines: dict[str, int] = {}
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                line = key.start_mark.line + 1
-                if key.value in lines:
-                    raise yaml.YAMLError(
-                        f"{key.value!r} is set twice, on lines {lines[key.value]} and {line}."
-                    )
-                lines[key.value] = line
-        return super().construct_mapping(node, deep)
-
-
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML mapping whose scalars are all text, so that `no` and `007` reach `Settings` whole."""
     try:
-        values = yaml.load(path.read_bytes(), _Loader)
+        values = YAML(typ="base", pure=True).load(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1
+        raise InputError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from None
+    except (YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(values, dict | None):
         raise InputError(f"{path} should hold lines of the form `name: value`.")

@@ -10,6 +10,7 @@ import sacrebleu
 
 import docxfer
 from docxfer import cli
+from tests.report.stores import store
 
 REFERENCES = [f"he saw {n} cats on the old mat" for n in range(6)]
 WORSE = [
@@ -82,6 +83,19 @@ def test_evaluate_prints_a_table_with_signatures(command):
     assert f"+{100 - BLEU:.2f}" in text
     assert "resample single segments" in text
     assert "bleu: nrefs:1|case:mixed" in text
+
+
+def test_a_loss_is_printed_with_an_ordinary_minus_and_no_interval_for_one_document(command):
+    write("ids", "dddddd")
+    lines = command("evaluate ref out -r ref -d ids -l en -m bleu").out.splitlines()
+    assert lines[2].split() == ["bleu", "out", f"{BLEU:.2f}", "–", f"{BLEU - 100:.2f}", "–", "–"]
+
+
+def test_list_shows_parameters_unrounded(command, tmp_path):
+    for rate in (0.0007, 0.0009):
+        store(tmp_path, learning_rate=rate, finetune_learning_rate=0.001)
+    lines = command("list").out.splitlines()
+    assert [line.split()[-1] for line in lines] == ["learning_rate", "0.0007", "0.0009"]
 
 
 def test_several_references_blank_lines_and_odd_line_ends(command):

@@ -8,7 +8,14 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import CONFIGURATION, Row, contrast, estimate, side
-from docxfer.analysis.papers import LIU_TESTS, at_chosen_p, collapse_rows, liu_tests, of_study
+from docxfer.analysis.papers import (
+    LIU_TESTS,
+    at_chosen_p,
+    collapse_rows,
+    directions,
+    liu_tests,
+    of_study,
+)
 from docxfer.analysis.resources import natural_threshold, resource_groups
 from docxfer.analysis.results import Results
 
@@ -47,7 +54,7 @@ def findings(results: Results, study: str | None = None) -> pl.DataFrame:
     for claim in (*_ZHANG, _LIU):
         source = of_study(results, lender[0]) if claim is _LIU and lender else own
         paper = "Liu & Zhang" if claim is _LIU else "Zhang et al."
-        for direction in labels.in_order(own.runs["direction"], ["en-xx"]):
+        for direction in directions(own):
             row = {"paper": paper, "finding": claim.finding, "contrast": claim.contrast}
             rows.append(row | {"direction": direction} | dict(_judged(claim, source, direction)))
     return pl.DataFrame(rows, _SCHEMA)

@@ -12,7 +12,7 @@ import polars as pl
 
 from docxfer.analysis.labels import value_column
 from docxfer.analysis.studies import NEUTRAL
-from docxfer.errors import ParameterError, suggest
+from docxfer.errors import one_of
 from docxfer.runs.config import Parameters
 
 Row = Mapping[str, Any]
@@ -35,10 +35,8 @@ def over_seeds(
     Each of the `units`, by default a choice of teachers with a seed, counts once. Rows of unlike
     metrics, systems or parameters are never averaged: a column that tells them apart is kept.
     """
-    by = [by] if isinstance(by, str) else list(by)
-    for name in (*by, *units):
-        if name not in table:
-            raise ParameterError(f"The table has no {name!r}. {suggest(name, table.columns)}")
+    by = [one_of("by", name, table.columns) for name in ([by] if isinstance(by, str) else by)]
+    units = [one_of("units", name, table.columns) for name in units]
     # `Results` has set added test sets aside. A table straight from the store has not.
     apart = [*_KEPT_APART, *([] if "study" in table else ["test_set"])]
     kept = [
@@ -99,9 +97,9 @@ def contrast(first: pl.DataFrame, second: pl.DataFrame, units: Sequence[str]) ->
     return estimate(both.with_columns(value=value, low=value - margin, high=value + margin), units)
 
 
-def side(row: Row) -> int:
+def side(row: Row | None) -> int:
     """1 if the interval lies above zero, -1 if below, and 0 if it holds zero or is undefined."""
-    return 0 if row["low"] is None else (row["low"] > 0) - (row["high"] < 0)
+    return 0 if row is None or row["low"] is None else (row["low"] > 0) - (row["high"] < 0)
 
 
 def language_mean(rows: pl.DataFrame) -> float | None:

@@ -5,7 +5,6 @@ column that is analysed: `score` or `z_score`. With `shared`, systems are compar
 that all of them were rated on, since some documents are harder than others.
 """
 
-from collections.abc import Iterable
 from dataclasses import asdict, replace
 from math import inf
 from typing import Any, NamedTuple
@@ -14,17 +13,22 @@ import numpy as np
 import polars as pl
 
 from docxfer.errors import InputError, ParameterError, one_of
-from docxfer.languages import base_language
 from docxfer.metrics.correlation import COEFFICIENTS, Level, RatedGrid, alpha
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, ratio
-from docxfer.metrics.reference_based import METRICS, by_name, lower_is_better, measure
+from docxfer.metrics.reference_based import (
+    Metrics,
+    applicable,
+    by_name,
+    lower_is_better,
+    measure,
+    metric_list,
+)
 from docxfer.metrics.significance import holm, paired
 from docxfer.progress import progress
 from docxfer.ratings.schema import SCALES, SCHEMA, find_pair, referenced_by, split_pair
 
-Metrics = Iterable[str | Metric] | str | Metric
-
+_SCORES = ("score", "z_score")
 _PLACE = ["document", "segment"]
 _FIGURES: dict[str, Any] = dict.fromkeys(("value", "low", "high"), pl.Float64)
 _LABELS: dict[str, Any] = dict.fromkeys(("metric", "level"), pl.String)
@@ -63,7 +67,7 @@ def choose_ratings(
         )
     if reference is None:
         return ratings
-    return referenced_by(ratings, _system("reference", reference, ratings))
+    return referenced_by(ratings, one_of("reference", reference, ratings["system"].unique().sort()))
 
 
 def system_ratings(
@@ -73,6 +77,7 @@ def system_ratings(
 
     `own_value` is its mean over all the `own_n` segments that it was rated on.
     """
+    score = one_of("score", score, _SCORES)
     segments, bounds, rows = _segments(ratings, score, shared), _bounds(ratings, score), []
     for (system,), own in segments.group_by("system"):
         compared = own.filter("shared")
@@ -94,13 +99,14 @@ def rating_gains(
 
     Without `shared`, or where no segment was rated for all, each pair has its own segments.
     """
+    score = one_of("score", score, _SCORES)
     segments, bounds = _segments(ratings, score, shared), _bounds(ratings, score)
     if segments["shared"].any():
         segments = segments.filter("shared")
     means = segments.group_by("system").agg(pl.mean("human"))
     ranked = means.sort("human", "system", descending=[True, False])["system"]
     usual = next(name for name in ("control", "baseline", *ranked) if name in ranked)
-    baseline = _system("baseline", baseline or usual, ratings)
+    baseline = str(one_of("baseline", baseline or usual, ranked.sort()))
     base, rows = segments.filter(system=baseline).select(*_PLACE, base="human"), []
     for system in ranked.filter(ranked != baseline):
         both = segments.filter(system=system).join(base, on=_PLACE, nulls_equal=True).sort(_PLACE)
@@ -110,7 +116,7 @@ def rating_gains(
     names = dict.fromkeys(("system", "baseline"), pl.String())
     table = pl.DataFrame(rows, schema={**names, **figures})
     return table.with_columns(
-        p_holm=pl.Series(holm(table["p_value"]), dtype=pl.Float64).fill_nan(None),
+        p_holm=pl.Series(holm(table["p_value"]), dtype=pl.Float64),
         n=pl.Series([row["n"] for row in rows], dtype=pl.Int64),
         metric=pl.lit(_title(ratings, score)),
     ).sort("difference", descending=True, nulls_last=True, maintain_order=True)
@@ -130,7 +136,7 @@ def rater_scales(ratings: pl.DataFrame) -> pl.DataFrame:
 def rater_agreement(ratings: pl.DataFrame) -> pl.DataFrame:
     """Krippendorff's alpha, for each `score`, over the `n` translations with two raters or more."""
     named, rows = choose_ratings(ratings).drop_nulls("rater"), []
-    for score in ("score", "z_score"):
+    for score in _SCORES:
         own = named.group_by("system", *_PLACE, "rater").agg(pl.mean(score))
         units = own.group_by("system", *_PLACE).agg(
             count=pl.len(), mean=pl.mean(score), variance=pl.var(score)
@@ -155,6 +161,7 @@ def metrics_against_people(
     A metric is a built-in one's name, a `docxfer.Metric`, or the name of a numeric column that was
     added to `ratings`. The default is all that apply. `language` is that of the translations.
     """
+    score = one_of("score", score, _SCORES)
     segments = _segments(ratings, score, shared)
     texts = segments.drop_nulls(["hypothesis", "reference"])
     texts = texts.filter((pl.col("hypothesis") != pl.col("reference")).any().over("system"))
@@ -195,8 +202,6 @@ def by_coefficient(correlations: pl.DataFrame) -> pl.DataFrame:
 
 def _segments(ratings: pl.DataFrame, score: str, shared: bool) -> pl.DataFrame:
     """One row for each system and segment, with the `human` mean over its raters."""
-    if score not in ("score", "z_score"):
-        raise ParameterError(f"score cannot be {score!r}. Choose from: score, z_score.")
     rows = choose_ratings(ratings).group_by("system", *_PLACE)
     segments = rows.agg(
         pl.col("source", "hypothesis", "reference").drop_nulls().first(),
@@ -234,24 +239,15 @@ def _title(ratings: pl.DataFrame, score: str) -> str:
     return SCALES[ratings["scale"][0]].title if score == "score" else "z-score"
 
 
-def _system(parameter: str, name: str, ratings: pl.DataFrame) -> str:
-    return str(one_of(parameter, name, ratings["system"].unique().sort()))
-
-
 def _metrics(
     metrics: Metrics | None, columns: list[str], texts: pl.DataFrame, language: str
 ) -> dict[str, str | Metric]:
     """By name, the wanted metrics that can be had from `columns` or from `texts`."""
     if metrics is None:
-        applies = {
-            "length_ratio": False,  # neither more nor less is better
-            "pronoun_f1": base_language(language) == "en",
-            "doc_bleu": texts["document"].count(),
-        }
-        metrics = [*columns, *(name for name in METRICS if applies.get(name, True))]
-    elif isinstance(metrics, str):
-        metrics = metrics.replace(",", " ").split()
-    wanted = [metrics] if isinstance(metrics, Metric) else list(metrics)
+        built_in = applicable(language, has_documents=texts["document"].count() > 0)
+        built_in.remove("length_ratio")  # Neither a higher nor a lower ratio is better.
+        metrics = [*columns, *built_in]
+    wanted = metric_list(metrics)
     computed = by_name(one for one in wanted if one not in columns)
     return {name: name for name in columns if name in wanted} | (computed if texts.height else {})
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis import labels as names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row, framed, p_below
-from docxfer.analysis.studies import Info, recorded_parameters
+from docxfer.analysis.studies import Info
 from docxfer.files import from_root
 from docxfer.languages import UNSPACED
 from docxfer.metrics.reference_based import measure
@@ -39,10 +39,10 @@ class RunResults:
     """
 
     def __init__(self, run: Any, *, example: bool = False) -> None:
-        path = from_root(run) if isinstance(run, str | os.PathLike) else run.path
-        self.stored = Run(path)
+        self.path: Path = from_root(run) if isinstance(run, str | os.PathLike) else run.path
+        self.stored = Run(self.path)
         self.example = example
-        self.parameters = recorded_parameters(self.stored.info)
+        self.parameters = self.stored.parameters
         self.students: list[str] = self.parameters["students"] or []
         self.teachers: list[str] = self.parameters["teachers"]
         self.languages = self.students + self.teachers
@@ -50,10 +50,6 @@ class RunResults:
 
     def __str__(self) -> str:
         return self.path.name
-
-    @property
-    def path(self) -> Path:
-        return self.stored.path
 
     @property
     def title(self) -> str:
@@ -66,8 +62,8 @@ class RunResults:
     def subtitle(self) -> str:
         given = self.parameters
         parts = [self.stored.info["corpus"]["name"], given["direction"], given["setting"]]
-        parts.append(names.schedule_text(given))
-        parts.append(f"{names.DOCUMENTS[given['documents']]} documents")
+        parts.append(labels.schedule_text(given))
+        parts.append(f"{labels.DOCUMENTS[given['documents']]} documents")
         parts.append(given["context"] + (", gates only" if given["gates_only"] else ""))
         return " · ".join([*parts, f"model {given['model']}", f"seed {given['seed']}"])
 
@@ -75,7 +71,7 @@ class RunResults:
     def label(self) -> str:
         """What an export must say of this run, if anything."""
         corpus = self.stored.info["corpus"]
-        return names.label([corpus["name"]] if corpus["synthetic"] else [], self.example)
+        return labels.label([corpus["name"]] if corpus["synthetic"] else [], self.example)
 
     @property
     def aligned(self) -> bool:
@@ -142,7 +138,7 @@ class RunResults:
         line = ["system", "measure"]
         left = pl.int_range(pl.len()).reverse().over(line)
         rows = rows.with_columns(pl.col("step") + later)
-        rows = rows.sort(names.rank("measure", ["train", "dev sentences"]), "step")
+        rows = rows.sort(labels.rank("measure", ["train", "dev sentences"]), "step")
         return rows.filter(left % (pl.len().over(line) // 300 + 1) == 0, pl.col("loss") > 0)
 
     @cached_property
@@ -151,7 +147,7 @@ class RunResults:
         return self._paired(self.stored.table("data").filter(pl.col("sentences") > 0))
 
     def pair(self, language: str) -> str:
-        return names.pair(self.parameters["direction"], language)
+        return labels.pair(self.parameters["direction"], language)
 
     def score(self, system: str, inference: str, **values: Any) -> Row | None:
         """The one score with these values, in the standard condition unless another is named."""
@@ -163,32 +159,32 @@ class RunResults:
         rows = self._measured(self.stored.table("scores").drop_nulls("value"))
         place = ["language", "split", "test_set"]
         rows = rows.join(chance_levels(self.stored), place, "left", maintain_order="left")
-        return rows.with_columns(chance=pl.when(metric=names.ACCURACY).then("chance"))
+        return rows.with_columns(chance=pl.when(metric=labels.ACCURACY).then("chance"))
 
     def _training(self, table: str) -> pl.DataFrame:
         # With the gates trained alone, the control is the baseline, and has no stage two.
-        trained = ["baseline", "transfer"] if self.parameters["gates_only"] else names.SYSTEMS
+        trained = ["baseline", "transfer"] if self.parameters["gates_only"] else labels.SYSTEMS
         return self.stored.table(table).filter(pl.col("system").is_in(trained))
 
     def _measured(self, rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.filter(split="test")
-        order = [*names.headline_metrics(self.parameters["direction"]), *names.METRIC_NAMES]
-        titles = {metric: names.metric_title(metric) for metric in rows["metric"].unique()}
-        added = pl.col("test_set").is_in(added_sets(self.stored.info)) | names.ADDED_TEXT
+        order = [*labels.headline_metrics(self.parameters["direction"]), *labels.METRIC_NAMES]
+        titles = {metric: labels.metric_title(metric) for metric in rows["metric"].unique()}
+        added = pl.col("test_set").is_in(added_sets(self.stored.info)) | labels.ADDED_TEXT
         several = pl.col("test_set").filter(~added).n_unique().over("language", "metric") > 1
         where = pl.when(added | several).then(pl.format(" on {}", "test_set")).otherwise(pl.lit(""))
         rows = rows.with_columns(added=added, where=where)
         rows = rows.with_columns(measure=pl.col("metric").replace(titles) + pl.col("where"))
-        outputs = [" ".join(output) for output in names.OUTPUTS]
+        outputs = [" ".join(output) for output in labels.OUTPUTS]
         rows = rows.with_columns(output=pl.format("{} {}", "system", "inference"))
-        keys = ["added", names.rank("metric", order), "measure", names.rank("output", outputs)]
+        keys = ["added", labels.rank("metric", order), "measure", labels.rank("output", outputs)]
         return self._paired(rows.sort(keys, maintain_order=True).drop("output"))
 
     def _paired(self, rows: pl.DataFrame) -> pl.DataFrame:
         roles = dict.fromkeys(self.students, "student") | dict.fromkeys(self.teachers, "teacher")
-        labels = {code: f"{self.pair(code)}, {role}" for code, role in roles.items()}
-        rows = rows.sort(names.rank("language", roles), maintain_order=True)
-        return rows.select(pl.col("language").replace(labels).alias("pair"), pl.all())
+        pairs = {code: f"{self.pair(code)}, {role}" for code, role in roles.items()}
+        rows = rows.sort(labels.rank("language", roles), maintain_order=True)
+        return rows.select(pl.col("language").replace(pairs).alias("pair"), pl.all())
 
 
 def added_sets(info: Info) -> list[str]:
@@ -230,16 +226,16 @@ def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.D
     baseline = scores.filter(system="baseline", inference="sentence")
     fallbacks = scores.filter(metric="fallback_rate", added=False)
     rows = []
-    for system, inference in names.OUTPUTS:
+    for system, inference in labels.OUTPUTS:
         output = {"system": system, "inference": inference}
-        relative = (system, inference) != names.OUTPUTS[0]
+        relative = (system, inference) != labels.OUTPUTS[0]
         both = baseline.join(scores.filter(**output), ["language", "metric", "test_set"])
         if both.is_empty():
             continue
         value = pl.col("value_right") - pl.col("value") if relative else pl.col("value")
         row: dict[str, Any] = output | {"relative": relative}
         for metric, where in baseline.select("metric", "where").unique(maintain_order=True).rows():
-            name = metric + where + ("" if metric in names.METRIC_NAMES else " (your metric)")
+            name = metric + where + ("" if metric in labels.METRIC_NAMES else " (your metric)")
             row[name] = both.filter(metric=metric, where=where).select(value.mean()).item()
             row[f"{name} p_below"] = p_below(tests.filter(metric=metric, where=where, **output))
         if not fallbacks.is_empty():
@@ -260,7 +256,7 @@ def by_context(run: RunResults) -> pl.DataFrame:
     }
     parts = [rows.with_columns(context=pl.lit(name)) for name, rows in sources.items()]
     rows = pl.concat(parts, how="diagonal").filter(system="transfer")
-    rows = rows.filter(pl.col("metric").is_in([names.ACCURACY, "cxmi"]))
+    rows = rows.filter(pl.col("metric").is_in([labels.ACCURACY, "cxmi"]))
     columns = ["pair", "language", "context", "metric", "measure", "value", "low", "high"]
     return rows.select(*columns, rule=pl.when(metric="cxmi").then(0).otherwise("chance"))
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis import labels as names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row, cell, framed, language_mean, over_seeds, p_below
 from docxfer.analysis.labels import ACCURACY
 from docxfer.analysis.one_run import unconstrained
 from docxfer.analysis.results import Results
 from docxfer.analysis.shares import comparable
-from docxfer.errors import ParameterError, suggest
+from docxfer.errors import one_of
 
 ZHANG = "Zhang et al., Multilingual Document-Level Translation Enables Zero-Shot Transfer"
 # Liu & Zhang's metric and test, and what stands in for them in runs without `bleu_uncased`.
@@ -37,15 +37,13 @@ def read_published(name: str) -> pl.DataFrame:
     """
     folder = files(__package__) / "published"
     known = sorted(file.name.removesuffix(".csv") for file in folder.iterdir())
-    if name not in known:
-        raise ParameterError(f"There is no published table {name!r}. {suggest(name, known)}")
-    return pl.read_csv((folder / f"{name}.csv").read_bytes())
+    return pl.read_csv((folder / f"{one_of('name', name, known)}.csv").read_bytes())
 
 
 def of_study(results: Results, study: str | None) -> Results:
     """One study's runs at a fixed p: by default the first study's."""
-    if study is not None and study not in results.studies:
-        raise ParameterError(f"There is no study {study!r}. {suggest(study, results.studies)}")
+    if study is not None:
+        study = one_of("study", study, results.studies)
     return results.filter(study=study or next(iter(results.studies), ""), recipe=None)
 
 
@@ -57,7 +55,7 @@ def at_chosen_p(own: Results, direction: str, setting: str, documents: str) -> d
     if setting == "supervised" or shares.is_empty():
         return values | {"p": shares.max() or 0.0}
     dev = own.dev_scores.filter(system="transfer", inference="document", role="student", **values)
-    ranked = (comparable(dev.filter(metric=one)) for one in names.headline_metrics(direction))
+    ranked = (comparable(dev.filter(metric=one)) for one in labels.headline_metrics(direction))
     best = next((p for order in ranked for p in order), shares.mode().min())
     return values | {"p": best, "role": "student"}
 
@@ -71,11 +69,9 @@ def main_table(
     the students of all configurations, at the p that is best on dev.
     """
     own, rows = of_study(results, study), list[Row]()
-    for metric in set(metrics) - set(own.scores["metric"]):
-        hint = suggest(metric, own.scores["metric"].unique())
-        raise ParameterError(f"No run of this study has the metric {metric!r}. {hint}")
+    metrics = [one_of("metrics", name, own.scores["metric"].unique().sort()) for name in metrics]
     columns = dict(_main_columns(own, metrics))
-    shares = {direction: f"p {_arrow(direction)}" for direction in _directions(own)}
+    shares = {direction: f"p {_arrow(direction)}" for direction in directions(own)}
     baseline = own.scores.filter(system="baseline", inference="sentence")
     baseline = baseline.unique(["direction", "seed", "language", "test_set", "metric"])
     for title in map(own.title, own.studies):
@@ -112,7 +108,7 @@ def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
     }
     keys, parts = ["dataset", "model", "direction", "metric"], []
     for model, gains in _main_gains(own).items():
-        rows = gains.filter(pl.col("metric").is_in(names.HEADLINE_METRICS))
+        rows = gains.filter(pl.col("metric").is_in(labels.HEADLINE_METRICS))
         rows = rows.with_columns(dataset=pl.lit(own.title(own.studies[0])), model=pl.lit(model))
         means = over_seeds(rows, keys, units=["language", "test_set"])
         parts.append(means.select(*keys, "difference", "low", "high"))
@@ -130,13 +126,13 @@ def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
         )
         for (direction, metric), columns in sources.items()
     ]
-    order = names.rank("metric", names.METRIC_NAMES), names.rank("model", _MODELS).alias("place")
+    order = labels.rank("metric", labels.METRIC_NAMES), labels.rank("model", _MODELS).alias("place")
     return pl.concat(parts, how="diagonal_relaxed").sort(order, maintain_order=True)
 
 
 def _main_columns(own: Results, metrics: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Each heading of Table 3, and the values that select its column."""
-    for direction in _directions(own):
+    for direction in directions(own):
         arrow = _arrow(direction)
         columns: dict[str, dict[str, str]] = {f"{arrow} BLEU": {"metric": "doc_bleu"}}
         columns["F1" if direction == "xx-en" else f"{arrow} F1"] = {"metric": "pronoun_f1"}
@@ -144,7 +140,7 @@ def _main_columns(own: Results, metrics: Sequence[str]) -> Iterator[tuple[str, d
             columns[f"ACC En-{language.title()}"] = {"metric": ACCURACY, "language": language}
         columns[f"{arrow} ACC all"] = {"metric": ACCURACY}
         for metric in metrics:
-            name = "sentence-level BLEU" if metric == "bleu" else names.metric_name(metric)
+            name = "sentence-level BLEU" if metric == "bleu" else labels.metric_name(metric)
             columns[f"{arrow} {name}"] = {"metric": metric}
         for name, values in columns.items():
             if not own.scores.filter(direction=direction, **values).is_empty():
@@ -156,7 +152,7 @@ def _main_gains(own: Results) -> dict[str, pl.DataFrame]:
     rows = own.comparisons.filter(comparison="over_baseline", system="transfer")
     found = {}
     for model, (setting, documents, inference) in _MODELS.items():
-        chosen = (at_chosen_p(own, way, setting, documents) for way in _directions(own))
+        chosen = (at_chosen_p(own, way, setting, documents) for way in directions(own))
         parts = [rows.filter(inference=inference, **values) for values in chosen]
         if any(len(part) for part in parts):
             found[model] = pl.concat(parts)
@@ -175,7 +171,7 @@ def collapse_table(results: Results, study: str | None = None) -> pl.DataFrame:
     """Zhang et al.'s Table 1: the sentence model's document BLEU when it is given chunks."""
     own, table = of_study(results, study), read_published("zhang_table1")
     columns = []
-    for direction in _directions(own):
+    for direction in directions(own):
         sentences, chunks = collapse_rows(own, direction)
         if (level := language_mean(sentences)) is not None:
             later = (language_mean(chunks.filter(D=size)) for size in (2, 5))
@@ -191,10 +187,10 @@ def inference_table(results: Results, study: str | None = None) -> pl.DataFrame:
     own, table = of_study(results, study), read_published("zhang_table5")
     rows: list[dict[str, Any]] = [{"model": model} for model in table["model"]]
     outputs = [(one, way) for one in ("baseline", "transfer") for way in ("sentence", "document")]
-    for direction in _directions(own.filter(setting="supervised"))[:1]:
+    for direction in directions(own.filter(setting="supervised"))[:1]:
         run = own.filter(metric=ACCURACY, **at_chosen_p(own, direction, "supervised", "genuine"))
         for language in run.scores["language"].unique(maintain_order=True):
-            name = "Your " + names.pair(direction, language).replace("→", "-").title()
+            name = "Your " + labels.pair(direction, language).replace("→", "-").title()
             for row, (system, inference) in zip(rows, outputs, strict=True):
                 place = {"language": language, "system": system, "inference": inference}
                 tests = run.comparisons.filter(comparison="over_sentence", **place)
@@ -224,7 +220,7 @@ def multi_encoder_table(results: Results) -> pl.DataFrame:
     for test in tests.sort(keys, maintain_order=True).to_dicts():
         own = results.filter(**{key: test[key] for key in [*keys, "language", "metric"]}).scores
         value = {(one["system"], one["inference"]): one["value"] for one in own.to_dicts()}
-        pair = names.pair(test["direction"], test["language"]).replace("→", "-").upper()
+        pair = labels.pair(test["direction"], test["language"]).replace("→", "-").upper()
         rows.append(
             {"source": "Your runs", "corpus": results.title(test["study"]).replace(" · ", "\n", 1)}
             | {"pair": pair, "training": _training(test, tests["seed"].n_unique() > 1)}
@@ -245,15 +241,15 @@ def _training(row: Row, seeds: bool) -> str:
         row["setting"] if supervised else f"{row['setting']} from {row['teachers']}": True,
         f"p = {row['p']:g}": row["p"] != 1,
         f"recipe {row['recipe']}": row["recipe"],
-        names.DOCUMENTS[row["documents"]]: row["documents"] != "genuine",
+        labels.DOCUMENTS[row["documents"]]: row["documents"] != "genuine",
         f"seed {row['seed']}": seeds,
     }
     stand_in = "\ncased BLEU, bootstrap test" if row["metric"] == "bleu" else ""
     return ", ".join(text for text, applies in parts.items() if applies) + stand_in
 
 
-def _directions(results: Results) -> list[str]:
-    return names.in_order(results.runs["direction"], ["en-xx"])
+def directions(results: Results) -> list[str]:
+    return labels.in_order(results.runs["direction"], ["en-xx"])
 
 
 def _arrow(direction: str) -> str:

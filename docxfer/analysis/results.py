@@ -10,9 +10,10 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.one_run import RunResults, added_sets, chance_levels
-from docxfer.analysis.studies import Info, recorded_parameters, run_table
+from docxfer.analysis.studies import Info, run_table
 from docxfer.errors import ParameterError, StoreError, suggest
 from docxfer.files import from_root, read_versioned, study_root
+from docxfer.runs.naming import completed
 from docxfer.runs.run import Run, finished_runs
 from docxfer.runs.store import TABLES, read_table
 
@@ -125,7 +126,7 @@ class Results:
         rows = self.runs.group_by("study", maintain_order=True).agg(
             pl.col("direction", "setting", "seed").unique().sort().name.suffix("s"), runs=pl.len()
         )
-        given = [recorded_parameters(self.info(study)) for study in rows["study"]]
+        given = [completed(self.info(study)["parameters"]) for study in rows["study"]]
         shared = ("languages", "model", "context", "pretrain_steps", "finetune_steps")
         columns = (pl.Series(name, [one[name] for one in given]) for name in shared)
         return rows.select("study", "runs", *columns, pl.exclude("study", "runs"))
@@ -231,7 +232,7 @@ def example_runs(folder: Path) -> list[Run]:
 
 def demo_distance(run: Run) -> tuple[int, str]:
     """Orders runs by how far they are from the one that `make demo` trains."""
-    given = recorded_parameters(run.info)
+    given = run.parameters
     demo: dict[str, Any] = {"setting": "N21", "direction": "en-xx", "documents": "genuine"}
     demo |= {"context": "anchored", "p": 0.3, "control": True, "seed": 1, "recipe": None}
     demo |= {"students": given["languages"][-1:]}

@@ -75,7 +75,7 @@ def _advice(rows: pl.DataFrame) -> dict[str, object]:
         outcome = lone or "No configuration has been run at two values of p."
         return row | {"outcome": outcome, "compared": values}
     (best, top), *others = shares.items()
-    as_good = sorted(p for p, one in others if not side(contrast(top, one, CONFIGURATION) or _NONE))
+    as_good = sorted(p for p, one in others if not side(contrast(top, one, CONFIGURATION)))
     baseline = rows.filter(system="baseline").join(top, CONFIGURATION, "semi")
     lead = contrast(top, _merits(baseline), CONFIGURATION)
     change = contrast(own.filter(p=best), baseline, CONFIGURATION)
@@ -87,9 +87,6 @@ def _advice(rows: pl.DataFrame) -> dict[str, object]:
     if lead and side(lead) == 0:
         outcome += " It is not clearly better than the baseline."
     return row | {"p": best, "outcome": outcome, "as_good": as_good}
-
-
-_NONE = {"low": None}
 
 
 def comparable(rows: pl.DataFrame) -> dict[float, pl.DataFrame]:

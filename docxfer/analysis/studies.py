@@ -24,10 +24,6 @@ RUN_COLUMNS = pl.Schema(
 )
 
 
-def recorded_parameters(info: Info) -> dict[str, Any]:
-    return completed(info["parameters"])
-
-
 @cache
 def _defaults(model: str) -> dict[str, Any]:
     return Parameters(model=model).with_defaults().model_dump(mode="json")
@@ -38,7 +34,7 @@ def departures(info: Info) -> dict[str, str]:
     usual = _defaults(info["parameters"]["model"]) | {"model": Parameters().model}
     return {
         name: setting_text(value)
-        for name, value in without_unused(recorded_parameters(info)).items()
+        for name, value in without_unused(completed(info["parameters"])).items()
         if name not in _FACTORS | NEUTRAL and value not in (None, usual.get(name))
     }
 
@@ -48,7 +44,7 @@ def run_table(infos: Mapping[str, Info]) -> pl.DataFrame:
     rows = []
     for label, names in _studies(infos).items():
         for name in names:
-            given = recorded_parameters(infos[name])
+            given = completed(infos[name]["parameters"])
             own = {"run": name, "study": label, "corpus": infos[name]["corpus"]["name"]}
             teachers = {"teachers": ",".join(sorted(given["teachers"]))}
             rows.append(given | own | teachers | {"teacher_count": len(given["teachers"])})
@@ -59,7 +55,7 @@ def _studies(infos: Mapping[str, Info]) -> dict[str, list[str]]:
     """Each study's runs, by a label that says how it differs from its corpus's fullest."""
 
     def fullness(names: list[str]) -> tuple[int, ...]:
-        given = recorded_parameters(infos[names[0]])
+        given = completed(infos[names[0]]["parameters"])
         steps = given["pretrain_steps"] + given["finetune_steps"]
         return len(names), steps, len(given["languages"])
 
@@ -81,7 +77,7 @@ def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
     """For each run, what it must share with the others of its study."""
     fixed, keys, fingerprints = {}, {}, dict[str, set[str]]()
     for name, info in infos.items():
-        given = without_unused(recorded_parameters(info))
+        given = without_unused(completed(info["parameters"]))
         values = {key: value for key, value in given.items() if key not in _FACTORS | NEUTRAL}
         values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
         fixed[name] = {key: value for key, value in values.items() if value is not None}

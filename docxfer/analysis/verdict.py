@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from docxfer.analysis import labels as names
+from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row, side
 from docxfer.analysis.labels import ACCURACY
 from docxfer.analysis.one_run import RunResults
@@ -28,7 +28,7 @@ def verdicts(run: RunResults) -> pl.DataFrame:
     `same_context` is the lead over the control in context, and `bleu_gain` is in document BLEU.
     """
     gains = run.comparisons.filter(comparison="gain", inference="document", added=False)
-    order = names.headline_metrics(run.parameters["direction"])
+    order = labels.headline_metrics(run.parameters["direction"])
     rows = []
     for language in run.focus:
         own = gains.filter(language=language)
@@ -46,11 +46,13 @@ def verdicts(run: RunResults) -> pl.DataFrame:
 def _verdict(gain: Row, same: Row | None, bleu: Row | None) -> str:
     if side(gain) <= 0:
         return NO if side(gain) else CANNOT_TELL
-    if same and same["low"] is not None and side(same) <= 0:
+    lead_is_known = same is not None and same["low"] is not None
+    if lead_is_known and side(same) <= 0:
         return NOTHING_MORE
-    if bleu and side(bleu) < 0:
+    if side(bleu) < 0:
         return WORSE_TRANSLATIONS
-    return YES if same and side(same) > 0 and bleu and bleu["low"] is not None else CANNOT_TELL
+    cost_is_known = bleu is not None and bleu["low"] is not None
+    return YES if side(same) > 0 and cost_is_known else CANNOT_TELL
 
 
 def _same_context(run: RunResults, gain: Row) -> Row | None:

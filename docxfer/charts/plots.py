@@ -11,9 +11,9 @@ import altair as alt
 import polars as pl
 from altair.utils.schemapi import debug_mode
 
-from docxfer.analysis import labels as names
+from docxfer.analysis import labels
 from docxfer.charts.theme import ORANGE, SKY, colours
-from docxfer.errors import ParameterError, suggest
+from docxfer.errors import ParameterError, one_of
 
 Rule = float | str | None
 Log = Literal["x", "y", "xy", ""]
@@ -87,9 +87,9 @@ def intervals(
 ) -> Any:
     """A point with its interval for each row, on a line for each value of `y`."""
     table, x = _prepared(table, x, y, color, panel, rule)
-    labels = table[y].unique(maintain_order=True).to_list()
+    lines = table[y].unique(maintain_order=True).to_list()
     crowded = color and table.select(y, *filter(None, [panel])).is_duplicated().any()
-    scale = alt.Scale(domain=labels, paddingInner=0.4 if crowded else alt.Undefined)
+    scale = alt.Scale(domain=lines, paddingInner=0.4 if crowded else alt.Undefined)
     axis = alt.Axis(ticks=False, domain=False, labelPadding=10, grid=True)
     marks = alt.Chart().encode(
         y=alt.Y(field=y, type="nominal", title=None, scale=scale, axis=axis),
@@ -104,7 +104,7 @@ def intervals(
     if _has_intervals(table, x):
         layers.append(marks.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q"))
     width = min(400, 660 // min(3, max(1, table[panel].n_unique()) if panel else 1))
-    return _assembled(table, layers, panel, "x", x, 3, width=width, height=step * len(labels))
+    return _assembled(table, layers, panel, "x", x, 3, width=width, height=step * len(lines))
 
 
 @_unchecked
@@ -164,12 +164,12 @@ def heat_map(
     if table.select(x, y).is_duplicated().any():
         raise ParameterError(f"Several rows have the same {x} and {y}. Filter or average them.")
     reach = table.select(pl.col(value).abs().max()).item() or 1
-    number = f"+.{names.decimals(table['metric'][0]) if 'metric' in table and len(table) else 2}f"
+    number = f"+.{labels.decimals(table['metric'][0]) if 'metric' in table and len(table) else 2}f"
     plain = alt.Axis(ticks=False, domain=False, labelAngle=0, labelPadding=6)
 
     def side(name: str) -> dict[str, Any]:
-        scale = alt.Scale(domain=names.in_order(table[name], order))
-        title = names.heading(name)
+        scale = alt.Scale(domain=labels.in_order(table[name], order))
+        title = labels.heading(name)
         return {"field": name, "type": "nominal", "title": title, "scale": scale, "axis": plain}
 
     grid = alt.Chart().encode(alt.X(**side(x)), alt.Y(**side(y)), tooltip=_details(table, y, x))
@@ -200,12 +200,9 @@ def tooltip(*fields: str) -> list[alt.Tooltip]:
 
 
 def _prepared(table: pl.DataFrame, value: str | None, *others: Rule) -> tuple[pl.DataFrame, str]:
-    value = value or names.value_column(table)
-    for name in (value, *others):
-        if isinstance(name, str) and name not in table.columns:
-            raise ParameterError(
-                f"The table has no column {name!r}. {suggest(name, table.columns)}"
-            )
+    value = value or labels.value_column(table)
+    names = [name for name in (value, *others) if isinstance(name, str)]
+    table = table.with_columns(**{name: one_of("column", name, table.columns) for name in names})
     if len(table) > 5000:
         raise ParameterError(f"A chart takes 5,000 rows, not {len(table):,}. Average them first.")
     return table.with_columns(pl.col(pl.Float64).round_sig_figs(6)), value
@@ -226,12 +223,12 @@ def _told_apart(table: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, dic
 
 def _title(table: pl.DataFrame, column: str) -> str:
     if column in ("value", "difference") and "metric" in table and table["metric"].n_unique() == 1:
-        return names.axis_title(table["metric"][0], gain=column == "difference")
+        return labels.axis_title(table["metric"][0], gain=column == "difference")
     if column in ("value", "difference") and "metric" in table:
         return "Score" if column == "value" else "Gain"  # each panel names its metric
-    if column in names.METRIC_NAMES:
-        return names.axis_title(column)
-    return _TITLES.get(column) or names.heading(column)
+    if column in labels.METRIC_NAMES:
+        return labels.axis_title(column)
+    return _TITLES.get(column) or labels.heading(column)
 
 
 def _position(
@@ -296,7 +293,7 @@ def _assembled(
         return alt.layer(*layers, data=table, **size)
     if panel in ("metric", "measure") and "metric" in table:
         titles = [
-            names.axis_title(metric, gain=value == "difference")
+            labels.axis_title(metric, gain=value == "difference")
             + (_test_set_line(metric, name) if panel == "measure" else "")
             for metric, name in zip(table["metric"], table[panel], strict=True)
         ]
@@ -314,4 +311,4 @@ def _assembled(
 
 def _test_set_line(metric: str, measure: str) -> str:
     """On the title's own line, a test set's name would push panels off the page."""
-    return f"\n{measure.removeprefix(names.metric_title(metric)).strip()}".rstrip()
+    return f"\n{measure.removeprefix(labels.metric_title(metric)).strip()}".rstrip()

@@ -23,19 +23,13 @@ app.add_typer(model_commands.commands)
 app.add_typer(evaluate_command.commands)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _options(
+    print_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if print_version:
         print(f"docxfer {version('docxfer')}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
 
 
 def main() -> None:

@@ -55,9 +55,9 @@ def evaluate(
 
     Give --reference and --language, or else --items.
     """
+    from docxfer.cli.scoreboard import as_text, score_items, score_outputs
     from docxfer.corpus.outputs import read_outputs
     from docxfer.evaluation.score_files import files_by_name
-    from docxfer.evaluation.scoreboard import as_text, score_items, score_outputs
 
     files = [*map(located, outputs)]
     if (scores and not items) or (lower_is_better and not scores):

@@ -1,7 +1,7 @@
 """The commands that start a study and look after its runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,6 @@ import docxfer
 from docxfer.cli.arguments import RUN, located
 from docxfer.errors import ParameterError
 from docxfer.files import from_root
-
-if TYPE_CHECKING:
-    import polars as pl
 
 commands = typer.Typer()
 _WORKDIR = typer.Option(help="The folder that holds runs/ and cache/.")
@@ -46,9 +43,11 @@ def run(
     """
     parameters = _parameters(arguments or [])
     if dry_run:
+        from docxfer.report.tables import plain
+
         experiment = docxfer.Experiment(**parameters)
         print(f"Run: {experiment.name}")
-        _print(experiment.dry_run())
+        print(plain(experiment.dry_run()))
     else:
         print(docxfer.run(**parameters).report)
 
@@ -74,6 +73,8 @@ def add_test(
 
     The files hold parallel documents, or contrastive or generative items. Nothing is trained.
     """
+    from docxfer.report.tables import plain
+
     finished = docxfer.read_run(run, workdir=workdir)
     rows = finished.test(
         *map(located, files),
@@ -85,17 +86,16 @@ def add_test(
         device=device,
     )
     rows = rows.with_columns(column=rows["system"] + "/" + rows["inference"])
-    _print(rows.pivot("column", index=["metric", "condition", "n"], values="value"))
+    print(plain(rows.pivot("column", index=["metric", "condition", "n"], values="value"), 3))
     gains = finished.comparisons.filter(test_set=rows["test_set"][0], language=rows["language"][0])
-    print()
     columns = "comparison", "metric", "against", "difference", "low", "high", "p_value"
-    _print(gains.select(columns))
-    print(f"\nReport: {finished.report}")
+    print(f"\n{plain(gains.select(columns), 3)}\n\nReport: {finished.report}")
 
 
 @commands.command("list")
 def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
     """List the finished runs, oldest first, with the parameters in which they differ."""
+    from docxfer.report.tables import plain
     from docxfer.runs.config import ADDITIONS, MACHINE
 
     runs = docxfer.read_runs(workdir)
@@ -105,7 +105,9 @@ def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
     in_name = {"corpus", "direction", "setting", "students", "teachers", "p", "documents"}
     hidden = MACHINE | ADDITIONS | in_name | {"run", "path", "finished", "context", "recipe"}
     differing = [one for one in runs.columns if one not in hidden and runs[one].n_unique() > 1]
-    _print(runs.select("run", runs["finished"].dt.strftime("%Y-%m-%d %H:%M"), *differing))
+    table = runs.select("run", runs["finished"].dt.strftime("%Y-%m-%d %H:%M"), *differing)
+    rates = (column.cast(str) for column in table if column.dtype.is_float())  # never rounded
+    print(plain(table.with_columns(rates)))
 
 
 @commands.command()
@@ -162,21 +164,3 @@ def _read_parameters(file: Path) -> dict[str, object]:
     chosen = Resolved.parse(run.parameters, str(run.path / "run.json")).chosen()
     values = {name: x for name, x in chosen.items() if name not in MACHINE - {"downloads"}}
     return values | ({"workdir": run.path.parent.parent} if run.path.parent.name == "runs" else {})
-
-
-def _print(table: "pl.DataFrame") -> None:
-    import polars as pl
-
-    with pl.Config(
-        tbl_formatting="NOTHING",
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        tbl_cell_numeric_alignment="RIGHT",
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=-1,
-        fmt_str_lengths=1000,
-        fmt_table_cell_list_len=100,
-        float_precision=3,
-    ):
-        print(table)

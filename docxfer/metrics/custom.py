@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from docxfer.errors import InputError, ParameterError
+from docxfer.metrics.formulas import quotient
 from docxfer.metrics.measurement import Measurement
-from docxfer.metrics.resampling import divide
 from docxfer.metrics.segments import Segments, as_number, listed
 
 
@@ -53,13 +53,9 @@ def measure_custom(metric: Metric, segments: Segments) -> Measurement:
                 )
             statistics[row] = value, 1
     better = "higher" if metric.higher_is_better else "lower"
+    signature = f"custom:{metric.name}|mean:segment|better:{better}"
     return Measurement(
-        metric.name,
-        statistics,
-        segments.documents,
-        lambda sums: divide(sums[..., 0], sums[..., 1]),
-        f"custom:{metric.name}|mean:segment|better:{better}",
-        (-inf, inf),
+        metric.name, statistics, segments.documents, quotient, signature, (-inf, inf)
     )
 
 

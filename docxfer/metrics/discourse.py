@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from docxfer.errors import DocxferWarning, InputError, ParameterError
+from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
 from docxfer.languages import UNSPACED
 from docxfer.metrics.measurement import Measurement, Score, accuracy
 from docxfer.metrics.resampling import Array
@@ -242,12 +242,13 @@ def _accuracies(
 
 def _by_rule(measured: dict[str, Measurement], rule: str | None) -> Measurement:
     """The measurement under the set's own rule, or under `word`."""
-    own, *others = measured.values()
+    own_rule, *others = measured.values()
     if rule is None:
-        return own
-    if str(rule).lower() != "word" or not others:
+        return own_rule
+    if not others:
         raise ParameterError(
             f"rule cannot be {rule!r} here. Leave it out for the set's own rule. Only hypotheses "
             "for a ctxpro set have another, 'word'."
         )
+    one_of("rule", rule, ["word"])
     return others[0]

@@ -5,19 +5,19 @@ import warnings
 from collections.abc import Iterable
 from functools import partial
 
-from docxfer.errors import DocxferWarning, InputError
-from docxfer.languages import UNSPACED, base_language
+from docxfer.errors import DocxferWarning, InputError, one_of
+from docxfer.languages import UNSPACED
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, Score
 from docxfer.metrics.reference_based import (
-    METRICS,
+    applicable,
     by_name,
     check_language,
     measure,
     tokeniser_name,
 )
 from docxfer.metrics.segments import References, Segments, listed
-from docxfer.metrics.significance import Comparison, check_test, paired
+from docxfer.metrics.significance import TESTS, Comparison, paired
 
 _UNSPACED = re.compile(f"[\u0e00-\u0eff{UNSPACED}]")  # Thai and Lao too
 
@@ -57,7 +57,7 @@ def compare(
 
     `bootstrap` and `permutation` treat documents as independent, and `sign` treats segments so.
     """
-    test = check_test(test)
+    test = one_of("test", test, TESTS)
     systems = [baseline, system]
     measured = measure_systems(systems, references, language, document_ids, [metric], sources)
     [(before, after)] = measured.values()
@@ -78,7 +78,7 @@ def measure_systems(
     segments = Segments.check(outputs[0], references, document_ids, sources)
     if not segments.hypotheses:
         raise InputError("There is nothing to score: the hypotheses and references are empty.")
-    chosen = by_name(_applicable(language, segments) if metrics is None else metrics)
+    chosen = by_name(applicable(language, _has_documents(segments)) if metrics is None else metrics)
     for doubt in _doubts(segments, language, [*chosen]):
         warnings.warn(doubt, DocxferWarning, stacklevel=3)
     measured = partial(
@@ -89,11 +89,6 @@ def measure_systems(
         sources=segments.sources,
     )
     return {name: [measured(metric, one) for one in outputs] for name, metric in chosen.items()}
-
-
-def _applicable(language: str, segments: Segments) -> list[str]:
-    applies = {"doc_bleu": _has_documents(segments), "pronoun_f1": base_language(language) == "en"}
-    return [metric for metric in METRICS if applies.get(metric, True)]
 
 
 def _has_documents(segments: Segments) -> bool:

@@ -55,8 +55,8 @@ def f1(sums: Array) -> Array:
     return 100 * divide(2 * sums[..., 0], sums[..., 1] + sums[..., 2])
 
 
-def length_ratio(sums: Array) -> Array:
-    """From the lengths of the hypothesis and of the closest reference."""
+def quotient(sums: Array) -> Array:
+    """The first sum over the second, as in a mean or in the length ratio."""
     return divide(sums[..., 0], sums[..., 1])
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from math import sqrt
+from math import isnan, sqrt
 
 import numpy as np
 
-from docxfer.errors import ParameterError, suggest
+from docxfer.errors import one_of
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import (
     NORMAL_QUANTILE,
@@ -40,20 +40,12 @@ class Comparison:
     n: int
 
 
-def check_test(test: str) -> str:
-    """The name of a test as it is spelled in `TESTS`."""
-    name = str(test).lower()
-    if name not in TESTS:
-        raise ParameterError(f"test cannot be {test!r}. {suggest(name, TESTS)}")
-    return name
-
-
 def paired(baseline: Measurement, system: Measurement, test: str = "bootstrap") -> Comparison:
     """Compare two measurements of the same segments.
 
     Independent items get McNemar's exact test. Other intervals are the paired bootstrap's.
     """
-    test = "exact" if baseline.independent else check_test(test)
+    test = "exact" if baseline.independent else one_of("test", test, TESTS)
     if baseline.metric != system.metric or len(baseline) != len(system):
         raise ValueError("A paired test needs one metric, measured on the same segments.")
     before, after = baseline.value, system.value
@@ -82,20 +74,13 @@ def paired(baseline: Measurement, system: Measurement, test: str = "bootstrap") 
     return Comparison(difference, float(low), float(high), p_value, test, len(baseline))
 
 
-def holm(p_values: Iterable[float | None]) -> Array:
-    """Holm's adjusted p-values. An undefined one comes back as NaN, and is not counted."""
+def holm(p_values: Iterable[float | None]) -> list[float | None]:
+    """Holm's adjusted p-values. An undefined p-value is not counted, and comes back as None."""
     adjusted = np.array(list(p_values), dtype=np.float64)
     order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]  # NaN sorts last
     scaled = adjusted[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
-    return adjusted
-
-
-def p_value_text(p_value: float | None, missing: str) -> str:
-    """`0.012` or `< 0.001`, in every table and sentence."""
-    if p_value is None:
-        return missing
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+    return [None if isnan(p_value) else p_value for p_value in adjusted.tolist()]
 
 
 def _bootstrap_test(difference: float, spread: Spread | None, documents: int) -> float | None:
@@ -150,6 +135,5 @@ def _compare_accuracies(before: Array, after: Array) -> Comparison:
 def _binomial_test(wins: int, losses: int) -> float:
     from scipy.special import bdtr  # slow to import, and a stored run never needs it
 
-    return (
-        1.0 if wins == losses else min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
-    )
+    tail = float(bdtr(min(wins, losses), wins + losses, 0.5))
+    return 1.0 if wins == losses else min(1.0, 2 * tail)

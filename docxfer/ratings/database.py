@@ -13,8 +13,8 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from docxfer.errors import ParameterError, StoreError, suggest
-from docxfer.files import from_root, replacing, writing
+from docxfer.errors import ParameterError, StoreError, one_of
+from docxfer.files import check_version, from_root, replacing, writing
 from docxfer.progress import say
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
 from docxfer.ratings.schema import same_pair
@@ -149,9 +149,7 @@ class RatingStudy:
 
     def release(self, rater: str) -> None:
         """Offer `rater`'s unfinished documents to others. Their ratings so far are kept."""
-        raters = self.progress()["rater"].to_list()
-        if rater not in raters:
-            raise ParameterError(f"{rater!r} has no documents to release. {suggest(rater, raters)}")
+        rater = one_of("release", rater, self.progress()["rater"])
         with self._connection() as database:
             database.execute(
                 "UPDATE assignments SET released = 1 WHERE rowid IN "
@@ -259,11 +257,7 @@ class RatingStudy:
 
     def _version(self, database: sqlite3.Connection) -> int:
         version: int = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.path} has format version {version}, and this docxfer reads up to "
-                f"{FORMAT_VERSION}. Upgrade docxfer."
-            )
+        check_version(self.path, version, FORMAT_VERSION)
         return version
 
 

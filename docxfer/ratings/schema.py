@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BeforeValidator
 
 from docxfer.corpus.names import pair_in_name
-from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.io.streams import File
 from docxfer.languages import canonical
 
@@ -124,7 +124,5 @@ def same_pair(one: str, other: str) -> bool:
 
 def find_pair(pair: str, known: Sequence[str]) -> str:
     """`pair` as it is spelled in `known`."""
-    for one in known:
-        if same_pair(pair, one):
-            return one
-    raise ParameterError(f"pair cannot be {pair!r}. {suggest(pair, known)}")
+    spelling = next((name for name in known if same_pair(pair, name)), pair)
+    return one_of("pair", spelling, known)

@@ -2,12 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 import polars as pl
+from tabulate import tabulate
 
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row
@@ -15,7 +16,8 @@ from docxfer.io.sheets import escape_formula
 from docxfer.report import wording
 from docxfer.report.wording import MISSING
 
-Digits = int | Mapping[str, int] | None
+# The decimals of all columns, of each column by its name, or of each row by its metric.
+Digits = int | Mapping[str, int] | Callable[[str], int] | None
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -25,6 +27,7 @@ _LATEX = str.maketrans(
     | {"†": r"$^\dagger$", "*": "$^*$", "✓": r"$\surd$", "✗": r"$\times$", "○": r"$\circ$"}
     | {"≈": r"$\approx$", "τ": r"$\tau$", "ρ": r"$\rho$", "α": r"$\alpha$", "κ": r"$\kappa$"}
 )
+_INTERVAL = "95% interval"
 _LINE_LETTERS = 44  # longer text wraps in LaTeX
 _VERDICTS = {"agrees": "✓ agrees", "disagrees": "✗ disagrees", "undecided": "○ undecided"}
 
@@ -40,6 +43,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
+    name: str
     heading: str
     cells: list[Cell]
     numeric: bool
@@ -59,20 +63,23 @@ def formatted(frame: pl.DataFrame, digits: Digits, signed: Collection[str]) -> l
             cells = [
                 Cell(_interval(row, "", *_style(row, value, digits, signed))) for row in records
             ]
-            columns.append(Column("95% interval", cells, True))
+            columns.append(Column(_INTERVAL, _INTERVAL, cells, True))
         elif name not in folded:
             cells = [_cell(row, name, *_style(row, name, digits, signed)) for row in records]
-            columns.append(Column(labels.heading(name), cells, kind.is_numeric()))
+            columns.append(Column(name, labels.heading(name), cells, kind.is_numeric()))
     return columns
 
 
 def _style(row: Row, name: str, digits: Digits, signed: Collection[str]) -> tuple[int, bool]:
     """A cell's decimals, and whether it is written with its sign."""
-    given = digits.get(name) if isinstance(digits, Mapping) else digits
+    if isinstance(digits, Mapping):
+        digits = digits.get(name)
+    elif callable(digits):
+        digits = digits(row["metric"])
     metric = labels.column_metric(name) or row.get("metric")
     usual = labels.decimals(metric) if metric else 2
     relative = bool(row.get("relative")) and name != "fallback_rate"
-    return usual if given is None else given, name in signed or relative
+    return usual if digits is None else digits, name in signed or relative
 
 
 def _interval(row: Row, prefix: str, digits: int, signed: bool) -> str:
@@ -123,6 +130,17 @@ def groups(columns: list[Column], grouped: bool) -> list[tuple[str, list[tuple[C
         return [("", rows(columns))]
     runs = groupby(rows(columns), lambda row: row[0].text)
     return [(title, [row[1:] for row in run]) for title, run in runs]
+
+
+def plain(frame: pl.DataFrame, digits: Digits = None) -> str:
+    """A table for the terminal, in which columns and metrics keep the names that users type."""
+    columns = formatted(frame, digits, ())
+    cells = {column.name: [str(cell) for cell in column.cells] for column in columns}
+    if "metric" in cells:
+        cells["metric"] = frame["metric"].to_list()
+    sides = ["right" if column.numeric else "left" for column in columns] if len(frame) else None
+    text = tabulate(cells, "keys", "plain", colalign=sides, disable_numparse=True)
+    return text.replace("−", "-")  # Windows cannot redirect a typographic minus to a file.
 
 
 def latex(columns: list[Column], caption: str, grouped: bool) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from docxfer.analysis.estimates import Row
 from docxfer.analysis.labels import decimals
-from docxfer.metrics.significance import p_value_text
 
 MISSING = "–"
 MARK_BELOW = {0.05: "*", 0.01: "†"}
@@ -46,10 +45,10 @@ def aside(row: Row, metric: str = "", *, signed: bool = False) -> str:
 
 def probability(p_value: float | None, *, named: bool = False) -> str:
     """`0.012` or `< 0.001`; if `named`, `p = 0.012` or `p < 0.001`."""
-    text = p_value_text(p_value, MISSING)
-    if not named or p_value is None:
-        return text
-    return f"p {text}" if text.startswith("<") else f"p = {text}"
+    if p_value is None:
+        return MISSING
+    text = "< 0.001" if p_value < 0.001 else f"{'= ' if named else ''}{p_value:.3f}"
+    return f"p {text}" if named else text
 
 
 def listing(names: Iterable[object]) -> str:

@@ -71,11 +71,9 @@ def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> lis
             against = {"comparison": name, "against": system, "against_inference": inference}
             families[name, key.split].append(key._asdict() | against | asdict(result))
     return [
-        row | {"p_holm": None if row["p_value"] is None else adjusted}
+        row | {"p_holm": adjusted}
         for family in families.values()
-        for row, adjusted in zip(
-            family, holm(row["p_value"] for row in family).tolist(), strict=True
-        )
+        for row, adjusted in zip(family, holm(row["p_value"] for row in family), strict=True)
     ]
 
 

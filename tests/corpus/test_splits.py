@@ -382,7 +382,7 @@ def test_other_test_sets_leave_the_training_tables_as_they_were(manifest, load, 
         ("contrastive: {c: c}, generative: {c: c}", "two sets named 'c'"),
         ("passages: {c: c}", "no target context"),
         ("passages: {c: {paths: c, split: dev}}", "Unknown name 'split'"),
-        ("train: other.tsv", "'train' is set twice, on lines 4 and 4"),
+        ("train: other.tsv", 'line 4: .*duplicate key "train"'),
     ],
 )
 def test_a_bad_entry_is_named(manifest, load, entry, message):

@@ -83,8 +83,8 @@ def test_accuracies_get_the_exact_paired_test():
 
 def test_holm_skips_undefined_values():
     adjusted = holm([0.04, None, 0.01, 0.03, float("nan"), 0.9])
-    np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, np.nan, 0.9])
-    assert holm([0.6, 0.7]).tolist() == [1, 1]
+    assert adjusted == pytest.approx([0.09, None, 0.04, 0.09, None, 0.9])
+    assert holm([0.6, 0.7]) == [1, 1]
 
 
 def simulated(generator, documents, advantage=0.0):

@@ -164,7 +164,7 @@ def test_a_run_of_a_later_release_is_skipped_with_a_warning(points, tmp_path, la
 
 def test_a_key_that_stands_twice_in_a_grid_is_named(tmp_path):
     (tmp_path / "grid.yaml").write_text("version: 1\nblocks:\n  - p: 0.3\n    p: 0.5\n")
-    with pytest.raises(InputError, match="'p' is set twice, on lines 3 and 4"):
+    with pytest.raises(InputError, match=r'line 4: .*duplicate key "p"'):
         grid.read_points(tmp_path / "grid.yaml", {})
 
 

@@ -7,18 +7,20 @@ from functools import partial
 from math import isnan
 from typing import Any
 
+from docxfer.analysis.estimates import framed
+from docxfer.analysis.labels import decimals
 from docxfer.corpus.items import read_contrastive
 from docxfer.corpus.outputs import Outputs, system_names
-from docxfer.errors import DocxferWarning, InputError
+from docxfer.errors import DocxferWarning, InputError, one_of
 from docxfer.evaluation.score_files import read_metric, read_numbers
 from docxfer.io.streams import File, PathLike, find_files
 from docxfer.io.text import read_lines
 from docxfer.metrics.discourse import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.evaluation import measure_systems
 from docxfer.metrics.measurement import Measurement
-from docxfer.metrics.reference_based import ACCURACIES, METRICS
 from docxfer.metrics.segments import as_number
-from docxfer.metrics.significance import check_test, holm, p_value_text, paired
+from docxfer.metrics.significance import TESTS, holm, paired
+from docxfer.report.tables import plain
 
 FORMAT_VERSION = 1
 
@@ -34,7 +36,7 @@ def score_outputs(
 
     Files of bare numbers come one for each system, in order.
     """
-    test, texts = check_test(test), [*outputs.systems.values()]
+    test, texts = one_of("test", test, TESTS), [*outputs.systems.values()]
     measure = partial(measure_systems, texts, outputs.references, language, outputs.documents)
     measured = measure(metrics)
     own = [
@@ -56,7 +58,7 @@ def score_items(
     test: str = "bootstrap",
 ) -> dict[str, Any]:
     """As `score_outputs`, with a `breakdown`. Outputs hold hypotheses, or candidates' `scores`."""
-    files, test = find_files(*outputs), check_test(test)
+    files, test = find_files(*outputs), one_of("test", test, TESTS)
     try:
         table = read_contrastive(*items)
     except InputError as error:
@@ -113,7 +115,7 @@ def _board(
         for name, other in zip(names[1:], others, strict=True)
     ]
     for row, p_value in zip(comparisons, holm(row["p_value"] for row in comparisons), strict=True):
-        row["p_holm"] = None if isnan(p_value) else float(p_value)
+        row["p_holm"] = p_value
     return {
         "format_version": FORMAT_VERSION,
         "segments": len(documents),
@@ -125,31 +127,23 @@ def _board(
 
 def as_text(board: dict[str, Any]) -> str:
     """A table with a line for each metric and system, then what it means and the signatures."""
-    gains = {(row["metric"], row["system"]): row for row in board["comparisons"]}
-    heading = ["metric", "system", "score", "95% interval"]
-    table = [heading + ["difference", "95% interval", "p", "p (Holm)"] * bool(gains)]
-    for row in board["scores"]:
-        cells = [row["metric"], row["system"], *_figures(row, "value", "")]
-        if gain := gains.get((row["metric"], row["system"])):
-            cells += _figures(gain, "difference", "+")
-            cells += [p_value_text(gain[name], "none") for name in ("p_value", "p_holm")]
-        table.append(cells + [""] * (len(table[0]) - len(cells)))
+    scores, comparisons = framed(board["scores"]), board["comparisons"]
+    table = scores.select("metric", "system", "value", "low", "high")
     notes = [_units(board)]
-    if gains:
-        first = board["comparisons"][0]
+    if comparisons:
+        gains = framed(comparisons).rename({"low": "difference low", "high": "difference high"})
+        gains = gains.drop("against", "test", "n")
+        table = table.join(gains, ["metric", "system"], "left", maintain_order="left")
         notes.append(
-            f"Differences are from {first['against']}. p is two-sided, by the {first['test']} "
-            f"test, and Holm's correction spans the table's {len(gains)}."
+            f"Differences are from {comparisons[0]['against']}. p is two-sided, by the "
+            f"{comparisons[0]['test']} test, and Holm's correction spans all {len(comparisons)}."
         )
-    signatures = dict.fromkeys(f"{row['metric']}: {row['signature']}" for row in board["scores"])
-    lines = [*_aligned(table, 2), "", *notes, ""]
+    parts = [plain(table, _decimals), "\n".join(notes)]
     if board.get("breakdown"):
-        parts = [["metric", "group", *heading[1:], "items"]]
-        for row in board["breakdown"]:
-            labels = [row["metric"], f"{row['by']} {row['group']}", row["system"]]
-            parts.append([*labels, *_figures(row, "value", ""), f"{row['n']:,}"])
-        lines += [*_aligned(parts, 3), ""]
-    return "\n".join([*lines, *signatures])
+        columns = "metric", "by", "group", "system", "value", "low", "high", "n"
+        parts.append(plain(framed(board["breakdown"]).select(columns), _decimals))
+    signatures = scores.select("metric", "signature").unique(maintain_order=True).rows()
+    return "\n\n".join([*parts, "\n".join(map(": ".join, signatures))])
 
 
 def _units(board: dict[str, Any]) -> str:
@@ -162,18 +156,6 @@ def _units(board: dict[str, Any]) -> str:
     return f"{count:,} items. Intervals take them as independent."
 
 
-def _figures(row: dict[str, Any], column: str, sign: str) -> list[str]:
-    percent = row["metric"] in (*METRICS, *ACCURACIES)  # another tool's scores may run to 1
-    form = f"{sign}z.{3 if row['metric'] == 'length_ratio' else 2 if percent else 4}f"
-    if row["low"] is None:
-        return ["undefined" if row[column] is None else f"{row[column]:{form}}", "none"]
-    return [f"{row[column]:{form}}", f"{row['low']:{form}} to {row['high']:{form}}"]
-
-
-def _aligned(table: Sequence[Sequence[str]], labels: int) -> Iterable[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        cells = enumerate(zip(row, widths, strict=True))
-        yield "  ".join(
-            f"{cell:{'<' if n < labels else '>'}{width}}" for n, (cell, width) in cells
-        ).rstrip()
+def _decimals(metric: str) -> int:
+    """One decimal more than in a report, because sacreBLEU's scores are quoted with two."""
+    return decimals(metric) + 1

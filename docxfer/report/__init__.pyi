@@ -1,0 +1,14 @@
+from .answers import answer as answer
+from .answers import context_check as context_check
+from .controls import interact as interact
+from .differences import side_by_side as side_by_side
+from .exports import export as export
+from .overviews import missing as missing
+from .overviews import overview as overview
+from .page import Chart as Chart
+from .page import Table as Table
+from .page import Text as Text
+from .page import show as show
+from .reading_view import document as document
+from .run_report import locate as locate
+from .run_report import setup as setup
