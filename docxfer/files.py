@@ -1,4 +1,4 @@
-"""Where relative paths start, writing that never leaves half a file, and versioned JSON."""
+"""The study's root folder, atomic writes, and JSON files with a format version."""
 
 import json
 import os
@@ -39,15 +39,15 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a file name to write to, which takes the place of `path` once the block ends well."""
-    aside = path.with_name(f".{uuid4().hex[:8]}.{path.name}")
+    """Yield a temporary path to write to. It replaces `path` if the block ends without an error."""
+    temporary = path.with_name(f".{uuid4().hex[:8]}.{path.name}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            yield aside
-            aside.replace(path)
+            yield temporary
+            temporary.replace(path)
         finally:
-            aside.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 def read_versioned(file: Path, newest: int) -> dict[str, Any]:
@@ -72,5 +72,5 @@ def check_version(file: Path, version: int, newest: int) -> None:
 
 def write_versioned(file: Path, version: int, content: Mapping[str, Any]) -> None:
     text = json.dumps({"format_version": version, **content}, indent=2, ensure_ascii=False)
-    with replacing(file) as aside:
-        aside.write_text(text, "utf-8")
+    with replacing(file) as temporary:
+        temporary.write_text(text, "utf-8")

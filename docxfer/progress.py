@@ -1,4 +1,4 @@
-"""Progress that shows where the user looks: a bar in JupyterLab, and text at a terminal."""
+"""Progress bars and messages, shown as widgets in JupyterLab and as text at a terminal."""
 
 import sys
 from functools import cache
@@ -32,7 +32,7 @@ def say(message: str) -> None:
 
 
 def at_keyboard() -> bool:
-    """Whether this is a notebook that someone is using: only then does Jupyter allow input."""
+    """Whether someone is using this notebook interactively. Only then does Jupyter allow input."""
     return bool(_kernel_request().get("allow_stdin"))
 
 
@@ -42,22 +42,22 @@ def _notebook_bar() -> "type[tqdm[Any]]":
     from tqdm.notebook import tqdm_notebook
 
     class Bar(tqdm_notebook):  # type: ignore[type-arg]
-        """Gives up its place when it ends. tqdm's own would be saved as a dead widget."""
+        """A bar that clears its output when it ends. tqdm's bar would be saved as a dead widget."""
 
-        place: DisplayHandle | None = None
+        handle: DisplayHandle | None = None
 
         def display(self, *args: Any, **options: Any) -> None:
             due, options["check_delay"] = options.get("check_delay", True), False
             super().display(*args, **options)
-            if due and not self.place:
-                self.place = DisplayHandle()
-                self.place.display(self.container)
+            if due and not self.handle:
+                self.handle = DisplayHandle()
+                self.handle.display(self.container)
 
         def close(self) -> None:
             super().close()
-            if self.place:
-                self.place.update(HTML(""))
-                self.place = None
+            if self.handle:
+                self.handle.update(HTML(""))
+                self.handle = None
 
     return Bar
 
@@ -75,9 +75,9 @@ def _terminal() -> TextIO:
 
 @cache
 def _behind_the_kernel() -> TextIO:
-    """A kernel sends standard error to the notebook, which papermill does not show as it runs."""
+    """The real standard error. The kernel's goes to the notebook, which papermill does not show."""
     try:
         descriptor = sys.stderr.fileno()  # the kernel's copy of the real one
-    except OSError:  # it has left descriptor 2 alone
+    except OSError:  # The kernel has not redirected descriptor 2.
         descriptor = 2
     return open(descriptor, "w", buffering=1, encoding="utf-8", closefd=False)

@@ -1,4 +1,4 @@
-"""One typed parser for what users write: in YAML, after `-p`, at the command line or in Python."""
+"""The typed parser of users' settings, whether they come from YAML, `-p`, a shell or Python."""
 
 import os
 import re
@@ -26,7 +26,7 @@ from docxfer.languages import canonical
 def _split(value: Any) -> Any:
     if isinstance(value, str):
         return [item for item in re.split(r"[,\s]+", value.strip("[] ")) if item]
-    # papermill reads YAML itself, and takes Norwegian for a boolean.
+    # papermill reads YAML itself, and takes `no`, the code of Norwegian, for False.
     if isinstance(value, list | tuple):
         return ["no" if item is False else item for item in value]
     return ["no"] if value is False else value
@@ -91,17 +91,17 @@ def _tidy_value(name: str, value: Any, annotation: Any) -> Any:
 
 
 def _explain(problem: ErrorDetails) -> str:
-    place = ".".join(map(str, problem["loc"]))
+    name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "value_error":
         message = str(problem["ctx"]["error"])
-        return f"{place}: {message}" if place else message
+        return f"{name}: {message}" if name else message
     if problem["type"] == "missing":
-        return f"{place} is missing."
-    return f"{place} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it', 1)}."
+        return f"{name} is missing."
+    return f"{name} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it', 1)}."
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """A YAML mapping whose scalars are all text, so that `no` and `007` reach `Settings` whole."""
+    """Read a YAML mapping with every scalar as text, so that `no` and `007` are not converted."""
     try:
         values = YAML(typ="base", pure=True).load(path.read_bytes())
     except OSError as error:

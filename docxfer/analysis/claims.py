@@ -32,108 +32,115 @@ _SCHEMA = pl.Schema(
 
 @dataclass(frozen=True)
 class _Claim:
-    """That `test(results, direction)` is above zero, given the results in one metric."""
+    """A paper's claim that `test(results, direction)` is above zero, in one metric's results."""
 
     finding: str
     contrast: str
     needs: str
     test: Callable[[Results, str], Row | None]
-    metrics: tuple[str, ...] = ()  # the first that was measured; by default, document-specific ones
+    # The first of these that was measured decides. The default is the document-specific metrics.
+    metrics: tuple[str, ...] = ()
 
 
 def findings(results: Results, study: str | None = None) -> pl.DataFrame:
     """For each finding and direction, a `difference` that the paper claims is above zero.
 
-    The `verdict` is `agrees`, `disagrees` or `undecided`, by its interval over languages and
-    seeds. `needs` says which runs are missing.
+    The `verdict` is `agrees`, `disagrees` or `undecided`, according to the difference's interval
+    over languages and seeds. `needs` says which runs are missing.
     """
-    own, rows = of_study(results, study), []
-    # The multi-encoder is a study of its own, so this one borrows the fullest of its corpus.
-    encoders = results.runs.filter(context="multi-encoder").join(own.runs, "corpus", "semi")
-    lender = labels.in_order(encoders["study"], [*own.studies, *results.studies])[:1]
+    chosen, rows = of_study(results, study), []
+    # Multi-encoder runs form a separate study, so the largest such study of this corpus is used.
+    encoders = results.runs.filter(context="multi-encoder").join(chosen.runs, "corpus", "semi")
+    encoder_studies = labels.in_order(encoders["study"], [*chosen.studies, *results.studies])
+    encoder_results = of_study(results, encoder_studies[0]) if encoder_studies else chosen
     for claim in (*_ZHANG, _LIU):
-        source = of_study(results, lender[0]) if claim is _LIU and lender else own
-        paper = "Liu & Zhang" if claim is _LIU else "Zhang et al."
-        for direction in directions(own):
+        paper, source = (
+            ("Liu & Zhang", encoder_results) if claim is _LIU else ("Zhang et al.", chosen)
+        )
+        for direction in directions(chosen):
             row = {"paper": paper, "finding": claim.finding, "contrast": claim.contrast}
             rows.append(row | {"direction": direction} | dict(_judged(claim, source, direction)))
     return pl.DataFrame(rows, _SCHEMA)
 
 
-def _judged(claim: _Claim, own: Results, direction: str) -> Row:
-    measured = own.scores.filter(direction=direction)["metric"]
+def _judged(claim: _Claim, results: Results, direction: str) -> Row:
+    measured = results.scores.filter(direction=direction)["metric"]
     wanted = claim.metrics or labels.headline_metrics(direction)[:-1]
     metric = next((name for name in wanted if name in measured), None)
     if not metric and not claim.metrics:
         return {"verdict": "undecided", "needs": "a contrastive set, or English as the target"}
-    found = metric and claim.test(own.filter(direction=direction, metric=metric), direction)
+    found = metric and claim.test(results.filter(direction=direction, metric=metric), direction)
     if not found:
         return {"verdict": "undecided", "needs": claim.needs}
     verdict = {1: "agrees", -1: "disagrees", 0: "undecided"}[side(found)]
     return {"verdict": verdict, "metric": metric, "difference": found["value"], **found}
 
 
-def _students(own: Results, documents: str = "genuine") -> pl.DataFrame:
-    return own.gains.filter(against="baseline", role="student", documents=documents).rename(_VALUE)
+def _students(results: Results, documents: str = "genuine") -> pl.DataFrame:
+    return results.gains.filter(against="baseline", role="student", documents=documents).rename(
+        _VALUE
+    )
 
 
 def _matched(
     first: pl.DataFrame, second: pl.DataFrame, on: list[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each side's rows that have a counterpart in the other."""
+    """The rows of each table that have a counterpart in the other table."""
     return first.join(second, on, how="semi"), second.join(first, on, how="semi")
 
 
-def _collapse(own: Results, direction: str) -> Row | None:
-    sentences, chunks = collapse_rows(own, direction)
+def _collapse(results: Results, direction: str) -> Row | None:
+    sentences, chunks = collapse_rows(results, direction)
     return contrast(sentences, chunks.filter(pl.col("D") == pl.max("D")), _STUDENT)
 
 
-def _feasible(setting: str, own: Results, direction: str) -> Row | None:
-    chosen = at_chosen_p(own, direction, setting, "genuine")
-    return estimate(_students(own).filter(**chosen), _STUDENT)
+def _feasible(setting: str, results: Results, direction: str) -> Row | None:
+    chosen = at_chosen_p(results, direction, setting, "genuine")
+    return estimate(_students(results).filter(**chosen), _STUDENT)
 
 
-def _more_teachers(own: Results, _: str) -> Row | None:
-    rows = _students(own)
-    many, one = rows.filter(pl.col("teacher_count") > 1, setting="N21"), rows.filter(setting="12N")
-    return contrast(*_matched(many, one, [*_STUDENT, "p"]), _STUDENT)
+def _more_teachers(results: Results, _: str) -> Row | None:
+    many = _students(results).filter(pl.col("teacher_count") > 1, setting="N21")
+    single = _students(results).filter(setting="12N")
+    return contrast(*_matched(many, single, [*_STUDENT, "p"]), _STUDENT)
 
 
-def _balance(own: Results, _: str) -> Row | None:
-    rows, middle = _students(own), pl.col("p").is_between(0.3, 0.5)
+def _balance(results: Results, _: str) -> Row | None:
+    rows, middle = _students(results), pl.col("p").is_between(0.3, 0.5)
     sides = _matched(rows.filter(middle), rows.filter(~middle), ["setting", *CONFIGURATION])
     return contrast(*sides, _STUDENT)
 
 
-def _backtranslation(own: Results, _: str) -> Row | None:
+def _backtranslation(results: Results, _: str) -> Row | None:
     shared = ["setting", *CONFIGURATION, "p"]
-    made, genuine = _matched(_students(own, "backtranslated"), _students(own), shared)
+    synthetic, genuine = _matched(_students(results, "backtranslated"), _students(results), shared)
     gain = estimate(genuine, _STUDENT)
     if not gain or side(gain) <= 0:
         return None
     share = genuine.with_columns(pl.col("value", "low", "high") * COMPARABLE)
-    return contrast(made, share, _STUDENT)
+    return contrast(synthetic, share, _STUDENT)
 
 
-def _resources(better: str, worse: str, unit: str, own: Results, _: str) -> Row | None:
-    threshold = natural_threshold(own.sizes["sentences"])
+def _resources(better: str, worse: str, unit: str, results: Results, _: str) -> Row | None:
+    threshold = natural_threshold(results.sizes["sentences"])
     if threshold is None:
         return None
-    groups = resource_groups(_students(own), threshold)
+    groups = resource_groups(_students(results), threshold)
     return contrast(*_matched(groups[better], groups[worse], [unit, "seed", "p"]), [unit, "seed"])
 
 
-def _inference(sign: int, own: Results, _: str) -> Row | None:
-    rows = own.comparisons.filter(comparison="over_sentence", system="transfer", role="student")
+def _inference(sign: int, results: Results, _: str) -> Row | None:
+    rows = results.comparisons.filter(comparison="over_sentence", system="transfer", role="student")
     rows = rows.filter(inference="document", documents="genuine").rename(_VALUE)
     if sign < 0:
         rows = rows.with_columns(value=-pl.col("value"), low=-pl.col("high"), high=-pl.col("low"))
     return estimate(rows, _STUDENT)
 
 
-def _multi_encoder(own: Results, _: str) -> Row | None:
-    rows = liu_tests(own, own.scores["metric"][0]).filter(setting="supervised", documents="genuine")
+def _multi_encoder(results: Results, _: str) -> Row | None:
+    rows = liu_tests(results, results.scores["metric"][0]).filter(
+        setting="supervised", documents="genuine"
+    )
     return estimate(rows.filter(pl.col("p") == pl.max("p")).rename(_VALUE), _STUDENT)
 
 

@@ -1,8 +1,8 @@
 """Means and differences over runs, with their intervals.
 
-An interval is the wider of two at 95%: Student's t over the units that are averaged, and the mean
-of their own test-set intervals. Results that share a test set share its noise, so averaging is not
-taken to reduce that.
+An interval is the wider of two 95% intervals: Student's t over the units that are averaged, and the
+mean of those units' test-set intervals. Results on one test set share its noise, so averaging them
+is not assumed to reduce that noise.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ Row = Mapping[str, Any]
 
 CONFIGURATION = ("teachers", "seed")
 
-# Rows that differ in one of these measure different things.
+# Rows that differ in one of these columns measure different things.
 _KEPT_APART = (
     *("study", "recipe", "metric", "split", "condition", "system", "inference", "role"),
     *("comparison", "against"),
@@ -32,12 +32,12 @@ def over_seeds(
 ) -> pl.DataFrame:
     """The mean `value` or `difference` for each `by`, with `low`, `high`, `sd` and `units`.
 
-    Each of the `units`, by default a choice of teachers with a seed, counts once. Rows of unlike
-    metrics, systems or parameters are never averaged: a column that tells them apart is kept.
+    Each of the `units`, by default a choice of teachers with a seed, counts once. Rows of different
+    metrics, systems or parameters are never averaged: any column that tells them apart is kept.
     """
     by = [one_of("by", name, table.columns) for name in ([by] if isinstance(by, str) else by)]
     units = [one_of("units", name, table.columns) for name in units]
-    # `Results` has set added test sets aside. A table straight from the store has not.
+    # `Results` keeps added test sets in a separate table, but the store's tables still hold them.
     apart = [*_KEPT_APART, *([] if "study" in table else ["test_set"])]
     kept = [
         name
@@ -52,7 +52,7 @@ def over_seeds(
 
 
 def means(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    """The mean `value` of each group, within the mean of its members' intervals."""
+    """The mean `value` of each group, with an interval of its members' mean width."""
     return rows.group_by(by, maintain_order=True).agg(*_MEAN)
 
 
@@ -66,7 +66,7 @@ _MEAN = (
 
 
 def estimates(units: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    """As `means`, widened to Student's t over each group's rows."""
+    """The `means` of each group, with Student's t interval over its rows where that is wider."""
     from scipy.special import stdtrit
 
     groups = units.group_by(by or pl.lit(0), maintain_order=True)
@@ -84,7 +84,7 @@ def estimates(units: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
 
 
 def estimate(rows: pl.DataFrame, units: Sequence[str]) -> Row | None:
-    """The mean of `rows` over `units`, with its interval. None without rows."""
+    """The mean of `rows` over `units`, with its interval. It is None if there are no rows."""
     return None if rows.is_empty() else estimates(means(rows, units), []).row(0, named=True)
 
 
@@ -93,7 +93,7 @@ def contrast(first: pl.DataFrame, second: pl.DataFrame, units: Sequence[str]) ->
     both = means(first, units).join(means(second, units), units)
     value = pl.col("value") - pl.col("value_right")
     widths = [pl.col(f"high{end}") - pl.col(f"low{end}") for end in ("", "_right")]
-    margin = (widths[0] ** 2 + widths[1] ** 2).sqrt() / 2  # as if they were independent
+    margin = (widths[0] ** 2 + widths[1] ** 2).sqrt() / 2  # assumes independent errors
     return estimate(both.with_columns(value=value, low=value - margin, high=value + margin), units)
 
 
@@ -103,14 +103,14 @@ def side(row: Row | None) -> int:
 
 
 def language_mean(rows: pl.DataFrame) -> float | None:
-    """Over configurations, then over languages, so that each language counts once."""
+    """Average over configurations and then over languages, so that each language counts once."""
     by_language = rows.group_by("language", "test_set").agg(pl.mean(value_column(rows)))
     mean: float | None = by_language.select(pl.mean(value_column(rows))).item()
     return mean
 
 
 def p_below(comparisons: pl.DataFrame) -> float | None:
-    """0.01 or 0.05 if every comparison is significant at that level, and all point one way."""
+    """0.01 or 0.05 if every comparison is significant at that level, and all have one sign."""
     p_values = comparisons["p_holm"].to_list()
     if not p_values or None in p_values or comparisons["difference"].sign().n_unique() > 1:
         return None
@@ -123,6 +123,6 @@ def cell(column: str, comparisons: pl.DataFrame) -> dict[str, float | None]:
 
 
 def framed(rows: Sequence[Row]) -> pl.DataFrame:
-    """Rows of figures as a table, in which a column with none is still one of numbers."""
+    """Build a table from rows. A column that holds only nulls gets the type of numbers."""
     table = pl.DataFrame(rows, infer_schema_length=None)
     return table.with_columns(pl.col(pl.Null).cast(pl.Float64))

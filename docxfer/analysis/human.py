@@ -1,4 +1,4 @@
-"""What people made of each system, how far they agree, and which metric comes nearest to them.
+"""How people rated each system, how far they agree, and which metric agrees best with them.
 
 Each function takes the table of `docxfer.read_ratings`, for one pair and scale. `score` is the
 column that is analysed: `score` or `z_score`. With `shared`, systems are compared on the segments
@@ -29,20 +29,20 @@ from docxfer.progress import progress
 from docxfer.ratings.schema import SCALES, SCHEMA, find_pair, referenced_by, split_pair
 
 _SCORES = ("score", "z_score")
-_PLACE = ["document", "segment"]
+_SEGMENT = ["document", "segment"]
 _FIGURES: dict[str, Any] = dict.fromkeys(("value", "low", "high"), pl.Float64)
 _LABELS: dict[str, Any] = dict.fromkeys(("metric", "level"), pl.String)
 _CORRELATIONS = _LABELS | {"coefficient": pl.String, **_FIGURES, "n": pl.Int64}
-_POINTS = _LABELS | {name: SCHEMA[name] for name in ("system", *_PLACE)}
+_POINTS = _LABELS | {name: SCHEMA[name] for name in ("system", *_SEGMENT)}
 _POINTS |= dict.fromkeys(("value", "human", "gap"), pl.Float64) | {"measure": pl.String}
 
 
 class MetricsAgainstPeople(NamedTuple):
-    """`points` has a row for each `metric`, `level` and thing scored, with the metric's `value`
-    and the `human` score. Their `gap`, in standard deviations, is positive where the metric is
-    the kinder, and `measure` names the human score.
+    """Metrics' scores beside human scores, and their correlations.
 
-    `correlations` has a row for each `metric`, `level` and `coefficient`.
+    `points` has a row for each `metric`, `level` and scored text, with the metric's `value` and the
+    `human` score, which `measure` names. Their `gap`, in standard deviations, is positive where the
+    metric is more lenient. `correlations` has a row for each `metric`, `level` and `coefficient`.
     """
 
     points: pl.DataFrame
@@ -79,13 +79,13 @@ def system_ratings(
     """
     score = one_of("score", score, _SCORES)
     segments, bounds, rows = _segments(ratings, score, shared), _bounds(ratings, score), []
-    for (system,), own in segments.group_by("system"):
-        compared = own.filter("shared")
+    for (system,), rated in segments.group_by("system"):
+        compared = rated.filter("shared")
         rows.append(
             {"system": system, **asdict(_mean(compared, "human", bounds).score())}
             | {"documents": compared["document"].drop_nulls().n_unique()}
             | {"raters": ratings.filter(system=system)["rater"].drop_nulls().n_unique() or None}
-            | {"own_value": own["human"].mean(), "own_n": own.height}
+            | {"own_value": rated["human"].mean(), "own_n": rated.height}
         )
     table = pl.DataFrame(rows, schema_overrides=_FIGURES | {"raters": pl.Int64}).drop("signature")
     table = table.with_columns(metric=pl.lit(_title(ratings, score)))
@@ -95,9 +95,10 @@ def system_ratings(
 def rating_gains(
     ratings: pl.DataFrame, *, baseline: str | None = None, score: str = "score", shared: bool = True
 ) -> pl.DataFrame:
-    """Each other system minus `baseline`, which by default is control, baseline or the best.
+    """Each other system minus `baseline`, which defaults to control, baseline or the best system.
 
-    Without `shared`, or where no segment was rated for all, each pair has its own segments.
+    Without `shared`, or if no segment was rated for all systems, each system is compared with the
+    baseline on the segments that those two have in common.
     """
     score = one_of("score", score, _SCORES)
     segments, bounds = _segments(ratings, score, shared), _bounds(ratings, score)
@@ -107,9 +108,11 @@ def rating_gains(
     ranked = means.sort("human", "system", descending=[True, False])["system"]
     usual = next(name for name in ("control", "baseline", *ranked) if name in ranked)
     baseline = str(one_of("baseline", baseline or usual, ranked.sort()))
-    base, rows = segments.filter(system=baseline).select(*_PLACE, base="human"), []
+    base, rows = segments.filter(system=baseline).select(*_SEGMENT, base="human"), []
     for system in ranked.filter(ranked != baseline):
-        both = segments.filter(system=system).join(base, on=_PLACE, nulls_equal=True).sort(_PLACE)
+        both = (
+            segments.filter(system=system).join(base, on=_SEGMENT, nulls_equal=True).sort(_SEGMENT)
+        )
         gain = paired(_mean(both, "base", bounds), _mean(both, "human", bounds))
         rows.append({"system": system, "baseline": baseline, **asdict(gain)})
     figures = dict.fromkeys(("difference", "low", "high", "p_value"), pl.Float64())
@@ -123,7 +126,7 @@ def rating_gains(
 
 
 def rater_scales(ratings: pl.DataFrame) -> pl.DataFrame:
-    """Each named rater's count, mean and standard deviation: what their z-scores take out."""
+    """Each named rater's count, and the mean and standard deviation that z-scores remove."""
     raters = choose_ratings(ratings).drop_nulls("rater").group_by("rater")
     return raters.agg(
         ratings=pl.len(),
@@ -137,11 +140,11 @@ def rater_agreement(ratings: pl.DataFrame) -> pl.DataFrame:
     """Krippendorff's alpha, for each `score`, over the `n` translations with two raters or more."""
     named, rows = choose_ratings(ratings).drop_nulls("rater"), []
     for score in _SCORES:
-        own = named.group_by("system", *_PLACE, "rater").agg(pl.mean(score))
-        units = own.group_by("system", *_PLACE).agg(
+        means_by_rater = named.group_by("system", *_SEGMENT, "rater").agg(pl.mean(score))
+        units = means_by_rater.group_by("system", *_SEGMENT).agg(
             count=pl.len(), mean=pl.mean(score), variance=pl.var(score)
         )
-        units = units.filter(pl.col("count") > 1).sort("system", *_PLACE)
+        units = units.filter(pl.col("count") > 1).sort("system", *_SEGMENT)
         counts, means, variances = units.select("count", "mean", "variance").to_numpy().T
         result = alpha(counts, means, variances, units["document"]).score()
         rows.append({"score": score, **asdict(result), "raters": named["rater"].n_unique()})
@@ -167,23 +170,25 @@ def metrics_against_people(
     texts = texts.filter((pl.col("hypothesis") != pl.col("reference")).any().over("system"))
     if texts.height and not language:
         if "-" not in (pair := ratings["pair"][0] or ""):
-            raise ParameterError("The ratings name no pair. Set language to the translations' own.")
+            raise ParameterError("The ratings name no pair. Set language to the target language.")
         language = split_pair(pair)[1]
-    columns = [name for name in _added(ratings) if segments[name].count()]
+    columns = [name for name in _added_columns(ratings) if segments[name].count()]
     chosen = _metrics(metrics, columns, texts, language or "")
     points, correlations = [], []
     with progress("Scoring", len(chosen), "metrics") as bar:
         for name, metric in chosen.items():
             rows = segments.drop_nulls(name) if name in columns else texts
-            ours = _mean(rows, name) if name in columns else _measure(metric, rows, language or "")
+            measured = (
+                _mean(rows, name) if name in columns else _measure(metric, rows, language or "")
+            )
             grid = RatedGrid(rows["system"], rows["document"], rows["segment"], rows["shared"])
             direction = -1 if lower_is_better(metric) else 1
-            for level in grid.correlate(ours, _mean(rows, "human"), direction):
+            for level in grid.correlate(measured, _mean(rows, "human"), direction):
                 label = {"metric": name, "level": level.name}
                 points.append(_points(label, level, direction, _title(ratings, score)))
                 result = level.correlation
                 figures = zip(COEFFICIENTS, result.values, result.low, result.high, strict=True)
-                correlations += [(*label.values(), *one, result.points) for one in figures]
+                correlations += [(*label.values(), *figure, result.points) for figure in figures]
             bar.update()
     return MetricsAgainstPeople(
         pl.concat([pl.DataFrame(schema=_POINTS), *points]),
@@ -202,17 +207,18 @@ def by_coefficient(correlations: pl.DataFrame) -> pl.DataFrame:
 
 def _segments(ratings: pl.DataFrame, score: str, shared: bool) -> pl.DataFrame:
     """One row for each system and segment, with the `human` mean over its raters."""
-    rows = choose_ratings(ratings).group_by("system", *_PLACE)
+    rows = choose_ratings(ratings).group_by("system", *_SEGMENT)
     segments = rows.agg(
         pl.col("source", "hypothesis", "reference").drop_nulls().first(),
-        pl.col(_added(ratings)).mean(),
+        pl.col(_added_columns(ratings)).mean(),
         human=pl.mean(score),
     )
-    for_all = pl.len().over(_PLACE) == pl.col("system").n_unique()
-    return segments.with_columns(shared=for_all | (not shared)).sort("system", *_PLACE)
+    for_all = pl.len().over(_SEGMENT) == pl.col("system").n_unique()
+    return segments.with_columns(shared=for_all | (not shared)).sort("system", *_SEGMENT)
 
 
-def _added(ratings: pl.DataFrame) -> list[str]:
+def _added_columns(ratings: pl.DataFrame) -> list[str]:
+    """The numeric columns that the user has added to the ratings, which count as metrics."""
     return [
         name for name, kind in ratings.schema.items() if kind.is_numeric() and name not in SCHEMA
     ]
@@ -242,18 +248,18 @@ def _title(ratings: pl.DataFrame, score: str) -> str:
 def _metrics(
     metrics: Metrics | None, columns: list[str], texts: pl.DataFrame, language: str
 ) -> dict[str, str | Metric]:
-    """By name, the wanted metrics that can be had from `columns` or from `texts`."""
+    """The wanted metrics by name, as far as `columns` hold them or `texts` allow them."""
     if metrics is None:
         built_in = applicable(language, has_documents=texts["document"].count() > 0)
         built_in.remove("length_ratio")  # Neither a higher nor a lower ratio is better.
         metrics = [*columns, *built_in]
     wanted = metric_list(metrics)
-    computed = by_name(one for one in wanted if one not in columns)
+    computed = by_name(metric for metric in wanted if metric not in columns)
     return {name: name for name in columns if name in wanted} | (computed if texts.height else {})
 
 
 def _measure(metric: str | Metric, rows: pl.DataFrame, language: str) -> Measurement:
-    translated = [  # doc_bleu must not join two systems
+    translated = [  # doc_bleu must not join two systems' texts into one document.
         document and (system, document) for system, document in rows["system", "document"].rows()
     ]
     return measure(
@@ -268,9 +274,11 @@ def _measure(metric: str | Metric, rows: pl.DataFrame, language: str) -> Measure
 
 def _points(label: dict[str, str], level: Level, direction: int, title: str) -> pl.DataFrame:
     items, systems = np.nonzero(np.isfinite(level.metric) & np.isfinite(level.human))
-    places = pl.DataFrame(level.places, {name: SCHEMA[name] for name in _PLACE}, orient="row")
-    ours, theirs = direction * pl.col("value"), pl.col("human")
-    gap = (ours - ours.mean()) / ours.std() - (theirs - theirs.mean()) / theirs.std()
+    places = pl.DataFrame(level.places, {name: SCHEMA[name] for name in _SEGMENT}, orient="row")
+    by_metric, by_people = direction * pl.col("value"), pl.col("human")
+    gap = (by_metric - by_metric.mean()) / by_metric.std() - (
+        by_people - by_people.mean()
+    ) / by_people.std()
     rows = places[items].with_columns(
         system=pl.Series(level.systems, dtype=pl.String).gather(systems),
         value=level.metric[items, systems],

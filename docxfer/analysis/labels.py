@@ -28,16 +28,17 @@ HEADLINE_METRICS = (ACCURACY, "pronoun_f1", "doc_bleu")
 SYSTEMS = ("baseline", "control", "transfer")
 OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "sliding")))
 DOCUMENTS = {"genuine": "genuine", "backtranslated": "back-translated"}
-# A score of translations on another test set than the corpus's own, which is named `documents`.
+# Selects the scores of translations on an added test set. The corpus's own is named `documents`.
 ADDED_TEXT = (pl.col("test_set") != "documents") & ~pl.col("metric").is_in(ACCURACIES)
 
 _UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
 _UNITS |= {"cxmi": "nats a token", "length_ratio": "1 is equal", "ter": "lower is better"}
 _UNITS |= dict.fromkeys((*ACCURACIES, "fallback_rate"), "%")
+_GAIN_UNITS = {"0–100": "points", "%": "points", "1 is equal": None}
 
 
 def headline_metrics(direction: str) -> tuple[str, ...]:
-    """A verdict rests on the first of these that was measured: Zhang et al.'s choice, then BLEU."""
+    """The metrics on which a verdict can rest, with Zhang et al.'s choice first and BLEU last."""
     first = "pronoun_f1" if direction.startswith("xx-") else ACCURACY
     return tuple(dict.fromkeys((first, *HEADLINE_METRICS)))
 
@@ -47,7 +48,7 @@ def metric_name(metric: str) -> str:
 
 
 def metric_title(metric: str) -> str:
-    """The name as it opens a line. A user's own metric keeps its spelling."""
+    """The metric's name at the start of a line. A user's own metric keeps its spelling."""
     name = metric_name(metric)
     return name if metric == "chrf" or metric not in METRIC_NAMES else capital(name)
 
@@ -55,13 +56,13 @@ def metric_title(metric: str) -> str:
 def axis_title(metric: str, *, gain: bool = False) -> str:
     unit = _UNITS.get(metric)
     if gain:
-        unit = "points" if unit in ("0–100", "%") else None if metric == "length_ratio" else unit
+        unit = _GAIN_UNITS.get(unit or "", unit)
     name = f"Gain in {metric_name(metric)}" if gain else metric_title(metric)
     return f"{name} ({unit})" if unit else name
 
 
 def decimals(metric: str) -> int:
-    """How many a score is written with. The scale of a user's own metric is unknown."""
+    """The decimals to show. A user's own metric gets three, because its scale is unknown."""
     return {"cxmi": 3, "length_ratio": 2}.get(metric, 1 if metric in METRIC_NAMES else 3)
 
 
@@ -76,13 +77,14 @@ def heading(column: str) -> str:
     special = {"p_value": "p-value", "p_holm": "p-value (Holm)", "n": "n", "sd": "SD"}
     if metric := column_metric(column):
         return metric_title(metric) + column.removeprefix(metric)
-    if column.split(" ")[0] == "p" or not column.islower() or "(" in column:
+    is_share, is_title = column.split(" ")[0] == "p", not column.islower() or "(" in column
+    if is_share or is_title:
         return column
     return special.get(column) or capital(column.replace("_", " "))
 
 
 def label(synthetic: Collection[str], example: bool) -> str:
-    """What an export says of example results, and of the corpora that are `synthetic`."""
+    """The notice that an export carries for example results and for `synthetic` corpora."""
     parts = ["These are docxfer's example results, not your own."] if example else []
     return " ".join(parts + [f"The corpus {name} is synthetic." for name in sorted(synthetic)])
 
@@ -92,7 +94,7 @@ def capital(text: str) -> str:
 
 
 def pair(direction: str, language: str) -> str:
-    """`en→fr`, from `en-xx` and `fr`."""
+    """Write the direction `en-xx` with the language `fr` as `en→fr`."""
     if direction.startswith("xx-"):
         return f"{language}→{direction.removeprefix('xx-')}"
     return f"{direction.removesuffix('-xx')}→{language}"
@@ -111,16 +113,16 @@ def setting_text(value: object) -> str:
 
 
 def in_order(names: Iterable[str], order: Iterable[str] = METRIC_NAMES) -> list[str]:
-    """The distinct `names`, first those of `order`."""
+    """Sort the distinct `names`: first those in `order`, and then the others alphabetically."""
     present = set(names)
     known = [name for name in dict.fromkeys(order) if name in present]
     return known + sorted(present.difference(known))
 
 
 def rank(column: str, order: Iterable[str]) -> pl.Expr:
-    """A key that sorts the values of `order` first, and in that order."""
-    places = {name: place for place, name in enumerate(dict.fromkeys(order))}
-    return pl.col(column).replace_strict(places, default=len(places), return_dtype=pl.Int64)
+    """A sort key that puts the values of `order` first, and in that order."""
+    ranks = {name: index for index, name in enumerate(dict.fromkeys(order))}
+    return pl.col(column).replace_strict(ranks, default=len(ranks), return_dtype=pl.Int64)
 
 
 def value_column(table: pl.DataFrame) -> str:

@@ -1,9 +1,9 @@
-"""One finished run, as tables."""
+"""The results of one finished run, as tables."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,12 @@ from docxfer.metrics.significance import paired
 from docxfer.runs.run import Run
 from docxfer.runs.store import TABLES
 
-# A translation's place in its test set. Sentences outside documents have no other identity.
+# A translation's line in its test set. Nothing else identifies a sentence outside a document.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
 
-_PLACE = ["language", "document", "position"]
+_SENTENCE = ["language", "document", "position"]
 _UNCONSTRAINED = "unconstrained D="
+_COLLAPSE_METRICS = ("doc_bleu", "length_ratio")
 _INFERENCES = ("sentence", "document")
 _POSITIONS = pl.Schema(
     {"language": pl.String(), "metric": pl.String(), "place": pl.Int64(), "n": pl.Int64()}
@@ -32,10 +33,10 @@ _POSITIONS = pl.Schema(
 
 
 class RunResults:
-    """The test results of a run: of what `docxfer.run` returned, or of a run's folder.
+    """The test results of a run, which is given as its folder or as what `docxfer.run` returned.
 
     Tables list students first, and have a `pair` such as `en→fr, student`. In `scores` and
-    `comparisons`, `measure` is the metric's title, with its test set where there are several.
+    `comparisons`, `measure` is the metric's title, followed by the test set if there are several.
     """
 
     def __init__(self, run: Any, *, example: bool = False) -> None:
@@ -46,7 +47,7 @@ class RunResults:
         self.students: list[str] = self.parameters["students"] or []
         self.teachers: list[str] = self.parameters["teachers"]
         self.languages = self.students + self.teachers
-        self.focus = self.students or self.teachers  # the languages that the question is about
+        self.focus = self.students or self.teachers  # the languages that get a verdict
 
     def __str__(self) -> str:
         return self.path.name
@@ -60,22 +61,22 @@ class RunResults:
 
     @property
     def subtitle(self) -> str:
-        given = self.parameters
-        parts = [self.stored.info["corpus"]["name"], given["direction"], given["setting"]]
-        parts.append(labels.schedule_text(given))
-        parts.append(f"{labels.DOCUMENTS[given['documents']]} documents")
-        parts.append(given["context"] + (", gates only" if given["gates_only"] else ""))
-        return " · ".join([*parts, f"model {given['model']}", f"seed {given['seed']}"])
+        values = self.parameters
+        parts = [self.stored.info["corpus"]["name"], values["direction"], values["setting"]]
+        parts.append(labels.schedule_text(values))
+        parts.append(f"{labels.DOCUMENTS[values['documents']]} documents")
+        parts.append(values["context"] + (", gates only" if values["gates_only"] else ""))
+        return " · ".join([*parts, f"model {values['model']}", f"seed {values['seed']}"])
 
     @property
     def label(self) -> str:
-        """What an export must say of this run, if anything."""
+        """The notice that exports of this run must carry. It may be empty."""
         corpus = self.stored.info["corpus"]
         return labels.label([corpus["name"]] if corpus["synthetic"] else [], self.example)
 
     @property
     def aligned(self) -> bool:
-        """Whether each translation in context is known to be that of its own sentence."""
+        """Whether each translation in context is known to belong to its source sentence."""
         return bool(self.parameters["constrained"]) or self.parameters["context"] != "concat"
 
     @property
@@ -85,12 +86,12 @@ class RunResults:
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """In the standard condition, with the `chance` level of a contrastive set."""
+        """The scores in the standard condition, with the `chance` level of each contrastive set."""
         return self._scores.filter(condition="standard")
 
     @cached_property
     def diagnostics(self) -> pl.DataFrame:
-        """The other scores. A condition such as `distance=2` is split into `by` and `part`."""
+        """The scores in other conditions. One like `distance=2` is split into `by` and `part`."""
         parts = pl.col("condition").str.splitn("=", 2).struct.rename_fields(["by", "part"])
         rows = self._scores.filter(pl.col("condition") != "standard")
         return rows.with_columns(parts.struct.unnest())
@@ -101,22 +102,25 @@ class RunResults:
 
     @cached_property
     def sentences(self) -> pl.DataFrame:
-        """A row a test sentence, with each system's translation: `transfer`'s in context.
+        """A row for each test sentence, with every system's translation. `transfer` has context.
 
-        `gain` is how much context raised the reference's log-probability, in nats, and `gains`
-        has that for each of its `tokens`. They need diagnostics, and a sentence with context.
+        `gain` is how much context raised the reference's log-probability, in nats, and `gains` has
+        that for each of its `tokens`. These are null without diagnostics, and for a sentence that
+        has no context.
         """
-        every = self.stored.table("translations").filter(split="test").with_columns(line=LINE)
-        rows = every.filter(system="transfer", inference="document")
+        translations = (
+            self.stored.table("translations").filter(split="test").with_columns(line=LINE)
+        )
+        rows = translations.filter(system="transfer", inference="document")
         systems = list(dict.fromkeys(("baseline", self.rival)))
         for system in systems:
-            other = every.filter(system=system, inference="sentence")
+            other = translations.filter(system=system, inference="sentence")
             other = other.select("language", "line", pl.col("hypothesis").alias(system))
             rows = rows.join(other, ["language", "line"], "left", maintain_order="left")
         gains = self.stored.table("context").filter(system="transfer", split="test")
-        gains = gains.select(*_PLACE, "tokens", "gains")
-        rows = rows.join(gains, _PLACE, "left", maintain_order="left").select(
-            *(*_PLACE, "source", "reference", *systems),
+        gains = gains.select(*_SENTENCE, "tokens", "gains")
+        rows = rows.join(gains, _SENTENCE, "left", maintain_order="left").select(
+            *(*_SENTENCE, "source", "reference", *systems),
             pl.col("hypothesis").alias("transfer"),
             pl.col("gains").list.sum().cast(pl.Float64).alias("gain"),
             *("tokens", "gains", "chunk_position", "fallback"),
@@ -125,21 +129,21 @@ class RunResults:
 
     @cached_property
     def mix(self) -> pl.DataFrame:
-        """The samples that stage two drew, and each row's `share` of its system's."""
+        """The samples that stage two drew. `share` is a row's part of its system's samples."""
         rows = self._paired(self._training("mix").filter(pl.col("samples") > 0))
         return rows.with_columns(share=pl.col("samples") / pl.col("samples").sum().over("system"))
 
     @cached_property
     def curves(self) -> pl.DataFrame:
-        """The losses, with stage two's steps counted on from stage one's: 300 or fewer a line."""
+        """The losses, thinned to at most 300 points a curve. Stage two counts on from stage one."""
         rows = self._training("curves")
         stage_one = rows.filter(system="baseline")["step"].max() or 0
-        later = pl.when(system="baseline").then(0).otherwise(stage_one)
+        offset = pl.when(system="baseline").then(0).otherwise(stage_one)
         line = ["system", "measure"]
-        left = pl.int_range(pl.len()).reverse().over(line)
-        rows = rows.with_columns(pl.col("step") + later)
+        from_end = pl.int_range(pl.len()).reverse().over(line)
+        rows = rows.with_columns(pl.col("step") + offset)
         rows = rows.sort(labels.rank("measure", ["train", "dev sentences"]), "step")
-        return rows.filter(left % (pl.len().over(line) // 300 + 1) == 0, pl.col("loss") > 0)
+        return rows.filter(from_end % (pl.len().over(line) // 300 + 1) == 0, pl.col("loss") > 0)
 
     @cached_property
     def data(self) -> pl.DataFrame:
@@ -157,8 +161,8 @@ class RunResults:
     @cached_property
     def _scores(self) -> pl.DataFrame:
         rows = self._measured(self.stored.table("scores").drop_nulls("value"))
-        place = ["language", "split", "test_set"]
-        rows = rows.join(chance_levels(self.stored), place, "left", maintain_order="left")
+        keys = ["language", "split", "test_set"]
+        rows = rows.join(chance_levels(self.stored), keys, "left", maintain_order="left")
         return rows.with_columns(chance=pl.when(metric=labels.ACCURACY).then("chance"))
 
     def _training(self, table: str) -> pl.DataFrame:
@@ -194,14 +198,14 @@ def added_sets(info: Info) -> list[str]:
 
 def chance_levels(run: Run) -> pl.DataFrame:
     """The accuracy of a blind guess on each contrastive set. An exported model has no items."""
-    held = (run.path / "outcomes.parquet").exists()
-    items = run.table("outcomes") if held else pl.DataFrame(schema=TABLES["outcomes"])
+    has_items = (run.path / "outcomes.parquet").exists()
+    items = run.table("outcomes") if has_items else pl.DataFrame(schema=TABLES["outcomes"])
     groups = items.group_by("language", "split", "test_set", maintain_order=True)
     return groups.agg(chance=(100 / pl.col("candidates")).mean())
 
 
 def unconstrained(rows: pl.DataFrame) -> pl.DataFrame:
-    """Of a table of scores, the baseline's under unconstrained search, with the chunk size `D`."""
+    """Select the baseline's scores under unconstrained search, and add the chunk size `D`."""
     rows = rows.filter(pl.col("condition").str.starts_with(_UNCONSTRAINED), system="baseline")
     return rows.with_columns(D=pl.col("condition").str.strip_prefix(_UNCONSTRAINED).cast(int))
 
@@ -209,16 +213,16 @@ def unconstrained(rows: pl.DataFrame) -> pl.DataFrame:
 def collapse(run: RunResults) -> pl.DataFrame:
     """The baseline's scores, averaged over languages, when it is given `D` sentences at once."""
     rows = unconstrained(run.diagnostics).sort("D")
-    mean = {one: pl.col("value").filter(metric=one).mean() for one in ("doc_bleu", "length_ratio")}
+    mean = {name: pl.col("value").filter(metric=name).mean() for name in _COLLAPSE_METRICS}
     table = rows.group_by("D", maintain_order=True).agg(**mean)
     change = pl.col("doc_bleu") - pl.first("doc_bleu")
     return table.select("D", "doc_bleu", change.alias("difference"), "length_ratio")
 
 
 def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
-    """As Zhang et al.'s Table 3: the baseline's scores, and then each output's `relative` to them.
+    """The baseline's scores, then each other output's differences from them (`relative`).
 
-    They are means over `languages`, by default the students. A column is named after its metric.
+    The figures are means over `languages`, by default the students. Columns are named by metric.
     """
     chosen = pl.col("language").is_in(list(languages or run.focus))
     scores, tests = run.scores.filter(chosen), run.comparisons.filter(chosen)
@@ -264,46 +268,42 @@ def by_context(run: RunResults) -> pl.DataFrame:
 def by_position(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
     """The document model's BLEU at each `place` in the chunk, in `document` and by `sentence`.
 
-    Their `difference` is on the same `n` sentences, with a paired bootstrap over documents. It
-    falls with the place if the model goes astray in a chunk. By default, this is for the students.
+    The `difference` is measured on the same `n` sentences, with a paired bootstrap over documents.
+    It falls along the chunk if the model loses its place. `languages` defaults to the students.
     """
-    every, rows = run.stored.table("translations").filter(split="test", system="transfer"), []
+    translations = run.stored.table("translations").filter(split="test", system="transfer")
+    rows = []
     for language in (languages or run.focus) if run.aligned else ():
-        outputs = [every.filter(language=language, inference=one) for one in _INFERENCES]
+        outputs = [translations.filter(language=language, inference=name) for name in _INFERENCES]
         places = outputs[1]["chunk_position"]
         if places.is_null().all():
             continue
-        target = run.pair(language).partition("→")[2]
-        alone, in_context = (
-            measure(
-                "bleu",
-                one["hypothesis"],
-                one["reference"],
-                language=target,
-                document_ids=one["document"],
-            )
-            for one in outputs
-        )
+        bleu = partial(measure, "bleu", language=run.pair(language).partition("→")[2])
+        measurements = [
+            bleu(output["hypothesis"], output["reference"], document_ids=output["document"])
+            for output in outputs
+        ]
         for place in places.unique().sort():
-            both = alone.select(places == place), in_context.select(places == place)
+            alone, in_context = (measured.select(places == place) for measured in measurements)
             row = {"language": language, "metric": "bleu", "place": place}
-            row |= {name: one.value for name, one in zip(_INFERENCES, both, strict=True)}
-            rows.append(row | asdict(paired(*both)))
+            row |= {"sentence": alone.value, "document": in_context.value}
+            rows.append(row | asdict(paired(alone, in_context)))
     return pl.DataFrame(rows, _POSITIONS)
 
 
 def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
-    """From `RunResults.sentences`, each reference `word` seen `least` times, by its mean `gain`.
+    """Rank the reference words of `RunResults.sentences` that occur at least `least` times.
 
-    That is how much context raised its log-probability, in nats. In Chinese and Japanese, a word
-    is a token.
+    A word's `gain` is the mean rise in its log-probability with context, in nats. In Chinese and
+    Japanese, each token counts as a word.
     """
     tokens = sentences.drop_nulls("tokens").with_row_index("sentence")
     tokens = tokens.select("pair", "sentence", "tokens", "gains").explode("tokens", "gains")
     token = pl.col("tokens")
-    starts = token.str.contains(rf"^(\W|[{UNSPACED}]|$)") | token.shift().str.contains(r"[^\w\s]$")
-    tokens = tokens.with_columns(place=starts.fill_null(True).cum_sum())
-    words = tokens.group_by("pair", "sentence", "place").agg(
+    opens_word = token.str.contains(rf"^(\W|[{UNSPACED}]|$)")
+    follows_punctuation = token.shift().str.contains(r"[^\w\s]$")
+    word_number = (opens_word | follows_punctuation).fill_null(True).cum_sum()
+    words = tokens.group_by("pair", "sentence", word_number.alias("number")).agg(
         word=token.str.join().str.extract(r"(\w+)").str.to_lowercase().first(),
         gain=pl.col("gains").cast(pl.Float64).sum(),
     )

@@ -11,15 +11,15 @@ from docxfer.errors import ParameterError
 
 
 def natural_threshold(sizes: Iterable[int]) -> int | None:
-    """The size just above the widest step, by ratio, between languages. None if all are equal."""
+    """The size just above the largest ratio between successive sizes. None if all are equal."""
     steps = list(pairwise(sorted(set(sizes))))
     return max(steps, key=lambda step: step[1] / max(step[0], 1))[1] if steps else None
 
 
 def thresholds(sizes: pl.DataFrame, first: int | None = None) -> pl.DataFrame:
-    """From `Results.sizes`, each `threshold` that parts a study's languages in a different way.
+    """List each `threshold` that divides a study's languages differently, from `Results.sizes`.
 
-    `first` leads, or else the one at the widest step between their sizes.
+    The list starts with `first`, which by default lies at the largest ratio between two sizes.
     """
     if first is not None and (type(first) is not int or first < 1):
         raise ParameterError(f"threshold cannot be {first!r}: it should be a count of sentences.")
@@ -33,23 +33,28 @@ def thresholds(sizes: pl.DataFrame, first: int | None = None) -> pl.DataFrame:
 
 
 def resource_groups(gains: pl.DataFrame, threshold: int) -> dict[str, pl.DataFrame]:
+    """The gains from single teachers, grouped by the teacher's and by the student's resources."""
     teacher, student = pl.col("teacher_sentences") >= threshold, pl.col("sentences") >= threshold
-    tests = {"High→": teacher, "Low→": ~teacher, "→High": student, "→Low": ~student}
-    return {name: gains.filter(test, teacher_count=1) for name, test in tests.items()}
+    conditions = {"High→": teacher, "Low→": ~teacher, "→High": student, "→Low": ~student}
+    return {
+        name: gains.filter(condition, teacher_count=1) for name, condition in conditions.items()
+    }
 
 
 def by_resources(gains: pl.DataFrame, threshold: int) -> pl.DataFrame:
     """Zhang et al.'s Table 2: the mean of students' `Results.gains` from single teachers.
 
-    `High→` and `Low→` group them by their teacher's training sentences, and `→High` and `→Low` by
-    their own. A language is high-resource from `threshold`.
+    `High→` and `Low→` group the students by their teacher's number of training sentences, and
+    `→High` and `→Low` by their own. A high-resource language has at least `threshold` sentences.
     """
     order = labels.headline_metrics(gains["direction"][0] if len(gains) else "")
     gains = gains.sort(labels.rank("metric", order), labels.rank("documents", labels.DOCUMENTS))
     rows = []
-    for (metric, documents), own in gains.group_by("metric", "documents", maintain_order=True):
+    for (metric, documents), metric_gains in gains.group_by(
+        "metric", "documents", maintain_order=True
+    ):
         row = {"metric": metric, "documents": documents, "relative": True}
-        for name, group in resource_groups(own, threshold).items():
+        for name, group in resource_groups(metric_gains, threshold).items():
             row |= {name: group["difference"].mean(), f"{name} p_below": p_below(group)}
         rows.append(row)
     return framed(rows)
@@ -58,26 +63,30 @@ def by_resources(gains: pl.DataFrame, threshold: int) -> pl.DataFrame:
 def by_teacher_count(gains: pl.DataFrame) -> pl.DataFrame:
     """Each student's gain by the number of its `teachers`, and their mean with its interval.
 
-    The mean takes only the students seen at every number, so that its slope is not theirs.
+    The mean includes only students that were run with every number of teachers, so that its slope
+    does not come from a change of students.
     """
     gains = gains.drop("setting").sort("teacher_count", "language")
-    each = over_seeds(gains, ["teacher_count", "language"])
-    steady = each.filter(pl.len().over("language") == pl.n_unique("teacher_count"))
-    mean = over_seeds(steady, ["teacher_count"], units=["language"])
-    lines = [each.with_columns(low=None, high=None), mean.with_columns(language=pl.lit("mean"))]
+    by_student = over_seeds(gains, ["teacher_count", "language"])
+    complete = by_student.filter(pl.len().over("language") == pl.n_unique("teacher_count"))
+    mean = over_seeds(complete, ["teacher_count"], units=["language"])
+    lines = [
+        by_student.with_columns(low=None, high=None),
+        mean.with_columns(language=pl.lit("mean")),
+    ]
     table = pl.concat(lines, how="diagonal_relaxed").drop("units", "sd")
     return table.rename({"teacher_count": "teachers"})
 
 
 def variants(gains: pl.DataFrame) -> pl.DataFrame:
-    """Students' gains in the runs that have a twin in another study, or under another recipe.
+    """Students' gains in the runs that have a counterpart in another study or with another recipe.
 
-    Twins share their corpus, direction, setting, teachers and documents. `variant` says what each
-    is: its kind of context, its p or recipe, and what else its study changes.
+    Counterparts share their corpus, direction, setting, teachers and documents. `variant` gives
+    each run's kind of context, its p or recipe, and whatever else its study changes.
     """
-    twin = ["corpus", "direction", "setting", "teachers", "documents"]
+    shared = ["corpus", "direction", "setting", "teachers", "documents"]
     rows = gains.filter((pl.col("role") == "student") | (pl.col("setting") == "supervised"))
-    rows = rows.filter(pl.struct("study", "recipe").n_unique().over(twin) > 1)
+    rows = rows.filter(pl.struct("study", "recipe").n_unique().over(shared) > 1)
     share = pl.col("p").cast(pl.String).str.strip_suffix(".0")
     schedule = pl.coalesce(pl.format("recipe {}", "recipe"), pl.format("p = {}", share))
     changes = pl.col("study").str.split(" · ").list.slice(1)

@@ -1,5 +1,7 @@
 """Each metric against p, the share of documents, and the choice of p on dev."""
 
+from itertools import product
+
 import polars as pl
 
 from docxfer.analysis import labels
@@ -9,7 +11,7 @@ from docxfer.metrics.reference_based import LOWER_IS_BETTER
 
 _SUPERVISED = pl.col("setting") == "supervised"
 _FIXED = pl.col("recipe").is_null()
-_BEST = pl.Schema(
+_BEST_P_COLUMNS = pl.Schema(
     {"runs": pl.String(), "p": pl.Float64(), "outcome": pl.String(), "difference": pl.Float64()}
     | dict.fromkeys(("as_good", "compared"), pl.List(pl.Float64()))
     | {"configurations": pl.Int64(), "metric": pl.String()}
@@ -21,18 +23,19 @@ def p_curves(
 ) -> pl.DataFrame:
     """Zhang et al.'s Figures 2 to 7, from `Results.scores` of one study, direction and metric.
 
-    There is a row for each kind of `runs`, `series` and `p`, with `low` and `high` one standard
-    deviation over configurations. The baseline, the supervised ceiling and a recipe that was run
-    at one p are levels, with no `p`. The role `supervised` picks the runs that have no student.
+    There is a row for each kind of `runs`, `series` and `p`. `low` and `high` lie one standard
+    deviation from the mean over configurations. The baseline, the supervised ceiling and a recipe
+    that was run at one p have no `p`, and are drawn as horizontal lines. The role `supervised`
+    selects the runs that have no student.
     """
-    rows = _chosen(scores, role, inference)
-    place = ["language", "test_set"]
-    # Both levels are means over each panel's own languages. Runs of one seed share a baseline.
-    baseline = rows.filter(system="baseline").unique(["runs", *CONFIGURATION, *place])
-    ceiling = _chosen(scores, "supervised", inference)
+    rows = _in_panels(scores, role, inference)
+    test_set = ["language", "test_set"]
+    # The baseline and the ceiling average each panel's languages. One seed's runs share a baseline.
+    baseline = rows.filter(system="baseline").unique(["runs", *CONFIGURATION, *test_set])
+    ceiling = _in_panels(scores, "supervised", inference)
     ceiling = ceiling.filter(_FIXED, system="transfer", documents="genuine")
-    ceiling = means(ceiling.filter(pl.col("p") == pl.max("p")), place)
-    ceiling = baseline.filter(~_SUPERVISED).drop("value", "low", "high").join(ceiling, place)
+    ceiling = means(ceiling.filter(pl.col("p") == pl.max("p")), test_set)
+    ceiling = baseline.filter(~_SUPERVISED).drop("value", "low", "high").join(ceiling, test_set)
     recipes = rows.filter(~_FIXED, system="transfer").with_columns(
         series=pl.format("recipe {}", "recipe"),
         p=pl.when(pl.n_unique("p").over("runs", "recipe") > 1).then("p"),
@@ -45,7 +48,7 @@ def p_curves(
     lines = [*(part.with_columns(series="system") for part in parts), recipes]
     keys = ["order", "runs", "series", "p"]
     columns = [*keys, *CONFIGURATION, "metric", "value", "low", "high"]
-    points = over_seeds(pl.concat((one[columns] for one in lines), how="vertical_relaxed"), keys)
+    points = over_seeds(pl.concat((line[columns] for line in lines), how="vertical_relaxed"), keys)
     spread = {"low": pl.col("value") - pl.col("sd"), "high": pl.col("value") + pl.col("sd")}
     return points.sort(keys).drop("order").with_columns(**spread)
 
@@ -55,30 +58,30 @@ def best_p(
 ) -> pl.DataFrame:
     """For each kind of `runs`, the `p` to use, from `Results.dev_scores` as for `p_curves`.
 
-    `difference` is the best value's lead over the baseline, and `as_good` lists the values that
+    `difference` is the best p's lead over the baseline, and `as_good` lists the values of p that
     the evidence cannot separate from it. `p` is null where none can be recommended.
     """
     if "test" in dev_scores["split"]:
         raise ParameterError("p is chosen on dev, never on test: give Results.dev_scores.")
-    rows = _chosen(dev_scores, role, inference).filter(_FIXED).sort("order", maintain_order=True)
+    rows = _in_panels(dev_scores, role, inference).filter(_FIXED).sort("order", maintain_order=True)
     groups = rows.partition_by("runs", maintain_order=True)
-    return pl.DataFrame([_advice(group) for group in groups], _BEST)
+    return pl.DataFrame([_recommendation(group) for group in groups], _BEST_P_COLUMNS)
 
 
-def _advice(rows: pl.DataFrame) -> dict[str, object]:
-    own = rows.filter(system="transfer")
+def _recommendation(rows: pl.DataFrame) -> dict[str, object]:
+    transfer = rows.filter(system="transfer")
     row = {"runs": rows["runs"][0], "metric": rows["metric"][0]}
-    shares = comparable(own)
+    shares = comparable(transfer)
     if not shares:
-        values = own["p"].unique().sort().to_list()
-        lone = f"Only p = {values[0]:g} has this result." if len(values) == 1 else None
-        outcome = lone or "No configuration has been run at two values of p."
+        values = transfer["p"].unique().sort().to_list()
+        only_one = f"Only p = {values[0]:g} has this result." if len(values) == 1 else None
+        outcome = only_one or "No configuration has been run at two values of p."
         return row | {"outcome": outcome, "compared": values}
     (best, top), *others = shares.items()
-    as_good = sorted(p for p, one in others if not side(contrast(top, one, CONFIGURATION)))
+    as_good = sorted(p for p, other in others if side(contrast(top, other, CONFIGURATION)) == 0)
     baseline = rows.filter(system="baseline").join(top, CONFIGURATION, "semi")
-    lead = contrast(top, _merits(baseline), CONFIGURATION)
-    change = contrast(own.filter(p=best), baseline, CONFIGURATION)
+    lead = contrast(top, _higher_is_better(baseline), CONFIGURATION)
+    change = contrast(transfer.filter(p=best), baseline, CONFIGURATION)
     row |= {"compared": sorted(shares), "configurations": len(top)}
     row |= {"difference": change and change["value"]}
     if lead and lead["value"] <= 0:
@@ -90,30 +93,30 @@ def _advice(rows: pl.DataFrame) -> dict[str, object]:
 
 
 def comparable(rows: pl.DataFrame) -> dict[float, pl.DataFrame]:
-    """By p, the best first, each configuration's merit in one metric. Empty without two values.
+    """For each p, best first, every configuration's score in one metric, where higher is better.
 
-    All values have the same configurations, so that an unfinished sweep favours none.
+    Only configurations that were run at all of these values of p are kept, so that an unfinished
+    sweep favours none. The result is empty if no configuration was run at two values.
     """
-    units = means(_merits(rows), ["p", *CONFIGURATION]).sort("p")
+    units = means(_higher_is_better(rows), ["p", *CONFIGURATION]).sort("p")
     by_p = {group["p"][0]: group for group in units.partition_by("p", maintain_order=True)}
     covered = {p: frozenset(group[list(CONFIGURATION)].rows()) for p, group in by_p.items()}
-    blocks = {
-        shared: [p for p in covered if shared <= covered[p]]
-        for shared in (one & other for one in covered.values() for other in covered.values())
-    }
+    # A block is a set of configurations with the values of p at which all of them were run.
+    overlaps = (first & second for first, second in product(covered.values(), repeat=2))
+    blocks = {shared: [p for p in covered if shared <= covered[p]] for shared in overlaps}
     blocks = {shared: values for shared, values in blocks.items() if shared and len(values) > 1}
     if not blocks:
         return {}
     shared = max(blocks, key=lambda block: len(block) * len(blocks[block]))
     kept = {
-        p: by_p[p].filter([one in shared for one in by_p[p][list(CONFIGURATION)].rows()])
+        p: by_p[p].filter([row in shared for row in by_p[p][list(CONFIGURATION)].rows()])
         for p in blocks[shared]
     }
     return dict(sorted(kept.items(), key=lambda item: -item[1]["value"].sum()))
 
 
-def _merits(rows: pl.DataFrame) -> pl.DataFrame:
-    """Scores turned so that more is better."""
+def _higher_is_better(rows: pl.DataFrame) -> pl.DataFrame:
+    """Transform scores so that higher is always better."""
     value, metric = pl.col("value"), pl.col("metric")
     lower = metric.is_in([*LOWER_IS_BETTER, "fallback_rate"])
     lower |= pl.col("signature").str.contains("better:lower", literal=True)
@@ -123,19 +126,19 @@ def _merits(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(value=merit, low=merit - margin, high=merit + margin)
 
 
-def _chosen(scores: pl.DataFrame, role: str, inference: str) -> pl.DataFrame:
-    """One role's rows, with the panel (`runs`) that each belongs to, and the panels' `order`."""
+def _in_panels(scores: pl.DataFrame, role: str, inference: str) -> pl.DataFrame:
+    """Select one role's rows, and add the panel (`runs`) of each, and the panels' `order`."""
     for name in ("study", "direction", "metric"):
         if scores[name].n_unique() > 1:
             raise ParameterError(f"These scores are of more than one {name}. Filter them first.")
     # As in the paper, the models without documents are read sentence by sentence.
-    reading = pl.when(system="transfer").then(pl.lit(inference)).otherwise(pl.lit("sentence"))
+    wanted = pl.when(system="transfer").then(pl.lit(inference)).otherwise(pl.lit("sentence"))
     group = _SUPERVISED if role == "supervised" else ~_SUPERVISED & (pl.col("role") == role)
     # Custom runs with different numbers of teachers are different experiments.
     custom = pl.format("custom, {} teaching", "teacher_count")
     setting = pl.when(setting="custom").then(custom).otherwise("setting")
     order = pl.struct(pl.col("documents") != "genuine", -pl.col("teacher_count"), "setting")
-    return scores.filter(group, pl.col("inference") == reading).with_columns(
+    return scores.filter(group, pl.col("inference") == wanted).with_columns(
         runs=pl.format("{} · {} documents", setting, pl.col("documents").replace(labels.DOCUMENTS)),
         order=order.rank("dense"),
     )

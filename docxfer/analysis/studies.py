@@ -1,4 +1,4 @@
-"""Runs sorted into studies: those whose results may be drawn together and averaged."""
+"""Group runs into studies. The runs of one study may be drawn together and averaged."""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from docxfer.runs.naming import completed, without_unused
 
 Info = Mapping[str, Any]  # the content of a run.json
 
-# The runs of a study differ only in its factors, and in what changes no score.
+# The runs of a study differ only in the factors and in neutral parameters, which change no score.
 NEUTRAL = {*MACHINE, *ADDITIONS, "control"}
 _FACTORS = {"direction", "setting", "documents", "p", "recipe", "seed", "teachers", "students"}
 
@@ -40,33 +40,38 @@ def departures(info: Info) -> dict[str, str]:
 
 
 def run_table(infos: Mapping[str, Info]) -> pl.DataFrame:
-    """A row for each run, the fullest study's first."""
+    """A row for each run, starting with the study that has the most runs."""
     rows = []
     for label, names in _studies(infos).items():
         for name in names:
-            given = completed(infos[name]["parameters"])
-            own = {"run": name, "study": label, "corpus": infos[name]["corpus"]["name"]}
-            teachers = {"teachers": ",".join(sorted(given["teachers"]))}
-            rows.append(given | own | teachers | {"teacher_count": len(given["teachers"])})
+            parameters = completed(infos[name]["parameters"])
+            identity = {"run": name, "study": label, "corpus": infos[name]["corpus"]["name"]}
+            teachers = {"teachers": ",".join(sorted(parameters["teachers"]))}
+            rows.append(
+                parameters | identity | teachers | {"teacher_count": len(parameters["teachers"])}
+            )
     return pl.DataFrame([{key: row[key] for key in RUN_COLUMNS} for row in rows], RUN_COLUMNS)
 
 
 def _studies(infos: Mapping[str, Info]) -> dict[str, list[str]]:
-    """Each study's runs, by a label that says how it differs from its corpus's fullest."""
+    """The names of each study's runs, by the study's label, starting with the largest study.
 
-    def fullness(names: list[str]) -> tuple[int, ...]:
-        given = completed(infos[names[0]]["parameters"])
-        steps = given["pretrain_steps"] + given["finetune_steps"]
-        return len(names), steps, len(given["languages"])
+    A label says how the study differs from the largest study of the same corpus.
+    """
+
+    def size(names: list[str]) -> tuple[int, ...]:
+        parameters = completed(infos[names[0]]["parameters"])
+        steps = parameters["pretrain_steps"] + parameters["finetune_steps"]
+        return len(names), steps, len(parameters["languages"])
 
     groups: dict[str, list[str]] = {}
     for name, fixed in _fixed(infos).items():
         groups.setdefault(json.dumps(fixed, sort_keys=True), []).append(name)
-    fullest: dict[str, dict[str, Any]] = {}
+    largest: dict[str, dict[str, Any]] = {}
     labelled = {}
-    for key, names in sorted(groups.items(), key=lambda group: fullness(group[1]), reverse=True):
+    for key, names in sorted(groups.items(), key=lambda group: size(group[1]), reverse=True):
         fixed = json.loads(key)
-        usual = fullest.setdefault(fixed["corpus"], fixed)
+        usual = largest.setdefault(fixed["corpus"], fixed)
         differing = sorted(name for name in fixed | usual if fixed.get(name) != usual.get(name))
         changes = (f"{name}={setting_text(fixed.get(name))}" for name in differing)
         labelled[" · ".join([fixed["corpus"], *changes])] = names
@@ -74,17 +79,17 @@ def _studies(infos: Mapping[str, Info]) -> dict[str, list[str]]:
 
 
 def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
-    """For each run, what it must share with the others of its study."""
+    """For each run, the values that it must share with the other runs of its study."""
     fixed, keys, fingerprints = {}, {}, dict[str, set[str]]()
     for name, info in infos.items():
-        given = without_unused(completed(info["parameters"]))
-        values = {key: value for key, value in given.items() if key not in _FACTORS | NEUTRAL}
+        parameters = without_unused(completed(info["parameters"]))
+        values = {key: value for key, value in parameters.items() if key not in _FACTORS | NEUTRAL}
         values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
         fixed[name] = {key: value for key, value in values.items() if value is not None}
-        keys[name] = json.dumps([fixed[name], given["direction"]], sort_keys=True)
+        keys[name] = json.dumps([fixed[name], parameters["direction"]], sort_keys=True)
         fingerprints.setdefault(keys[name], set()).add(info["corpus"]["fingerprint"])
-    # The two directions of one corpus have different fingerprints, so a fingerprint parts runs
-    # only where the files were edited between them.
+    # The two directions of one corpus have different fingerprints, so a fingerprint separates
+    # runs only if it differs within one direction, which means that the files were edited.
     for name, info in infos.items():
         if len(fingerprints[keys[name]]) > 1:
             fixed[name]["data"] = info["corpus"]["fingerprint"][:8]

@@ -24,17 +24,18 @@ _VERDICTS = pl.Schema(
 def verdicts(run: RunResults) -> pl.DataFrame:
     """For each student and test set, the `verdict` and the three differences that it rests on.
 
-    Each has a `low` and a `high`. `gain` is in the `metric` that sees most of context,
-    `same_context` is the lead over the control in context, and `bleu_gain` is in document BLEU.
+    Each difference has a `low` and a `high`. `gain` is in the `metric` that is most sensitive to
+    context, `same_context` is the lead over the control when that reads context too, and
+    `bleu_gain` is in document BLEU.
     """
     gains = run.comparisons.filter(comparison="gain", inference="document", added=False)
     order = labels.headline_metrics(run.parameters["direction"])
     rows = []
     for language in run.focus:
-        own = gains.filter(language=language)
-        metric = next((name for name in order if name in own["metric"]), "")
-        bleu = next(own.filter(metric="doc_bleu").iter_rows(named=True), None)
-        for gain in own.filter(metric=metric).to_dicts():
+        language_gains = gains.filter(language=language)
+        metric = next((name for name in order if name in language_gains["metric"]), "")
+        bleu = next(language_gains.filter(metric="doc_bleu").iter_rows(named=True), None)
+        for gain in language_gains.filter(metric=metric).to_dicts():
             same = _same_context(run, gain)
             row = gain | {"verdict": _verdict(gain, same, bleu)}
             for name, found in {"gain": gain, "same_context": same, "bleu_gain": bleu}.items():
@@ -56,37 +57,37 @@ def _verdict(gain: Row, same: Row | None, bleu: Row | None) -> str:
 
 
 def _same_context(run: RunResults, gain: Row) -> Row | None:
-    """The lead over the control in context. Of several sets' leads, the least sure."""
+    """The lead over the control in context. Of several test sets, the least certain one counts."""
     if run.parameters["context"] == "multi-encoder":
-        return gain  # its control has no way to read context
-    place = {name: gain[name] for name in ("language", "test_set", "metric")}
+        return gain  # The multi-encoder's control has no way to read context.
+    where = {name: gain[name] for name in ("language", "test_set", "metric")}
     tests = run.comparisons.filter(comparison="same_context", language=gain["language"])
-    for found in (tests.filter(**place), tests.filter(added=False)):
+    for found in (tests.filter(**where), tests.filter(added=False)):
         if not found.is_empty():
             return found.sort("low").row(0, named=True)
-    # With no paired test, the two scores' own intervals bound their difference, cautiously.
-    own, rival = (run.score(system, "document", **place) for system in ("transfer", run.rival))
-    if not own or not rival or own["low"] is None or rival["low"] is None:
+    # Without a paired test, the intervals of the two scores give cautious bounds on the difference.
+    ours, rival = (run.score(system, "document", **where) for system in ("transfer", run.rival))
+    if not ours or not rival or ours["low"] is None or rival["low"] is None:
         return None
-    ends = {"low": own["low"] - rival["high"], "high": own["high"] - rival["low"]}
-    return place | {"difference": own["value"] - rival["value"]} | ends
+    ends = {"low": ours["low"] - rival["high"], "high": ours["high"] - rival["low"]}
+    return where | {"difference": ours["value"] - rival["value"]} | ends
 
 
 def context_checks(run: RunResults) -> pl.DataFrame:
-    """For each student, its accuracy and CXMI with its own context (`value`) and with `other`.
+    """For each student, accuracy and CXMI with its own context (`value`) and another's (`other`).
 
-    A check `holds` if the score is clearly `above` chance or zero, and `falls` under another
-    document's context: accuracy to within 10 points of chance, and CXMI by any amount.
+    A check `holds` if the score is clearly `above` chance or zero, and `falls` with another
+    document's context. Accuracy must fall to within 10 points of chance, and CXMI by any amount.
     """
-    place = ["language", "test_set", "metric"]
+    keys = ["language", "test_set", "metric"]
     other = run.diagnostics.filter(system="transfer", condition="other_context")
     rows = run.scores.filter(pl.col("language").is_in(run.focus), system="transfer")
     rows = rows.filter(inference="document")
-    rows = rows.join(other.select(*place, other="value"), place, maintain_order="left")
+    rows = rows.join(other.select(*keys, other="value"), keys, maintain_order="left")
     near = (pl.col("other") - pl.col("chance")).abs() <= NEAR_CHANCE
     rows = rows.with_columns(
         above=(pl.col("low") > pl.col("chance").fill_null(0)).fill_null(False),
         falls=pl.when(metric=ACCURACY).then(near).otherwise(pl.col("other") < pl.col("value")),
     )
-    columns = [*place, "measure", "value", "low", "high", "other", "chance", "above", "falls"]
+    columns = [*keys, "measure", "value", "low", "high", "other", "chance", "above", "falls"]
     return rows.select(*columns, holds=pl.col("above") & pl.col("falls"))

@@ -1,4 +1,4 @@
-"""A table in, an Altair chart out. docs/analysis.md has the reference."""
+"""Functions that draw a table as an Altair chart. docs/analysis.md describes them."""
 
 from docxfer.charts.agreement import against_people
 from docxfer.charts.plots import bars, curve, heat_map, intervals, scatter, tooltip

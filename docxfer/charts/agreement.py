@@ -1,4 +1,4 @@
-"""A metric's scores against people's."""
+"""A scatter plot of a metric's scores against human ratings."""
 
 from typing import Any, Literal
 
@@ -17,12 +17,12 @@ _ALIGNS: tuple[tuple[int, Literal["left", "right"]], ...] = ((1, "left"), (-1, "
 
 
 def against_people(points: pl.DataFrame) -> Any:
-    """One metric's `points` at one level, from `analysis.metrics_against_people`.
+    """Plot one metric's `points` at one level, from `analysis.metrics_against_people`.
 
-    Systems are named where there is room. Too many points are counted on a grid.
+    Systems are labelled where there is room. More than 1,500 points are binned on a grid.
     """
     if points.select("metric", "level").n_unique() != 1:
-        raise ParameterError("Filter the points to one metric and one level that has some.")
+        raise ParameterError("Filter the points to one metric and one level, leaving at least one.")
     metric, level, measure = points.select("metric", "level", "measure").row(0)
     padding = (70 if level == "system" else 10, 20)
     x, y = (alt.Scale(zero=False, padding=pixels, nice=False) for pixels in padding)
@@ -56,13 +56,13 @@ def against_people(points: pl.DataFrame) -> Any:
 
 
 def _label_sides(points: pl.DataFrame, padding: tuple[int, int]) -> list[int]:
-    """1 for right of the dot, -1 for left, and 0 where a label would cover a dot or a label."""
+    """Place each label: 1 is right of its dot, -1 is left, and 0 means that there is no room."""
     scores = points.select("value", "human").to_numpy()
     inner = np.array([_WIDTH, _HEIGHT]) - 2 * np.array(padding)
-    places = (scores - scores.min(axis=0)) / np.maximum(np.ptp(scores, axis=0), 1e-9) * inner
-    taken = [(x - 4, x + 4, y) for x, y in places]  # left, right and height, in pixels
+    pixels = (scores - scores.min(axis=0)) / np.maximum(np.ptp(scores, axis=0), 1e-9) * inner
+    taken = [(x - 4, x + 4, y) for x, y in pixels]  # left, right and height, in pixels
     sides = [0] * points.height
-    for index, (name, (x, y)) in enumerate(zip(points["system"], places, strict=True)):
+    for index, (name, (x, y)) in enumerate(zip(points["system"], pixels, strict=True)):
         for side, _ in _ALIGNS:
             left, right = sorted([x + 7 * side, x + (7 + 6 * len(name)) * side])
             if all(abs(y - height) > 9 or right < a or left > b for a, b, height in taken):

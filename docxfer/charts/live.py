@@ -1,4 +1,4 @@
-"""In JupyterLab, a chart of each training's losses that grows at every checkpoint."""
+"""A chart of each training's losses, which JupyterLab redraws at every checkpoint."""
 
 from collections.abc import Sequence
 from typing import Any

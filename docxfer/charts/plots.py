@@ -1,7 +1,7 @@
-"""The kinds of chart. Arguments name columns, and the plotted one is `value` or `difference`.
+"""The kinds of chart. Arguments name columns, and by default `value` or `difference` is plotted.
 
-`low` and `high`, where the table has them, are drawn as intervals. `panel` makes a plot for each
-of a column's values. `rule` is a number or a column, and draws a dashed line there.
+`low` and `high`, where the table has them, are drawn as intervals. `panel` makes a plot for each of
+a column's values. `rule` is a number or a column, and draws a dashed line there.
 """
 
 from collections.abc import Sequence
@@ -28,10 +28,10 @@ _TITLES = {
     "gain": "Gain from context (nats)",
 }
 _UNEVEN = (
-    "Points of one line average different numbers of runs, so its shape may show which finished."
+    "A line's points average different numbers of runs, so unfinished runs may affect its shape."
 )
 
-# Altair checks every part as it is made, which takes most of the time of a page with many views.
+# Altair's validation is switched off, because it takes most of the time of a page with many views.
 _unchecked = debug_mode(False)
 
 
@@ -46,13 +46,13 @@ def curve(
     rule: Rule = None,
     log: Log = "",
 ) -> Any:
-    """Lines of `y` against `x`, with bands. A row whose `x` is null is a dashed level."""
-    table, y = _prepared(table, y, x, color, panel, rule)
+    """Lines of `y` against `x`, with bands. A row whose `x` is null is a dashed horizontal line."""
+    table, y = _checked(table, y, x, color, panel, rule)
     keys = [name for name in (x, color, panel) if name]
-    table, dashes = _told_apart(table, keys)
-    few = table[x].dtype.is_integer() and table[x].n_unique() <= 12 and "x" not in log
+    table, dashes = _dashed_series(table, keys)
+    few_integers = table[x].dtype.is_integer() and table[x].n_unique() <= 12 and "x" not in log
     ticks = alt.Axis(values=table[x].drop_nulls().unique().sort().to_list(), format="d")
-    axis: dict[str, Any] = {"axis": ticks} if few else {}
+    axis: dict[str, Any] = {"axis": ticks} if few_integers else {}
     across = alt.X(**axis | _position(table, x, "x" in log))
     up = alt.Y(**_position(table, y, "y" in log))
     shared: dict[str, Any] = _colour(table, color) | {"tooltip": _details(table, *keys, y)}
@@ -86,7 +86,7 @@ def intervals(
     rule: Rule = None,
 ) -> Any:
     """A point with its interval for each row, on a line for each value of `y`."""
-    table, x = _prepared(table, x, y, color, panel, rule)
+    table, x = _checked(table, x, y, color, panel, rule)
     lines = table[y].unique(maintain_order=True).to_list()
     crowded = color and table.select(y, *filter(None, [panel])).is_duplicated().any()
     scale = alt.Scale(domain=lines, paddingInner=0.4 if crowded else alt.Undefined)
@@ -120,7 +120,7 @@ def scatter(
     log: Log = "",
 ) -> Any:
     """A point for each row, with its `label` beside it."""
-    table, y = _prepared(table, y, x, color, label, panel, rule)
+    table, y = _checked(table, y, x, color, label, panel, rule)
     across = alt.X(**_position(table, x, "x" in log, padding=30))
     marks = alt.Chart().encode(x=across, tooltip=_details(table, label, color, x, y))
     up = alt.Y(**_position(table, y, "y" in log))
@@ -144,7 +144,7 @@ def bars(
     panel: str | None = None,
 ) -> Any:
     """A horizontal bar for each value of `y`, stacked by `color`."""
-    table, x = _prepared(table, x, y, color, panel)
+    table, x = _checked(table, x, y, color, panel)
     marks = alt.Chart().mark_bar()
     marks = marks.encode(
         x=alt.X(field=x, type="quantitative", title=_title(table, x)),
@@ -160,7 +160,7 @@ def heat_map(
     table: pl.DataFrame, *, x: str, y: str, value: str | None = None, order: Sequence[str] = ()
 ) -> Any:
     """A cell for each `x` and `y`, both in `order`, shaded on a scale that is white at zero."""
-    table, value = _prepared(table, value, x, y)
+    table, value = _checked(table, value, x, y)
     if table.select(x, y).is_duplicated().any():
         raise ParameterError(f"Several rows have the same {x} and {y}. Filter or average them.")
     reach = table.select(pl.col(value).abs().max()).item() or 1
@@ -173,7 +173,7 @@ def heat_map(
         return {"field": name, "type": "nominal", "title": title, "scale": scale, "axis": plain}
 
     grid = alt.Chart().encode(alt.X(**side(x)), alt.Y(**side(y)), tooltip=_details(table, y, x))
-    # Light at both ends, so that dark figures can be read on every cell.
+    # The scale is light at both ends, so that dark figures can be read on every cell.
     shades = alt.Scale(domain=[-reach, 0, reach], range=[ORANGE, "#F7F7F7", SKY], interpolate="lab")
     legend = alt.Legend(title=_title(table, value), titleOrient="top", titleLimit=320)
     fill = alt.Color(field=value, type="quantitative", scale=shades, legend=legend)
@@ -192,24 +192,25 @@ def heat_map(
 
 
 def tooltip(*fields: str) -> list[alt.Tooltip]:
-    """Fields in Altair's shorthand. Quantities are rounded."""
+    """A tooltip of `fields`, which are in Altair's shorthand. Quantities are rounded."""
     return [
         alt.Tooltip(field, format=",.3~f" if field.endswith(":Q") else alt.Undefined)
         for field in fields
     ]
 
 
-def _prepared(table: pl.DataFrame, value: str | None, *others: Rule) -> tuple[pl.DataFrame, str]:
+def _checked(table: pl.DataFrame, value: str | None, *others: Rule) -> tuple[pl.DataFrame, str]:
+    """Check the columns that a chart names, and return the rounded table and the plotted column."""
     value = value or labels.value_column(table)
     names = [name for name in (value, *others) if isinstance(name, str)]
     table = table.with_columns(**{name: one_of("column", name, table.columns) for name in names})
     if len(table) > 5000:
-        raise ParameterError(f"A chart takes 5,000 rows, not {len(table):,}. Average them first.")
+        raise ParameterError(f"A chart takes up to 5,000 rows, not {len(table):,}. Average them.")
     return table.with_columns(pl.col(pl.Float64).round_sig_figs(6)), value
 
 
-def _told_apart(table: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """Rows that one line would zigzag through get a dash each, named by what they differ in."""
+def _dashed_series(table: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Where one line would zigzag through different series, give each series its own dashes."""
     differing = [
         name
         for name in table.select(pl.col(pl.String)).columns
@@ -234,15 +235,15 @@ def _title(table: pl.DataFrame, column: str) -> str:
 def _position(
     table: pl.DataFrame, column: str, log: bool = False, padding: int = 12
 ) -> dict[str, Any]:
-    place: dict[str, Any] = {"field": column, "title": _title(table, column)}
+    channel: dict[str, Any] = {"field": column, "title": _title(table, column)}
     if table[column].dtype == pl.String:
-        return place | {"type": "nominal", "sort": None}
+        return channel | {"type": "nominal", "sort": None}
     if log and (table[column] <= 0).any():
-        raise ParameterError(f"A log axis needs values above zero, and {column} has others.")
-    if table[column].n_unique() == 1:  # Vega would round a lone 0.3 to 0
-        place["axis"] = alt.Axis(format=",.6~r")
+        raise ParameterError(f"A log axis needs values above zero, and {column} has 0 or less.")
+    if table[column].n_unique() == 1:  # Vega would round a single value of 0.3 to 0.
+        channel["axis"] = alt.Axis(format=",.6~r")
     kind: dict[str, Any] = {"type": "log", "nice": False} if log else {"zero": False}
-    return place | {"type": "quantitative", "scale": alt.Scale(padding=padding, **kind)}
+    return channel | {"type": "quantitative", "scale": alt.Scale(padding=padding, **kind)}
 
 
 def _colour(table: pl.DataFrame, column: str | None) -> dict[str, Any]:
@@ -253,8 +254,12 @@ def _colour(table: pl.DataFrame, column: str | None) -> dict[str, Any]:
 
 
 def _has_intervals(table: pl.DataFrame, column: str) -> bool:
-    own = column in ("value", "difference") or not {"value", "difference"} & set(table.columns)
-    return own and {"low", "high"} <= set(table.columns) and table["low"].is_not_null().any()
+    is_estimate = column in ("value", "difference") or not {"value", "difference"} & set(
+        table.columns
+    )
+    return (
+        is_estimate and {"low", "high"} <= set(table.columns) and table["low"].is_not_null().any()
+    )
 
 
 def _details(table: pl.DataFrame, *columns: str | None) -> list[alt.Tooltip]:
@@ -286,7 +291,7 @@ def _assembled(
     columns: int,
     **size: int,
 ) -> Any:
-    """The layers as one plot, or as one for each `panel`. Unlike metrics share no scale."""
+    """Combine the layers into one plot, or one for each `panel`. Each metric has its own scale."""
     if table.is_empty():
         return alt.Chart(table, title="There are no rows to draw.", height=1).mark_point()
     if not panel:
@@ -310,5 +315,5 @@ def _assembled(
 
 
 def _test_set_line(metric: str, measure: str) -> str:
-    """On the title's own line, a test set's name would push panels off the page."""
+    """Put a test set's name on a second line, because a long title pushes panels off the page."""
     return f"\n{measure.removeprefix(labels.metric_title(metric)).strip()}".rstrip()

@@ -1,4 +1,4 @@
-"""One look for every chart: Okabe and Ito's colour-blind-safe palette, and a colour a system."""
+"""The theme: Okabe and Ito's colour-blind-safe palette and a colour for each system."""
 
 import base64
 from collections.abc import Iterable, Mapping
@@ -47,7 +47,7 @@ def enable() -> None:
 
 
 def colours(field: str, names: Iterable[Any], of: Mapping[str, str] = SYSTEM_COLOURS) -> alt.Color:
-    """Colour by `field`, for the `names` that occur: as `of` says, and else from the palette."""
+    """Colour by `field`. Each of `names` gets its colour in `of`, or else one from the palette."""
     present = dict.fromkeys(names)
     chosen = {name: colour for name, colour in of.items() if name in present}
     free = [colour for colour in PALETTE if not chosen or colour not in of.values()] or PALETTE
@@ -57,17 +57,19 @@ def colours(field: str, names: Iterable[Any], of: Mapping[str, str] = SYSTEM_COL
 
 
 def specification(chart: Any) -> dict[str, Any]:
-    """A chart as Vega-Lite, in the theme but for what the chart itself configures."""
+    """A chart as a Vega-Lite specification. The chart's own settings override the theme's."""
     spec: dict[str, Any] = chart.to_dict(validate=False)
-    own = spec.get("config", {})
+    config = spec.get("config", {})
     if alt.theme.active == "default":
-        own.pop("view", None)
-    merged = {key: THEME.get(key, {}) | one for key, one in own.items() if isinstance(one, dict)}
-    return spec | {"config": THEME | own | merged}
+        config.pop("view", None)
+    merged = {
+        key: THEME.get(key, {}) | value for key, value in config.items() if isinstance(value, dict)
+    }
+    return spec | {"config": THEME | config | merged}
 
 
 def notebook_output(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
-    """A chart by MIME type. Altair's own renderer would load its scripts from the network."""
+    """A chart as a notebook output. Altair's renderer would load its scripts from the network."""
     # JupyterLab's Vega-Lite is older than Altair's, and would warn of the schema.
     spec = {key: value for key, value in spec.items() if key != "$schema"}
     output = {_VEGA_LITE: spec, "text/plain": "A chart: trust this notebook to see it."}

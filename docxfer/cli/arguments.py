@@ -1,4 +1,4 @@
-"""What several commands' arguments share."""
+"""The arguments that several commands share."""
 
 from pathlib import Path
 
@@ -11,5 +11,5 @@ DOCUMENT_IDS = typer.Option("--document-ids", "-d", help="A file with one id a l
 
 
 def located(path: Path) -> Path:
-    """A file that the shell can see from here, or else a path from the study's root."""
+    """Look for `path` from the current folder, and then from the study's root."""
     return path.absolute() if path.exists() else from_root(path)

@@ -1,4 +1,4 @@
-"""The command that judges any system's output."""
+"""`docxfer evaluate`, which scores the output files of any system."""
 
 import json
 from pathlib import Path
@@ -43,10 +43,10 @@ def evaluate(
         typer.Option(help="A set of items: a file, a folder or a quoted pattern. Repeatable."),
     ] = None,
     scores: Annotated[
-        bool, typer.Option("--scores", help="The outputs hold a number for each item's candidates.")
+        bool, typer.Option("--scores", help="The outputs hold a score for each item's candidates.")
     ] = False,
     lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="Those numbers are losses.")
+        bool, typer.Option("--lower-is-better", help="The --scores are losses.")
     ] = False,
     test: Annotated[str, typer.Option(help="bootstrap, permutation or sign.")] = "bootstrap",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
@@ -65,8 +65,8 @@ def evaluate(
     if items:
         if reference or source or document_ids or metric or segment_scores:
             raise ParameterError(
-                "Items hold their own references and rule. With --items, leave out -r, -s, -d, -m "
-                "and --segment-scores."
+                "A set of items brings its own references and metric. With --items, leave out -r, "
+                "-s, -d, -m and --segment-scores."
             )
         sets = [*map(located, items)]
         board = score_items(

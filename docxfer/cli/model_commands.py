@@ -1,4 +1,4 @@
-"""The commands that put a finished model to work."""
+"""`docxfer translate` and `docxfer export`, which use a finished model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +25,7 @@ def translate(
         Path | None, typer.Option("--output", "-o", help="A new file, or a folder for a folder.")
     ] = None,
     language: Annotated[
-        str | None, typer.Option("--language", "-l", help="The language beside the pivot.")
+        str | None, typer.Option("--language", "-l", help="The language paired with the pivot.")
     ] = None,
     inference: Annotated[str, typer.Option(help="document, sliding or sentence.")] = "document",
     format: Annotated[str, typer.Option(help="auto, text, srt, vtt or a corpus format.")] = "auto",
@@ -34,7 +34,8 @@ def translate(
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     name: Annotated[str, typer.Option(help="The system's name in SGML and WMT XML.")] = "docxfer",
     check: Annotated[
-        bool, typer.Option(help="Look for text that concat moved, which takes a second pass.")
+        bool,
+        typer.Option(help="Check in a second pass whether concat moved text between sentences."),
     ] = True,
     system: Annotated[str, typer.Option(help="transfer, control or baseline.")] = "transfer",
     fast: Annotated[bool, typer.Option("--fast", help="Trade a little quality for speed.")] = False,
@@ -67,7 +68,7 @@ def export(
     path: Annotated[Path, RUN],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     system: Annotated[
-        list[str] | None, typer.Option(help="transfer by default. Repeat it for several.")
+        list[str] | None, typer.Option(help="The default is transfer. Repeatable.")
     ] = None,
     format: Annotated[str, typer.Option(help="docxfer, or transformers.")] = "docxfer",
 ) -> None:

@@ -1,4 +1,4 @@
-"""The commands that start a study and look after its runs."""
+"""The commands that start a study, and that run, test, list and prune its runs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -57,11 +57,11 @@ def add_test(
     run: Annotated[Path, RUN],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     language: Annotated[
-        str | None, typer.Option("-l", "--language", help="The xx, if the files do not say.")
+        str | None, typer.Option("-l", "--language", help="The language paired with the pivot.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The set's name in the results.")] = None,
     metric: Annotated[
-        list[str] | None, typer.Option("-m", "--metric", help="One more than the run's.")
+        list[str] | None, typer.Option("-m", "--metric", help="A metric to add to the run's.")
     ] = None,
     sample: Annotated[
         int | None, typer.Option(min=1, help="Take this many items or documents, by a seeded draw.")
@@ -104,9 +104,9 @@ def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
         return
     in_name = {"corpus", "direction", "setting", "students", "teachers", "p", "documents"}
     hidden = MACHINE | ADDITIONS | in_name | {"run", "path", "finished", "context", "recipe"}
-    differing = [one for one in runs.columns if one not in hidden and runs[one].n_unique() > 1]
+    differing = [name for name in runs.columns if name not in hidden and runs[name].n_unique() > 1]
     table = runs.select("run", runs["finished"].dt.strftime("%Y-%m-%d %H:%M"), *differing)
-    rates = (column.cast(str) for column in table if column.dtype.is_float())  # never rounded
+    rates = (column.cast(str) for column in table if column.dtype.is_float())  # as text, unrounded
     print(plain(table.with_columns(rates)))
 
 
@@ -124,9 +124,9 @@ def prune(
     from docxfer.runs.texts import corpus_stage
 
     cache, needed = Cache(from_root(workdir) / "cache"), set[str]()
-    for one in finished_runs(workdir):
-        needed |= {*one.info.get("stages", ())}
-        needed.add(corpus_stage(one.info["corpus"]["fingerprint"], cache).name)
+    for finished in finished_runs(workdir):
+        needed |= {*finished.info.get("stages", ())}
+        needed.add(corpus_stage(finished.info["corpus"]["fingerprint"], cache).name)
     sizes = []
     for folder in cache.unneeded(needed):
         size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
@@ -142,11 +142,11 @@ def prune(
 
 def _parameters(arguments: list[str]) -> dict[str, object]:
     values: dict[str, object] = {}
-    for place, argument in enumerate(arguments):
+    for index, argument in enumerate(arguments):
         name, equals, value = argument.partition("=")
         if equals:
             values[name] = value
-        elif place == 0:
+        elif index == 0:
             values |= _read_parameters(located(Path(argument)))
         else:
             raise ParameterError(f"Cannot use {argument!r}. Write each parameter as NAME=VALUE.")
@@ -154,7 +154,7 @@ def _parameters(arguments: list[str]) -> dict[str, object]:
 
 
 def _read_parameters(file: Path) -> dict[str, object]:
-    """A run is repeated on this machine, and in the workdir where it now lies."""
+    """Read a YAML file or a stored run. A run is repeated on this machine, in its own workdir."""
     from docxfer.runs.config import MACHINE, Resolved
     from docxfer.validation import read_yaml
 
@@ -162,5 +162,5 @@ def _read_parameters(file: Path) -> dict[str, object]:
         return read_yaml(file)
     run = docxfer.read_run(file if file.is_dir() else file.parent)
     chosen = Resolved.parse(run.parameters, str(run.path / "run.json")).chosen()
-    values = {name: x for name, x in chosen.items() if name not in MACHINE - {"downloads"}}
+    values = {name: value for name, value in chosen.items() if name not in MACHINE - {"downloads"}}
     return values | ({"workdir": run.path.parent.parent} if run.path.parent.name == "runs" else {})

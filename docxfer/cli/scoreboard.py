@@ -1,4 +1,4 @@
-"""Several systems' scores, and their gains over the first: what `docxfer evaluate` prints."""
+"""What `docxfer evaluate` prints: several systems' scores, and their gains over the first."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,20 +32,21 @@ def score_outputs(
     test: str,
     score_files: Mapping[str, Sequence[PathLike]],
 ) -> dict[str, Any]:
-    """An object for JSON. `score_files` holds, by metric, another tool's segment scores.
+    """Score and compare the systems in `outputs`, and return the result as a JSON object.
 
-    Files of bare numbers come one for each system, in order.
+    `score_files` holds another tool's segment scores, by metric. Files of bare numbers must be
+    given one for each system, in the systems' order.
     """
     test, texts = one_of("test", test, TESTS), [*outputs.systems.values()]
     measure = partial(measure_systems, texts, outputs.references, language, outputs.documents)
     measured = measure(metrics)
-    own = [
+    imported = [
         read_metric(name, *files, outputs=texts if len(files) == len(texts) else None)
         for name, files in score_files.items()
     ]
-    if own:
-        with warnings.catch_warnings(action="ignore", category=DocxferWarning):  # said above
-            measured |= measure(own, outputs.sources)
+    if imported:
+        with warnings.catch_warnings(action="ignore", category=DocxferWarning):  # already shown
+            measured |= measure(imported, outputs.sources)
     return _board([*outputs.systems], measured, outputs.documents, test)
 
 
@@ -57,14 +58,14 @@ def score_items(
     higher_is_better: bool = True,
     test: str = "bootstrap",
 ) -> dict[str, Any]:
-    """As `score_outputs`, with a `breakdown`. Outputs hold hypotheses, or candidates' `scores`."""
+    """Like `score_outputs`, with a `breakdown`. The outputs are hypotheses, or else `scores`."""
     files, test = find_files(*outputs), one_of("test", test, TESTS)
     try:
         table = read_contrastive(*items)
     except InputError as error:
         if len(files) == 1:
             raise
-        # The shell spreads a pattern, and all but its first file then pass for outputs.
+        # The shell expands an unquoted pattern, and all files but the first are taken for outputs.
         raise InputError(f"{error} --items takes one path, so put a pattern in quotes.") from None
     measured: dict[str, list[Measurement]] = {}
     for file in files:
@@ -103,7 +104,7 @@ def _board(
     documents: list[str | None],
     test: str,
 ) -> dict[str, Any]:
-    """Holm's correction spans all of the `comparisons`."""
+    """Build the JSON object. Holm's correction spans all of its `comparisons`."""
     scores = [
         {"system": name, "metric": metric} | asdict(measurement.score())
         for metric, measurements in measured.items()
@@ -126,7 +127,7 @@ def _board(
 
 
 def as_text(board: dict[str, Any]) -> str:
-    """A table with a line for each metric and system, then what it means and the signatures."""
+    """Format a table with a line for each metric and system, followed by notes and signatures."""
     scores, comparisons = framed(board["scores"]), board["comparisons"]
     table = scores.select("metric", "system", "value", "low", "high")
     notes = [_units(board)]

@@ -25,10 +25,10 @@ from docxfer.metrics.resampling import (
 
 COEFFICIENTS = ("pearson", "spearman", "kendall", "pairwise_accuracy")
 _FLOOR, _CEILING = np.array([-1, -1, -1, 0]), np.array([1, 1, 1, 100])
-# Fewer systems get the whole range as their interval. Resampling them would claim too much: four
-# come out in people's order by chance once in 24 times, and then every resample agrees.
+# With fewer systems, the interval is the whole range. Resampling would be overconfident: a metric
+# ranks four systems as people do by chance once in 24 times, and then every resample agrees.
 _FEWEST_SYSTEMS = 5
-_ITEM_RESAMPLES = 200  # enough for a standard error, and each one ranks every item anew
+_ITEM_RESAMPLES = 200  # Each resample ranks all items again. 200 suffice for a standard error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,18 +43,18 @@ class Correlation:
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """Both scores as (items, systems), with each item's (document, segment), or None for either."""
+    """The scores and their correlation at the level of systems, documents or segments."""
 
     name: str
-    places: list[tuple[object, object]]
+    places: list[tuple[object, object]]  # each item's document and segment, or None for either
     systems: list[str]
-    metric: Array
-    human: Array
+    metric: Array  # (items, systems)
+    human: Array  # (items, systems)
     correlation: Correlation
 
 
 class RatedGrid:
-    """Where each rated translation belongs. Only the `shared` ones enter a system's score."""
+    """Arranges rated translations by item and system. Only `shared` ones enter system scores."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class RatedGrid:
         self.documents = number_documents([name for name, _ in self.places], len(self.places))
 
     def correlate(self, metric: Measurement, human: Measurement, direction: int) -> Iterator[Level]:
-        """Each level that there is. `direction` is -1 where a lower score is better."""
+        """Yield each level that the ratings allow. `direction` is -1 if a lower score is better."""
         (ours, our_draws), (theirs, their_draws) = map(self._by_system, (metric, human))
         correlation = across_systems(
             direction * ours[0], theirs[0], (direction * our_draws, their_draws)
@@ -78,7 +78,7 @@ class RatedGrid:
         yield Level("system", [(None, None)], self.systems, ours, theirs, correlation)
         names = [self.places[item][0] for item in np.unique(self.documents, return_index=True)[1]]
         if any(name is not None for name in names):
-            ours, theirs = (_scores(one, self._sums(one)) for one in (metric, human))
+            ours, theirs = (_scores(scores, self._sums(scores)) for scores in (metric, human))
             correlation = across_items(direction * ours, theirs, np.arange(len(names)))
             places: list[tuple[object, object]] = [(name, None) for name in names]
             yield Level("document", places, self.systems, ours, theirs, correlation)
@@ -90,7 +90,7 @@ class RatedGrid:
             yield Level("segment", self.places, self.systems, ours, theirs, correlation)
 
     def _sums(self, measurement: Measurement, weights: Array | int = 1) -> Array:
-        """(documents, systems, statistics), with a count of segments as one more statistic."""
+        """Sum to (documents, systems, statistics). The last statistic counts the segments."""
         counted = np.column_stack([measurement.statistics, np.ones(len(measurement))]) * weights
         sums = np.zeros((self.documents.max() + 1, len(self.systems), counted.shape[1]))
         np.add.at(sums, (self.documents[self.items], self.columns), counted)
@@ -109,9 +109,9 @@ def _scores(measurement: Measurement, sums: Array) -> Array:
 
 
 def pair_counts(metric: Array, human: Array) -> tuple[float, int]:
-    """How many pairs of systems on one item the metric orders as people do, and of how many.
+    """Count the pairs of systems on one item that the metric orders as people do, and all pairs.
 
-    Pairs that people tie are left out. A tie of the metric's alone counts half, as a guess does.
+    Pairs that people tie are left out. A pair that only the metric ties counts half, like a guess.
     """
     first, second = np.triu_indices(human.shape[1], 1)
     ours, theirs = (np.sign(scores[:, first] - scores[:, second]) for scores in (metric, human))
@@ -140,7 +140,7 @@ def across_items(metric: Array, human: Array, documents: Array) -> Correlation:
     picks = (np.repeat(np.arange(len(numbers)), drawn[numbers]) for drawn in counts)
     resampled = np.array([coefficients(metric[rows], human[rows]) for rows in picks])
     spreads = [spread(column, sizes) for column in resampled.T]
-    margins = np.array([one.margin if one else np.nan for one in spreads])
+    margins = np.array([found.margin if found else np.nan for found in spreads])
     values = coefficients(metric, human)
     low, high = np.clip([values - margins, values + margins], _FLOOR, _CEILING)
     return Correlation(values, low, high, int(points.sum()))
@@ -172,7 +172,7 @@ def across_systems(
 def alpha(
     counts: Array, means: Array, variances: Array, document_ids: Iterable[object] | None
 ) -> Measurement:
-    """Krippendorff's alpha for interval data, from each unit's ratings. A unit has two or more."""
+    """Krippendorff's alpha for interval data, over units that each have two ratings or more."""
 
     def formula(sums: Array) -> Array:
         ratings, total, squares, within = np.moveaxis(sums, -1, 0)

@@ -15,7 +15,7 @@ from docxfer.metrics.segments import Segments, as_number, listed
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric of one's own: the mean of a number for each segment.
+    """A user's own metric, whose score is the mean of a number for each segment.
 
     `function(hypotheses, references, sources)` gets lists of strings, with each segment's first
     reference, and with None for `sources` where the caller gave none. It returns a number for each

@@ -1,6 +1,6 @@
-"""Whether a system prefers, or itself writes, the translation that a test item's context calls for.
+"""Accuracy on contrastive and generative items, which are a table from `read_contrastive`.
 
-Items are the table of `read_contrastive`.
+An item tests whether a system prefers, or itself writes, the translation that the context needs.
 """
 
 import re
@@ -28,9 +28,10 @@ _WORD = re.compile(f"[{UNSPACED}]|{_LETTER}+")
 _SEPARATOR = re.compile("<eos>|<sep>", re.I)
 _DELETED = str.maketrans("", "", string.punctuation)
 _SPACED = str.maketrans(string.punctuation, " " * len(string.punctuation))
-_MOST_GROUPS = 12  # a set with more expected words tests lexical choice, and is not broken down
+# A set with more expected words than this tests lexical choice, and is not broken down by word.
+_MOST_GROUPS = 12
 _NEEDED = ("target", "variants", "expected")
-# What a table means by lacking a column.
+# The values of the columns that a table of items may lack.
 _DEFAULTS = {"rule": "contrastive", "reference_index": 0} | dict.fromkeys(
     ("phenomenon", "category", "distance", "document")
 )
@@ -85,13 +86,13 @@ def compare_items(
 ) -> Comparison:
     """The accuracy of `system` minus that of `baseline`, which are both scores or hypotheses."""
     outputs = listed("baseline", baseline), listed("system", system)
-    if any(isinstance(one, str) for one in outputs[0]):
-        # Lines of a file of scores would pass for translations, and all be wrong.
-        if not any(np.isnan(as_number(one)) for one in outputs[0]):
+    if any(isinstance(value, str) for value in outputs[0]):
+        # The lines of a file of scores would be taken for translations, and all count as wrong.
+        if not any(np.isnan(as_number(value)) for value in outputs[0]):
             raise InputError("baseline holds numbers as text. Turn them into numbers with float.")
-        before, after = (measure_hypotheses(items, one) for one in outputs)
+        before, after = (measure_hypotheses(items, output) for output in outputs)
     else:
-        before, after = (measure_scores(items, one, higher_is_better) for one in outputs)
+        before, after = (measure_scores(items, output, higher_is_better) for output in outputs)
     return paired(_by_rule(before, rule), _by_rule(after, rule))
 
 
@@ -114,9 +115,9 @@ def measure_scores(
             f"{candidates.sum():,} candidates. Give one for each candidate, in the file's order."
         )
     signed = np.array([*map(as_number, numbers)]) * (1 if higher_is_better else -1)
-    for place, number in enumerate(numbers):
-        if isinstance(number, str) or np.isnan(signed[place]):
-            raise InputError(f"Score {place + 1} is {number!r}. Give a number.")
+    for index, number in enumerate(numbers):
+        if isinstance(number, str) or np.isnan(signed[index]):
+            raise InputError(f"Score {index + 1} is {number!r}. Give a number.")
     correct = margins(signed, candidates, items["reference_index"]) > 0
     return _accuracies(items, [("contrastive_accuracy", "ties:wrong", correct)])
 
@@ -130,8 +131,10 @@ def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measur
             "the translation of the item's last sentence."
         )
     last = [normalize("NFC", _SEPARATOR.split(text)[-1]).strip() for text in texts]
-    own = items["rule"].replace("contrastive", "word")
-    if empty := sum(not text and rule == "geneval" for text, rule in zip(last, own, strict=True)):
+    set_rules = items["rule"].replace("contrastive", "word")
+    if empty := sum(
+        not text and rule == "geneval" for text, rule in zip(last, set_rules, strict=True)
+    ):
         message = f"{empty:,} hypotheses are empty, which MT-GenEval's rule counts as right."
         warnings.warn(message, DocxferWarning, stacklevel=3)
 
@@ -140,21 +143,20 @@ def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measur
         correct = [_RULES[rule](text, *item) for rule, text, item in rows]
         return f"match:{'+'.join(rules.unique().sort())}", correct
 
-    judged = [("generative_accuracy", *judge(own))]
-    if "ctxpro" in own:
-        judged.append(("word_accuracy", *judge(own.replace("ctxpro", "word"))))
+    judged = [("generative_accuracy", *judge(set_rules))]
+    if "ctxpro" in set_rules:
+        judged.append(("word_accuracy", *judge(set_rules.replace("ctxpro", "word"))))
     return _accuracies(items, judged)
 
 
 def groups(items: pl.DataFrame) -> Iterator[tuple[str, str, pl.Series]]:
-    """What to break a result down by, each group's name, and the mask of its items."""
+    """Yield each group of a breakdown: the column, the group's name, and the mask of its items."""
     items = _completed(items).with_columns(pronoun=pl.col("expected").str.to_lowercase())
     for by in ("phenomenon", "category", "pronoun", "distance"):
         distinct = items[by].drop_nulls().unique().sort()
-        if not (
-            (by == "pronoun" and len(distinct) > _MOST_GROUPS)
-            or (by == "phenomenon" and len(distinct) == 1)
-        ):
+        too_many_words = by == "pronoun" and len(distinct) > _MOST_GROUPS
+        single_phenomenon = by == "phenomenon" and len(distinct) == 1
+        if not (too_many_words or single_phenomenon):
             yield from ((by, str(value), items[by].eq_missing(value)) for value in distinct)
 
 
@@ -167,9 +169,9 @@ def margins(scores: ArrayLike, candidates: ArrayLike, reference_index: ArrayLike
     if counts.sum() != len(flat) or (counts < 2).any():
         raise ValueError("Each item needs the scores of a reference and of at least one variant.")
     starts = np.cumsum(counts) - counts
-    places = starts + np.asarray(reference_index, dtype=np.int64)
-    references = flat[places]
-    flat[places] = -np.inf
+    indices = starts + np.asarray(reference_index, dtype=np.int64)
+    references = flat[indices]
+    flat[indices] = -np.inf
     with np.errstate(invalid="ignore"):  # two infinite scores tie
         return np.asarray(references - np.maximum.reduceat(flat, starts))
 
@@ -179,13 +181,14 @@ def generated_expected(
 ) -> bool:
     """Whether `hypothesis` has the word that sets the reference `target` apart from `variants`.
 
-    Without `expected`, that is whatever all variants lack. The word may also stand elsewhere in
-    the sentence (French "la"), so it fails if a variant's word took one of its places.
+    Without `expected`, those are the words that all variants lack. The word may also occur
+    elsewhere in the sentence (French "la"), so a hypothesis fails if a variant's word replaces one
+    occurrence.
     """
     written, reference = _words(hypothesis), _words(target)
     others = [_words(variant) for variant in variants]
     if expected and not others:
-        return _holds(hypothesis, expected)
+        return _contains(hypothesis, expected)
     distinctive = [
         word for word in reference if all(other[word] < reference[word] for other in others)
     ]
@@ -201,9 +204,9 @@ def _words(text: str) -> Counter[str]:
     return Counter(_WORD.findall(text.casefold()))
 
 
-def _holds(text: str, words: str) -> bool:
-    """Whether `words` stand in `text`, and not inside a longer word. `t'` is not in `a-t-il`."""
-    text, words = (one.casefold().replace("’", "'") for one in (text, words))
+def _contains(text: str, words: str) -> bool:
+    """Whether `text` contains `words` as whole words. For example, `t'` is not in `a-t-il`."""
+    text, words = (part.casefold().replace("’", "'") for part in (text, words))
     before = f"(?<!{_LETTER})" if re.match(_LETTER, words[0]) else ""
     after = f"(?!{_LETTER})" if re.match(_LETTER, words[-1]) else ""
     return bool(re.search(before + re.escape(words) + after, text))
@@ -227,7 +230,7 @@ _RULES = {"word": generated_expected, "ctxpro": _by_ctxpro, "geneval": _by_genev
 def _completed(items: pl.DataFrame) -> pl.DataFrame:
     if not isinstance(items, pl.DataFrame) or {*_NEEDED} - {*items.columns} or items.is_empty():
         raise InputError("items should be a table from read_contrastive, with at least one row.")
-    absent = {name: pl.lit(x) for name, x in _DEFAULTS.items() if name not in items.columns}
+    absent = {name: pl.lit(value) for name, value in _DEFAULTS.items() if name not in items.columns}
     return items.with_columns(**absent)
 
 

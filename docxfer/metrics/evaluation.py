@@ -36,7 +36,7 @@ def evaluate(
     `language` is that of the text. `references` holds one string, or one list, for each segment,
     and None marks a missing one. Without `document_ids` each segment is a document. `metrics`
     defaults to all that apply: `doc_bleu` needs documents, and `pronoun_f1` needs English.
-    Only a `Metric` of one's own reads `sources`.
+    Only a user's own `Metric` reads `sources`.
     """
     measured = measure_systems([hypotheses], references, language, document_ids, metrics, sources)
     return {metric: measurements[0].score() for metric, measurements in measured.items()}
@@ -55,7 +55,7 @@ def compare(
 ) -> Comparison:
     """`system` minus `baseline`, with a 95% interval and a two-sided p-value.
 
-    `bootstrap` and `permutation` treat documents as independent, and `sign` treats segments so.
+    `bootstrap` and `permutation` assume independent documents, and `sign` independent segments.
     """
     test = one_of("test", test, TESTS)
     systems = [baseline, system]
@@ -72,15 +72,15 @@ def measure_systems(
     metrics: Iterable[str | Metric] | None,
     sources: Iterable[str] | None = None,
 ) -> dict[str, list[Measurement]]:
-    """For each metric, the measurement of each system, after warnings about what looks wrong."""
+    """Measure each system with each metric, and warn of any input that looks wrong."""
     check_language(language)
     outputs = [listed("hypotheses", hypotheses) for hypotheses in systems]
     segments = Segments.check(outputs[0], references, document_ids, sources)
     if not segments.hypotheses:
         raise InputError("There is nothing to score: the hypotheses and references are empty.")
     chosen = by_name(applicable(language, _has_documents(segments)) if metrics is None else metrics)
-    for doubt in _doubts(segments, language, [*chosen]):
-        warnings.warn(doubt, DocxferWarning, stacklevel=3)
+    for message in _warnings(segments, language, [*chosen]):
+        warnings.warn(message, DocxferWarning, stacklevel=3)
     measured = partial(
         measure,
         references=segments.references,
@@ -88,14 +88,14 @@ def measure_systems(
         document_ids=segments.documents,
         sources=segments.sources,
     )
-    return {name: [measured(metric, one) for one in outputs] for name, metric in chosen.items()}
+    return {name: [measured(metric, texts) for texts in outputs] for name, metric in chosen.items()}
 
 
 def _has_documents(segments: Segments) -> bool:
     return len(set(segments.documents)) < len(segments.documents)
 
 
-def _doubts(segments: Segments, language: str, metrics: list[str]) -> Iterable[str]:
+def _warnings(segments: Segments, language: str, metrics: list[str]) -> Iterable[str]:
     if len(set(segments.documents)) == 1 < len(segments.documents):
         yield (
             "All segments are in one document, so resampling documents gives no interval. "

@@ -43,7 +43,7 @@ class Measurement:
     formula: Formula
     signature: str
     bounds: tuple[float, float] = (0.0, 100.0)
-    is_accuracy: bool = False  # of items, each right or wrong
+    is_accuracy: bool = False  # True if the rows are items, each of which is right or wrong.
 
     def __len__(self) -> int:
         return len(self.statistics)
@@ -56,7 +56,7 @@ class Measurement:
 
     @property
     def independent(self) -> bool:
-        """Whether these are items of which no two are known to come from one of several texts."""
+        """Whether these are independent items: each has its own document, or all share one."""
         return self.is_accuracy and len(np.unique(self.documents)) in (1, len(self))
 
     def score(self) -> Score:
@@ -70,7 +70,8 @@ class Measurement:
         return replace(self, statistics=self.statistics[keep], documents=self.documents[keep])
 
     def _interval(self, value: float) -> tuple[float | None, float | None]:
-        # Items that share documents get the wider interval: resampling has none at 0 or 100.
+        # Items that share documents get the wider of Wilson's interval and the bootstrap's, because
+        # the bootstrap's has no width at an accuracy of 0 or 100.
         ends = [*_wilson(value / 100, len(self))] if self.is_accuracy else []
         sums = sum_by_document(self.statistics, self.documents)
         if not self.independent and (spread := bootstrap(sums, self.formula)):
@@ -90,7 +91,7 @@ def ratio(
     scale: float,
     signature: str,
 ) -> Measurement:
-    """`scale` times the sum of `numerators` over that of `denominators`. 100 marks a percentage."""
+    """The sum of `numerators` over that of `denominators`, times `scale` (100 for a percentage)."""
     statistics = np.column_stack([numerators, denominators]).astype(np.float64)
     return Measurement(
         metric,

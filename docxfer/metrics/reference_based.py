@@ -50,7 +50,7 @@ def check_language(language: str) -> None:
 
 
 def check_metric(metric: str | Metric) -> str:
-    """The name of a metric: as it is spelled in `METRICS`, or a user's, which must differ."""
+    """Return a metric's name, as `METRICS` spells it. A user's metric must not take such a name."""
     if isinstance(metric, Metric):
         if metric.name.lower() in (*METRICS, *ACCURACIES, "fallback_rate", "cxmi"):
             raise ParameterError(f"{metric.name!r} is a built-in metric. Give yours another name.")
@@ -110,7 +110,7 @@ def measure(
     extract, formula = _DEFINITIONS[name]
     if segments.hypotheses:
         statistics, signature = extract(segments, base_language(language))
-    else:  # measure a stand-in for the shape, so that an empty test set is undefined
+    else:  # An empty test set has no score, but its statistics need the right shape.
         statistics, signature = extract(Segments.check([""], [""], None), "en")
         statistics = statistics[:0]
     bounds = (0.0, inf if name in ("ter", "length_ratio") else 100.0)
@@ -142,7 +142,7 @@ def _bleu(segments: Segments, language: str, lowercase: bool = False) -> _Extrac
 
 
 def _doc_bleu(segments: Segments, language: str) -> _Extracted:
-    """A document's statistics stand on its first segment, and zeros on its others."""
+    """A document's statistics are stored in its first segment's row. Its other rows hold zeros."""
     members: dict[int, list[int]] = defaultdict(list)
     for row, document in enumerate(segments.documents):
         members[document].append(row)
@@ -155,7 +155,7 @@ def _doc_bleu(segments: Segments, language: str) -> _Extracted:
 
 
 def _join(references: list[list[str | None]]) -> list[str]:
-    """Each translator's whole document. If nobody translated all of it, the first ones pieced."""
+    """Join each complete reference of a document. If there is none, use each segment's first."""
     complete = (texts for texts in zip_longest(*references) if None not in texts)
     whole = [" ".join(filter(None, texts)) for texts in complete]
     return whole or [" ".join(next(filter(None, texts), "") for texts in references)]
@@ -178,7 +178,7 @@ def _ter(segments: Segments, language: str) -> _Extracted:
 
     if language not in _TOKENISERS:
         return _sacrebleu(TER(), segments)
-    split = _scorer(language).tokenizer  # TER itself splits at spaces only
+    split = _scorer(language).tokenizer  # TER itself splits only at spaces.
     hypotheses = [split(text) for text in segments.hypotheses]
     references = [[text and split(text) for text in texts] for texts in segments.references]
     words = replace(segments, hypotheses=hypotheses, references=references)
@@ -200,7 +200,7 @@ def _meteor(segments: Segments, language: str) -> _Extracted:
 
 def _pronoun_f1(segments: Segments, language: str) -> _Extracted:
     def pronouns(text: str) -> Counter[str]:
-        # Other languages have words spelled like these, which are no such pronouns.
+        # In other languages, words with these spellings are not the English pronouns.
         words = re.findall(r"\w+", text.lower()) if language == "en" else []
         return Counter(word for word in words if word in PRONOUNS)
 

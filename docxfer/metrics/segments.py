@@ -1,4 +1,4 @@
-"""The one check on the shape of hypotheses and references. sacreBLEU scores a wrong shape."""
+"""The check of the shape of hypotheses and references, which sacreBLEU itself does not check."""
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
@@ -34,8 +34,8 @@ class Segments:
         if len(alternatives) != len(texts):
             raise InputError(
                 f"There are {len(texts)} hypotheses and {len(alternatives)} references. Give one "
-                "string, or one list of alternatives, for each segment. sacreBLEU's lists, one "
-                "for each translator, become that with zip(*lists, strict=True)."
+                "string, or one list of alternatives, for each segment. To convert sacreBLEU's "
+                "lists, one for each translator, use zip(*lists, strict=True)."
             )
         originals = None if sources is None else listed("sources", sources)
         for name, values in {"document ids": ids, "sources": originals}.items():
@@ -59,7 +59,7 @@ class Segments:
 
 
 def listed(name: str, values: Any) -> list[Any]:
-    """The items of a list, a column or an array, refusing what is not one item for each segment."""
+    """Turn a list, a column or an array into a list. Refuse a string, a mapping or a set."""
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise InputError(
             f"{name} should be a list with one item for each segment, not {type(values).__name__}."
@@ -76,7 +76,7 @@ def listed_hypotheses(values: Any) -> list[str]:
 
 
 def as_number(value: Any) -> float:
-    """A number of any type, a tensor's too, or its text. Anything else is NaN."""
+    """Convert a number, a tensor or a number's text to a float. Anything else gives NaN."""
     try:
         return float(value)
     except (TypeError, ValueError):
@@ -89,6 +89,6 @@ def _references(number: int, entry: Any) -> list[str | None]:
         raise InputError(f"A reference of segment {number} is neither a string nor None.")
     if all(text is None for text in texts):
         raise InputError(f"Segment {number} has no reference. Give it one, or leave it out.")
-    # Beside a real reference a blank one is a missing one: its length of zero would favour brevity.
+    # A blank reference beside a real one counts as missing, or it would lift the brevity penalty.
     real = [text if text and text.strip() else None for text in texts]
     return real if any(real) else texts

@@ -28,8 +28,8 @@ _ROUNDING = 1e-10  # scores closer than this are equal
 class Comparison:
     """System minus baseline over `n` segments or items: a 95% interval and a two-sided p-value.
 
-    What cannot be had is None: everything where a score is undefined, and the interval and the
-    bootstrap's p-value where there is a single document.
+    All figures are None if a score is undefined. With a single document, the interval and the
+    bootstrap's p-value are None.
     """
 
     difference: float | None
@@ -88,7 +88,7 @@ def _bootstrap_test(difference: float, spread: Spread | None, documents: int) ->
         return 1.0
     if spread is None:
         return None
-    if spread.error < _ROUNDING:  # all documents agree exactly, which chance does this often
+    if spread.error < _ROUNDING:  # All documents differ alike, so this is a sign test.
         return 0.5 ** (documents - 1)
     return spread.p_value(difference)
 

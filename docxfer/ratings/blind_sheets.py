@@ -1,4 +1,4 @@
-"""Blind sheets for raters without Jupyter: out as XLSX or CSV, and back with their scores."""
+"""Blind XLSX or CSV sheets for raters without Jupyter: sending them, and receiving the scores."""
 
 import csv
 import hashlib
@@ -22,7 +22,7 @@ from docxfer.ratings.database import Rating, RatingStudy, rater_name
 from docxfer.ratings.design import HIGHEST, INSTRUCTIONS, MEANINGS
 from docxfer.ratings.schema import parse_number
 
-# The width of each column. `key` and `rater` say whose score a row holds, in any order of rows.
+# The width of each column. `key` and `rater` identify a row, even if the rows are sorted.
 _COLUMNS = {
     "document": 11, "version": 9, "sentence": 10, "source": 60, "translation": 60, "score": 8,
     "rater": 14, "key": 14,
@@ -32,20 +32,20 @@ _GUIDE = [INSTRUCTIONS, *(f"{score} means: {meaning}" for score, meaning in MEAN
 
 @dataclass
 class Receipt:
-    """What came of one returned file. Rows are named by their number."""
+    """The outcome of reading one returned file. Rows are given by their number."""
 
     file: str
     ratings: list[Rating] = field(default_factory=list)
     unscored: list[int] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
-    known: bool = False  # it had been received before
-    refusal: str = ""  # why it is no sheet of this study
+    known: bool = False  # True if the file had been received before.
+    refusal: str = ""  # the reason, if the file is not a sheet of this study
 
 
 def send(study: RatingStudy, raters: Sequence[str], format: str) -> dict[str, Path | None]:
-    """Deal documents to `raters` in turn, and write their sheets. None where there is nothing left.
+    """Deal documents to `raters` in turn, write their sheets, and return each rater's path.
 
-    A sheet that exists is left alone, since it may hold scores.
+    The path is None if no documents were left. An existing sheet is kept, since it may hold scores.
     """
     paths = {name: _path(study, name, format) for name in map(rater_name, raters)}
     fresh = [name for name, path in paths.items() if not path.exists()]
@@ -56,7 +56,8 @@ def send(study: RatingStudy, raters: Sequence[str], format: str) -> dict[str, Pa
         if rows := _rows(study, name):
             with replacing(paths[name]) as file:
                 (_write_xlsx if format == "xlsx" else _write_csv)(file, rows)
-            receive_file(study, one_file(paths[name]))  # scores sent out are no news on return
+            # Record the scores that go out, so that they do not count as new when they return.
+            receive_file(study, one_file(paths[name]))
     return {name: path if path.exists() else None for name, path in paths.items()}
 
 
@@ -65,7 +66,7 @@ def is_header(names: Sequence[str]) -> bool:
 
 
 def receive(study: RatingStudy, *paths: PathLike) -> list[Receipt]:
-    """Save the good rows of every sheet. A file that cannot be read stops no other."""
+    """Save the valid rows of every sheet. An unreadable file does not stop the others."""
     receipts: list[Receipt] = []
 
     @contextmanager
@@ -77,9 +78,9 @@ def receive(study: RatingStudy, *paths: PathLike) -> list[Receipt]:
 
     for path in map(absolute, paths):
         stored, member = on_disk(path)
-        for each in [path] if member else stored:
-            with noting_refusal(each):
-                for file in find_files(each):  # an archive holds several
+        for source in [path] if member else stored:
+            with noting_refusal(source):
+                for file in find_files(source):  # An archive holds several files.
                     with noting_refusal(file):
                         receipts.append(receive_file(study, file))
     if receipts and all(receipt.refusal for receipt in receipts):
@@ -91,19 +92,18 @@ def receive_file(study: RatingStudy, file: File) -> Receipt:
     receipt = _check(study, legible(file))
     if receipt.ratings:
         digest = hashlib.sha256(b"".join(file.blocks())).hexdigest()
-        receipt.known = not study.save_sheet(receipt.ratings, file.name, digest, _saved(file))
+        receipt.known = not study.save_sheet(receipt.ratings, file.name, digest, _time_saved(file))
     return receipt
 
 
 def legible(file: File) -> File:
-    """Only a sheet's keys, names and digits are read, so its sentences' encoding is no matter."""
+    """Ignore decoding errors, because only a sheet's keys, names and scores are read."""
     return replace(file, errors="replace")
 
 
 def listed(lines: Sequence[int]) -> str:
-    return f"{len(lines)} in all: line {', '.join(map(str, lines[:20]))}" + ", …" * (
-        len(lines) > 20
-    )
+    more = ", …" if len(lines) > 20 else ""
+    return f"{len(lines)} in all: line {', '.join(map(str, lines[:20]))}{more}"
 
 
 def _check(study: RatingStudy, file: File) -> Receipt:
@@ -111,34 +111,37 @@ def _check(study: RatingStudy, file: File) -> Receipt:
     raters = {rater for rater, _ in assigned}
     receipt, seen = Receipt(file.name), dict[tuple[str, str], int]()
     for line, cells in read_sheet(file, is_header, "the columns key, rater and score"):
-        place = (_rater(cells["rater"], raters), cells["key"].strip().lower())
+        assignment = (_rater(cells["rater"], raters), cells["key"].strip().lower())
         text = cells["score"].strip()
         score = parse_number(text)
-        if place not in assigned:
+        if assignment not in assigned:
             receipt.problems.append((line, "its key and rater are not as they were sent"))
-        elif seen.setdefault(place, line) != line:
-            receipt.problems.append((line, f"it repeats row {seen[place]}"))
+        elif seen.setdefault(assignment, line) != line:
+            receipt.problems.append((line, f"it repeats row {seen[assignment]}"))
         elif not text:
             receipt.unscored.append(line)
         elif score is None or score not in range(HIGHEST + 1):
             receipt.problems.append((line, f"{text!r} is not a whole number from 0 to {HIGHEST}"))
         else:
-            receipt.ratings.append((*place, int(score)))
+            receipt.ratings.append((*assignment, int(score)))
     if not seen:
         raise InputError(f"No row of {file} belongs to {study.path}. Is it another study's sheet?")
     return receipt
 
 
 def _rater(cell: str, raters: set[str]) -> str:
-    """The one rater whom `cell` names, although an old encoding may have lost their accents."""
+    """Find the rater whom `cell` names, even if a legacy encoding has lost the name's accents."""
     name = cell.strip() and rater_name(cell)
     pattern = re.escape(name.removeprefix("'")).replace("\ufffd", "[^ -~]")
     matches = [rater for rater in raters if re.fullmatch(pattern, rater)]
     return matches[0] if len(matches) == 1 else name
 
 
-def _saved(file: File) -> float:
-    """When the sheet was saved, at the latest. Mail renews a file's time, not a workbook's own."""
+def _time_saved(file: File) -> float:
+    """The latest time at which the sheet can have been saved.
+
+    Sending a file by mail renews its time, but not the time that a workbook records inside.
+    """
     import openpyxl
 
     path = Path(file.name)
@@ -195,7 +198,7 @@ def _write_xlsx(file: Path, rows: list[tuple[Any, ...]]) -> None:
             cell = sheet.cell(number, column)
             if isinstance(value, str):
                 cell.value = ILLEGAL_CHARACTERS_RE.sub(" ", value)
-                cell.data_type, cell.number_format = "s", "@"  # or "=1+1" would be a formula
+                cell.data_type, cell.number_format = "s", "@"  # text, and never a formula
             else:
                 cell.value = value
             cell.alignment = Alignment(wrap_text=True, vertical="top")

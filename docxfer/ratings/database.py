@@ -44,8 +44,8 @@ CREATE VIEW work AS
     SELECT assignments.rowid AS turn, rater, released, items.*, score
     FROM assignments JOIN items USING (number) LEFT JOIN ratings USING (rater, key);
 """
-# Version 2 keeps every score. A sheet's cell that says what the sheet before it said is no new
-# judgement: it must not undo a correction that was made in the form between the two.
+# Version 2 keeps every score. A cell that repeats the score of the previous sheet is not a new
+# judgement, because it must not undo a correction that was made in the form in the meantime.
 _TO_VERSION_2 = f"""
 CREATE TABLE sheets (id INTEGER PRIMARY KEY, file TEXT NOT NULL, digest TEXT NOT NULL);
 CREATE TABLE scores (
@@ -64,9 +64,11 @@ CREATE VIEW judgements AS
 CREATE VIEW ratings AS SELECT rater, key, score, saved FROM judgements WHERE successor IS NULL;
 PRAGMA user_version = 2
 """
-_ITEM = "key number version system document segment source hypothesis reference"
-_WHOLE = "number version segment sentence score new_score documents rated assigned systems turns"
-_PROTOCOL = {one.name for one in fields(Protocol)}
+_ITEM_COLUMNS = "key number version system document segment source hypothesis reference"
+_INTEGER_COLUMNS = (
+    "number version segment sentence score new_score documents rated assigned systems turns"
+)
+_PROTOCOL = {number.name for number in fields(Protocol)}
 _SAVE = "INSERT INTO scores (rater, key, score, saved, sheet) VALUES (?, ?, ?, ?, ?)"
 _REPLACED = """
 SELECT old.rater, number, version, sentence, old.score, coalesce(a.file, 'form') AS origin,
@@ -106,7 +108,7 @@ Rating = tuple[str, str, int]  # rater, key and score
 
 
 def rater_name(name: str) -> str:
-    """The one spelling of a name, so that a rater who types it another way resumes their work."""
+    """Normalise a name, so that a rater who types it differently still resumes their work."""
     tidy = " ".join(unicodedata.normalize("NFC", name).lower().split())
     if not tidy:
         raise ParameterError("A rater needs a name.")
@@ -122,7 +124,7 @@ class RatingStudy:
 
     @contextmanager
     def scratch_copy(self) -> Iterator["RatingStudy"]:
-        """The study in memory, where a migration or a received sheet leaves its file as it is."""
+        """Copy the study to memory, so that migrations and received sheets leave its file alone."""
         with closing(sqlite3.connect(":memory:")) as memory:
             with self._opened() as database:
                 database.backup(memory)
@@ -160,26 +162,26 @@ class RatingStudy:
     def save(self, ratings: Iterable[Rating]) -> None:
         """Keep scores that were given just now."""
         with self._connection() as database:
-            database.executemany(_SAVE, ((*one, _stamp(), None) for one in ratings))
+            database.executemany(_SAVE, ((*rating, _stamp(), None) for rating in ratings))
 
     def save_sheet(self, ratings: Sequence[Rating], file: str, digest: str, saved: float) -> bool:
-        """Keep the scores of a sheet that was `saved` at that POSIX time. False if it is known.
+        """Store the scores of a sheet that was `saved` at that POSIX time, unless it is known.
 
-        A file that has changed, and then changed back, is news although its content is known.
+        Return whether it was new. A file that has changed and then changed back counts as new.
         """
         with self._connection() as database:
             database.execute("BEGIN IMMEDIATE")
             known = database.execute("SELECT file, digest FROM sheets ORDER BY id").fetchall()
             last = dict(known).get(file)
-            if last == digest or (last is None and any(digest == one for _, one in known)):
+            if last == digest or (last is None and any(digest == old for _, old in known)):
                 return False
             cursor = database.execute("INSERT INTO sheets VALUES (NULL, ?, ?)", (file, digest))
-            origin = (min(_stamp(saved), _stamp()), cursor.lastrowid)  # clocks can run ahead
-            database.executemany(_SAVE, ((*one, *origin) for one in ratings))
+            origin = (min(_stamp(saved), _stamp()), cursor.lastrowid)  # A clock may run ahead.
+            database.executemany(_SAVE, ((*rating, *origin) for rating in ratings))
             return True
 
     def replaced(self) -> pl.DataFrame:
-        """Each score that its rater changed later, at its place in the form, oldest first."""
+        """The scores that their raters changed later, oldest first, numbered as in the form."""
         rows = self._query(_REPLACED)
         return rows.with_columns(pl.col("origin", "new_origin").str.replace(r".*[/\\]", ""))
 
@@ -206,8 +208,11 @@ class RatingStudy:
         )
 
     def size(self) -> dict[str, int]:
-        """The numbers of `documents` and `systems`, of documents `rated` in full by as many raters
-        as the protocol asks, and of the finished `turns` of one rater that count towards that."""
+        """Count the study's `documents` and `systems`, and how much of the work is done.
+
+        `rated` counts the documents that have all their ratings, and `turns` the times that a rater
+        has finished a document that still needed one.
+        """
         raters = self.settings()[1].raters_per_document
         return self._query(_SIZE, {"raters": raters}).row(0, named=True)
 
@@ -216,24 +221,26 @@ class RatingStudy:
             database.executescript(_VERSION_1 + _TO_VERSION_2)
             study = (design.pair, json.dumps(asdict(design.protocol)), design.fingerprint)
             database.execute("INSERT INTO study VALUES (?, ?, ?)", study)
-            rows = design.items.select(_ITEM.split()).rows()
+            rows = design.items.select(_ITEM_COLUMNS.split()).rows()
             database.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def _query(self, sql: str, values: Any = ()) -> pl.DataFrame:
         with self._connection() as database:
             cursor = database.execute(sql, values)
             names = [column[0] for column in cursor.description]
-            schema = {name: pl.Int64 if name in _WHOLE.split() else pl.String for name in names}
+            schema = {
+                name: pl.Int64 if name in _INTEGER_COLUMNS.split() else pl.String for name in names
+            }
             return pl.DataFrame(cursor.fetchall(), schema=schema, orient="row")
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, on the newest format."""
+        """Open one transaction, after migrating the file to the newest format."""
         with self._opened() as database:
             if self._version(database) == 1:
                 with database:
                     database.execute("BEGIN IMMEDIATE")
-                    if self._version(database) == 1:  # or another rater's kernel came first
+                    if self._version(database) == 1:  # Another rater may have migrated it.
                         for statement in _TO_VERSION_2.split(";"):
                             database.execute(statement)
             with database:
@@ -262,7 +269,7 @@ class RatingStudy:
 
 
 def open_study(parameters: RateParameters) -> RatingStudy | None:
-    """The study of that name, made now if it is new. None if there is nothing to make it from."""
+    """Open the study, or create it if it is new. Return None if there is nothing to rate yet."""
     folder = from_root(parameters.workdir) / "ratings"
     study = RatingStudy(folder / f"{parameters.study}.sqlite")
     if study.path.exists():
@@ -281,34 +288,35 @@ def open_study(parameters: RateParameters) -> RatingStudy | None:
         return None
     pair, outputs = outputs_to_rate(parameters)
     design = draw(outputs, pair, Protocol(**parameters.model_dump(include=_PROTOCOL)))
-    say(f"{absent} Making a new one." + " If you meant another, set study to it." * bool(others))
+    hint = " If you meant another, set study to it." if others else ""
+    say(f"{absent} Making a new one.{hint}")
     study.create(design)
     return study
 
 
 def _check_unchanged(study: RatingStudy, parameters: RateParameters) -> None:
-    """A rater needs only the study's name, but whatever else is given must be what made it."""
+    """Refuse parameters that differ from those with which the study was made."""
     pair, protocol, fingerprint = study.settings()
     numbers = parameters.model_dump(include=_PROTOCOL, exclude_defaults=True)
-    made = [
+    differences = [
         f"{name} = {value}"
         for name, value in asdict(protocol).items()
         if numbers.get(name, value) != value
     ]
     if parameters.pair and not same_pair(parameters.pair, pair):
-        made.append(f"pair = {pair}")
+        differences.append(f"pair = {pair}")
     elif parameters.outputs or parameters.run or parameters.systems:
         _, outputs = outputs_to_rate(parameters)
         if draw(outputs, pair, protocol).fingerprint != fingerprint:
-            made.append("other translations")
-    if made:
+            differences.append("other translations")
+    if differences:
         raise ParameterError(
-            f"{study.path} was made with {', '.join(made)}, and a study never changes. "
+            f"{study.path} was made with {', '.join(differences)}, and a study never changes. "
             "Set study to a new name."
         )
 
 
 def _stamp(seconds: float | None = None) -> str:
-    """A time, or now, in UTC and as SQLite writes it, so that times sort as text."""
+    """Format a time, by default now, in UTC as SQLite does, so that times sort as text."""
     moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
     return f"{moment:%Y-%m-%d %H:%M:%S.%f}"

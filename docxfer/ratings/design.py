@@ -1,4 +1,4 @@
-"""The design of a rating study, after Zhang et al.'s Appendix D: what is rated, and how blind."""
+"""Which translations a study rates, and how they are blinded, after Zhang et al.'s Appendix D."""
 
 import hashlib
 import random
@@ -27,7 +27,7 @@ MEANINGS = {
     4: "Fair: most of the meaning is right, with a few slips in grammar or in fitting the context.",
     6: "Perfect: the whole meaning, in correct language that fits the context.",
 }
-_USUAL = {"baseline": "sentence", "control": "sentence", "transfer": "document"}
+_USUAL_INFERENCE = {"baseline": "sentence", "control": "sentence", "transfer": "document"}
 
 
 class RateParameters(Settings):
@@ -99,7 +99,7 @@ def draw(outputs: pl.DataFrame, pair: str, protocol: Protocol) -> Design:
     sample = random.Random(protocol.seed).sample(names, min(protocol.documents, len(names)))
     rows = rows.filter(pl.col("document").is_in(sample))
     fingerprint = hashlib.sha256(repr((pair, protocol, rows.rows())).encode()).hexdigest()
-    # Seeded by the content, so that the seed alone unblinds nothing and studies share no keys.
+    # The content seeds the shuffle, so that `seed` reveals no system and studies share no keys.
     shuffler = random.Random(fingerprint)
     systems = rows["system"].unique(maintain_order=True).to_list()
     order = pl.DataFrame(
@@ -161,10 +161,10 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
     pairs = {resolved["direction"].replace("xx", language): language for language in languages}
     pair = find_pair(parameters.pair, [*pairs]) if parameters.pair else next(iter(pairs))
     rows = rows.filter(language=pairs[pair])
-    usual = pl.col("inference") == pl.col("system").replace(_USUAL)
+    usual = pl.col("inference") == pl.col("system").replace(_USUAL_INFERENCE)
     rows = rows.with_columns(
         system=pl.when(usual).then("system").otherwise(pl.format("{}:{}", "system", "inference"))
     )
     names = rows["system"].unique(maintain_order=True).to_list()
     chosen = [one_of("systems", name, names) for name in parameters.systems or ()]
-    return pair, rows.filter(pl.col("system").is_in(chosen or [*_USUAL]))
+    return pair, rows.filter(pl.col("system").is_in(chosen or [*_USUAL_INFERENCE]))

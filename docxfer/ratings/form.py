@@ -1,4 +1,4 @@
-"""The form in which a rater scores documents. It is handed nothing that names a system."""
+"""The form in which a rater scores documents. It never receives a system's name."""
 
 from collections.abc import Callable
 from functools import partial
@@ -45,12 +45,12 @@ _STYLE = Markup(f"""<style>
 
 
 class RatingForm:
-    """A name, then one translated document at a time. Each click on a score is saved at once."""
+    """Asks for a name, then shows one translated document at a time. Scores are saved at once."""
 
     def __init__(self, study: RatingStudy, rater: str | None = None) -> None:
-        self.study, self.rater, self.place = study, "", 0
+        self.study, self.rater, self.index = study, "", 0
         self.translations: list[pl.DataFrame] = []  # the rater's own, in order
-        # The name counts on Enter, and on leaving the box, so it never differs from the rater's.
+        # The name takes effect on Enter or on leaving the box, so the box always shows the rater.
         self.name = widgets.Text(rater or "", description="Your name", continuous_update=False)
         self.name.observe(lambda _: self._attempt(self._resume), "value")
         self.who, self.status, self.rows = widgets.HTML(), widgets.HTML(), widgets.VBox()
@@ -66,7 +66,7 @@ class RatingForm:
         """Show the scores that the study holds now, as after sheets were received."""
         if self.rater:
             self._load()
-            self._show(self.place)
+            self._show(self.index)
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -80,7 +80,7 @@ class RatingForm:
         return button
 
     def _attempt(self, action: Callable[[], None]) -> None:
-        """An error in a widget's callback would reach only the log, where no rater looks."""
+        """Run `action`, and show any error in the form. Jupyter would only write it to the log."""
         try:
             action()
         except DocxferError as error:
@@ -95,10 +95,10 @@ class RatingForm:
         self.translations = rows.partition_by("number", "version", maintain_order=True)
 
     def _unfinished(self) -> list[int]:
-        return [place for place, rows in enumerate(self.translations) if rows["score"].has_nulls()]
+        return [index for index, rows in enumerate(self.translations) if rows["score"].has_nulls()]
 
     def _resume(self) -> None:
-        self._replace_rows([])  # first, so that no error leaves the last rater's buttons in place
+        self._replace_rows([])  # This comes first, so that an error leaves no old buttons behind.
         self.footer.layout.display, self.status.value = "none", ""
         self.rater = self.name.value.strip() and rater_name(self.name.value)
         if not self.rater:
@@ -113,23 +113,23 @@ class RatingForm:
 
     def _back(self) -> None:
         self._load()
-        self._show(self.place - 1)
+        self._show(self.index - 1)
 
     def _advance(self) -> None:
         self._load()
-        if self.place in self._unfinished():
-            missing = self.translations[self.place]["score"].is_null().arg_true() + 1
+        if self.index in self._unfinished():
+            missing = self.translations[self.index]["score"].is_null().arg_true() + 1
             self._say(f"Still to score: sentence {', '.join(map(str, missing))}.", alarm=True)
             return
-        if self.place + 1 == len(self.translations) and self.study.assign(self.rater):
+        if self.index + 1 == len(self.translations) and self.study.assign(self.rater):
             self._load()
-        self._show(self.place + 1)
+        self._show(self.index + 1)
 
-    def _show(self, place: int) -> None:
-        self.place = place
-        done = place == len(self.translations)
+    def _show(self, index: int) -> None:
+        self.index = index
+        done = index == len(self.translations)
         self.footer.layout.display = None
-        self.previous.disabled, self.next.disabled = place == 0, done
+        self.previous.disabled, self.next.disabled = index == 0, done
         self._replace_rows([] if done else self._document())
         if done:
             self._say(f"There is nothing more for {self.rater} to rate. Thank you.")
@@ -144,19 +144,14 @@ class RatingForm:
                 widget.close()
 
     def _document(self) -> list[Any]:
-        rows = self.translations[self.place]
+        rows = self.translations[self.index]
         number, version = rows.select("number", "version").row(0)
-        titles = (
-            "",
-            f"Source document {number}",
-            f"Translation {version}",
-            f"Score by {self.rater}",
-        )
+        titles = "", f"Source document {number}", f"Translation {version}", f"Score by {self.rater}"
         headings = [widgets.HTML(Markup("<b>{}</b>").format(title)) for title in titles]
-        lines = [self._line(place, row) for place, row in enumerate(rows.iter_rows(named=True), 1)]
+        lines = [self._line(line, row) for line, row in enumerate(rows.iter_rows(named=True), 1)]
         return [widgets.GridBox(cells) for cells in (headings, *lines)]
 
-    def _line(self, place: int, row: dict[str, Any]) -> list[Any]:
+    def _line(self, line: int, row: dict[str, Any]) -> list[Any]:
         buttons = widgets.ToggleButtons(
             options=_SCALE,
             value=row["score"],
@@ -168,11 +163,8 @@ class RatingForm:
         _mark_stored(buttons)
         save = partial(self._save, self.rater, row["key"], buttons)
         buttons.observe(lambda _: self._attempt(save), "value")
-        texts = (place, row["source"], row["hypothesis"])
-        return [
-            *(widgets.HTML(Markup('<div dir="auto">{}</div>').format(t)) for t in texts),
-            buttons,
-        ]
+        texts, cell = (line, row["source"], row["hypothesis"]), Markup('<div dir="auto">{}</div>')
+        return [*(widgets.HTML(cell.format(text)) for text in texts), buttons]
 
     def _save(self, rater: str, key: str, buttons: Any) -> None:
         if buttons.value is None:
@@ -187,7 +179,7 @@ class RatingForm:
         self._count()
 
     def _count(self) -> None:
-        scores = self.translations[self.place]["score"]
+        scores = self.translations[self.index]["score"]
         if scores.count():
             self._say(f"Saved for {self.rater}: {scores.count()} of {len(scores)} sentences.")
         else:

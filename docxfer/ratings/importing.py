@@ -45,7 +45,7 @@ _SUMMARIES = ("total", "sum", "mean", "average")
 
 
 def read_ratings(*paths: PathLike) -> pl.DataFrame:
-    """One row a rating: pair, system, document, segment, rater, score and hypothesis.
+    """Read a row for each rating: pair, system, document, segment, rater, score and hypothesis.
 
     A higher score is better. `source`, `reference`, `scale` and the rater's `z_score` follow.
     A path is a file or a folder: a study of `rate.ipynb`, with or without its returned sheets,
@@ -91,8 +91,9 @@ def _kind(file: File, *, beside_study: bool) -> str:
             return "xml"
         first = next(_records(sample), None)
     except InputError as error:
-        if file.found and not {".csv", ".tsv", ".xlsx"} & {*Path(file.name.lower()).suffixes}:
-            return "other"  # a folder may hold notes, but a table that is skipped is lost ratings
+        is_table = {".csv", ".tsv", ".xlsx"} & {*Path(file.name.lower()).suffixes}
+        if file.found and not is_table:
+            return "other"  # A folder may hold notes, but skipping a table could lose ratings.
         if not (file.found and beside_study):
             raise
         _warn(f"{error} The file is left out.")
@@ -117,13 +118,13 @@ def _records(file: File) -> Iterator[Record]:
             unquoted = ((n, cells) for n, cells in lines if '"' not in cells[0])
             header = find_header(unquoted, _is_header)
         if header:
-            end = len(header) if header[-1] == "severity" else None  # notes may follow, unnamed
+            end = len(header) if header[-1] == "severity" else None  # Unnamed notes may follow.
             return records(file, header, ((n, [*map(_unquoted, row[:end])]) for n, row in lines))
     return read_sheet(file, _is_header, _WANTED)
 
 
 def _unquoted(cell: str) -> str:
-    """Spreadsheets and pandas do quote a TSV's cell that holds quotation marks, and double them."""
+    """Undo the quoting that spreadsheets and pandas give to a TSV cell with quotation marks."""
     quoted = '""' in cell and re.fullmatch(r'"((?:[^"]|"")*+)"', cell)
     return quoted[1].replace('""', '"') if quoted else cell
 
@@ -141,7 +142,7 @@ def _read_study(study: RatingStudy, returned: Sequence[File]) -> pl.DataFrame:
             if receipt.problems:
                 rows = "; ".join(f"row {line}: {why}" for line, why in receipt.problems[:20])
                 _warn(f"{file}: {len(receipt.problems)} of its rows are left out ({rows}).")
-            if receipt.ratings and receipt.unscored:  # a blank sheet is just not back yet
+            if receipt.ratings and receipt.unscored:  # A blank sheet has not been returned yet.
                 _warn_unscored(file, receipt.unscored)
         return copy.work().drop_nulls("score").with_columns(scale=pl.lit("0-6"))
 
@@ -161,14 +162,15 @@ def _read_plain(file: File, rows: Iterable[Record]) -> pl.DataFrame:
     if unscored:
         _warn_unscored(file, unscored)
     pair = pl.col("pair").fill_null(pl.lit(pair_named(file), pl.String))
-    hypothesis = pl.when((pl.col("hypothesis") != "").any()).then("hypothesis")  # or it is unused
+    has_hypotheses = (pl.col("hypothesis") != "").any()
+    hypothesis = pl.when(has_hypotheses).then("hypothesis")
     return pl.DataFrame(ratings, SCHEMA).with_columns(pair, hypothesis, scale=pl.lit("other"))
 
 
 def _row(file: File, line: int, values: Mapping[str, str]) -> dict[str, object]:
     if not values["system"]:
         raise InputError(f"{file}, line {line}: the system is missing. Name it in every row.")
-    # An empty hypothesis is a translation like any other, but an empty id or reference is none.
+    # An empty hypothesis is a translation like any other, but other empty cells are missing.
     texts = {name: text if text or name == "hypothesis" else None for name, text in values.items()}
     return texts | {
         "segment": whole_number_in(file, line, "segment", values["segment"]),
@@ -181,7 +183,7 @@ def _warn_of_look_alikes(column: str, names: Iterable[str]) -> None:
     for name in names:
         other = first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
         if other != name:
-            _warn(f"{other!r} and {name!r} count as two {column}s. If they are one, spell it so.")
+            _warn(f"{other!r} and {name!r} count as two {column}s. If they are one, use one name.")
 
 
 def _warn_unscored(file: File, lines: Sequence[int]) -> None:

@@ -36,7 +36,7 @@ class Scale(NamedTuple):
     bounds: tuple[float, float] | None
 
 
-# By the value of the `scale` column.
+# The keys are the values of the `scale` column.
 SCALES = {
     "0-6": Scale("0–6 rating", (0, 6)),
     "mqm": Scale("MQM score", (-inf, 0)),
@@ -53,15 +53,15 @@ def _at_commas(value: Any) -> list[str]:
     return [text for item in items if (text := str(item).strip())]
 
 
-CommaList = Annotated[tuple[str, ...], BeforeValidator(_at_commas)]  # paths or names, with spaces
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_at_commas)]  # Items may contain spaces.
 
 
 def gather(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """One table from readers' partial ones, with each rater's scores standardised."""
+    """Join the readers' tables into one with all columns, and standardise each rater's scores."""
     ratings = pl.concat([pl.DataFrame(schema=SCHEMA), *tables], how="diagonal_relaxed")
     ratings = ratings.with_columns(pl.col("system", "document", "rater").str.normalize("NFC"))
     score = pl.col("score")
-    varied = score.n_unique() > 1  # a rater who gave one score throughout sits at their own mean
+    varied = score.n_unique() > 1  # A rater who always gave the same score gets z-scores of 0.
     standard = pl.when(varied).then((score - score.mean()) / score.std()).otherwise(0.0)
     z_score = pl.coalesce("z_score", standard.over("pair", "scale", "rater"))
     return ratings.with_columns(z_score).select(SCHEMA.names()).cast(SCHEMA)
@@ -74,7 +74,7 @@ def referenced_by(ratings: pl.DataFrame, system: str) -> pl.DataFrame:
 
 
 def parse_number(text: str) -> float | None:
-    """A number with a decimal point or comma, or None. `1,234` could be either, so it is None."""
+    """Parse a number with a decimal point or comma. Other text, and `1,234`, gives None."""
     plain = text.strip().replace("−", "-")
     if not _NUMBER.fullmatch(plain) or _AMBIGUOUS.fullmatch(plain):
         return None
@@ -106,20 +106,20 @@ def split_pair(pair: str) -> tuple[str, str]:
     """The two languages of `en-de`, `pt-BR-en` or `en-zh-Hant`."""
     cuts = [(pair[: dash.start()], pair[dash.end() :]) for dash in re.finditer(r"\b-\b", pair)]
     valid = [cut for cut in cuts if all(map(langcodes.tag_is_valid, cut))] or cuts
-    # `en-pt-br` could be Portugal's English into Breton. Only capitals tell a region.
+    # `en-pt-br` could also mean en-PT into Breton. Only capital letters mark a region.
     readings = [cut for cut in valid if cut == tuple(map(canonical, cut))] or valid
     if len(readings) != 1:
         raise ParameterError(f"pair cannot be {pair!r}. Write it like en-de, or like en-pt-BR.")
     return canonical(readings[0][0]), canonical(readings[0][1])
 
 
-def same_pair(one: str, other: str) -> bool:
+def same_pair(first: str, second: str) -> bool:
     """Whether two spellings name one pair, as `PT_br-eng` and `pt-BR-en` do."""
 
     def parts(pair: str) -> list[str]:
         return [canonical(part) for part in re.split("[-_]", pair)]
 
-    return parts(one) == parts(other)
+    return parts(first) == parts(second)
 
 
 def find_pair(pair: str, known: Sequence[str]) -> str:

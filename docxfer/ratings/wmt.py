@@ -19,11 +19,11 @@ from docxfer.io.streams import File, one_file
 from docxfer.io.text import read_lines
 from docxfer.ratings.schema import SCHEMA, number_in, pair_named, referenced_by, whole_number_in
 
-# Of a file without a header, as WMT23's second annotations are.
+# The columns of a file without a header, such as WMT23's second annotations.
 MQM_COLUMNS = "system doc doc_id seg_id rater source target category severity"
 
 _SEVERITIES = {"critical": 5, "major": 5, "minor": 1, "trivial": 0.1}
-_SEVERITIES |= dict.fromkeys(("neutral", "no_error", "hotw_test"), 0)  # the last tests the rater
+_SEVERITIES |= dict.fromkeys(("neutral", "no_error", "hotw_test"), 0)  # HOTW tests the rater.
 _IN_TEST_SET = ("seg_id", "globalsegid", "global_seg_id")
 _IN_DOCUMENT = ("doc_id", "docsegid", "doc_seg_id")
 _REFERENCE = re.compile(r"ref([^a-z]|[a-z]?$)|reference|human", re.I)
@@ -66,7 +66,7 @@ def read_mqm(file: File, rows: Iterable[Record]) -> pl.DataFrame:
     ratings = (
         table.group_by("system", "document", "segment", "rater", maintain_order=True)
         .agg(
-            # Rounded, so that equal penalties tie in whatever order they are added.
+            # The sum is rounded, so that equal penalties tie in any order of addition.
             pl.col("score").sum().round(6),
             pl.col("hypothesis", "source").first().str.replace_all("</?v>", ""),
         )
@@ -77,21 +77,21 @@ def read_mqm(file: File, rows: Iterable[Record]) -> pl.DataFrame:
 
 
 def _segment_column(rows: Sequence[Mapping[str, str]]) -> str:
-    """The number in the test set, unless it is a constant or a label, as the format allows."""
+    """Choose the column that numbers the segments, preferring their number in the test set.
+
+    The format allows a constant or a label there. Then the number in the document is used.
+    """
     first, *others = [name for name in _IN_TEST_SET + _IN_DOCUMENT if name in rows[0]]
     if not others:
         return first
     ids = {(row[first], row[others[-1]]) for row in rows}
     constant = len(ids) > 1 and len({overall for overall, _ in ids}) == 1
-    return (
-        others[-1]
-        if constant or not any(overall.strip().isdigit() for overall, _ in ids)
-        else first
-    )
+    numbered = any(overall.strip().isdigit() for overall, _ in ids)
+    return first if numbered and not constant else others[-1]
 
 
 def _penalty(file: File, line: int, cells: Mapping[str, str]) -> float:
-    """The default weight in Marot, Google's MQM scorer."""
+    """An error's weight, by the defaults of Marot, which is Google's MQM scorer."""
     severity, category = column_name(cells["severity"]), column_name(cells["category"])
     if severity not in _SEVERITIES:
         raise InputError(
@@ -120,7 +120,7 @@ def is_companion(file: File) -> bool:
 def read_assessments(
     file: File, companions: Sequence[File], test_sets: Sequence[File]
 ) -> pl.DataFrame:
-    """Each row is a mean over raters. With the test set's XML, it gets its document and texts."""
+    """Read direct assessments, which are means over raters. The test set's XML adds the texts."""
     pair = pair_named(file)
     names = _names(file, pair, companions)
     # A spreadsheet takes a whole line for one cell, and may save it in quotation marks.
@@ -129,7 +129,7 @@ def read_assessments(
     rows = [
         {
             "system": names.get(cells["sys"]) or re.sub(r"\.\d+$", "", cells["sys"]),
-            **_place(file, line, cells.get("sid", cells.get("segid", ""))),
+            **_segment_id(file, line, cells.get("sid", cells.get("segid", ""))),
             "score": number_in(file, line, "RAW.SCR", cells["raw_scr"]),
             "z_score": number_in(file, line, "Z.SCR", cells["z_scr"]),
         }
@@ -139,24 +139,24 @@ def read_assessments(
     ratings = pl.DataFrame(rows, schema).with_columns(
         pair=pl.lit(pair, pl.String), scale=pl.lit("da")
     )
-    fitting = [one for one in test_sets if not pair or pair_named(one) in (pair, None)]
+    fitting = [xml for xml in test_sets if not pair or pair_named(xml) in (pair, None)]
     if len(fitting) > 1:
         raise InputError(f"{file} could belong to {fitting[0]} or to {fitting[1]}. Give one.")
     return _with_text(ratings, file, fitting[0]) if fitting else ratings
 
 
-def _place(file: File, line: int, text: str) -> dict[str, object]:
-    """A segment is a number in the test set, or `document::number`."""
+def _segment_id(file: File, line: int, text: str) -> dict[str, object]:
+    """Parse a segment's id, which is its number in the test set, or `document::number`."""
     document, _, number = text.rpartition("::")
     return {"document": document or None, "segment": whole_number_in(file, line, "SID", number)}
 
 
 def _names(file: File, pair: str | None, companions: Sequence[File]) -> dict[str, str]:
-    """The systems' full names, from the last two columns of the ranking given or lying beside."""
+    """The systems' full names, from a ranking file that was given or that lies beside `file`."""
     beside = Path(file.name).with_name(f"ad-sys-ranking-{pair}-z-names.csv")
-    rankings = [one for one in companions if "names" in one.basename and pair_named(one) == pair]
+    rankings = [csv for csv in companions if "names" in csv.basename and pair_named(csv) == pair]
     files = rankings or ([one_file(beside)] if beside.is_file() else [])
-    rows = (line.split() for one in files for line in read_lines(one))
+    rows = (line.split() for ranking in files for line in read_lines(ranking))
     return {cells[-2]: cells[-1] for cells in rows if len(cells) > 1}
 
 
@@ -181,7 +181,7 @@ def _with_text(ratings: pl.DataFrame, file: File, test_set: File) -> pl.DataFram
 
 
 def _segments(test_set: File) -> pl.DataFrame:
-    """Every segment. `read_corpus` drops some, which would shift the numbers of the others."""
+    """Read every segment. `read_corpus` drops some, which would shift the numbers of the others."""
     request = Request()
     rows = [
         (row.document, row.source, row.target or None) for row in wmt_xml.read(test_set, request)

@@ -10,7 +10,7 @@ from docxfer.analysis.estimates import Row, side
 from docxfer.analysis.labels import ACCURACY, HEADLINE_METRICS, capital, metric_name
 from docxfer.analysis.verdict import CANNOT_TELL, NEAR_CHANCE, YES
 from docxfer.report.page import Block, Chart, Html, Text, render, show
-from docxfer.report.wording import SYNTHETIC, aside, figure, interval, listing, probability
+from docxfer.report.wording import SYNTHETIC, bracketed, figure, interval, listing, probability
 
 _LEAST_BLEU = 2
 _MOST_FALLBACK = 10  # per cent
@@ -40,7 +40,7 @@ def answer(run: RunResults) -> Block:
         blocks += [f"{_opening(run, row)} {_details(run, row)}" for row in rows]
     later = [
         f"{figure(row['difference'], signed=True)} points of {metric_name(row['metric'])}"
-        f"{row['where']} for {run.pair(row['language'])} {aside(row, signed=True)}"
+        f"{row['where']} for {run.pair(row['language'])} {bracketed(row, signed=True)}"
         for row in gains.filter("added").to_dicts()
     ]
     if later:
@@ -106,7 +106,7 @@ def _gain(run: RunResults, row: Row) -> str:
     gain, pair = _part(row, "gain"), run.pair(row["language"])
     who = f"The student {pair}" if run.students else f"The document model for {pair}"
     what = metric_name(row["metric"]) + _where(run, row)
-    size, bounds = figure(abs(gain["value"])), aside(gain, signed=True)
+    size, bounds = figure(abs(gain["value"])), bracketed(gain, signed=True)
     if side(gain) > 0:
         return f"{who} gained {size} points of {what} over the {run.rival} {bounds}."
     if side(gain) < 0:
@@ -120,7 +120,7 @@ def _cost(row: Row) -> str:
     bleu = _part(row, "bleu_gain")
     if bleu["value"] is None:
         return "Its cost is unknown: there are no test documents to translate."
-    size, bounds = figure(abs(bleu["value"])), aside(bleu, signed=True)
+    size, bounds = figure(abs(bleu["value"])), bracketed(bleu, signed=True)
     if side(bleu) < 0:
         return f"The cost was {size} points of document BLEU {bounds}."
     if side(bleu) > 0:
@@ -137,7 +137,7 @@ def _details(run: RunResults, row: Row) -> str:
         sentences.append(
             f"When the {run.rival} gets the same context{gates}, the document model {outcome}: "
             f"{figure(same['value'], signed=True)} points of "
-            f"{metric_name(row['same_context_metric'])} {aside(same, signed=True)}."
+            f"{metric_name(row['same_context_metric'])} {bracketed(same, signed=True)}."
         )
     elif row["verdict"] == CANNOT_TELL and same["value"] is None and side(_part(row, "gain")):
         sentences.append(
@@ -250,7 +250,7 @@ def _checked(run: RunResults, language: str, checks: pl.DataFrame) -> str:
         own, other = (figure(row[name], "cxmi", signed=True) for name in ("value", "other"))
         sentences.append(
             f"{row['measure']} with its own context is {level}, at {own} nats a token "
-            f"{aside(row, 'cxmi', signed=True)}. With another document's it is "
+            f"{bracketed(row, 'cxmi', signed=True)}. With another document's it is "
             f"{'' if row['falls'] else 'no lower, at '}{other}."
         )
     return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""The last step of a table of numbers: its cells as text, and as LaTeX, Markdown and CSV."""
+"""The formatter of tables, which writes numbers as plain text, LaTeX, Markdown or CSV."""
 
 import re
 import textwrap
@@ -50,11 +50,11 @@ class Column:
 
 
 def formatted(frame: pl.DataFrame, digits: Digits, signed: Collection[str]) -> list[Column]:
-    """The columns as a reader sees them. `Table` says which ones are folded into others."""
+    """Format each column's cells as text. `Table` says which columns are merged into others."""
     records = frame.to_dicts()
-    folded = {f"{name} {part}" for name in frame.columns for part in ("low", "high", "p_below")}
-    folded |= {"relative", *(["high"] if "low" in frame else [])}
-    folded |= {"metric"} if "measure" in frame else set()  # which names it, and its test set
+    merged = {f"{name} {part}" for name in frame.columns for part in ("low", "high", "p_below")}
+    merged |= {"relative", *(["high"] if "low" in frame else [])}
+    merged |= {"metric"} if "measure" in frame else set()  # `measure` names the metric too.
     signed = {"difference", *signed}
     columns = []
     for name, kind in frame.schema.items():
@@ -64,7 +64,7 @@ def formatted(frame: pl.DataFrame, digits: Digits, signed: Collection[str]) -> l
                 Cell(_interval(row, "", *_style(row, value, digits, signed))) for row in records
             ]
             columns.append(Column(_INTERVAL, _INTERVAL, cells, True))
-        elif name not in folded:
+        elif name not in merged:
             cells = [_cell(row, name, *_style(row, name, digits, signed)) for row in records]
             columns.append(Column(name, labels.heading(name), cells, kind.is_numeric()))
     return columns
@@ -102,7 +102,7 @@ def _cell(row: Row, name: str, digits: int, signed: bool) -> Cell:
 
 
 def value_text(column: str, value: Any) -> str:
-    """A value of `column` that is no score, as a table or a menu shows it."""
+    """Format a value that is not a score, for a table or a menu."""
     match value:
         case None:
             return MISSING
@@ -125,7 +125,7 @@ def rows(columns: list[Column]) -> list[tuple[Cell, ...]]:
 
 
 def groups(columns: list[Column], grouped: bool) -> list[tuple[str, list[tuple[Cell, ...]]]]:
-    """Runs of rows, each under the text of the first column, or else all under none."""
+    """Group successive rows under the text of their first column, if the table is `grouped`."""
     if not grouped:
         return [("", rows(columns))]
     runs = groupby(rows(columns), lambda row: row[0].text)
@@ -163,13 +163,14 @@ def latex(columns: list[Column], caption: str, grouped: bool) -> str:
     # A heading wraps to the width of its figures.
     widths = [max([6, *(len(str(cell)) for cell in column.cells)]) for column in shown]
     headings = zip(shown, widths, sides, strict=True)
-    body = [row(stacked(one.heading, width, side, "b") for one, width, side in headings)]
+    body = [row(stacked(column.heading, width, side, "b") for column, width, side in headings)]
     for title, lines in groups(columns, grouped):
         body.append(r"\midrule")
         if title:
             text = rf"\textit{{{stacked(title, 2 * _LINE_LETTERS, 'l', 't')}}}"
             body.append(row([rf"\multicolumn{{{len(shown)}}}{{l}}{{{text}}}"]))
-        body += [row(stacked(str(one), _LINE_LETTERS, "l", "t") for one in line) for line in lines]
+        for line in lines:
+            body.append(row(stacked(str(cell), _LINE_LETTERS, "l", "t") for cell in line))
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if wider than the page.",
@@ -198,12 +199,12 @@ def markdown(columns: list[Column], caption: str, note: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    """`text` on one line, with nothing in it that Markdown would take for markup."""
+    """Put `text` on one line, and escape whatever Markdown would take for markup."""
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", ": ".join(text.splitlines()))
 
 
 def csv(frame: pl.DataFrame) -> str:
-    """The numbers as they are, and no text as a formula."""
+    """The table as CSV, with unrounded numbers. Text is escaped, so that none becomes a formula."""
     lists = [name for name, kind in frame.schema.items() if isinstance(kind, pl.List)]
     frame = frame.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join(","))
     frame = frame.with_columns(pl.col(pl.String).map_elements(escape_formula, pl.String))

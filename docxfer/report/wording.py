@@ -1,4 +1,4 @@
-"""How metrics, figures and significance are written, the same in every table and sentence."""
+"""How figures, intervals and significance are written in every table and sentence."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ MARK_BELOW = {0.05: "*", 0.01: "†"}
 MARKS = "* p < 0.05, † p < 0.01"
 JOINT_MARKS = (
     f"{MARKS}, by a paired test with Holm's correction. A mean is marked only if each of its "
-    "differences is."
+    "differences is significant."
 )
 SYNTHETIC = (
     "The corpus is synthetic: a program wrote it. These figures show how the method behaves, "
@@ -36,15 +36,15 @@ def interval(row: Row, metric: str = "", *, signed: bool = False, digits: int | 
     return " to ".join(ends)
 
 
-def aside(row: Row, metric: str = "", *, signed: bool = False) -> str:
-    """The interval, as it follows a figure in a sentence."""
+def bracketed(row: Row, metric: str = "", *, signed: bool = False) -> str:
+    """The interval in brackets, as it follows a figure in a sentence."""
     if row["low"] is None:
         return "(too few documents for an interval)"
     return f"(95% interval {interval(row, metric, signed=signed)})"
 
 
 def probability(p_value: float | None, *, named: bool = False) -> str:
-    """`0.012` or `< 0.001`; if `named`, `p = 0.012` or `p < 0.001`."""
+    """Write a p-value as `0.012` or `< 0.001`, or if `named`, as `p = 0.012` or `p < 0.001`."""
     if p_value is None:
         return MISSING
     text = "< 0.001" if p_value < 0.001 else f"{'= ' if named else ''}{p_value:.3f}"
