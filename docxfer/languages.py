@@ -1,4 +1,4 @@
-"""Language codes, however they are written, and the languages that are written without spaces."""
+"""Normalising language codes, and joining text in languages that are written without spaces."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -10,9 +10,9 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where a character stand
 
 @cache
 def canonical(code: str) -> str:
-    """The one spelling of a code: `DE` and `deu` give `de`, and `pt_br` gives `pt-BR`.
+    """The standard spelling of a code: `DE` and `deu` give `de`, and `pt_br` gives `pt-BR`.
 
-    A label that is no BCP 47 tag is kept, in lower case, so that users can name their own.
+    A label that is not a BCP 47 tag is kept, in lower case, so users can invent their own.
     """
     try:
         return langcodes.standardize_tag(code.strip())
@@ -29,5 +29,5 @@ def base_language(code: str) -> str:
 
 
 def joined(texts: Iterable[str], language: str) -> str:
-    """Running text: Chinese and Japanese put no space between sentences or wrapped lines."""
+    """Join sentences or wrapped lines with spaces, or without any in Chinese and Japanese."""
     return ("" if base_language(language) in ("zh", "yue", "ja") else " ").join(texts)

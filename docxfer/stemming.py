@@ -17,9 +17,9 @@ STEMMERS = {
 
 @cache
 def stemmer(language: str) -> Callable[[str], str]:
-    """The stemmer of single words for a base language. Without one, words stay as they are."""
+    """A function that stems one word. In a language without a stemmer it changes nothing."""
     if language not in STEMMERS:
         return str
-    import snowballstemmer  # loads every language
+    import snowballstemmer  # slow to import, because it loads every language
 
     return cache(snowballstemmer.stemmer(STEMMERS[language]).stemWord)

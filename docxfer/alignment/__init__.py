@@ -1,1 +1,1 @@
-"""From unaligned text to a corpus: documents, then paragraphs, then sentences."""
+"""Aligning unpaired text into a corpus: first documents, then paragraphs, then sentences."""

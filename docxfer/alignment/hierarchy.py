@@ -14,7 +14,7 @@ from docxfer.alignment.lattice import Floats
 from docxfer.alignment.links import Link, balanced, band, best_links, link_scores, stretched
 from docxfer.alignment.text_files import Document
 from docxfer.alignment.units import UnitPair, as_units, embed
-from docxfer.corpus.table import SCHEMA
+from docxfer.corpus.table import as_corpus_table
 from docxfer.languages import joined
 from docxfer.progress import progress
 
@@ -22,7 +22,7 @@ DocumentUnit = Literal["file", "paragraph"]
 
 _LINK_SCHEMA = {
     "file": pl.String,
-    "paragraph": pl.Int64,  # from 1
+    "paragraph": pl.Int64,  # counted from 1
     "source_end": pl.Int64,  # how many sentences this link and those before it hold
     "target_end": pl.Int64,
     "shape": pl.String,
@@ -33,9 +33,10 @@ _LINK_SCHEMA = {
 }
 
 _SHORTLIST = 5
-# Log-odds, set on chapters of the Bible in Chinese and Portuguese.
+# Weights of the log-odds that two documents match, set on chapters of the Bible (zh-pt).
 _MEANING, _UNRELATED_COSINE, _SPELLING, _LENGTH = 20, 0.45, 10, -3
-_ORDER_BY_CHANCE = 3, 1  # for the root of the number of sentences: with embeddings, and without
+# The order evidence that arises by chance, per square root of the number of sentences.
+_ORDER_BY_CHANCE = 3, 1  # with embeddings, and without
 
 
 @dataclass(frozen=True)
@@ -76,14 +77,13 @@ def align_documents(
 
 def _embedded(documents: Sequence[Document], model: str) -> list[_Embedded]:
     vectors = embed([sentence for each in documents for sentence in each.sentences], model)
-    parts = np.split(
-        vectors, np.cumsum([len(each.sentences) for each in documents[:-1]], dtype=int)
-    )
+    ends = np.cumsum([len(each.sentences) for each in documents[:-1]], dtype=int)
+    parts = np.split(vectors, ends)
     return [_Embedded(each.sentences, part) for each, part in zip(documents, parts, strict=True)]
 
 
 def _links(source: Document, target: Document, units: UnitPair) -> tuple[list[Link], list[Link]]:
-    """Paragraph links attract the sentences' path and do not bind it: translators move breaks."""
+    """Link paragraphs, then sentences. The former are only hints, as translators move breaks."""
     source_bounds, target_bounds = source.paragraph_bounds, target.paragraph_bounds
     paragraphs = best_links(
         units[0].grouped(np.array(source_bounds)), units[1].grouped(np.array(target_bounds))
@@ -100,9 +100,9 @@ def _links(source: Document, target: Document, units: UnitPair) -> tuple[list[Li
 def link_table(
     pairs: Sequence[DocumentPair], languages: Sequence[str], min_confidence: float
 ) -> pl.DataFrame:
-    """A row for each sentence link. `paragraph` is the source's, and an empty side is null.
+    """A row for each sentence link. `paragraph` counts in the source. An empty side is null.
 
-    A link is `kept` if it has two sides, and both it and its files' pairing are sure enough.
+    A link is `kept` if it has two sides, and it and its document pair reach `min_confidence`.
     """
 
     def text(document: Document, span: tuple[int, ...], language: str) -> str | None:
@@ -118,29 +118,18 @@ def link_table(
             shape = f"{len(link.source)}-{len(link.target)}"
             source = text(pair.source, link.source, languages[0])
             target = text(pair.target, link.target, languages[1])
-            kept = (
-                bool(source and target) and min(link.confidence, pair.confidence) >= min_confidence
-            )
+            confident = min(link.confidence, pair.confidence) >= min_confidence
+            kept = bool(source and target) and confident
             rows.append((*place, shape, link.confidence, source, target, kept))
     return pl.DataFrame(rows, _LINK_SCHEMA, orient="row")
 
 
 def corpus_table(links: pl.DataFrame, languages: Sequence[str], unit: DocumentUnit) -> pl.DataFrame:
-    """The links that are kept. Any other leaves a gap."""
+    """The kept links as a corpus table. Every other link leaves a gap in `position`."""
     document = pl.col("file") if unit == "file" else pl.format("{}#{}", "file", "paragraph")
-    return (
-        links.with_columns(document=document)
-        .with_columns(
-            position=pl.int_range(pl.len()).over("document"),
-            source_language=pl.lit(languages[0]),
-            target_language=pl.lit(languages[1]),
-            other_references=pl.lit([], SCHEMA["other_references"]),
-            original_language=None,
-        )
-        .filter("kept")
-        .select(SCHEMA.names())
-        .cast(SCHEMA)
-    )
+    rows = links.with_columns(document=document)
+    rows = rows.with_columns(position=pl.int_range(pl.len()).over("document"))
+    return as_corpus_table(rows.filter("kept"), languages[0], languages[1])
 
 
 def _unit_pair(source: _Embedded, target: _Embedded) -> UnitPair:
@@ -150,10 +139,10 @@ def _unit_pair(source: _Embedded, target: _Embedded) -> UnitPair:
 def _find_partners(
     sources: Sequence[_Embedded], targets: Sequence[_Embedded]
 ) -> dict[tuple[int, int], float]:
-    """The confidence of each pair of indices. Two lone documents are paired whatever it is.
+    """Map each pair of matching indices to its confidence. Two lone documents always match.
 
-    Likeness as a whole gives a shortlist. Articles on one event are alike too, so what decides is
-    order: a translation's sentences align far better forwards than backwards.
+    Overall similarity gives a shortlist. Articles about one event are similar too, so sentence
+    order decides: a translation aligns far better forwards than backwards.
     """
     sentence_lengths = np.array(
         [np.mean([len(s) for text in side for s in text.sentences]) for side in (sources, targets)]
@@ -161,17 +150,17 @@ def _find_partners(
     odds: dict[tuple[int, int], float] = {}
     rivals: dict[tuple[str, int], list[float]] = {}
     with progress("Pairing", len(sources), "documents") as bar:
-        for i, likeness in enumerate(_likeness(sources, targets, sentence_lengths)):
-            for j in np.argsort(-likeness, kind="stable")[:_SHORTLIST].tolist():
+        for i, similarity in enumerate(_similarity(sources, targets, sentence_lengths)):
+            for j in np.argsort(-similarity, kind="stable")[:_SHORTLIST].tolist():
                 pair = stretched(_unit_pair(sources[i], targets[j]), sentence_lengths)
-                odds[i, j] = likeness[j] + _order_evidence(pair)
+                odds[i, j] = similarity[j] + _order_evidence(pair)
                 for document in (("source", i), ("target", j)):
                     rivals.setdefault(document, [0.0]).append(odds[i, j])  # 0: no partner
             bar.update()
     partners = {}
     for i, j in sorted(odds, key=odds.__getitem__, reverse=True):
         both = ("source", i), ("target", j)
-        # Second choices are mostly two leftovers, so each must be the other's best.
+        # Each must be the other's best match, because second choices are mostly unrelated.
         is_best = all(each in rivals and odds[i, j] == max(rivals[each]) for each in both)
         if is_best or len(sources) == len(targets) == 1:
             total = max(logsumexp(rivals.pop(document)) for document in both)
@@ -179,10 +168,10 @@ def _find_partners(
     return dict(sorted(partners.items()))
 
 
-def _likeness(
+def _similarity(
     sources: Sequence[_Embedded], targets: Sequence[_Embedded], sentence_lengths: Floats
 ) -> Iterator[Floats]:
-    """For each source, log-odds for every target."""
+    """For each source document, the log-odds that each target document translates it."""
     texts = [[" ".join(text.sentences) for text in side] for side in (sources, targets)]
     means = [np.array([text.vectors.mean(axis=0) for text in side]) for side in (sources, targets)]
     source, target = stretched(as_units(texts[0], texts[1], *means), sentence_lengths)
@@ -191,12 +180,12 @@ def _likeness(
         for both in ((source.meaning, target.meaning), (source.spelling, target.spelling))
     )
     for i, length in enumerate(source.length):
-        likeness = _LENGTH * np.abs(np.log(target.length / length))
+        similarity = _LENGTH * np.abs(np.log(target.length / length))
         spelling = spellings[1] @ spellings[0][[i]].toarray()[0]
-        likeness += _SPELLING * (spelling - np.median(spelling))  # kindred languages share much
+        similarity += _SPELLING * (spelling - np.median(spelling))  # related languages overlap
         if source.is_embedded:
-            likeness += _MEANING * (meanings[1] @ meanings[0][i] - _UNRELATED_COSINE)
-        yield likeness
+            similarity += _MEANING * (meanings[1] @ meanings[0][i] - _UNRELATED_COSINE)
+        yield similarity
 
 
 def _order_evidence(pair: UnitPair) -> float:

@@ -1,4 +1,4 @@
-"""Monotone paths through a band of the (source, target) grid: the best one, and their sum."""
+"""The best monotone path through a band of the (source, target) grid, and the sum over paths."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,7 +10,7 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
 LONGEST_SPAN = 5
-# How many source and target units a link takes. The last shape alone stays within a row.
+# How many source and target units a link takes. Only the last shape stays within a row.
 SHAPES = np.array(
     [
         *((a, b) for a in range(1, LONGEST_SPAN + 1) for b in range(1, LONGEST_SPAN + 2 - a)),
@@ -73,7 +73,7 @@ class Lattice:
         return float(self._forward(scores, np.logaddexp)[-2])
 
     def posteriors(self, scores: Floats) -> Floats:
-        """Each link's share of all paths' weight: forward-backward."""
+        """Each link's posterior probability, by the forward-backward algorithm."""
         forward = self._forward(scores, np.logaddexp)
         visits = np.zeros(len(forward))  # the probability of passing through a node
         visits[-2] = 1
@@ -88,12 +88,12 @@ class Lattice:
         return posteriors
 
     def _forward(self, scores: Floats, add: np.ufunc) -> Floats:
-        total = np.full(len(self.source) + 1, -np.inf)  # the extra place is where -1 points
+        total = np.full(len(self.source) + 1, -np.inf)  # origin -1 reads the extra element
         for row in self._rows():
             arrivals = add.reduce(total[self.origin[row, :-1]] + scores[row, :-1], axis=1)
             if row.start == 0:
                 arrivals[0] = 0
-            # Runs of unmatched targets move along the row, which one prefix scan settles.
+            # Runs of unmatched targets move along the row. One prefix scan covers them all.
             along = np.cumsum(scores[row, -1], dtype=float)
             total[row] = add.accumulate(arrivals - along) + along
         return total

@@ -1,4 +1,4 @@
-"""`docxfer.align`: the best links between two sequences, found coarse to fine in linear time.
+"""`docxfer.align`, which finds the best links between two sequences in linear time.
 
 A link's score is a weighted sum of its features, as in a conditional random field. The search is
 Vecalign's (Thompson and Koehn 2019): align halved sequences, then look only near that path.
@@ -35,7 +35,7 @@ WEIGHTS = {  # with embeddings, and without
 _SOURCES, _TARGETS = SHAPES.T
 _MATCHED = (SHAPES.min(axis=1) > 0).astype(np.float32)
 _BLOCK_ROWS = 256
-_UNSHARED_SPELLING = 1.0  # a character, in squared norm
+_UNSHARED_SPELLING = 1.0  # the squared norm that each character adds
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def best_links(
 
 
 def balanced(pairs: Sequence[UnitPair]) -> list[UnitPair]:
-    """Document pairs with lengths on one scale, on which a translation is as long as its source.
+    """Rescale the lengths of document pairs, so that a translation is as long as its source.
 
     The totals give a first scale, which text without a counterpart distorts. The one-to-one links
     of a first alignment correct it.
@@ -114,7 +114,7 @@ def _pairs(count: int) -> Integers:
 
 
 def _confidences(lattice: Lattice, scores: Floats) -> Floats:
-    """A unit is unmatched at whatever place of the other side it is passed over."""
+    """Each link's posterior. An unmatched unit's is summed over all places on the other side."""
     posteriors = lattice.posteriors(scores)
     for shape, unit in ((-2, lattice.source), (-1, lattice.target)):
         posteriors[:, shape] = np.bincount(unit, posteriors[:, shape])[unit]
@@ -177,7 +177,7 @@ def link_features(source: Units, target: Units, lattice: Lattice) -> Iterator[tu
     size = spread / 10  # 1 for a link of 100 characters: longer ones hold more evidence
     if source.is_embedded:
         yield "meaning", size * _cosines(source.meaning, target.meaning, lattice, 1e-6)
-    # One shared number would make any two spans look alike, were the rest of them not counted.
+    # Unshared text must count too, or one shared number would make any two spans look alike.
     unshared = _UNSHARED_SPELLING * spread**2
     yield "spelling", size * _cosines(source.spelling, target.spelling, lattice, unshared)
     yield "length mismatch", _MATCHED * np.abs(source_length - target_length) / spread
@@ -193,7 +193,7 @@ def link_features(source: Units, target: Units, lattice: Lattice) -> Iterator[tu
 
 
 def _fragments(units: Units) -> Floats:
-    """Captions and page numbers lack final punctuation, which says little where most text does."""
+    """Mark units without final punctuation, such as captions. The mark is weak if they abound."""
     bare = (units.ending == Ending.NONE).astype(np.float32)
     return np.asarray(bare * (1 - bare.mean()))
 
@@ -220,7 +220,7 @@ def _span_norms(vectors: Floats | csr_array) -> Floats:
 def _cosines(
     source: Floats | csr_array, target: Floats | csr_array, lattice: Lattice, slack: Floats | float
 ) -> Floats:
-    """Between the summed vectors of each link's two spans, and 0 for an unmatched unit."""
+    """The cosine between the summed vectors of each link's two spans, or 0 if one is empty."""
     products = np.empty(lattice.origin.shape, np.float32)
     bounds = np.append(lattice.row_starts[:-1:_BLOCK_ROWS], len(lattice.source))
     for nodes in map(slice, bounds[:-1], bounds[1:]):
@@ -233,7 +233,7 @@ def _cosines(
 def _products(
     source: Floats | csr_array, target: Floats | csr_array, rows: Integers, columns: Integers
 ) -> Floats:
-    """The product of two sums is a rectangle of single products: four reads of a prefix table."""
+    """The dot product of each link's two span sums, read from 2-D prefix sums of unit products."""
     top, left = max(rows[0] - LONGEST_SPAN, 0), max(columns[0] - LONGEST_SPAN, 0)
     single = source[top : rows[-1]] @ target[left : columns[-1]].T
     table = np.pad(single if isinstance(single, np.ndarray) else single.toarray(), (1, 0))

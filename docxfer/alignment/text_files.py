@@ -1,6 +1,5 @@
-"""Plain-text files as documents of paragraphs of sentences, and some to try the aligner on."""
+"""Reading plain-text files as documents for the aligner, and writing a synthetic example."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby
@@ -14,7 +13,7 @@ from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import story
 from docxfer.errors import InputError
 from docxfer.files import replacing
-from docxfer.io.streams import PathLike, find_files
+from docxfer.io.streams import PathLike, find_files, relative_names
 from docxfer.io.text import read_lines
 
 Lines = Literal["wrapped", "paragraphs", "sentences"]
@@ -34,17 +33,13 @@ def read_documents(path: PathLike, language: str, lines: Lines) -> list[Document
     A blank line ends a paragraph. `lines` says what the other lines are.
     """
     files = find_files(path)
-    folder = os.path.commonpath([Path(file.name).parent for file in files])
     documents = []
-    for file in files:
+    for file, name in zip(files, relative_names(files), strict=True):
         paragraphs = list(_paragraphs(read_lines(file), language, lines))
-        name = Path(file.name).relative_to(folder).as_posix()
         bounds = accumulate(map(len, paragraphs), initial=0)
         documents.append(Document(name, tuple(chain(*paragraphs)), tuple(bounds)))
     if not any(document.sentences for document in documents):
-        raise InputError(
-            f"{path} holds no text. Give a folder of plain-text files, one a document."
-        )
+        raise InputError(f"{path} holds no text. Give a plain-text file for each document.")
     return documents
 
 
@@ -58,7 +53,7 @@ def _paragraphs(text: Iterable[str], language: str, lines: Lines) -> Iterator[li
 
 
 def write_example(folder: Path) -> tuple[Path, Path]:
-    """A German and an English folder. Names do not match, and each side lacks some of the text."""
+    """Write a German and an English folder, with unrelated file names and some text missing."""
     random = Random(1)
     documents = [[story(random, 0.7) for _ in range(2)] for _ in range(_STORIES)]
     for language in ("de", "en"):

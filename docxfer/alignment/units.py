@@ -1,6 +1,6 @@
-"""What the aligner knows of sentences, in a form that adds up to paragraphs and longer runs.
+"""The aligner's features of sentences, in a form that can be summed over paragraphs.
 
-Their meaning comes from a sentence-transformers model, where there is one.
+The `meaning` feature comes from a sentence-transformers model, if one is chosen.
 """
 
 import os
@@ -60,7 +60,7 @@ class Units:
         return bool(self.meaning.shape[1])
 
     def grouped(self, bounds: Integers) -> Self:
-        """One unit for each run from a bound up to the next."""
+        """Merge the units between each two neighbouring `bounds` into one."""
         members = csr_array((np.ones(len(self), np.float32), np.arange(len(self)), bounds))
         return type(self)(
             members @ self.length,
@@ -94,8 +94,8 @@ def as_units(
 
 def _units(texts: Sequence[str], vectors: Floats, spelling: csr_array) -> Units:
     length = np.array([len(text.strip()) for text in texts], np.float32)
-    # The mean holds the language and the topic, which tell no two units apart. Of a few units
-    # only a part is taken away, or nothing would be left.
+    # The mean vector encodes the language and topic, which all units share, so it is subtracted.
+    # It is shrunk towards zero, because in a very short text nothing else would be left.
     centred = vectors - vectors.sum(axis=0) / (len(vectors) + 5)
     norms = np.linalg.norm(centred, axis=1).clip(1e-6)
     meaning = centred * (np.sqrt(length) / norms)[:, None]
@@ -108,7 +108,7 @@ def _ending(text: str) -> Ending:
 
 
 def _spellings(sources: Sequence[str], targets: Sequence[str]) -> tuple[csr_array, csr_array]:
-    """Numbers, names and cognates: n-grams that are rare, and as frequent on both sides."""
+    """Weight the n-grams that are rare and equally frequent on both sides, such as in names."""
     numbers: dict[str, int] = {}
     rows = [
         np.array([numbers.setdefault(gram, len(numbers)) for gram in _grams(text)], np.int32)
@@ -139,7 +139,7 @@ def _grams(text: str) -> dict[str, None]:
 
 
 def chosen_model(model: str | os.PathLike[str] | None) -> str:
-    """A hub name, a folder or `LENGTH`. `None` gives the best that is installed."""
+    """The model's hub name or folder, or `LENGTH`. `None` chooses the best that is installed."""
     if model is not None:
         name = os.fspath(model)
         return LENGTH if name.lower() == LENGTH else name
@@ -159,7 +159,7 @@ def embed(sentences: Sequence[str], model: str) -> Floats:
     if model == LENGTH:
         return np.zeros((len(sentences), 0), np.float32)
     encoder = _encoder(model)
-    distinct = sorted(dict.fromkeys(sentences), key=len)  # like lengths need little padding
+    distinct = sorted(dict.fromkeys(sentences), key=len)  # similar lengths need little padding
     vectors: dict[str, Floats] = {}
     with progress("Embedding", len(distinct), "sentences") as bar:
         for start in range(0, len(distinct), _BATCH):

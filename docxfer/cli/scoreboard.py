@@ -10,10 +10,10 @@ from typing import Any
 from docxfer.analysis.estimates import framed
 from docxfer.analysis.labels import decimals
 from docxfer.corpus.items import read_contrastive
-from docxfer.corpus.outputs import Outputs, system_names
+from docxfer.corpus.outputs import Outputs
 from docxfer.errors import DocxferWarning, InputError, one_of
 from docxfer.evaluation.score_files import read_metric, read_numbers
-from docxfer.io.streams import File, PathLike, find_files
+from docxfer.io.streams import File, PathLike, find_files, relative_names
 from docxfer.io.text import read_lines
 from docxfer.metrics.discourse import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.evaluation import measure_systems
@@ -80,7 +80,7 @@ def score_items(
             raise InputError(f"{file}: {error}") from None
         for metric, measurement in found.items():
             measured.setdefault(metric, []).append(measurement)
-    names = system_names(files)
+    names = relative_names(files)
     breakdown = [
         {"system": name, "metric": metric, "by": by, "group": group}
         | asdict(measurement.select(mask).score())

@@ -1,1 +1,1 @@
-"""Files to one table. Internal: see `docxfer` for the public names."""
+"""Reading files into one corpus table. The public names are exported from `docxfer`."""

@@ -1,7 +1,6 @@
 """Published corpora by name: manifests whose files are fetched when they are first needed."""
 
 import re
-import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -21,15 +20,14 @@ from docxfer.validation import Settings, read_yaml
 _WMT = re.compile(r"sacrebleu:(\S+) (\S+)")
 _ARCHIVE = re.compile(r"(.*?\.(?:tgz|zip))/.*")
 _HUB_ARCHIVE = re.compile(r"iwslt2017/(.*?)\.zip(/.*)")
-_WAITS = (1, 5)  # seconds before the second and the third attempt
 
 
 class _Folder(Settings):
     """A folder of the downloads, and where its files come from."""
 
     licence: str
-    url: str | None = None  # of the same folder on the web
-    obtain: str | None = None  # what to do, where there is no address
+    url: str | None = None  # the address of the same folder on the web
+    obtain: str | None = None  # instructions for the user, if there is no address
     optional: bool = False
 
 
@@ -38,7 +36,7 @@ def names() -> list[str]:
 
 
 def entries() -> pl.DataFrame:
-    """One row a corpus, with its licences and what its user must obtain."""
+    """A row for each corpus, with its licences and the files that the user must obtain."""
     rows = []
     for name, entry in _catalog()["corpora"].items():
         parameters = CorpusOptions(direction=f"{entry['pivot']}-xx")
@@ -67,7 +65,7 @@ def manifest(name: str, parameters: CorpusOptions) -> Manifest:
 
 
 def fetch(wanted: Manifest, parameters: CorpusOptions) -> tuple[Manifest, list[str]]:
-    """Download what is missing, after naming all that the user must obtain.
+    """Download the missing files, after naming all those that the user must obtain.
 
     An optional part that is not there is left out, with a warning.
     """
@@ -78,8 +76,8 @@ def fetch(wanted: Manifest, parameters: CorpusOptions) -> tuple[Manifest, list[s
         if url is None:
             absent.setdefault(folder, []).append(file)
     warnings = [
-        f"{wanted.name} lacks {', '.join(map(str, files))}"
-        f"{', and can do without' * folder.optional}. {folder.obtain} Licence: {folder.licence}."
+        f"{wanted.name} lacks {'the optional ' if folder.optional else ''}"
+        f"{', '.join(map(str, files))}. {folder.obtain} Licence: {folder.licence}."
         for folder, files in sorted(absent.items(), key=lambda item: item[0].optional)
     ]
     if not all(folder.optional for folder in absent):
@@ -105,30 +103,24 @@ def fetch(wanted: Manifest, parameters: CorpusOptions) -> tuple[Manifest, list[s
 
 
 def download(url: str, file: Path, checksum: str | None, licence: str) -> None:
-    """Fetch one file, with progress and retries. It takes its name only when it is complete."""
-    say(f"Fetching {url}. Licence: {licence}")
-    with writing(file):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        # The runs of a sweep start together. Those that wait here find the file in place.
-        with FileLock(file.with_name(f".{file.name}.lock")):
-            for wait in (0, *_WAITS):
-                time.sleep(wait)
-                try:
-                    return _attempt(url, file, checksum)
-                except (OSError, ValueError) as error:  # ValueError: the checksum is wrong
-                    cause = str(error).rstrip(".")
-    raise InputError(
-        f"Cannot download {url}: {cause}. Run again, or fetch it yourself and save it as {file}."
-    )
-
-
-def _attempt(url: str, file: Path, checksum: str | None) -> None:
+    """Fetch one file in up to three attempts. It gets its name only when it is complete."""
     import pooch  # slow to import, and rarely needed
 
+    say(f"Fetching {url}. Licence: {licence}")
     pooch.get_logger().setLevel("WARNING")
-    with progress(file.name, 1, "bytes") as bar:  # pooch sets the real total
-        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=60)
-        pooch.retrieve(url, checksum, file.name, file.parent, downloader=downloader)
+    store = pooch.Pooch(file.parent, "", {file.name: checksum}, {file.name: url}, retry_if_failed=2)
+    with writing(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # The runs of a sweep start together. Those that wait for the lock find the file in place.
+        with FileLock(file.with_name(f".{file.name}.lock")), progress(file.name, 1, "bytes") as bar:
+            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=60)
+            try:
+                store.fetch(file.name, downloader=downloader)
+            except (OSError, ValueError) as error:  # ValueError: the checksum is wrong
+                raise InputError(
+                    f"Cannot download {url}: {str(error).rstrip('.')}. Run again, or fetch it "
+                    f"yourself and save it as {file}."
+                ) from None
 
 
 def _checksum(url: str) -> str | None:
@@ -146,7 +138,7 @@ def _catalog() -> dict[str, Any]:
 
 
 def _stored(path: str, root: Path) -> Path:
-    """The file that holds `path`, which may go on inside an archive."""
+    """The file that holds `path`, which may continue inside an archive."""
     return root / _ARCHIVE.sub(r"\1", Path(path).relative_to(root).as_posix())
 
 

@@ -1,4 +1,4 @@
-"""Signs that a corpus was read as it stands, but is not what its owner thinks."""
+"""Warnings about a corpus that can be read but looks wrong, such as shifted or swapped sides."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from docxfer.languages import base_language
 
+Span = tuple[str, int, int]  # a file's name, its first row in the table, and the row after its last
+
 _WINDOW = 16
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
 _TOKENISED = r"\w [.,](?: |$)|&(?:apos|quot);"
@@ -21,16 +23,14 @@ _IDENTIFIABLE = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETEC
 _ALIKE = [{"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"no", "nb", "nn"}, {"gl", "pt"}, {"xh", "zu"}]
 
 
-def shifted_runs(
-    rows: pl.DataFrame, lines: Sequence[int], parts: Sequence[tuple[str, int]]
-) -> list[str]:
-    """A warning for each file with a run of odd length ratios. `parts` are names and first rows."""
+def shifted_runs(rows: pl.DataFrame, lines: Sequence[int], parts: Sequence[Span]) -> list[str]:
+    """A warning for each file with a run of odd length ratios. `lines` has each row's line."""
     source, target = (
         np.log(rows[side].str.len_bytes().fill_null(0).to_numpy().astype(np.float32) + 5)
         for side in ("source", "target")
     )
     warnings = []
-    for name, start, end in _spans(parts, rows.height):
+    for name, start, end in parts:
         if rows["target"][start] is None or end - start < _WINDOW:
             continue
         if runs := _odd_runs(source[start:end], target[start:end]):
@@ -44,11 +44,11 @@ def shifted_runs(
 
 
 def unexpected_text(
-    rows: pl.DataFrame, languages: Sequence[tuple[str, ...]], parts: Sequence[tuple[str, int]]
+    rows: pl.DataFrame, languages: Sequence[tuple[str, ...]], parts: Sequence[Span]
 ) -> list[str]:
-    """A warning for each file whose text is plainly not in the `languages` of its rows' `entry`."""
+    """A warning for each file in an unexpected language. `languages` is indexed by `entry`."""
     warnings = []
-    for name, start, end in _spans(parts, rows.height):
+    for name, start, end in parts:
         sample = rows[start:end].gather_every((end - start) // _SAMPLE_ROWS + 1)
         by_pair: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
         for entry, *texts in sample.select("entry", "source", "target").iter_rows():
@@ -83,7 +83,7 @@ def _doubts(languages: tuple[str, ...], sides: Sequence[Sequence[str]]) -> Itera
 
 
 def _identify(text: str) -> str:
-    """The language of nearly all of `text`, or nothing."""
+    """The language of nearly all of `text`, or an empty string if it is unclear."""
     letters = "".join(each if each.isprintable() else " " for each in text)
     reliable, size, ((_, code, share, _), *_) = pycld2.detect(letters, isPlainText=True)
     return base_language(code) if reliable and size >= _FEWEST_LETTERS and share >= 80 else ""
@@ -94,17 +94,13 @@ def _alike(found: str, expected: str) -> bool:
     return len(both) == 1 or any(both <= family for family in _ALIKE)
 
 
-def _spans(parts: Sequence[tuple[str, int]], height: int) -> list[tuple[str, int, int]]:
-    ends = [start for _, start in parts[1:]] + [height]
-    return [(name, start, end) for (name, start), end in zip(parts, ends, strict=True)]
-
-
 def _first_few(warnings: list[str], what: str) -> list[str]:
-    return warnings[:3] + [f"{len(warnings) - 3} more files {what}."] * (len(warnings) > 3)
+    rest = len(warnings) - 3
+    return [*warnings[:3], f"{rest} more files {what}."] if rest > 0 else warnings
 
 
 def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[tuple[int, int]]:
-    """The first and last row of each run, from the log lengths."""
+    """The first and last row of each run of odd ratios, given the two sides' log lengths."""
     window = np.full(_WINDOW, 1 / _WINDOW, np.float32)
 
     def spread(shift: int) -> NDArray[np.float32]:
@@ -126,7 +122,7 @@ def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[
 
 
 def unknown_labels(labels: Iterable[str], place: str) -> list[str]:
-    """Among more than two languages, one that has no code is more likely a slip than a choice."""
+    """Warn of an invalid language code in a file with more than two: it is probably a typo."""
     distinct = dict.fromkeys(labels)
     unknown = [repr(label) for label in distinct if not langcodes.tag_is_valid(label)]
     if len(distinct) <= 2 or not unknown:
@@ -135,14 +131,14 @@ def unknown_labels(labels: Iterable[str], place: str) -> list[str]:
 
 
 def single_sentence_documents(table: pl.DataFrame, place: str) -> list[str]:
-    """A third column of scores or row numbers gives as many documents as there are rows."""
+    """Warn if almost every row is a document, as when a column of scores is read as ids."""
     documents = table["document"].head(1_000).drop_nulls()
     if len(documents) < 8 or documents.rle().len() < 0.9 * len(documents):
         return []
     return [f"{place}: nearly every document has one sentence. Is its document column right?"]
 
 
-def tokenised_apart(train: pl.DataFrame, held_out: pl.DataFrame, place: str) -> list[str]:
+def unequal_tokenisation(train: pl.DataFrame, held_out: pl.DataFrame, place: str) -> list[str]:
     """A warning for each side that is tokenised in only one of the two tables."""
     warnings = []
     for side in ("source", "target"):

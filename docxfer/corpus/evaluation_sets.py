@@ -1,4 +1,4 @@
-"""Any files as one more test set for a finished run: parallel documents, or items."""
+"""Reading files as a further test set for a finished run: parallel documents, or test items."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ from typing import Literal
 import polars as pl
 
 from docxfer.corpus.formats.rows import Notes
-from docxfer.corpus.item_layouts import hold_items
+from docxfer.corpus.item_layouts import are_test_items
 from docxfer.corpus.items import read_items, sentences
 from docxfer.corpus.leaks import seen_in
-from docxfer.corpus.names import find_language, find_languages, pair_in_name, stem
-from docxfer.corpus.preprocessing import Pipeline
+from docxfer.corpus.names import choose_language, find_languages, pair_in_name, stem
+from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import Selection, read_selections
-from docxfer.corpus.rows_to_table import describe
-from docxfer.corpus.splits import preprocess_items
-from docxfer.errors import InputError, ParameterError, suggest
+from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import PathLike, find_files
+
+_Kind = Literal["documents", "contrastive", "generative"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class EvaluationSet:
 
     name: str
     language: str
-    kind: Literal["documents", "contrastive", "generative"]
+    kind: _Kind
     table: pl.DataFrame
     warnings: tuple[str, ...]
 
@@ -60,35 +60,28 @@ def read_evaluation_set(
     if not paths:
         raise ParameterError("Give the path of a test set.")
     selection, files = Selection.parse({"paths": paths}), find_files(*paths)
-    are_items, pipeline = hold_items(files), Pipeline.parse(preprocess)
-    language = _language(language, selection, pairs, are_items)
+    are_items, steps = are_test_items(files), Preprocessing.parse(preprocess)
+    if language:
+        language = choose_language("language", language, [*pairs])
+    else:
+        language = _guess_language(selection, pairs, are_items)
     pair, name = pairs[language], name or _name(selection.paths)
     if are_items:
         items, doubts = read_items(paths, pair)
-        items = preprocess_items(items, pipeline, {"source": pair[0], "target": pair[1]})
-        contrastive = items["rule"][0] == "contrastive"
-        kind: Literal["contrastive", "generative"] = "contrastive" if contrastive else "generative"
-        return EvaluationSet(name, language, kind, items, tuple(doubts))
+        kind: _Kind = "contrastive" if items["rule"][0] == "contrastive" else "generative"
+        return EvaluationSet(name, language, kind, steps.items(items, pair), tuple(doubts))
     notes = Notes()
-    table, _ = pipeline.table(read_selections([selection], notes, pair), filters=False)
-    counts = [f"{', '.join(selection.paths)}: {describe(notes.counts)}."] if notes.counts else []
-    return EvaluationSet(name, language, "documents", table, (*counts, *notes.warnings))
+    table, _ = steps.table(read_selections([selection], notes, pair), filters=False)
+    return EvaluationSet(name, language, "documents", table, (*notes.messages(selection.paths),))
 
 
-def _language(
-    language: str | None,
-    selection: Selection,
-    pairs: Mapping[str, tuple[str, str]],
-    are_items: bool,
+def _guess_language(
+    selection: Selection, pairs: Mapping[str, tuple[str, str]], are_items: bool
 ) -> str:
     codes, where = [*pairs], ", ".join(selection.paths)
-    if language:
-        if (index := find_language(language.lower(), [x.lower() for x in codes])) is None:
-            raise ParameterError(f"language cannot be {language!r}. {suggest(language, codes)}")
-        return codes[index]
     stated = _stated_pairs(selection, are_items)
-    orders = [(0, 1)] if are_items else [(0, 1), (1, 0)]  # items cannot be turned round
-    fitting = [x for x in codes if any(find_languages(pairs[x], one) in orders for one in stated)]
+    orders = [(0, 1)] if are_items else [(0, 1), (1, 0)]  # items work in one direction only
+    fitting = [x for x in codes if any(find_languages(pairs[x], y) in orders for y in stated)]
     if stated and not fitting:
         raise InputError(
             f"{where} is {' and '.join(sorted(map('-'.join, stated)))}, and the run translates "
@@ -107,13 +100,13 @@ def _stated_pairs(selection: Selection, are_items: bool) -> set[tuple[str, str]]
         }
     try:
         table = read_selections([selection], Notes())
-    except InputError:  # they do not say, or have a fault that reading them in earnest names
+    except InputError:  # the files state no languages, or have a fault that is reported later
         return set()
     return {*table.select("source_language", "target_language").unique().drop_nulls().rows()}
 
 
 def _name(paths: Sequence[str]) -> str:
-    """The dotted parts that the names of all the files have, or else the first one's."""
+    """Name a set by the dotted parts that all its file names share, or else by the first name."""
     first, *others = (stem(path).replace("*", "").split(".") for path in paths)
     shared = [x for x in first if x not in ("", "json", "jsonl") and all(x in y for y in others)]
     return ".".join(shared or first) or Path(paths[0]).parent.name

@@ -1,4 +1,4 @@
-"""The files of each published test set, turned into the fields of `items._Item`."""
+"""Readers for the layouts of published test sets. Each yields the fields of `items._Item`."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from docxfer.io.text import (
     read_lines,
     read_objects,
     refuse_empty,
+    text_start,
     trimmed_lines,
 )
 
@@ -25,18 +26,18 @@ _ITEM_KEY = re.compile(
 )
 _OFFSETS = re.compile(r"0(\s+\d+)+\s*")
 _GENEVAL_PART = re.compile(r"-?(2to1|original|flipped)", re.I)
-_Items = Iterator[tuple[str, dict[str, Any]]]  # each with its place, for errors
+_Items = Iterator[tuple[str, dict[str, Any]]]  # each item's place for errors, and its fields
 
 
-def hold_items(files: list[File]) -> bool:
+def are_test_items(files: list[File]) -> bool:
     """Whether `files` are a set of items, and not parallel text."""
     names = [file.basename.lower() for file in files]
     return (
-        any(_ITEM_KEY.search(_start(file)) for file in files if is_json(file))
-        or any(_SEPARATOR in _start(file).partition("\n")[0].upper() for file in files)
+        any(_ITEM_KEY.search(text_start(file)) for file in files if is_json(file))
+        or any(_SEPARATOR in text_start(file).partition("\n")[0].upper() for file in files)
         or _is_geneval(files)
         or (len(files) == 4 and sum("context" in name for name in names) == 2)
-        or any("group" in x.basename and _OFFSETS.fullmatch(_start(x)) for x in files)
+        or any("group" in x.basename and _OFFSETS.fullmatch(text_start(x)) for x in files)
     )
 
 
@@ -51,17 +52,18 @@ def find_sets(files: list[File]) -> list[tuple[str, _Items]]:
         whole = {"": files} if len(files) == 3 else sets
         return [(name, _geneval(three)) for name, three in whole.items()]
     documents = [*filter(is_json, files)]
-    offsets = [x for x in files if _OFFSETS.fullmatch(_start(x))]
+    offsets = [x for x in files if _OFFSETS.fullmatch(text_start(x))]
     texts = [x for x in files if x not in documents + offsets]
     contexts = [x for x in texts if "context" in x.basename.lower()]
     current = [x for x in texts if x not in contexts]
     if len(documents) == 1 and (len(texts) == 1 or len(contexts) == 2):
         return [("", _json(documents[0], contexts or texts))]
-    beside = {x: [text for text in texts if _name(text) == _name(x)] for x in documents}
-    if sum(map(len, beside.values())) == len(texts):
+    text_files = {x: [text for text in texts if _name(text) == _name(x)] for x in documents}
+    if sum(map(len, text_files.values())) == len(texts):
         short = len({_name(x).split(".")[0] for x in documents}) == len(documents)
         return [
-            (_name(x).split(".")[0] if short else _name(x), _json(x, beside[x])) for x in beside
+            (_name(x).split(".")[0] if short else _name(x), _json(x, text_files[x]))
+            for x in text_files
         ]
     if len(current) == 2 and len(offsets) <= 1 and len(contexts) in (0, 2):
         return [("", _lines(current, contexts, offsets))]
@@ -76,22 +78,16 @@ def _is_geneval(files: list[File]) -> bool:
     return all(any(word in name for name in names) for word in ("original", "flipped"))
 
 
-def _start(file: File) -> str:
-    return next(read_blocks(file)).lstrip()
-
-
 def _name(file: File) -> str:
     return re.sub(r"(\.(jsonl?|txt|gz|xz|bz2))+$", "", file.basename, flags=re.I)
 
 
 def _json(file: File, texts: list[File]) -> _Items:
-    """`texts` are the files beside it that hold its context."""
-    start = _start(file)
+    """Read a set in any of the JSON layouts. `texts` are the files that hold its context."""
+    start = text_start(file)
     try:
         if re.search(r'"(ref|src) segment"\s*:', start):
-            is_ctxpro = re.search(r'"expected"\s*:', start) and not re.search(
-                r'"errors"\s*:', start
-            )
+            is_ctxpro = {*re.findall(r'"(expected|errors)"\s*:', start)} == {"expected"}
             if len(texts) not in (0, 1 if is_ctxpro else 2):
                 raise InputError(
                     f"{file} has {len(texts)} files of context. ctxpro has one, and ContraPro two."
@@ -111,7 +107,7 @@ def _json(file: File, texts: list[File]) -> _Items:
 
 
 def _phenomenon(file: File) -> str:
-    """As in `deixis_dev.json` and `formality.opensubtitles.en-fr.dev.json`."""
+    """The start of a name such as `deixis_dev.json` or `formality.opensubtitles.en-fr.dev.json`."""
     return re.sub(r"[-_](dev|test)$", "", _name(file).split(".")[0])
 
 
@@ -187,7 +183,7 @@ def _ctxpro(file: File, sources: list[File]) -> _Items:
 
 
 def _geneval(files: list[File]) -> _Items:
-    """The source, the right reference (`original`) and the other gender's (`flipped`)."""
+    """Read MT-GenEval's source, right reference (`original`) and wrong reference (`flipped`)."""
     right, wrong = ([x for x in files if w in x.basename.lower()] for w in ("original", "flipped"))
     ordered = [x for x in files if x not in right + wrong] + right + wrong
     if len(files) != 3 or len(right) != 1 or len(wrong) != 1:
@@ -198,7 +194,7 @@ def _geneval(files: list[File]) -> _Items:
     columns = [*map(trimmed_lines, ordered)]
     if len({*map(len, columns)}) > 1:
         counts = (f"{file} has {len(x)} lines" for file, x in zip(ordered, columns, strict=True))
-        raise InputError(f"{', '.join(counts)}. Each needs one for each item.")
+        raise InputError(f"{', '.join(counts)}. Every file needs one line for each item.")
     for number, (line, target, flipped) in enumerate(zip(*columns, strict=True), 1):
         *context, source = line.split("<sep>")
         yield (
@@ -209,7 +205,7 @@ def _geneval(files: list[File]) -> _Items:
 
 
 def _lines(current: list[File], contexts: list[File], offsets: list[File]) -> _Items:
-    """One candidate a line, the reference first. Without offsets an item has two lines."""
+    """Read one candidate per line, the reference first. Without offsets, an item has two lines."""
     files = _source_first(current)
     source, target = ([line.split(_SEPARATOR) for line in trimmed_lines(file)] for file in files)
     if len(source) != len(target):
@@ -253,7 +249,7 @@ def _contexts(files: list[File], lines: int) -> list[list[list[str]]]:
 
 
 def _source_first(files: list[File]) -> list[File]:
-    """By `src` in the name. Failing that English is the source, as in all of ContraPro."""
+    """The source has `src` in its name, or else is the English file, as in ContraPro."""
     return sorted(
         files,
         key=lambda file: (

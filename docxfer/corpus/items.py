@@ -1,4 +1,4 @@
-"""`read_contrastive`: test items, whose right translation depends on the sentences before."""
+"""`read_contrastive`, which reads test items whose translation depends on earlier sentences."""
 
 import re
 import warnings
@@ -43,7 +43,7 @@ class _Item(Settings):
 
 
 def read_contrastive(*paths: PathLike) -> pl.DataFrame:
-    """One row an item, from a published contrastive or generative set, or from JSON Lines.
+    """Read a published contrastive or generative set, or JSON Lines, with a row for each item.
 
     The sets are DiscEvalMT, ContraPro in several layouts, Voita et al.'s, ctxpro and MT-GenEval.
     """
@@ -56,13 +56,13 @@ def read_contrastive(*paths: PathLike) -> pl.DataFrame:
 def read_items(
     paths: Sequence[PathLike], pair: tuple[str, str] | None = None
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The items, and what to warn of. Of sets for several language pairs, those for `pair`."""
+    """The items and the warnings. If the files cover several pairs, only `pair` is read."""
     if not paths:
         raise ParameterError("Give the path of a contrastive or generative set.")
     files, name, doubts = find_files(*paths), ", ".join(map(str, paths)), []
     named = {file: pair_in_name(file.name) for file in files}
     if pair and (pairs := {*filter(None, named.values())}):
-        ours = {one for one in pairs if find_languages(pair, one) == (0, 1)}
+        ours = {found for found in pairs if find_languages(pair, found) == (0, 1)}
         others = " and ".join(sorted(map("-".join, pairs - ours)))
         if ours:
             files = [file for file in files if named[file] in {None, *ours}]
@@ -83,7 +83,9 @@ def read_items(
         raise InputError(f"{name}: the item id {item!r} is used twice.")
     contrastive = table["rule"] == "contrastive"
     if contrastive.n_unique() > 1:
-        raise InputError(f"{name} holds both contrastive and generative items. Read them apart.")
+        raise InputError(
+            f"{name} holds both contrastive and generative items. Read them separately."
+        )
     if not has_context(table):
         doubts.append(
             f"{name} holds no context, so scores on it are context-free. For ContraPro, give its "
@@ -125,7 +127,7 @@ def first_difference(target: str, variant: str) -> str | None:
 
 def _checked(place: str, values: dict[str, Any], prefix: str, number: int) -> dict[str, Any]:
     if values.get("variants") and str(values.get("rule")).lower() not in get_args(_Rule):
-        values = values | {"rule": "contrastive"}  # a set may use that name for a note of its own
+        values = values | {"rule": "contrastive"}  # some sets use `rule` for their own notes
     try:
         item = _Item.parse({x: values[x] for x in _Item.model_fields if x in values}, place)
     except ParameterError as error:

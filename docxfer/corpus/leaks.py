@@ -1,11 +1,13 @@
 """Keeping held-out text out of every pair's training data, by id and by text.
 
-Texts are compared by their letters and digits in lower case, so tokenisation hides no copy.
+Texts are compared by their letters and digits in lower case, so tokenisation cannot hide a copy.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -13,7 +15,7 @@ import polars as pl
 from docxfer.corpus.items import sentences
 
 _SHORT = 20  # bytes of letters and digits: about five English words, or seven Chinese characters
-_COMMON = 3  # times in the training data
+_COMMON = 3  # occurrences in the training data
 _BATCH = 100_000
 _COPY_NUMBER = r"~\d+$"  # added to an id that two files use
 
@@ -42,17 +44,14 @@ class HeldOut:
     ) -> tuple[pl.DataFrame, Counter[str]]:
         """`table` without what is held out. `languages` gives each text column's language.
 
-        A row goes if one of its sides is a held-out segment, unless that is a short, common line
-        such as "Yes.". A document goes whole if more than half of its other rows do, and
-        with `passages` if any does.
+        A row is removed if one of its sides is a held-out segment, unless that is a short, common
+        line such as "Yes.". A whole document is removed if more than half of its rows are, not
+        counting common lines. With `passages`, one removed row is enough.
         """
         found = [self._find(table[column], language) for column, language in languages.items()]
-        rows = pl.DataFrame(
-            {
-                "document": table["document"],
-                "copied": _any(copied for copied, _ in found),
-                "common": _any(common for _, common in found),
-            }
+        copies, common_lines = zip(*found, strict=True)
+        rows = table.select(
+            "document", copied=reduce(or_, copies), common=reduce(or_, common_lines)
         )
         copied, document = pl.col("copied"), pl.col("document")
         judged = (copied | ~pl.col("common")).sum()
@@ -61,15 +60,14 @@ class HeldOut:
         names = documents["document"]
         held = names.filter(names.str.replace(_COPY_NUMBER, "").is_in(self.ids.implode()))
         by_id = document.is_in(held.implode()).fill_null(False)
-        by_text = copied | document.is_in(names.filter(documents["whole"]).implode()).fill_null(
-            False
-        )
+        copied_whole = names.filter(documents["whole"])
+        by_text = copied | document.is_in(copied_whole.implode()).fill_null(False)
         marks = rows.select(id=by_id, text=by_text & ~by_id)
         counts = Counter({f"dropped: held out, by {x}": int(marks[x].sum()) for x in marks.columns})
-        return table.filter(~_any(marks)) if +counts else table, +counts
+        return table.filter(~(marks["id"] | marks["text"])) if +counts else table, +counts
 
     def _find(self, texts: pl.Series, language: str) -> tuple[pl.Series, pl.Series]:
-        """Which texts are held out, and which are too but are short and common."""
+        """Two masks: the texts that copy held-out text, and those exempt as short and common."""
         held = self.keys[language].implode()
         batches = (_keys(texts.slice(start, _BATCH)) for start in range(0, len(texts) + 1, _BATCH))
         key = pl.col("key")
@@ -90,7 +88,7 @@ class HeldOut:
 
 
 def seen_in(texts: pl.Series, training: Iterable[pl.Series]) -> pl.Series:
-    """Which of `texts` stand in `training`, short and common lines aside."""
+    """Which of `texts` occur in `training`. Short, common lines do not count."""
     keys, counts = _keys(texts), Counter[str]()
     wanted = _distinct(keys).implode()
     for found in map(_keys, training):
@@ -102,7 +100,7 @@ def seen_in(texts: pl.Series, training: Iterable[pl.Series]) -> pl.Series:
 def linked_groups(items: pl.DataFrame) -> pl.Series:
     """For each item, the first item that it is linked to by a shared document or source sentence.
 
-    Links pass from item to item. Short, common lines make none.
+    Links are transitive. Short, common lines do not link items.
     """
     from scipy.sparse import coo_array, csgraph  # slow to import, and rarely needed
 
@@ -125,10 +123,5 @@ def _keys(texts: pl.Series) -> pl.Series:
 
 
 def _distinct(keys: pl.Series) -> pl.Series:
-    """A line of punctuation alone is no copy of another."""
+    """Drop repeats and empty keys: two lines of bare punctuation are not copies of each other."""
     return keys.filter(keys != "").unique()
-
-
-def _any(masks: Iterable[pl.Series]) -> pl.Series:
-    first, *others = masks
-    return first | _any(others) if others else first

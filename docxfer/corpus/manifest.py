@@ -1,4 +1,4 @@
-"""A corpus's manifest, or a folder read as if it had one, resolved for one direction."""
+"""Reading a corpus's manifest for one direction, or making one from a folder's file names."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,41 +9,40 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from docxfer.corpus.names import find_language, sole_pair
+from docxfer.corpus.names import find_language, unambiguous_pair
 from docxfer.corpus.reading import Paths, Selection
-from docxfer.errors import InputError, ParameterError
+from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.io.streams import absolute, is_data
 from docxfer.languages import canonical
-from docxfer.validation import Settings, read_yaml
+from docxfer.validation import Count, Settings, Whole, read_yaml
 
 VERSION = 1
-FILE_NAME = "corpus.yaml"  # a folder that holds one is read through it
+FILE_NAME = "corpus.yaml"  # a folder with a file of this name uses it as its manifest
 
 Files = tuple[Selection, ...]
-_Count = Annotated[int, Field(ge=1)]
 _DIRECTION = re.compile(r"xx-.+|.+-xx", re.I)
 
 
 class HoldOut(Settings):
-    dev: _Count | None = None
-    test: _Count | None = None
+    dev: Count | None = None
+    test: Count | None = None
 
 
 class PassageFiles(Settings):
     """A contrastive set to train on."""
 
     paths: Paths
-    context_sentences: Annotated[int, Field(ge=0)] | None = None
-    sample: _Count | None = None
+    context_sentences: Whole | None = None
+    sample: Count | None = None
     direction: str | None = None
 
 
 class ItemFiles(PassageFiles):
     """A contrastive or generative set to test on."""
 
-    split: Literal["dev", "test", "none"] = "test"  # `none` is only kept out of training
-    dev_share: Annotated[float, Field(gt=0, lt=1)] | None = None  # divides it into dev and test
-    dev_sample: _Count | None = None
+    split: Literal["dev", "test", "none"] = "test"  # `none`: held out, but not scored
+    dev_share: Annotated[float, Field(gt=0, lt=1)] | None = None  # the rest is test
+    dev_sample: Count | None = None
 
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:
@@ -57,7 +56,7 @@ class ItemFiles(PassageFiles):
 _Set = TypeVar("_Set", bound=PassageFiles)
 
 
-class _WrittenLanguage(Settings):
+class _LanguageYaml(Settings):
     train: Any = None
     passages: dict[str, Any] = Field(default_factory=dict)
     dev: Any = None
@@ -68,11 +67,11 @@ class _WrittenLanguage(Settings):
     generative: dict[str, Any] = Field(default_factory=dict)
 
 
-class _Written(Settings):
+class _ManifestYaml(Settings):
     version: int = VERSION
     name: str | None = None
     pivot: str = "en"
-    languages: Annotated[dict[str, _WrittenLanguage], Field(min_length=1)]
+    languages: Annotated[dict[str, _LanguageYaml], Field(min_length=1)]
     monolingual: Any = None
     hold_out: HoldOut = HoldOut()
     shared_ids: bool = True
@@ -85,9 +84,11 @@ class LanguageFiles:
     dev: Files = ()
     test: Files = ()
     monolingual: Files = ()  # in the direction's target language
-    contrastive: Mapping[str, ItemFiles] = field(default_factory=dict)  # and generative
+    contrastive: Mapping[str, ItemFiles] = field(
+        default_factory=dict
+    )  # includes the generative sets
     passages: Mapping[str, PassageFiles] = field(default_factory=dict)
-    sample: HoldOut = field(default_factory=HoldOut)  # documents to use of `dev` and `test`
+    sample: HoldOut = field(default_factory=HoldOut)  # how many dev and test documents to use
 
     def paths(self) -> list[str]:
         texts = self.train + self.dev + self.test + self.monolingual
@@ -98,7 +99,7 @@ class LanguageFiles:
 
 @dataclass(frozen=True)
 class Manifest:
-    """What one direction needs. Paths are absolute."""
+    """The files that one direction needs, with absolute paths."""
 
     name: str
     pivot: str
@@ -109,11 +110,11 @@ class Manifest:
 
 
 def read_manifest(path: Path, pivot: str, *, into_pivot: bool) -> Manifest:
-    """The manifest at `path`, or that of a folder's pairs with `pivot`."""
+    """Read the manifest at `path`. A folder without one gives its files that include `pivot`."""
     if (path / FILE_NAME).is_file():
         path = path / FILE_NAME
     if path.is_dir():
-        return _of_folder(path, pivot)
+        return _from_folder(path, pivot)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise ParameterError(
             f"corpus cannot be the file {path}. Give a manifest (.yaml), or the folder that holds "
@@ -131,8 +132,8 @@ def parse_manifest(
             f"{where} has version {values['version']}, and this docxfer reads version {VERSION}. "
             "Upgrade docxfer."
         )
-    written = _Written.parse(values, where)
-    reader = _Entries(folder, canonical(written.pivot), into_pivot)
+    written = _ManifestYaml.parse(values, where)
+    reader = _EntryReader(folder, canonical(written.pivot), into_pivot)
     pivot_text = reader.files(written.monolingual, f"{where}: monolingual")
     languages: dict[str, LanguageFiles] = {}
     for code, entry in written.languages.items():
@@ -161,13 +162,13 @@ def parse_manifest(
 
 
 @dataclass(frozen=True)
-class _Entries:
+class _EntryReader:
     folder: Path
     pivot: str
     into_pivot: bool
 
     def files(self, value: Any, where: str) -> Files:
-        """A path, the arguments of `read_corpus`, a list of those, or one of them by direction."""
+        """Read a path, arguments of `read_corpus`, a list of those, or a mapping by direction."""
         if not value:
             return ()
         if isinstance(value, dict) and all(map(_DIRECTION.fullmatch, value)):
@@ -196,9 +197,7 @@ class _Entries:
 
     def _applies(self, direction: str, where: str) -> bool:
         directions = f"{self.pivot}-xx", f"xx-{self.pivot}"
-        if direction.lower() not in map(str.lower, directions):
-            raise InputError(f"{where}: {direction!r} should be {' or '.join(directions)}.")
-        return direction.lower() == directions[self.into_pivot].lower()
+        return one_of(f"{where}: direction", direction, directions) == directions[self.into_pivot]
 
     def _path(self, path: str) -> str:
         return str(absolute(self.folder / Path(path).expanduser()))
@@ -210,11 +209,13 @@ def _is_path(value: object) -> bool:
 
 def _pairs_named(paths: Iterable[Path]) -> dict[Path, tuple[str, str]]:
     return {
-        path: pair for path in sorted(paths) if is_data(path.name) and (pair := sole_pair(path))
+        path: pair
+        for path in sorted(paths)
+        if is_data(path.name) and (pair := unambiguous_pair(path))
     }
 
 
-def _of_folder(folder: Path, pivot: str) -> Manifest:
+def _from_folder(folder: Path, pivot: str) -> Manifest:
     by_language: dict[str, list[str]] = {}
     pairs = _pairs_named(folder.iterdir())
     for path, pair in pairs.items():
@@ -222,7 +223,7 @@ def _of_folder(folder: Path, pivot: str) -> Manifest:
             by_language.setdefault(pair[1 - index], []).append(str(path))
     if not pairs:
         inner = ", ".join(dict.fromkeys(x.parent.name for x in _pairs_named(folder.glob("*/*"))))
-        remedy = f"Give one of its folders that do ({inner})" if inner else "Rename them so"
+        remedy = f"Give one of its folders that do ({inner})" if inner else "Rename the files"
         raise InputError(
             f"{folder} holds no files named like x.de-en.tsv. {remedy}, or list them in a manifest."
         )

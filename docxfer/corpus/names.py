@@ -1,4 +1,4 @@
-"""What the names of files and columns say about languages."""
+"""Finding languages in the names of files and columns, and among those that a file holds."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import langcodes
 
-from docxfer.errors import InputError
+from docxfer.errors import InputError, one_of
 from docxfer.languages import base_language, canonical
 
 _NAMES = {
@@ -30,8 +30,8 @@ _CODE = r"[A-Za-z]{2,3}(?:[-_](?:[A-Z]{2}|Han[st]|Latn|Cyrl|Arab))?"
 def as_language(word: str, expected: tuple[str, ...] = ()) -> str | None:
     """The language that `word` names, if any.
 
-    Nearly every three letters are some language's code (`dev`, `txt`), so those count only if the
-    language also has a two-letter code, or is `expected`.
+    Almost any three letters are some language's code, even `dev`. So a three-letter code counts
+    only if its language also has a two-letter code, or is `expected`.
     """
     word = word.strip()
     code = canonical(_NAMES.get(word.lower(), word))
@@ -42,7 +42,7 @@ def as_language(word: str, expected: tuple[str, ...] = ()) -> str | None:
 
 
 def pairs_in_name(name: str, expected: tuple[str, ...] = ()) -> list[tuple[str, str]]:
-    """Each pair that a name may say. `x.de-en_mt.tsv` has two, unless `expected` is one of them."""
+    """Every language pair in a name. `x.de-en_mt.tsv` has two, unless one of them is `expected`."""
     pattern = rf"(?<![^\W_])(?=({_CODE})[-_2]({_CODE})(?![^\W_]))"
     pairs, taken = [], 0
     for match in re.finditer(pattern, Path(name).name):
@@ -57,13 +57,13 @@ def pairs_in_name(name: str, expected: tuple[str, ...] = ()) -> list[tuple[str, 
 
 
 def pair_in_name(name: str, expected: tuple[str, ...] = ()) -> tuple[str, str] | None:
-    """The two languages of a name such as `train.de-en.tsv.gz`, if it leaves no doubt."""
+    """The two languages of a name such as `train.de-en.tsv.gz`, if it has exactly one pair."""
     pairs = pairs_in_name(name, expected)
     return pairs[0] if len(pairs) == 1 else None
 
 
-def sole_pair(name: object, expected: tuple[str, ...] = ()) -> tuple[str, str] | None:
-    """`pair_in_name`, where doubt is an error."""
+def unambiguous_pair(name: object, expected: tuple[str, ...] = ()) -> tuple[str, str] | None:
+    """Like `pair_in_name`, but a name with several possible pairs is an error."""
     pairs = pairs_in_name(str(name), expected)
     if len(pairs) > 1:
         raise InputError(
@@ -79,7 +79,7 @@ def language_in_name(name: str, expected: tuple[str, ...] = ()) -> str | None:
     match = re.search(rf"(?<![^\W_]){_CODE}$", last)
     pair = pairs_in_name(last, expected)
     if match and (language := as_language(match[0], expected)):
-        # The end of `de-en` is half of a pair, but that of `en2de_dev_de` stands alone.
+        # The last code of `de-en` belongs to a pair, but that of `en2de_dev_de` stands alone.
         half = pair and not pairs_in_name(last[: match.start()], expected)
         return None if half else language
     return as_language(Path(name).parent.name, expected) if not pairs_in_name(name) else None
@@ -90,8 +90,19 @@ def stem(name: str) -> str:
     return _EXTENSIONS.sub("", Path(name).name)
 
 
+def extension(name: str) -> str:
+    """The last extension in lower case, ignoring compression: `x.TSV.gz` gives `tsv`."""
+    return Path(re.sub(r"\.(gz|xz|bz2)$", "", name.lower())).suffix[1:]
+
+
+def choose_language(parameter: str, wanted: str, available: Sequence[str]) -> str:
+    """The `available` language that the user means by `wanted`, or an error about `parameter`."""
+    index = find_language(canonical(wanted), available)
+    return one_of(parameter, wanted, available) if index is None else available[index]
+
+
 def find_language(wanted: str, available: Sequence[str]) -> int | None:
-    """The index of `wanted`, or else of its one regional form: `pt` finds `pt-BR`."""
+    """The index of `wanted`, or else of its only regional variant: `pt` finds `pt-BR`."""
     if wanted in available:
         return available.index(wanted)
     base = base_language(wanted)
@@ -106,7 +117,7 @@ def find_language(wanted: str, available: Sequence[str]) -> int | None:
 
 
 def find_languages(wanted: Sequence[str], available: Sequence[str]) -> tuple[int, ...] | None:
-    """Where each of `wanted` is, if all are there."""
+    """The index of each `wanted` language, or None if any of them is missing."""
     found = [find_language(code, available) for code in wanted]
     indices = tuple(dict.fromkeys(index for index in found if index is not None))
     return indices if len(indices) == len(wanted) else None

@@ -9,7 +9,7 @@ from docxfer.validation import Count, Languages, Names, Rate, Seed, Settings, Sh
 
 
 class CorpusOptions(Settings):
-    """docs/parameters.md says what each one means."""
+    """The corpus parameters, which docs/parameters.md explains."""
 
     corpus: str = "stories"
     languages: Languages | None = None
@@ -45,4 +45,4 @@ class CorpusOptions(Settings):
         return (language, self.pivot) if self.into_pivot else (self.pivot, language)
 
 
-PLACES = {"workdir", "downloads"}  # These name folders of the user's machine, and change no text.
+PLACES = {"workdir", "downloads"}  # local folders, which never change a result

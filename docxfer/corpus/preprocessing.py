@@ -6,31 +6,90 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal, Self
+from functools import cache, lru_cache, partial
+from typing import Any, Self
 
 import polars as pl
 
 from docxfer.corpus.sentences import split_pairs
 from docxfer.corpus.table import WORD
-from docxfer.errors import ParameterError, import_extra, suggest
+from docxfer.errors import ParameterError, import_extra, one_of
 from docxfer.languages import base_language
 from docxfer.progress import progress
 from docxfer.stemming import stemmer
 
-_Rewrite = Callable[[str], str]  # of one segment
-
-_FULL_WIDTH_OFFSET = ord("！") - ord("!")
-_HALF_WIDTH = {code: code - _FULL_WIDTH_OFFSET for code in range(ord("！"), ord("～") + 1)}
-_CJK = r"\u3001-\u30ff\u3400-\u9fff\uff01-\uff5e"
+_FULL_WIDTH = {code: code + ord("！") - ord("!") for code in range(ord("!"), ord("~") + 1)}
+_HALF_WIDTH = {full: half for half, full in _FULL_WIDTH.items()} | {ord("\u3000"): ord(" ")}
+_CJK = r"[\u3001-\u30ff\u3400-\u9fff\uff01-\uff5e]"
 _MOSES_ESCAPE = re.compile(r"&(?:amp|lt|gt|apos|quot|#124|#91|#93);")
 _PAIR = "source_language", "target_language"
 
 
-@dataclass(frozen=True)
-class _Rewriter:
-    for_language: Callable[[str], _Rewrite]  # is given a base language
-    needs: tuple[str, ...] = ()  # modules of the `preprocess` extra
+@cache
+def _tool(module: str, name: str, argument: str) -> Any:
+    """An instance of a class from the `preprocess` extra. Each is slow to build."""
+    return getattr(import_extra(module, "preprocess"), name)(argument)
+
+
+def _fullwidth(text: str, language: str) -> str:
+    """Widen only punctuation next to Chinese or Japanese, so that `3:15` and URLs survive."""
+    marks = rf"(?<={_CJK})[!(),:;?]+|[!(),:;?]+(?={_CJK})"
+    return re.sub(marks, lambda match: match[0].translate(_FULL_WIDTH), text)
+
+
+def _chinese_script(conversion: str, text: str, language: str) -> str:
+    # Japanese shares characters with Chinese, and converting them would corrupt it.
+    is_chinese = language in ("zh", "yue")
+    return _tool("opencc", "OpenCC", conversion).convert(text) if is_chinese else text
+
+
+def _punctuation(text: str, language: str) -> str:
+    return str(_tool("sacremoses", "MosesPunctNormalizer", language).normalize(text))
+
+
+def _tokenise(text: str, language: str) -> str:
+    if language == "zh":
+        jieba = import_extra("jieba", "preprocess")
+        jieba.setLogLevel("WARNING")
+        return " ".join(word for word in jieba.cut(text) if word.strip())
+    return " ".join(_tool("sacremoses", "MosesTokenizer", language).tokenize(text, escape=False))
+
+
+def _unescape(text: str, language: str) -> str:
+    """Undo only Moses' escapes, because `html.unescape` alone would also rewrite `&copy=2`."""
+    return _MOSES_ESCAPE.sub(lambda match: html.unescape(match[0]), text)
+
+
+def _detokenise(text: str, language: str) -> str:
+    words = _unescape(text, language).replace(" @-@ ", "-").split()
+    text = _tool("sacremoses", "MosesDetokenizer", language).detokenize(words, unescape=False)
+    return re.sub(rf"(?<={_CJK}) (?={_CJK})", "", text)
+
+
+def _stem(text: str, language: str) -> str:
+    return re.sub(r"[^\W\d_]+", lambda match: stemmer(language)(match[0]), text)
+
+
+# The steps that rewrite text. Each takes a segment and its base language.
+_REWRITERS: dict[str, Callable[[str, str], str]] = {
+    "halfwidth": lambda text, _: text.translate(_HALF_WIDTH),
+    "fullwidth": _fullwidth,
+    "nfc": lambda text, _: unicodedata.normalize("NFC", text),
+    "nfkc": lambda text, _: unicodedata.normalize("NFKC", text),
+    "simplified": partial(_chinese_script, "t2s"),
+    "traditional": partial(_chinese_script, "s2t"),
+    "punctuation": _punctuation,
+    "tokenise": _tokenise,
+    "detokenise": _detokenise,
+    "unescape": _unescape,
+    "lowercase": lambda text, _: text.lower(),
+    "stem": _stem,
+}
+_NEEDED_BY = {  # module of the `preprocess` extra -> the steps that need it
+    "opencc": ("simplified", "traditional"),
+    "sacremoses": ("punctuation", "tokenise", "detokenise"),
+    "jieba": ("tokenise",),
+}
 
 
 @dataclass(frozen=True)
@@ -40,122 +99,27 @@ class _Filter:
 
 
 @dataclass(frozen=True)
-class _Splitter:
-    pass
-
-
-_Step = _Rewriter | _Filter | _Splitter
-
-
-def _halfwidth(language: str) -> _Rewrite:
-    table = {**_HALF_WIDTH, ord("\u3000"): ord(" ")}
-    return lambda text: text.translate(table)
-
-
-def _fullwidth(language: str) -> _Rewrite:
-    """Only punctuation next to Chinese or Japanese text, so that `3:15` and addresses survive."""
-    marks = re.compile(rf"(?<=[{_CJK}])[!(),:;?]+|[!(),:;?]+(?=[{_CJK}])")
-    table = {half: full for full, half in _HALF_WIDTH.items()}
-    return partial(marks.sub, lambda match: match[0].translate(table))
-
-
-def _normal_form(form: Literal["NFC", "NFKC"], language: str) -> _Rewrite:
-    return partial(unicodedata.normalize, form)
-
-
-def _chinese_script(conversion: Literal["t2s", "s2t"], language: str) -> _Rewrite:
-    # Japanese shares characters with Chinese, and converting them would corrupt it.
-    if language not in ("zh", "yue"):
-        return str
-    convert: _Rewrite = import_extra("opencc", "preprocess").OpenCC(conversion).convert
-    return convert
-
-
-def _punctuation(language: str) -> _Rewrite:
-    moses = import_extra("sacremoses", "preprocess")
-    normalise: _Rewrite = moses.MosesPunctNormalizer(language).normalize
-    return normalise
-
-
-def _tokenise(language: str) -> _Rewrite:
-    if language == "zh":
-        jieba = import_extra("jieba", "preprocess")
-        jieba.setLogLevel("WARNING")
-        return lambda text: " ".join(word for word in jieba.cut(text) if word.strip())
-    tokeniser = import_extra("sacremoses", "preprocess").MosesTokenizer(language)
-    return partial(tokeniser.tokenize, escape=False, return_str=True)
-
-
-def _unescape(language: str) -> _Rewrite:
-    """Only what Moses escapes: `html.unescape` alone would also rewrite `&copy=2`."""
-    return partial(_MOSES_ESCAPE.sub, lambda match: html.unescape(match[0]))
-
-
-def _detokenise(language: str) -> _Rewrite:
-    detokeniser = import_extra("sacremoses", "preprocess").MosesDetokenizer(language)
-    plain = _unescape(language)
-    cjk_space = re.compile(rf"(?<=[{_CJK}]) (?=[{_CJK}])")
-
-    def rewrite(text: str) -> str:
-        words = plain(text).replace(" @-@ ", "-").split()
-        return cjk_space.sub("", detokeniser.detokenize(words, unescape=False))
-
-    return rewrite
-
-
-def _lowercase(language: str) -> _Rewrite:
-    return str.lower
-
-
-def _stem(language: str) -> _Rewrite:
-    stem_word = stemmer(language)
-    return partial(re.compile(r"[^\W\d_]+").sub, lambda match: stem_word(match[0]))
-
-
-_PLAIN_STEPS: dict[str, _Step] = {
-    "halfwidth": _Rewriter(_halfwidth),
-    "fullwidth": _Rewriter(_fullwidth),
-    "nfc": _Rewriter(partial(_normal_form, "NFC")),
-    "nfkc": _Rewriter(partial(_normal_form, "NFKC")),
-    "simplified": _Rewriter(partial(_chinese_script, "t2s"), ("opencc",)),
-    "traditional": _Rewriter(partial(_chinese_script, "s2t"), ("opencc",)),
-    "punctuation": _Rewriter(_punctuation, ("sacremoses",)),
-    "tokenise": _Rewriter(_tokenise, ("sacremoses", "jieba")),
-    "detokenise": _Rewriter(_detokenise, ("sacremoses",)),
-    "unescape": _Rewriter(_unescape),
-    "lowercase": _Rewriter(_lowercase),
-    "stem": _Rewriter(_stem),
-    "split": _Splitter(),
-    "duplicates": _Filter(
-        pl.struct(*_PAIR, "source", "target").is_first_distinct(), "repeats an earlier pair"
-    ),
-}
-
-
-@dataclass(frozen=True)
-class Pipeline:
+class Preprocessing:
     """Steps that rewrite text, split pairs or leave pairs out."""
 
-    _steps: tuple[_Step, ...]
+    _steps: tuple[str | _Filter, ...]
 
     @classmethod
     def parse(cls, steps: Sequence[str]) -> Self:
-        """A step is `name` or `name:value`. A bad one, or a missing extra, fails here."""
+        """Parse steps written as `name` or `name:value`. A bad step or a missing extra raises."""
         return cls(tuple(map(_parse_step, steps)))
 
     def table(self, table: pl.DataFrame, *, filters: bool) -> tuple[pl.DataFrame, Counter[str]]:
         """The cleaned corpus table, and how many pairs were left out for each reason.
 
-        A pair that is left out leaves a gap in `position`. Without `filters`, none is.
+        A pair that is left out leaves a gap in `position`. Without `filters`, every pair is kept.
         """
         dropped: Counter[str] = Counter()
         for step in self._steps:
             if table.is_empty():
                 break
-            if isinstance(step, _Rewriter):
-                table = _rewrite_table(step, table)
-            elif isinstance(step, _Splitter):
-                table = split_pairs(table)
+            if isinstance(step, str):
+                table = split_pairs(table) if step == "split" else _rewrite_table(step, table)
             elif filters:
                 kept = table.filter(step.keeps)
                 dropped[step.reason] += table.height - kept.height
@@ -163,29 +127,37 @@ class Pipeline:
         return table, +dropped
 
     def texts(self, texts: pl.Series, language: str) -> pl.Series:
-        """The steps that rewrite text alone: one output for each input."""
+        """Apply only the steps that rewrite text, to a column of texts or of lists of texts."""
         for step in self._steps:
-            if isinstance(step, _Rewriter):
+            if isinstance(step, str) and step in _REWRITERS:
                 texts = _rewrite(step, texts, language)
         return texts
 
+    def items(self, items: pl.DataFrame, pair: tuple[str, str]) -> pl.DataFrame:
+        """Rewrite the texts of test items, given their source and target language."""
+        targets = "target_context", "target", "variants", "expected"
+        return items.with_columns(
+            *(self.texts(items[column], pair[0]) for column in ("source_context", "source")),
+            *(self.texts(items[column], pair[1]) for column in targets),
+        )
 
-def _parse_step(written: str) -> _Step:
+
+def _parse_step(written: str) -> str | _Filter:
     name, _, value = written.strip().lower().replace("tokenize", "tokenise").partition(":")
+    name = one_of("preprocess", name, [*_REWRITERS, "split", "duplicates", "length", "ratio"])
     if name == "length":
         return _length(value or "100")
     if name == "ratio":
         return _ratio(value or "3")
-    if name not in _PLAIN_STEPS:
-        hint = suggest(name, [*_PLAIN_STEPS, "length", "ratio"])
-        raise ParameterError(f"preprocess has no step {name!r}. {hint}")
     if value:
         raise ParameterError(f"preprocess: {name} takes no value. Remove ':{value}'.")
-    step = _PLAIN_STEPS[name]
-    if isinstance(step, _Rewriter):
-        for module in step.needs:
+    if name == "duplicates":
+        is_first = pl.struct(*_PAIR, "source", "target").is_first_distinct()
+        return _Filter(is_first, "repeats an earlier pair")
+    for module, steps in _NEEDED_BY.items():
+        if name in steps:
             import_extra(module, "preprocess")
-    return step
+    return name
 
 
 def _length(value: str) -> _Filter:
@@ -207,19 +179,18 @@ def _ratio(value: str) -> _Filter:
             f"preprocess: ratio cannot be {value!r}. Give a factor above 1, as in ratio:2.5."
         )
     reason = f"the length ratio is off by a factor above {value}"
-    ratio, factor = (
-        pl.col("source").str.len_chars() / pl.col("target").str.len_chars(),
-        float(value),
-    )
+    factor = float(value)
+    ratio = pl.col("source").str.len_chars() / pl.col("target").str.len_chars()
     return _Filter((ratio / ratio.median().over(_PAIR)).is_between(1 / factor, factor), reason)
 
 
-def _rewrite(step: _Rewriter, texts: pl.Series, language: str) -> pl.Series:
-    """Rewrite a column of texts, or of lists of texts. A text that would vanish stays."""
-    rewrite = step.for_language(base_language(language))
+def _rewrite(step: str, texts: pl.Series, language: str) -> pl.Series:
+    """Rewrite a column of texts, or of lists of texts. A text that would become empty is kept."""
+    rewrite, base = _REWRITERS[step], base_language(language)
 
+    @lru_cache(maxsize=10_000)  # test items repeat their context sentences
     def cell(text: str | None) -> str | None:
-        return text and (rewrite(text).strip() or text)
+        return text and (rewrite(text, base).strip() or text)
 
     cells = []
     with progress("Preprocessing", len(texts), "segments") as bar:
@@ -229,7 +200,7 @@ def _rewrite(step: _Rewriter, texts: pl.Series, language: str) -> pl.Series:
     return pl.Series(texts.name, cells, dtype=texts.dtype)
 
 
-def _rewrite_table(step: _Rewriter, table: pl.DataFrame) -> pl.DataFrame:
+def _rewrite_table(step: str, table: pl.DataFrame) -> pl.DataFrame:
     pairs = table.with_row_index().partition_by(*_PAIR, as_dict=True)
     rewritten = [
         pair.with_columns(

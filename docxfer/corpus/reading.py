@@ -1,31 +1,31 @@
-"""`read_corpus`: any supported files, folders or archives as one corpus table."""
+"""`read_corpus`, which reads any supported files, folders or archives into one corpus table."""
 
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import polars as pl
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from docxfer.corpus import checks
 from docxfer.corpus.formats.columns import SPELLINGS
-from docxfer.corpus.formats.detection import PAIR_FORMATS, SIDE_FORMATS, detect
+from docxfer.corpus.formats.detection import PAIR_FORMATS, SIDE_FORMATS, Format, guess_format
 from docxfer.corpus.formats.plain import read_ids
-from docxfer.corpus.formats.rows import TITLES, Monotext, Notes, Request, Row, Segment, Unit
+from docxfer.corpus.formats.rows import Monotext, Notes, Request, Row, Segment, Unit
 from docxfer.corpus.names import find_language, find_languages, pairs_in_name, stem
 from docxfer.corpus.pairing import Bitext, find_bitexts, pair_rows
-from docxfer.corpus.rows_to_table import Part, TableBuilder, describe
-from docxfer.errors import DocxferWarning, InputError, suggest
+from docxfer.corpus.rows_to_table import Part, TableBuilder
+from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
 from docxfer.io.streams import File, PathLike, find_files, one_file
-from docxfer.io.text import known_encoding
+from docxfer.io.text import Encoding, refuse_empty
 from docxfer.validation import Languages, Settings
 
 _IDS = (".ids", "document_ids")  # how the name of a file of document ids ends
 _ENCODING_OPTION = "the `encoding` of read_corpus or a manifest, such as cp1252"
-_CODES_OR_WORDS = {"id", "mt", "my", "no", "to"}
+_CODES_OR_WORDS = {"id", "mt", "my", "no", "to"}  # language codes that are also ordinary words
 
 
 def _listed(value: Any) -> list[Any]:
@@ -33,12 +33,14 @@ def _listed(value: Any) -> list[Any]:
     return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
 
 
-def _known_fields(columns: dict[str, str | None]) -> dict[str, str | None]:
-    if unknown := [field for field in columns if field not in SPELLINGS]:
-        raise ValueError(f"there is no field {unknown[0]!r}. {suggest(unknown[0], SPELLINGS)}")
+def _checked_columns(columns: dict[str, str | None]) -> dict[str, str | None]:
+    try:
+        columns = {one_of("a field", field, SPELLINGS): name for field, name in columns.items()}
+    except ParameterError as error:
+        raise ValueError(str(error)) from None  # so that pydantic adds the place in the manifest
     if "0" in columns.values():
         raise ValueError("they are counted from 1.")
-    # A manifest's YAML has only text.
+    # A manifest's YAML is read as text, so its null arrives as a word.
     columns = {k: None if v in ("", "~", "null", "None") else v for k, v in columns.items()}
     if len({*filter(None, columns.values())}) < len([*filter(None, columns.values())]):
         raise ValueError("one column cannot hold two fields.")
@@ -54,14 +56,11 @@ class Selection(Settings):
     paths: Paths
     languages: Annotated[Languages, Field(min_length=1, max_length=2)] | None = None
     document_ids: str | tuple[str | None, ...] | None = None
-    format: Literal[
-        "auto", "tsv", "europarl", "csv", "xlsx", "jsonl", "json", "parquet", "tmx", "wmt-xml",
-        "text", "sgml", "iwslt",
-    ] = "auto"  # fmt: skip
+    format: Format = "auto"
     unit: Unit = "chapter"
-    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    encoding: Encoding | None = None
     header: bool | None = None
-    columns: Annotated[dict[str, str | None], AfterValidator(_known_fields)] | None = None
+    columns: Annotated[dict[str, str | None], AfterValidator(_checked_columns)] | None = None
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -99,9 +98,7 @@ def read_corpus(
 def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -> pl.DataFrame:
     notes = Notes()
     table = read_selections([selection], notes, encoding_option=encoding_option)
-    del notes.counts[TITLES]
-    counts = [f"{', '.join(selection.paths)}: {describe(notes.counts)}."] if notes.counts else []
-    for message in counts + notes.warnings:
+    for message in notes.messages(selection.paths):
         warnings.warn(message, DocxferWarning, stacklevel=3)
     return table
 
@@ -111,23 +108,22 @@ def read_selections(
     notes: Notes,
     languages: tuple[str, ...] = (),
     *,
-    turned: bool = False,
+    swapped: bool = False,
     encoding_option: str | None = _ENCODING_OPTION,
 ) -> pl.DataFrame:
-    """Several selections as one table, with their document ids kept apart.
+    """Read several selections into one table, in which their document ids stay distinct.
 
-    `languages` is the order assumed of files that do not say. It is also the table's, unless
-    `turned`. `encoding_option` is how the caller's user can name an encoding, if at all.
+    Files that do not state their languages are assumed to have `languages`, in that order. The
+    table has the same order, or the reverse if `swapped`. `encoding_option` is the option that an
+    error about decoding tells the user to set.
     """
-    builder, wanted = TableBuilder(notes), languages[::-1] if turned else languages
+    builder, wanted = TableBuilder(notes), languages[::-1] if swapped else languages
     for selection in selections:
-        stated = selection.languages or ()
-        options = selection.unit, selection.header, selection.columns or {}
-        request = Request(stated or languages, not stated, *options, notes)
+        stated, unit = selection.languages or (), selection.unit
+        columns = selection.columns or {}
+        request = Request(stated or languages, not stated, unit, selection.header, columns, notes)
         for part in _parts(selection, request, encoding_option):
-            builder.add(
-                _in_units(part, selection.unit), replace(request, languages=wanted or stated)
-            )
+            builder.add(_in_units(part, unit), replace(request, languages=wanted or stated))
     table = builder.table()
     notes.warnings += checks.single_sentence_documents(table, selections[0].paths[0])
     return table
@@ -141,7 +137,7 @@ def read_sources(file: File, format: str, languages: tuple[str, str]) -> list[Se
     # Only a table without a header needs the second language, to tell its columns apart.
     request = Request(languages if format in ("tsv", "europarl") else languages[:1], assumed=True)
     segments: list[Segment] = []
-    held, runs = dict[str, None](), [1]  # the number of each segment's run of rows
+    held, runs = dict[str, None](), [1]  # `runs` numbers the documents between empty rows
     for row in PAIR_FORMATS[format](file, request):
         side = find_language(languages[0], row.languages)
         held |= dict.fromkeys(row.languages)
@@ -153,9 +149,8 @@ def read_sources(file: File, format: str, languages: tuple[str, str]) -> list[Se
             segments.append(Segment(row.line, row.document or None, text))
     if not any(segment.text for segment in segments):
         others = ", ".join(code for code in held if find_language(languages[0], [code]) is None)
-        raise InputError(
-            f"{file} holds no {languages[0]} text" + f", only {others}." * bool(others)
-        )
+        detail = f", only {others}" if others else ""
+        raise InputError(f"{file} holds no {languages[0]} text{detail}.")
     if runs[0] == runs[-2] or any(segment.document for segment in segments):
         return segments
     return [x._replace(document=f"#{run}") for x, run in zip(segments, runs, strict=False)]
@@ -167,16 +162,16 @@ def _parts(selection: Selection, request: Request, encoding_option: str | None) 
         for file in find_files(*selection.paths)
     ]
     id_files = [file for file in files if stem(file.name).lower().endswith(_IDS)]
-    texts = _of_the_pair([file for file in files if file not in id_files], request)
+    texts = _without_other_pairs([file for file in files if file not in id_files], request)
     parts, sides = _open(texts, selection, request)
     bitexts = find_bitexts(sides, request) if sides else []
     for bitext in bitexts:
-        own = id_files if selection.document_ids is None else []
-        beside = _ids_beside(bitext, own, alone=len(bitexts) == 1)
-        rows = pair_rows(bitext, with_ids=bool(beside or selection.document_ids))
-        if beside:
-            request.explain(bitext.files[-1], f"ids from {beside.basename}")
-            rows = _with_ids(str(bitext), rows, beside.name, read_ids(beside))
+        candidates = id_files if selection.document_ids is None else []
+        id_file = _find_id_file(bitext, candidates, only_bitext=len(bitexts) == 1)
+        rows = pair_rows(bitext, has_id_file=bool(id_file or selection.document_ids))
+        if id_file:
+            request.explain(bitext.files[-1], f"ids from {id_file.basename}")
+            rows = _with_ids(str(bitext), rows, id_file.name, read_ids(id_file))
         one_of_many = len(bitexts) > 1 and bitext.sides[0].file.found
         parts.append(Part(bitext.files, rows, bitext.title if one_of_many else ""))
     if not parts:
@@ -192,8 +187,8 @@ def _parts(selection: Selection, request: Request, encoding_option: str | None) 
     return [Part(part.files, _with_ids(part.place, part.rows, name, documents))]
 
 
-def _of_the_pair(files: list[File], request: Request) -> list[File]:
-    """Without the files of a folder that are named for another pair."""
+def _without_other_pairs(files: list[File], request: Request) -> list[File]:
+    """Leave out the files of a folder that are named for another language pair."""
     named = {file.name: pairs_in_name(file.name, request.languages) for file in files}
     fitting = {name for name, x in named.items() if x and find_languages(request.languages, x[0])}
     kept = []
@@ -207,7 +202,7 @@ def _of_the_pair(files: list[File], request: Request) -> list[File]:
             if _CODES_OR_WORDS & {code for pair in named[file.name] for code in pair}:
                 request.notes.warnings.append(f"{message} Name the file itself to have it read.")
         else:
-            if fitting:  # beside files that say the pair, this one's name is no accident
+            if fitting:  # other files are named for the pair, so this name is taken seriously
                 request.choose(file, named[file.name][0])
             kept.append(file)
     return kept
@@ -218,9 +213,11 @@ def _open(
 ) -> tuple[list[Part], list[Monotext]]:
     parts: list[Part] = []
     sides: list[Monotext] = []
-    formats = [
-        detect(x, request) if selection.format == "auto" else selection.format for x in files
-    ]
+    guessed = selection.format == "auto"
+    formats = [guess_format(file, request) if guessed else selection.format for file in files]
+    for file, format in zip(files, formats, strict=True):
+        if guessed and format == "text":
+            refuse_empty(file)
     if sorted(formats) == ["text", "tsv"] and not any(".tsv" in x.basename.lower() for x in files):
         formats = ["text", "text"]  # one side happens to hold tabs
     for file, format in zip(files, formats, strict=True):
@@ -237,7 +234,7 @@ def _open(
 
 
 def _in_units(part: Part, unit: Unit) -> Part:
-    """Overrule the documents that a file marks."""
+    """Replace the documents that a file marks, if `unit` is `file` or `sentence`."""
     if unit not in ("file", "sentence"):
         return part
     name = (part.title or stem(part.files[0].name)) if unit == "file" else None
@@ -245,9 +242,9 @@ def _in_units(part: Part, unit: Unit) -> Part:
     return Part(part.files, (row._replace(document=name, position=None) for row in filled))
 
 
-def _ids_beside(bitext: Bitext, id_files: list[File], *, alone: bool) -> File | None:
+def _find_id_file(bitext: Bitext, id_files: list[File], *, only_bitext: bool) -> File | None:
     matching = [file for file in id_files if stem(file.name) == f"{bitext.title}.ids"]
-    candidates = matching or (id_files if alone else [])
+    candidates = matching or (id_files if only_bitext else [])
     if len(candidates) > 1:
         raise InputError(
             f"The ids of {bitext} could be in {candidates[0]} or {candidates[1]}. "

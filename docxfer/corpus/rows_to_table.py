@@ -1,4 +1,4 @@
-"""Rows from any format become one table here: cleaned, turned, numbered and counted."""
+"""Building the corpus table from the rows of any format: cleaning, numbering and counting them."""
 
 import re
 from array import array
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from docxfer.corpus import checks
-from docxfer.corpus.formats.rows import EMPTY_SIDE, Notes, Request, Row
+from docxfer.corpus.formats.rows import EMPTY_SIDE, Notes, Request, Row, describe
 from docxfer.corpus.names import find_languages
 from docxfer.corpus.table import SCHEMA
 from docxfer.errors import InputError
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
     files: Sequence[File]
     rows: Iterable[Row]
-    title: str = ""  # with one, a file that marks no documents is one
+    title: str = ""  # if given, a file that marks no documents becomes one with this id
 
     @property
     def place(self) -> str:
@@ -44,14 +44,14 @@ class _Entry:
 
     index: int
     languages: tuple[str, ...]
-    sides: tuple[int, ...] | None  # which of a row's texts to take; None for another language pair
+    sides: tuple[int, ...] | None  # the indices of source and target; None for an unwanted pair
     name: str | None
-    position: int = 0  # of its next row
-    kept: int = 0
+    position: int = 0  # the position of its next row
+    kept: int = 0  # the number of its rows in the table
 
 
 class TableBuilder:
-    """Gathers the files of one reading, in batches, and keeps their document ids apart."""
+    """Collects the rows of several files in batches, and keeps their document ids distinct."""
 
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
@@ -61,31 +61,31 @@ class TableBuilder:
         self._batch: list[tuple[int, int, str, str | None, str | None]] = []
         self._others: dict[int, list[str]] = {}  # by the row's number in the batch
         self._lines = array("q")
-        self._parts: list[tuple[str, int]] = []  # each file's name and first row
+        self._parts: list[checks.Span] = []
         self._in_order = True
 
     def add(self, part: Part, request: Request) -> None:
-        """Take one file's rows, and note how it was read."""
+        """Add one file's rows, and note how it was read."""
         first_entry, first_row = len(self._entries), len(self._lines)
         before = self._notes.counts.copy()
         self._take(part.place, part.rows, request)
         entries, counts = self._entries[first_entry:], self._notes.counts - before
         if len(self._lines) == first_row:
             _refuse(part.place, request, entries, counts)
-        self._parts.append((part.place, first_row))
+        self._parts.append((part.place, first_row, len(self._lines)))
         kept = [entry for entry in entries if entry.kept]
         if not request.languages:
             labels = (code for entry in kept for code in entry.languages)
             self._notes.warnings += checks.unknown_labels(labels, part.place)
         marked = any(entry.name for entry in kept)
-        self._name(kept, part.title)
+        self._name_documents(kept, part.title)
         pairs = ", ".join(dict.fromkeys("-".join(entry.languages) for entry in kept))
         documents = sum(entry.name is not None for entry in kept) or "no"
         how = " (between empty rows)" if len(kept) > 1 and kept[0].name and not marked else ""
         size = f"{pairs}, rows: {len(self._lines) - first_row:,}, documents: {documents}{how}"
         choices = [choice for file in part.files for choice in request.choices.get(file.name, ())]
-        said = "; ".join(filter(None, [*dict.fromkeys(choices), size, describe(counts)]))
-        self._notes.readings.append(f"{' and '.join(x.basename for x in part.files)}: {said}.")
+        summary = "; ".join(filter(None, [*dict.fromkeys(choices), size, describe(counts)]))
+        self._notes.readings.append(f"{' and '.join(x.basename for x in part.files)}: {summary}.")
 
     def table(self) -> pl.DataFrame:
         self._flush()
@@ -101,7 +101,7 @@ class TableBuilder:
             dict.fromkeys(("source_language", "target_language", "document"), pl.String()),
             orient="row",
         )
-        # Batch by batch, so that no step copies the whole table.
+        # This works batch by batch, so that no step copies the whole table.
         position = pl.when(pl.col("document").is_not_null()).then("position").alias("position")
         batches = [
             batch.hstack(entries[batch["entry"]]).with_columns(position).select(SCHEMA.names())
@@ -124,7 +124,7 @@ class TableBuilder:
                     if entry is None:
                         if limits.exceeds(name or ""):
                             raise limits.too_long(f"{place}, line {row.line},")
-                        entry = named[key] = self._enter(row.languages, name, request)
+                        entry = named[key] = self._new_entry(row.languages, name, request)
                     else:  # other rows came between, so these are not neighbours
                         entry.position += 1
                         self._in_order = False
@@ -134,7 +134,7 @@ class TableBuilder:
                     self._flush()
                     bar.update(_BATCH)
 
-    def _enter(self, languages: tuple[str, ...], name: str | None, request: Request) -> _Entry:
+    def _new_entry(self, languages: tuple[str, ...], name: str | None, request: Request) -> _Entry:
         wanted = request.languages or languages
         sides = find_languages(wanted, languages)
         entry = _Entry(len(self._entries), wanted if sides else languages, sides, name)
@@ -190,7 +190,7 @@ class TableBuilder:
         self._frames.append(frame.with_columns(others.gather(which)))
         self._batch, self._others = [], {}
 
-    def _name(self, entries: list[_Entry], title: str) -> None:
+    def _name_documents(self, entries: list[_Entry], title: str) -> None:
         """Number the documents that blank lines mark, and rename ids that an earlier file used."""
         if not any(entry.name for entry in entries):
             divided = len(entries) > len({entry.languages for entry in entries})
@@ -205,8 +205,8 @@ class TableBuilder:
                 self._names.add((entry.languages, entry.name))
 
     def _refuse_repeats(self, rows: pl.DataFrame) -> None:
-        places = rows.select("entry", "position")
-        for index, position in places.filter(places.is_duplicated()).head(1).iter_rows():
+        positions = rows.select("entry", "position")
+        for index, position in positions.filter(positions.is_duplicated()).head(1).iter_rows():
             raise InputError(
                 f"{self._parts[-1][0]}: document {self._entries[index].name!r} has two rows at "
                 f"position {position}. Correct the position column, or remove it."
@@ -216,21 +216,14 @@ class TableBuilder:
 def _refuse(
     place: str, request: Request, entries: list[_Entry], counts: dict[str, int]
 ) -> NoReturn:
-    """Say why no row of a file is left."""
+    """Raise an error that says why none of a file's rows could be used."""
     one_side = all(len(entry.languages) == 1 for entry in entries) and not request.monolingual
     if entries and not one_side and all(entry.sides is None for entry in entries):
         request.choose(place, entries[0].languages)
-    if (entries and one_side) or counts.keys() & {
-        f"dropped: {EMPTY_SIDE}",
-        "dropped: no reference",
-    }:
+    untranslated = counts.keys() & {f"dropped: {EMPTY_SIDE}", "dropped: no reference"}
+    if untranslated or (entries and one_side):
         raise InputError(
             f"{place} holds one side only: it has no references, or no row has both texts. "
             "A corpus needs both sides, but `docxfer translate` takes a source alone."
         )
     raise InputError(f"{place} holds no text to use ({describe(counts) or 'it has no rows'}).")
-
-
-def describe(counts: dict[str, int]) -> str:
-    """`{"dropped: empty side": 2}` as `2 dropped: empty side`."""
-    return "; ".join(f"{count:,} {reason}" for reason, count in counts.items())

@@ -1,5 +1,8 @@
-"""Seeded choices of documents and items. A document's draw depends only on the seed and its id,
-so pairs that share ids choose the same documents, whichever languages a run uses."""
+"""Seeded samples of documents and items.
+
+Whether a document is drawn depends only on the seed and its id. So language pairs that share ids
+choose the same documents, whichever languages a run uses.
+"""
 
 from collections.abc import Mapping
 from hashlib import blake2b
@@ -18,19 +21,21 @@ SENTENCES_FOR_A_DOCUMENT = 25  # what a count of documents means for sentence-on
 def hold_out(
     table: pl.DataFrame, wanted: Mapping[str, int | None], seed: int, language: str
 ) -> dict[str, pl.DataFrame]:
-    """`train`, and each split in `wanted` with that many documents, or by default 20.
+    """Divide `table` into `train` and the `wanted` splits, which default to 20 documents each.
 
-    A small corpus gives a tenth by default, and a corpus without documents gives sentences.
+    In a small corpus the default is a tenth. A corpus without documents holds out sentences.
     """
     if not wanted:
         return {"train": table}
     documents = _drawn_documents(table, seed)
-    loose = table["document"].is_null().arg_true().to_numpy()
-    by_document = len(documents) > len(wanted) or not len(loose)
-    size, unit = (len(documents), 1) if by_document else (len(loose), SENTENCES_FOR_A_DOCUMENT)
+    sentence_rows = table["document"].is_null().arg_true().to_numpy()
+    by_document = len(documents) > len(wanted) or not len(sentence_rows)
+    size, unit = (
+        (len(documents), 1) if by_document else (len(sentence_rows), SENTENCES_FOR_A_DOCUMENT)
+    )
     default = DEFAULT_DOCUMENTS * unit if size >= 3 * DEFAULT_DOCUMENTS * unit else size // 10
     counts = {split: n * unit if n else max(1, default) for split, n in wanted.items()}
-    if not by_document:  # the user counted in documents, so a small corpus is not their mistake
+    if not by_document:  # the user asked for documents, so too many sentences is not an error
         counts = {split: min(count, max(1, size // 4)) for split, count in counts.items()}
     if sum(counts.values()) >= size:
         have = f"{size} {'documents' if by_document else 'sentences'}"
@@ -44,7 +49,7 @@ def hold_out(
     if by_document:
         masks = {split: _among(table, documents[ends[split]]) for split in wanted}
     else:
-        order = np.random.default_rng(seed).permutation(loose)
+        order = np.random.default_rng(seed).permutation(sentence_rows)
         masks = {split: _rows(table, order[ends[split]]) for split in wanted}
     held = pl.DataFrame(masks).select(pl.any_horizontal(pl.all())).to_series()
     return {"train": table.filter(~held)} | {x: table.filter(mask) for x, mask in masks.items()}
@@ -70,12 +75,14 @@ def divide_items(items: pl.DataFrame, dev_share: float, seed: int) -> dict[str, 
     return {"dev": items.filter(is_dev), "test": items.filter(~is_dev)}
 
 
-def set_aside(table: pl.DataFrame, share: float, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rest of `table`, and the target side of about `share` of its documents."""
+def split_off_monolingual(
+    table: pl.DataFrame, share: float, seed: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Take about `share` of the documents out. Return the rest, and their target side."""
     documents = table["document"].drop_nulls().unique()
-    aside = _among(table, [name for name in documents if _draw(f"aside {seed}", name) < share])
-    text = table.filter(aside).rename({"target": "text"}).select(MONOLINGUAL_SCHEMA.names())
-    return table.filter(~aside), text
+    chosen = _among(table, [name for name in documents if _draw(f"aside {seed}", name) < share])
+    text = table.filter(chosen).rename({"target": "text"}).select(MONOLINGUAL_SCHEMA.names())
+    return table.filter(~chosen), text
 
 
 def _draw(seed: object, name: str) -> float:

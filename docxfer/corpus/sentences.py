@@ -1,4 +1,4 @@
-"""Sentence boundaries, in running text and within the pairs of a corpus table."""
+"""Splitting running text, or the pairs of a corpus table, into sentences."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from docxfer.languages import base_language, joined
 # The parts of a pair stay together unless each takes about the same share of both sides.
 _SHARE_TOLERANCE = 0.15
 
-# Where sentencex ends a Chinese or Japanese sentence that goes on: its end, and what follows.
+# False sentence ends that sentencex finds in Chinese and Japanese: (text before, text after).
 _FALSE_ENDS = [
     (r"\d．$", r"\d"),
     (r"[Ａ-Ｚａ-ｚ]．$", r"[Ａ-Ｚａ-ｚ]|[をにはがので]"),  # an abbreviation or an address
@@ -32,7 +32,7 @@ def split_sentences(text: str, language: str) -> list[str]:
     """The sentences of `text`, each on one line. Only white space is lost."""
     base, parts = base_language(language), list[str]()
     for part in segment(base, text):
-        if parts and base in ("zh", "yue", "ja") and _goes_on(parts[-1], part):
+        if parts and base in ("zh", "yue", "ja") and _continues(parts[-1], part):
             parts[-1] += part
         else:
             parts.append(part)
@@ -40,18 +40,18 @@ def split_sentences(text: str, language: str) -> list[str]:
 
 
 def unwrap(lines: Iterable[str], language: str) -> list[str]:
-    """Each run of lines as one line. Blank lines stay, as empty ones."""
+    """Join each run of lines into one line. Blank lines are kept, as empty strings."""
     runs = (list(run) for _, run in groupby(map(str.strip, lines), bool))
     return [line for run in runs for line in ([joined(run, language)] if run[0] else run)]
 
 
-def _goes_on(before: str, after: str) -> bool:
+def _continues(before: str, after: str) -> bool:
     last, following = before.rstrip(" ")[-2:], after.lstrip(" ")
     return any(re.search(end, last) and re.match(rest, following) for end, rest in _FALSE_ENDS)
 
 
 def split_pairs(table: pl.DataFrame) -> pl.DataFrame:
-    """Give each sentence its own row where both sides split alike. Gaps stay gaps."""
+    """Give each sentence its own row where both sides split alike. Gaps in `position` remain."""
     sources, targets = [], []
     columns = "source", "source_language", "target", "target_language", "other_references"
     for source, source_language, target, target_language, others in table[columns].iter_rows():

@@ -1,4 +1,4 @@
-"""What every corpus becomes: tables of parallel text, monolingual text and test items."""
+"""The tables that every corpus is read into: parallel text, monolingual text and test items."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,8 +26,8 @@ SCHEMA = pl.Schema(
 
 MONOLINGUAL_SCHEMA = pl.Schema({"document": _TEXT, "position": _WHOLE, "text": _TEXT})
 
-# One row an item. Both contexts are oldest first and equally long, `target` is the reference, and
-# `expected` is the word that makes it right.
+# Each row is an item. Both contexts are oldest first and equally long, `target` is the reference,
+# and `expected` is the word that makes it right.
 CONTRASTIVE_SCHEMA = pl.Schema(
     {
         "item": _TEXT,
@@ -41,9 +41,9 @@ CONTRASTIVE_SCHEMA = pl.Schema(
     }
 )
 
-# What `read_contrastive` gives. `rule` says how an item is judged: `contrastive` by the scores of
-# its candidates, among which the file has the reference at `reference_index`, and any other by a
-# translation. Items of the second kind are generative, and have no target context.
+# The table of `read_contrastive`. An item whose `rule` is `contrastive` is judged by the scores of
+# its candidates, among which the file has the reference at `reference_index`. An item with another
+# rule is generative: it is judged by a translation, and has no target context.
 ITEM_SCHEMA = pl.Schema(
     CONTRASTIVE_SCHEMA
     | dict.fromkeys(("rule", "phenomenon", "category", "document"), _TEXT)
@@ -52,6 +52,17 @@ ITEM_SCHEMA = pl.Schema(
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+"
+
+
+def as_corpus_table(rows: pl.DataFrame, source_language: str, target_language: str) -> pl.DataFrame:
+    """Complete `rows`, which have a document, a position, a source and a target, to `SCHEMA`."""
+    table = rows.with_columns(
+        source_language=pl.lit(source_language),
+        target_language=pl.lit(target_language),
+        other_references=pl.lit([], _TEXTS),
+        original_language=None,
+    )
+    return table.select(SCHEMA.names()).cast(SCHEMA)
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,7 @@ class LanguageData:
 
 @dataclass(frozen=True)
 class Corpus:
-    """The chosen languages, in order: split, cleaned, and turned to the run's direction."""
+    """The chosen languages' data, split and cleaned, in the run's direction."""
 
     name: str
     synthetic: bool

@@ -1,4 +1,4 @@
-"""`write_corpus`: a corpus table as Parquet, TSV or line-aligned text."""
+"""`write_corpus`, which writes a corpus table as Parquet, TSV or line-aligned text."""
 
 import gzip
 import lzma
@@ -15,7 +15,7 @@ from docxfer.corpus.formats import plain
 from docxfer.corpus.formats.columns import PARQUET_VERSION, PARQUET_VERSION_KEY
 from docxfer.corpus.names import pair_in_name
 from docxfer.corpus.table import SCHEMA
-from docxfer.errors import DocxferWarning, ParameterError, suggest
+from docxfer.errors import DocxferWarning, ParameterError, one_of
 from docxfer.files import replacing
 from docxfer.io.streams import PathLike, absolute
 
@@ -26,7 +26,7 @@ _LONGEST_GAP = 1_000
 
 
 def write_corpus(table: pl.DataFrame, path: PathLike, *, format: str = "auto") -> list[Path]:
-    """Write a table of `read_corpus`, and give the files, which `read_corpus` reads back.
+    """Write a corpus table, and return the files. `read_corpus` reads them back.
 
     `format` is `parquet`, `tsv` or `text`, by default from the extension. Only Parquet holds
     everything. Text `x.txt` becomes `x.de.txt`, `x.en.txt` and `x.ids`. TSV and text may end in
@@ -35,13 +35,9 @@ def write_corpus(table: pl.DataFrame, path: PathLike, *, format: str = "auto") -
     path = absolute(path)
     match = _NAME.fullmatch(path.name)
     stem, extension, packing = (part or "" for part in match.groups()) if match else ("", "", "")
-    format = _FORMATS.get(extension.lower(), "") if format.lower() == "auto" else format.lower()
-    if format not in _FORMATS.values():
-        raise ParameterError(
-            f"format cannot be {format!r}. {suggest(format, _FORMATS.values())}"
-            if format
-            else f"Cannot tell the format of {path}. End it in .parquet, .tsv or .txt."
-        )
+    format = one_of("format", format, ["auto", *_FORMATS.values()])
+    if format == "auto" and not (format := _FORMATS.get(extension.lower(), "")):
+        raise ParameterError(f"Cannot tell the format of {path}. End it in .parquet, .tsv or .txt.")
     table = _checked(table)
     if format == "parquet":
         with replacing(path) as file:
@@ -50,7 +46,7 @@ def write_corpus(table: pl.DataFrame, path: PathLike, *, format: str = "auto") -
     languages, has_documents = _one_pair(table), table["document"].is_not_null().any()
     lines = (row if has_documents else row[:2] for row in _rows(_flattened(table, format)))
     if format == "tsv":
-        # Without a header only the name says which column is which.
+        # A header is needed unless the file's name states the languages in order.
         header = [] if pair_in_name(path.name) == languages else [*languages]
         header += ["document"] if header and has_documents else []
         _write([path], (["\t".join(row)] for part in ([header], lines) for row in part if row))
@@ -66,10 +62,8 @@ def _checked(table: pl.DataFrame) -> pl.DataFrame:
     try:
         table = table.select(SCHEMA.names()).cast(SCHEMA)
     except (AttributeError, pl.exceptions.PolarsError):
-        columns = ", ".join(SCHEMA)
-        raise ParameterError(
-            f"table should be a polars table with the columns {columns}."
-        ) from None
+        message = f"table should be a polars table with the columns {', '.join(SCHEMA)}."
+        raise ParameterError(message) from None
     if table.is_empty():
         raise ParameterError("table has no rows.")
     return table
@@ -85,7 +79,7 @@ def _one_pair(table: pl.DataFrame) -> tuple[str, str]:
 
 
 def _flattened(table: pl.DataFrame, format: str) -> pl.DataFrame:
-    """The columns that lines can hold, with a warning of what they cannot."""
+    """Keep the columns that TSV and text can hold, and warn of what is lost."""
     texts, breaks = pl.col("source", "target"), r"[\t\n]" if format == "tsv" else r"\n"
     if format == "text" and table.select(pl.any_horizontal(texts == plain.MARKER).any()).item():
         raise ParameterError(f"A segment is {plain.MARKER}, which text cannot hold. Use TSV.")
@@ -114,7 +108,7 @@ def _rows(table: pl.DataFrame) -> Iterator[list[str]]:
 
 
 def _write(paths: list[Path], rows: Iterable[list[str]]) -> None:
-    """Each row holds the next line of every file."""
+    """Write several files in step: each row holds the next line of every file."""
     with ExitStack() as stack:
         files = [stack.enter_context(replacing(path)) for path in paths]
         opener = _OPENERS.get(paths[0].suffix.lower(), open)

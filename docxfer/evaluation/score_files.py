@@ -1,4 +1,4 @@
-"""Scores that another tool wrote: for each segment, as COMET does, or for each candidate."""
+"""Reading scores that another tool wrote, such as COMET's scores for each segment."""
 
 from collections.abc import Iterable, Sequence
 from math import isfinite, isnan
@@ -10,11 +10,11 @@ import polars as pl
 
 from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import File, PathLike, one_file
-from docxfer.io.text import read_blocks, read_objects, refuse_empty, trimmed_lines
+from docxfer.io.text import read_objects, refuse_empty, text_start, trimmed_lines
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.segments import as_number, listed
 
-# What COMET and MetricX call each field, after our own name.
+# The keys that may hold each field: our own first, then those of COMET and MetricX.
 _FIELDS = {
     "source": ("source", "src"),
     "hypothesis": ("hypothesis", "mt"),
@@ -32,8 +32,9 @@ def read_metric(
     """A `Metric` that looks up the segment scores that another tool wrote.
 
     A file is what `comet-score --to_json` writes, or JSON Lines with `hypothesis` and `score`, and
-    optionally `source` and `reference`. Or it has one number a line, and `outputs` holds, for each
-    file, the hypotheses that it scores. Higher is better, but for MetricX's `prediction`, an error.
+    optionally `source` and `reference`. A file may also have one number per line, and `outputs`
+    then holds the hypotheses that each file scores. By default higher is better, except for
+    MetricX's `prediction`, which is an error score.
     """
     if not paths or (outputs is not None and len(outputs) != len(paths)):
         raise ParameterError(
@@ -42,15 +43,17 @@ def read_metric(
         )
     systems = [
         table
-        for place, path in enumerate(paths)
-        for table in _read_systems(one_file(path), outputs[place] if outputs else None)
+        for index, path in enumerate(paths)
+        for table in _read_systems(one_file(path), outputs[index] if outputs else None)
     ]
 
     def look_up(
         hypotheses: list[str], references: list[str], sources: list[str] | None
     ) -> pl.Series:
         texts = {"hypothesis": hypotheses, "reference": references, "source": sources}
-        wanted = _tidied(pl.DataFrame({field: x for field, x in texts.items() if x is not None}))
+        wanted = _normalised(
+            pl.DataFrame({field: x for field, x in texts.items() if x is not None})
+        )
         return _look_up(name, wanted, systems)
 
     if higher_is_better is None:
@@ -70,7 +73,7 @@ def files_by_name(arguments: Iterable[str]) -> dict[str, list[Path]]:
 
 
 def read_numbers(path: PathLike | File) -> list[float]:
-    """A file of one number a line."""
+    """Read a file with one number per line."""
     file = one_file(path)
     refuse_empty(file)
     lines = trimmed_lines(file)
@@ -78,14 +81,14 @@ def read_numbers(path: PathLike | File) -> list[float]:
     for line, (text, number) in enumerate(zip(lines, numbers, strict=True), 1):
         if isnan(number):
             raise InputError(
-                f"{file}, line {line}: {text[:40]!r} is not a number. Give one a line."
+                f"{file}, line {line}: {text[:40]!r} is not a number. Give one per line."
             )
     return numbers
 
 
 def _read_systems(file: File, hypotheses: Iterable[str] | None) -> list[pl.DataFrame]:
-    """For each system in the file, its `score` beside the texts that the file gives."""
-    if not next(read_blocks(file)).lstrip().startswith(("{", "[")):
+    """A table for each system in the file, with its `score` and the texts that the file gives."""
+    if not text_start(file).startswith(("{", "[")):
         numbers = read_numbers(file)
         if hypotheses is None:
             raise InputError(
@@ -94,7 +97,7 @@ def _read_systems(file: File, hypotheses: Iterable[str] | None) -> list[pl.DataF
             )
         if len(numbers) != len(texts := listed("outputs", hypotheses)):
             raise InputError(f"{file} has {len(numbers)} scores for {len(texts)} hypotheses.")
-        return [_tidied(pl.DataFrame({"hypothesis": texts, "score": numbers}))]
+        return [_normalised(pl.DataFrame({"hypothesis": texts, "score": numbers}))]
     records = [record for _, record in read_objects(file)]
     if len(records) == 1 and records[0] and all(isinstance(x, list) for x in records[0].values()):
         return [_table(file, system) for system in records[0].values()]
@@ -114,15 +117,15 @@ def _table(file: File, records: list[Any]) -> pl.DataFrame:
         columns.pop("reference", None)
     if "prediction" in records[0]:
         columns["is_error"] = [True] * len(records)
-    return _tidied(pl.DataFrame(columns))
+    return _normalised(pl.DataFrame(columns))
 
 
-def _tidied(table: pl.DataFrame) -> pl.DataFrame:
+def _normalised(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.col(pl.String).str.normalize("NFC").str.strip_chars())
 
 
 def _look_up(name: str, wanted: pl.DataFrame, systems: list[pl.DataFrame]) -> pl.Series:
-    """A whole system's scores by line. Failing that, each segment's by its texts."""
+    """The scores of the system whose texts equal `wanted`, or else of each segment by its texts."""
     keys = [field for field in wanted.columns if all(field in x.columns for x in systems)]
     whole = [x["score"] for x in systems if x.select(keys).equals(wanted.select(keys))]
     if whole:

@@ -1,1 +1,1 @@
-"""Bytes to text, lines and tables; limits; atomic writes. It knows nothing of translation."""
+"""Reading files as text, lines, JSON, XML and sheets, within limits. It is not specific to MT."""

@@ -1,9 +1,9 @@
-"""The limits past which input is refused. Each error names its limit."""
+"""The limits beyond which input is refused. Each error names its limit."""
 
 from docxfer.errors import InputError
 
 SEGMENT_BYTES = 1_000_000
-RECORD_BYTES = 16 * SEGMENT_BYTES  # a line or an element that holds several segments
+RECORD_BYTES = 16 * SEGMENT_BYTES  # for a line or an XML element that holds several segments
 NESTING = 100
 EXPANSION = 1_000
 
@@ -27,11 +27,11 @@ def too_expanded(place: str) -> InputError:
 
 def declares_entity(place: str) -> InputError:
     return InputError(
-        f"{place} passes the limit on XML entity declarations, which is none. "
+        f"{place} has XML entity declarations, and the limit on them is zero. "
         "Write the entities out in the text."
     )
 
 
 def exceeds(text: str, size: int = SEGMENT_BYTES) -> bool:
-    """Whether `text` takes more than `size` bytes as UTF-8. Short texts are not encoded."""
+    """Whether `text` takes more than `size` bytes in UTF-8. Only long texts need encoding."""
     return len(text) * 4 > size and len(text.encode()) > size

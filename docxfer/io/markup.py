@@ -1,4 +1,4 @@
-"""Strict XML as a stream of elements, within the limits on nesting, entities and size."""
+"""Reading XML as a stream of elements, within the limits on nesting, entities and size."""
 
 import re
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ from docxfer.io import limits
 from docxfer.io.streams import File
 from docxfer.io.text import known_encoding, read_blocks
 
-# XML forbids these, but tools write them as they stand, or as references such as `&#xB;`.
+# XML forbids control characters, but tools write them, literally or as references like `&#xB;`.
 _CONTROL = re.compile(
     r"[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
     r"|&#(?:x0*(?:[0-8bcef]|1[0-9a-f]|fff[ef])|0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]));",
     re.I,
 )
-_ELEMENT_BYTES = 100  # about what an empty one takes in memory
+_ELEMENT_BYTES = 100  # roughly the memory that an empty element takes
 
 
 def as_declared(file: File) -> File:
@@ -29,7 +29,7 @@ def as_declared(file: File) -> File:
         return file
     parser = expat.ParserCreate("utf-8")
     parser.XmlDeclHandler = lambda _, encoding, __: declared.append(encoding)
-    with suppress(expat.ExpatError):  # it is reported when the file is read
+    with suppress(expat.ExpatError):  # the error is reported when the file is read
         parser.Parse(start[: start.find(b"?>") + 2])
     try:
         encoding = known_encoding(next(filter(None, declared), "utf-8"))
@@ -39,32 +39,31 @@ def as_declared(file: File) -> File:
 
 
 def read_elements(file: File, *tags: str) -> Iterator[tuple[int, Element]]:
-    """Each outermost element with one of `tags`, and its line. Control characters become spaces."""
+    """Yield each outermost element in `tags` with its line. Control characters become spaces."""
     collector, held = _Collector(file, tags), ""
     try:
         for block in read_blocks(as_declared(file)):
             text = held + block
-            cut = text.rfind("&", -12)  # a reference may go on in the next block
+            cut = text.rfind("&", -12)  # a character reference may continue in the next block
             text, held = (text, "") if cut < 0 else (text[:cut], text[cut:])
-            collector.feed(text)
-            yield from collector.take()
-        collector.feed(held)
-        collector.parser.Parse("", True)
+            yield from collector.feed(text)
+        yield from collector.feed(held, True)
     except expat.ExpatError as error:
         raise InputError(
             f"{file}, line {error.lineno}: this is not well-formed XML "
             f"({expat.ErrorString(error.code)}). Is the file complete, with & and < escaped?"
         ) from None
-    yield from collector.take()
 
 
 class _Collector:
+    """Handlers for expat that build the wanted elements and enforce the limits."""
+
     def __init__(self, file: File, tags: tuple[str, ...]) -> None:
         self.file, self.tags = file, tags
         self.finished: list[tuple[int, Element]] = []
         self.tree: TreeBuilder | None = None
         self.depth = self.tree_depth = self.line = 0
-        self.fed = self.run = self.tree_size = 0  # of the file, the latest text, and the tree
+        self.fed = self.text_size = self.tree_size = 0
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
@@ -73,15 +72,14 @@ class _Collector:
         self.parser.EntityDeclHandler = self._declaration
         self.parser.SkippedEntityHandler = self._unknown_entity
 
-    def feed(self, text: str) -> None:
+    def feed(self, text: str, is_last: bool = False) -> list[tuple[int, Element]]:
+        """Parse more text, and return the elements that it completes."""
         text = _CONTROL.sub(" ", text if self.fed else text.lstrip())
-        self.parser.Parse(text)
+        self.parser.Parse(text, is_last)
         self.fed += len(text.encode())
-        # The parser holds an unfinished tag back, and may wait until that has doubled.
+        # expat buffers an unfinished tag, and may not parse it until the buffer has doubled.
         if self.fed - self.parser.CurrentByteIndex > 3 * limits.SEGMENT_BYTES:
             raise limits.too_long(self._place)
-
-    def take(self) -> list[tuple[int, Element]]:
         finished, self.finished = self.finished, []
         return finished
 
@@ -90,7 +88,7 @@ class _Collector:
         return f"{self.file}, line {self.parser.CurrentLineNumber},"
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth, self.run = self.depth + 1, 0
+        self.depth, self.text_size = self.depth + 1, 0
         if self.depth > limits.NESTING:
             raise limits.too_deep(self._place)
         if any(map(limits.exceeds, attributes.values())):
@@ -108,21 +106,23 @@ class _Collector:
             if self.depth == self.tree_depth:
                 self.finished.append((self.line, element))
                 self.tree = None
-        self.depth, self.run = self.depth - 1, 0
+        self.depth, self.text_size = self.depth - 1, 0
 
     def _text(self, text: str) -> None:
         if self.tree is not None:
-            self.run += len(text)
+            self.text_size += len(text)
             self._grow(len(text))
             self.tree.data(text)
 
     def _grow(self, size: int) -> None:
         self.tree_size += size
-        if self.run > limits.SEGMENT_BYTES or self.tree_size > limits.RECORD_BYTES:
+        if self.text_size > limits.SEGMENT_BYTES or self.tree_size > limits.RECORD_BYTES:
             raise limits.too_long(self._place)
 
     def _declaration(self, *_: object) -> NoReturn:
         raise limits.declares_entity(self._place)
 
     def _unknown_entity(self, name: str, _: object) -> NoReturn:
-        raise InputError(f"{self._place} uses the unknown entity &{name};. Write the character.")
+        raise InputError(
+            f"{self._place} uses the unknown entity &{name};. Write the character itself."
+        )

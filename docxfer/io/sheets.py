@@ -1,4 +1,4 @@
-"""Tables as people save them: TSV, CSV and XLSX, with title rows, empty rows and any case."""
+"""Reading TSV, CSV and XLSX as people save them, with titles, empty rows and any letter case."""
 
 import csv
 import math
@@ -13,12 +13,10 @@ from docxfer.io import limits
 from docxfer.io.streams import File, PathLike, one_file
 from docxfer.io.text import read_head, read_lines
 
-HeaderTest = Callable[[list[str]], object]  # is given a row's `column_name`s
-Cells = Iterator[tuple[int, list[str]]]  # each row's line and cells
+HeaderTest = Callable[[list[str]], object]  # takes a row's cells, normalised by `column_name`
+Cells = Iterator[tuple[int, list[str]]]  # each row's line number and cells
 
 HEADER_WITHIN = 20  # rows
-
-_FORMULA = r"[\t\r]|\s*[-=+@]"
 
 
 class Record(NamedTuple):
@@ -32,7 +30,7 @@ def column_name(cell: str) -> str:
 
 
 def find_columns(names: Iterable[str], spellings: Mapping[str, str]) -> dict[str, str]:
-    """Which of `names` holds each field. Spaces part a field's spellings; the first wins."""
+    """Map each field to its column. `spellings` lists a field's names, the preferred one first."""
     plain = {column_name(name): name for name in names}
     return {
         field: plain[spelling]
@@ -43,7 +41,7 @@ def find_columns(names: Iterable[str], spellings: Mapping[str, str]) -> dict[str
 
 
 def find_header(rows: Cells, is_header: HeaderTest) -> list[str] | None:
-    """The header's `column_name`s, if it is among the first rows. `rows` go on below it."""
+    """The normalised header, if it is among the first rows. `rows` is consumed up to it."""
     candidates = ([*map(column_name, cells)] for _, cells in islice(rows, HEADER_WITHIN))
     return next(filter(is_header, candidates), None)
 
@@ -60,7 +58,7 @@ def find_delimiter(head: list[str], is_header: HeaderTest) -> str | None:
 def read_sheet(path: PathLike | File, is_header: HeaderTest, wanted: str) -> Iterator[Record]:
     """The records of a CSV file, or of every worksheet that has a header.
 
-    `wanted` describes that header, for the error.
+    `wanted` describes that header in the error that is raised if there is none.
     """
     file = one_file(path)
     if is_workbook(file):
@@ -103,7 +101,7 @@ def repeats_header(cells: Mapping[str, str]) -> bool:
 
 
 def tsv_cells(file: File) -> Cells:
-    """TSV as corpora are published, in which quotation marks are text."""
+    """Read TSV as corpora are published: quotation marks are ordinary text."""
     lines = read_lines(file, limit=limits.RECORD_BYTES)
     return enumerate((line.split("\t") for line in lines), 1)
 
@@ -128,7 +126,7 @@ def is_workbook(file: File) -> bool:
 
 
 def worksheets(file: File) -> Iterator[Cells]:
-    """A cell that shows an error, such as `#N/A`, is empty."""
+    """The rows of each worksheet. A cell that shows an error, such as `#N/A`, is read as empty."""
     import openpyxl  # slow to import, and rarely needed
 
     content = BytesIO(b"".join(file.blocks()))
@@ -136,7 +134,7 @@ def worksheets(file: File) -> Iterator[Cells]:
         workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
         sheets = []
         for sheet in workbook.worksheets:
-            sheet.reset_dimensions()  # some programs write wrong ones, which would hide rows
+            sheet.reset_dimensions()  # some programs store wrong dimensions, which hide rows
             sheets.append(
                 [["" if x.data_type == "e" else cell_text(x.value) for x in row] for row in sheet]
             )
@@ -146,15 +144,16 @@ def worksheets(file: File) -> Iterator[Cells]:
 
 
 def cell_text(value: object) -> str:
-    """A typed value as the text that a spreadsheet shows. NaN is how pandas writes none."""
+    """The text that a spreadsheet shows for a value. NaN, pandas' missing value, is empty."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def escape_formula(text: str, *, numbers: bool = False) -> str:
-    """CSV has no types: only an apostrophe stops a spreadsheet from computing a cell.
+    """Put an apostrophe before text that a spreadsheet would compute as a formula.
 
-    With `numbers`, text that starts with a digit is kept as well, such as `007` or `3/4`.
+    With `numbers`, text that starts with a digit is protected too, such as `007` or `3/4`.
     """
-    return f"'{text}" if re.match(_FORMULA + r"|\s*\d" * numbers, text) else text
+    pattern = r"[\t\r]|\s*[-=+@\d]" if numbers else r"[\t\r]|\s*[-=+@]"
+    return f"'{text}" if re.match(pattern, text) else text

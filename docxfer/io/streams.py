@@ -1,6 +1,6 @@
-"""From a path to bytes: through folders, wildcards, compression and archives.
+"""Reading the bytes that a path stands for, through folders, wildcards, compression and archives.
 
-A path may go on inside an archive, as in `en-de.tgz/*tst2017*`. Members are read as streams, so
+A path may continue inside an archive, as in `en-de.tgz/*tst2017*`. Members are read as streams, so
 their names never reach the file system.
 """
 
@@ -16,7 +16,7 @@ import weakref
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -36,6 +36,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\xfd7zXZ\x00": lzma.open,
     rb"BZh\d1AY&SY": bz2.open,
 }
+_MEMBER = ("{}", "*/{}", "{}/*", "*/{}/*")  # a pattern may omit leading folders, or name a folder
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _NOT_DATA = re.compile(
     r"(^|/)(\.|~\$|__MACOSX|(readme|licen[cs]e|copying)\b)|\.(md|ya?ml|py|sh|ipynb|pdf)$", re.I
@@ -46,13 +47,13 @@ _NOT_DATA = re.compile(
 class File:
     """A file on disk, or a member of an archive."""
 
-    name: str  # its whole path, for messages
+    name: str  # the whole path, for messages
     opener: Callable[[], Any]
-    packed_size: int  # of the file on disk that holds it
-    found: bool = False  # in a folder or an archive, rather than named by the user
+    packed_size: int  # the size of the file on disk, or of the whole archive
+    found: bool = False  # true if it was found in a folder or archive, not named by the user
     encoding: str | None = None
     errors: str = "strict"  # as in `bytes.decode`
-    encoding_option: str | None = None  # what the user could name it with, for the error
+    encoding_option: str | None = None  # the option that sets `encoding`, named in errors
 
     def __str__(self) -> str:
         return self.name
@@ -76,7 +77,7 @@ class File:
         return next(self.blocks(), b"")
 
     def check(self) -> None:
-        """Find damage or too much expansion now: decompressing is far quicker than parsing."""
+        """Decompress the whole file, to find damage or excessive expansion before slow parsing."""
         with _reading(self.name), self.opener() as raw:
             compressed = _decompressor(raw)
         if compressed:
@@ -84,24 +85,24 @@ class File:
 
 
 def absolute(path: PathLike) -> Path:
-    """`from_root`, except that a link keeps its own name, which may say the file's languages."""
+    """Like `from_root`, but a symbolic link keeps its own name, which may state the languages."""
     path = Path(path).expanduser()
     return from_root(path) if path.name in ("", "..") else from_root(path.parent) / path.name
 
 
 def on_disk(path: Path) -> tuple[list[Path], str | None]:
-    """The files that `path` stands for, and the rest of it if it goes on inside an archive."""
+    """The files that `path` stands for, and the part of it that lies inside an archive."""
     with _reading(str(path)):
         if path.is_dir():
             files = [file for file in path.rglob("*") if is_data(file.relative_to(path))]
-            return sorted(filter(Path.is_file, files), key=_natural), None
+            return sorted(filter(Path.is_file, files), key=_natural_order), None
         if path.exists():
             return [path], None
         base = next(parent for parent in path.parents if parent.exists())
         rest = path.relative_to(base).as_posix()
         if base.is_file():
             return [base], rest
-        if matches := sorted(filter(Path.is_file, base.glob(rest)), key=_natural):
+        if matches := sorted(filter(Path.is_file, base.glob(rest)), key=_natural_order):
             return matches, None
         names = [file.name for file in base.iterdir()]
     hint = suggest(rest.split("/")[0], names) if names else f"{base} is empty."
@@ -123,13 +124,19 @@ def find_files(*paths: PathLike) -> list[File]:
 
 
 def one_file(path: PathLike | File) -> File:
-    """The file at `path`, which may be an archive that holds just one."""
+    """The single file at `path`, which may be the only member of an archive."""
     if isinstance(path, File):
         return path
     first, *others = find_files(path)
     if others:
         raise InputError(f"{path} holds {len(others) + 1} files. Name one, such as {first}.")
     return first
+
+
+def relative_names(files: Sequence[File]) -> list[str]:
+    """Each file's path, relative to the deepest folder that holds them all."""
+    folder = os.path.commonpath([Path(file.name).parent for file in files])
+    return [Path(file.name).relative_to(folder).as_posix() for file in files]
 
 
 def content_hashes(path: Path) -> list[tuple[str, str]]:
@@ -166,15 +173,12 @@ def _unpack(path: Path, found: bool, pattern: str | None) -> list[File]:
     ]
     return [
         File(f"{path}/{PurePosixPath(name)}", members[name], file.packed_size, len(chosen) > 1)
-        for name in sorted(chosen, key=_natural)
+        for name in sorted(chosen, key=_natural_order)
     ]
 
 
-_MEMBER = ("{}", "*/{}", "{}/*", "*/{}/*")  # a pattern may leave out folders, or name one
-
-
 def _members(path: Path, file: File) -> dict[str, Callable[[], Any]] | None:
-    """How to open each member, or None if `file` is no archive."""
+    """A function that opens each member, or None if `file` is not an archive."""
     start = file.start()
     if start.startswith(b"PK\x03\x04"):
         with ExitStack() as stack:
@@ -183,11 +187,11 @@ def _members(path: Path, file: File) -> dict[str, Callable[[], Any]] | None:
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
         if sum(entry.file_size for entry in entries) > limits.EXPANSION * file.packed_size:
             raise limits.too_expanded(file.name)
-        if "[Content_Types].xml" in archive.namelist():  # a workbook
+        if "[Content_Types].xml" in archive.namelist():  # a workbook is read as one file
             return None
         return {entry.filename: partial(archive.open, entry) for entry in entries}
     if start[257:263] in (b"ustar\0", b"ustar "):
-        # A compressed tar cannot seek, and the two sides of a corpus are read side by side.
+        # Members are read side by side, which needs seeking, so the tar is decompressed first.
         with ExitStack() as stack:
             plain = stack.enter_context(tempfile.TemporaryFile())
             plain.writelines(file.blocks())
@@ -198,7 +202,7 @@ def _members(path: Path, file: File) -> dict[str, Callable[[], Any]] | None:
     return None
 
 
-def _natural(name: str | Path) -> str:
+def _natural_order(name: str | Path) -> str:
     """A sort key that puts 2 before 10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))
 
@@ -207,6 +211,6 @@ def _natural(name: str | Path) -> str:
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, RuntimeError, *_DAMAGE) as error:  # zipfile's word for a password is Runtime
+    except (OSError, RuntimeError, *_DAMAGE) as error:  # RuntimeError: a zip file with a password
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
         raise InputError(f"Cannot read {name}: {cause}.") from None

@@ -1,16 +1,19 @@
-"""From bytes to text, lines and JSON: the one place where that happens."""
+"""Decoding a file's bytes into text, lines and JSON. Every reader of text goes through here."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from docxfer.errors import InputError
 from docxfer.io import limits
 from docxfer.io.streams import File, PathLike, one_file
 
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.S)
 
 
@@ -23,8 +26,11 @@ def known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+Encoding = Annotated[str, AfterValidator(known_encoding)]
+
+
 def read_blocks(file: File) -> Iterator[str]:
-    """The text in one or more pieces. It is UTF-8, UTF-16 or UTF-32 unless `file` says else."""
+    """The text in at least one block. Unless `file` names an encoding, it is UTF-8, -16 or -32."""
     encoding, line = file.encoding or json.detect_encoding(file.start()), 1
     try:
         for text in codecs.iterdecode(file.blocks(), encoding, file.errors):
@@ -45,6 +51,10 @@ def read_blocks(file: File) -> Iterator[str]:
     yield ""
 
 
+def text_start(file: File) -> str:
+    return next(read_blocks(file)).lstrip()
+
+
 def is_empty(file: File) -> bool:
     return not any(block.strip() for block in read_blocks(file))
 
@@ -55,7 +65,7 @@ def refuse_empty(file: File) -> None:
 
 
 def read_head(file: File) -> list[str]:
-    """The first lines, to tell the format by. The last may be cut short."""
+    """The first lines, from which a format is guessed. The last of them may be cut short."""
     blocks = read_blocks(file)
     head = next(blocks)
     while not re.search(r"[\r\n]", head) and len(head) <= 2 * limits.SEGMENT_BYTES:
@@ -94,12 +104,12 @@ def trimmed_lines(file: File) -> list[str]:
 
 def is_json(file: File) -> bool:
     named = re.search(r"\.jsonl?(\.\w+)?$", file.basename, re.I)
-    return bool(named or re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', next(read_blocks(file))))
+    return bool(named or JSON_START.match(text_start(file)))
 
 
 def read_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The objects of JSON Lines by line, those of an array by number, or a file's one object."""
-    start = next(read_blocks(file)).lstrip()
+    """Each object of JSON Lines or of a JSON file, with its line or its number in the array."""
+    start = text_start(file)
     values: Iterator[tuple[int, Any]]
     if start.startswith("[") or re.match(r".*[{\[,][ \t]*[\r\n]", start):
         whole = parse_json("".join(read_blocks(file)), file.name)

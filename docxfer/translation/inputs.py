@@ -1,18 +1,16 @@
-"""What kind of file there is to translate, and its text. What would be mangled is refused."""
+"""Reading a file to translate. Formats that a translation would damage are refused."""
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal
-
-from pydantic import AfterValidator
+from typing import Literal
 
 from docxfer.corpus.formats import plain
-from docxfer.corpus.formats.detection import PAIR_FORMATS, detect
-from docxfer.corpus.formats.rows import Request
+from docxfer.corpus.formats.detection import PAIR_FORMATS, Format, guess_format
+from docxfer.corpus.names import extension
 from docxfer.corpus.reading import read_sources
 from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import File
-from docxfer.io.text import is_empty, known_encoding, read_head, read_lines
+from docxfer.io.text import Encoding, read_lines
 from docxfer.languages import joined
 from docxfer.method.settings import Inference
 from docxfer.progress import say
@@ -24,7 +22,7 @@ TABLES = PAIR_FORMATS.keys() - {"wmt-xml"}
 
 _PANDOC = "Get its plain text with: pandoc -t plain --wrap=none -o text.txt FILE"
 _AS_TEXT = "Save it as plain text first."
-_REFUSED = {  # a format's name: its extensions, how its content begins, and what to do
+_REFUSED = {  # format -> its extensions, the pattern of its first bytes, and advice
     "Markdown": ("md markdown mdown mkd", None, _PANDOC),
     "HTML": ("html htm xhtml", rb"(?is)[^\w<]*(<[?!][^>]*>\s*)*<(!doctype html|html)\b", _PANDOC),
     "DOCX": ("docx", rb"(?s)PK\x03\x04.*word/(_rels/)?document", _PANDOC),
@@ -45,50 +43,34 @@ _REFUSED = {  # a format's name: its extensions, how its content begins, and wha
 class FileOptions(Settings):
     """The flags of `docxfer translate` that say how a file is read, translated and written."""
 
-    format: Literal[
-        "auto", "text", "srt", "vtt", "sgml", "wmt-xml", "iwslt",
-        "tsv", "europarl", "csv", "xlsx", "jsonl", "json", "parquet", "tmx",
-    ] = "auto"  # fmt: skip
+    format: Literal[Format, "srt", "vtt"] = "auto"
     layout: Layout = "auto"
-    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    encoding: Encoding | None = None
     language: str | None = None
     inference: Inference = "document"
-    check: bool = True  # for text that moved between lines
-    name: str = "docxfer"  # the system's, in a submission
+    check: bool = True  # whether to warn of text that moved between lines
+    name: str = "docxfer"  # the system's name in a WMT submission
 
 
 def refuse_documents(name: str, start: bytes) -> None:
-    """Raise for a file whose markup or pages a translation would not keep."""
-    extension = _extension(name)
+    """Raise an error for a file whose markup or page layout a translation would destroy."""
     for kind, (extensions, beginning, remedy) in _REFUSED.items():
-        if extension in extensions.split() or (beginning and re.match(beginning, start)):
+        if extension(name) in extensions.split() or (beginning and re.match(beginning, start)):
             raise InputError(f"{name} is {kind}, which docxfer cannot write back. {remedy}")
 
 
 def format_of(file: File) -> str:
-    """Sentences can look like a table by chance, so a table needs its extension."""
+    """The guessed format, or an error if docxfer cannot translate files of that kind."""
     refuse_documents(file.name, file.start())
-    extension = _extension(file.name)
-    if extension in ("xlsx", "parquet"):
-        return extension
-    if is_empty(file):
-        return "text"
-    head = read_head(file)
-    if "".join(head).lstrip().startswith("WEBVTT") or extension == "vtt":
-        return "vtt"
-    if subtitles.is_subrip(head) or extension == "srt":
-        return "srt"
-    found = detect(file, Request())
-    if found == "other":
-        raise InputError(f"{file} is XML, but no WMT test set and no TMX. {_AS_TEXT}")
-    by_chance = found in ("tsv", "europarl", "csv", "jsonl")
-    return "text" if by_chance and extension not in ("tsv", "csv", "json", "jsonl") else found
+    if (found := guess_format(file)) == "other":
+        raise InputError(f"{file} is XML, but not a WMT test set or TMX. {_AS_TEXT}")
+    return found
 
 
 def read_original(
     file: File, options: FileOptions, source: str, target: str, document_ids: Sequence[str] | None
 ) -> Original:
-    """`options.format` is not `auto`."""
+    """The text to translate, and how to write it back. `options.format` must not be `auto`."""
     if options.format == "text":
         lines = list(read_lines(file))
         if plain.MARKER not in map(str.strip, lines):
@@ -100,7 +82,7 @@ def read_original(
     if options.format in ("sgml", "wmt-xml"):
         read = submissions.read_sgml if options.format == "sgml" else submissions.read_xml
         return read(file, source, target, options.layout, options.name)
-    if options.format in TABLES:  # a line for each row
+    if options.format in TABLES:  # the translation has one line for each row
         rows = read_sources(file, options.format, (source, target))
         if empty := sum(not row.text for row in rows):
             say(f"{empty:,} of {len(rows):,} rows have no {source} text, and give empty lines.")
@@ -108,17 +90,12 @@ def read_original(
     return _read_marked(file, options, source, target)
 
 
-def _extension(name: str) -> str:
-    match = re.search(r"\.(\w+)$", re.sub(r"\.(gz|xz|bz2)$", "", name.lower()))
-    return match[1] if match else ""
-
-
 def _as_lines(text: LaidOut, target: str) -> Original:
     return Original(text, lambda lines: "".join(joined(line, target) + "\n" for line in lines))
 
 
 def _read_marked(file: File, options: FileOptions, source: str, target: str) -> Original:
-    """Text among lines that mark its documents: `<d>`, or IWSLT's tags. Those lines are kept."""
+    """Read text whose documents are marked by `<d>` or IWSLT's tags. The marks are written back."""
     [side] = (plain.read_iwslt if options.format == "iwslt" else plain.read)(file)
     segments, lines = list(side.segments()), list(read_lines(file))
 

@@ -10,9 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile
 
-from pysubs2.formats.subrip import SubripFormat
-from pysubs2.formats.webvtt import WebVTTFormat
-
+from docxfer.corpus.formats.detection import is_subtitle_timing
 from docxfer.corpus.sentences import split_sentences
 from docxfer.errors import InputError
 from docxfer.io.streams import File
@@ -42,10 +40,6 @@ class _Cue:
     after: str  # the marks after its last word
 
 
-def is_subrip(head: Sequence[str]) -> bool:
-    return any(map(_is_timing, [line for line in head if line.strip()][:2]))
-
-
 def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     """Read the cues as one document. Cues are never joined, so their words stay on time."""
     lines = list(read_lines(file))
@@ -65,21 +59,15 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     return Original(LaidOut("paragraphs", sentences, [""] * len(cues)), write, "cue")
 
 
-def _is_timing(line: str) -> bool:
-    start, _, end = line.partition("-->")
-    times = SubripFormat.TIMESTAMP, WebVTTFormat.TIMESTAMP
-    return all(any(time.search(part) for time in times) for part in (start, end))
-
-
 def _texts(file: File, lines: Sequence[str], webvtt: bool) -> Iterator[slice]:
     """The lines of each cue's text."""
     for number, line in enumerate(lines, 1):
-        if re.match(r"\s*\d+:\d[\d\s:.,]*[-–—]+ ?>", line) and not _is_timing(line):
+        if re.match(r"\s*\d+:\d[\d\s:.,]*[-–—]+ ?>", line) and not is_subtitle_timing(line):
             raise InputError(
                 f"{file}, line {number}: cannot read these times. Write them as "
                 + ("00:01.000 --> 00:02.500." if webvtt else "00:00:01,000 --> 00:00:02,500.")
             )
-    timings = [index for index, line in enumerate(lines) if _is_timing(line)]
+    timings = [index for index, line in enumerate(lines) if is_subtitle_timing(line)]
     for timing, stop in pairwise([*timings, len(lines)]):
         start = timing + 1
         if start < stop < len(lines) and lines[stop - 1].strip().isdecimal():

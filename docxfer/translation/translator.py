@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from docxfer.corpus.preprocessing import Pipeline
+from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.languages import base_language, canonical
 from docxfer.method.batches.chunks import chunk_sizes, context_sizes
@@ -171,7 +171,7 @@ class Translator:
     ) -> list[str]:
         """Preprocess the texts of the argument `name` as in training. Blank ones become ""."""
         lines = [_line(name, text, number) for number, text in enumerate(listed(name, texts), 1)]
-        steps = Pipeline.parse(self.parameters.preprocess)
+        steps = Preprocessing.parse(self.parameters.preprocess)
         code = self.parameters.pair(language)[side]
         return steps.texts(pl.Series(lines, dtype=pl.String), code).to_list()
 

@@ -8,6 +8,7 @@ import threading
 import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from sacrebleu.dataset import DATASETS
@@ -52,7 +53,7 @@ def server(monkeypatch):
         download(f"{server.url}/{address}", file, ours, licence)
 
     monkeypatch.setattr(catalog, "download", redirected)
-    monkeypatch.setattr(catalog, "_WAITS", (0, 0))
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()

@@ -3,7 +3,7 @@ import sys
 import polars as pl
 import pytest
 
-from docxfer.corpus.preprocessing import Pipeline
+from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.table import SCHEMA
 from docxfer.errors import DocxferError, ParameterError
 
@@ -16,7 +16,7 @@ def table(*rows, languages=("de", "en")):
 
 
 def rewritten(steps, text, language):
-    return Pipeline.parse(steps.split(",")).texts(pl.Series([text]), language).item()
+    return Preprocessing.parse(steps.split(",")).texts(pl.Series([text]), language).item()
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_each_side_and_reference_is_rewritten_in_its_own_language_and_rows_keep_
             table(("b", 0, "katzen", "cats")),
         ]
     )
-    result, dropped = Pipeline.parse(["stem"]).table(corpus, filters=True)
+    result, dropped = Preprocessing.parse(["stem"]).table(corpus, filters=True)
     assert result["source", "target", "other_references"].rows() == [
         ("haus", "hous", ["home", None]),
         ("hous", "haus", []),
@@ -88,8 +88,8 @@ NOISY = table(
 
 
 def test_filters_leave_gaps_and_are_counted():
-    pipeline = Pipeline.parse(["length:3", "duplicates", "ratio:2"])
-    result, dropped = pipeline.table(NOISY, filters=True)
+    steps = Preprocessing.parse(["length:3", "duplicates", "ratio:2"])
+    result, dropped = steps.table(NOISY, filters=True)
     assert result["position"].to_list() == [0, 4]
     assert dropped == {
         "a side is not 1 to 3 words long": 1,
@@ -99,11 +99,11 @@ def test_filters_leave_gaps_and_are_counted():
 
 
 def test_test_sets_lose_nothing():
-    pipeline = Pipeline.parse(["length:2-3", "duplicates", "ratio", "split"])
-    result, dropped = pipeline.table(NOISY, filters=False)
+    steps = Preprocessing.parse(["length:2-3", "duplicates", "ratio", "split"])
+    result, dropped = steps.table(NOISY, filters=False)
     assert result.equals(NOISY)
     assert not dropped
-    assert pipeline.texts(NOISY["source"], "de").equals(NOISY["source"])
+    assert steps.texts(NOISY["source"], "de").equals(NOISY["source"])
 
 
 def test_chinese_is_not_filtered_for_being_dense():
@@ -113,7 +113,7 @@ def test_chinese_is_not_filtered_for_being_dense():
         ("a", 2, "好", "Good."),
         languages=("zh", "en"),
     )
-    result, _ = Pipeline.parse(["ratio:1.5", "length:3-4"]).table(chinese, filters=True)
+    result, _ = Preprocessing.parse(["ratio:1.5", "length:3-4"]).table(chinese, filters=True)
     assert result["position"].to_list() == [0, 1]
 
 
@@ -126,7 +126,7 @@ def test_split_keeps_the_sides_paired_and_the_gaps():
         ("b", 1, "Er kam. Sie ging.", "He came. She left.", "He came and she left."),
         (None, None, "Er kam. Sie ging.", "He came. She left."),
     )
-    result, _ = Pipeline.parse(["split"]).table(corpus, filters=True)
+    result, _ = Preprocessing.parse(["split"]).table(corpus, filters=True)
     assert result.schema == SCHEMA
     assert result["document", "position", "target"].rows() == [
         ("a", 0, "He came."),
@@ -142,7 +142,9 @@ def test_split_keeps_the_sides_paired_and_the_gaps():
 
 
 def test_an_empty_table_passes():
-    result, dropped = Pipeline.parse(["lowercase", "split", "ratio"]).table(table(), filters=True)
+    result, dropped = Preprocessing.parse(["lowercase", "split", "ratio"]).table(
+        table(), filters=True
+    )
     assert (result.schema, result.height, dropped) == (SCHEMA, 0, {})
 
 
@@ -160,10 +162,10 @@ def test_an_empty_table_passes():
 )
 def test_a_bad_step_fails_at_once(step, message):
     with pytest.raises(ParameterError, match=message):
-        Pipeline.parse([step])
+        Preprocessing.parse([step])
 
 
 def test_a_missing_extra_fails_at_once_with_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "opencc", None)
     with pytest.raises(DocxferError, match=r"pip install .*\[preprocess\]"):
-        Pipeline.parse(["simplified"])
+        Preprocessing.parse(["simplified"])

@@ -91,7 +91,11 @@ def test_further_files_are_references_or_further_pairs(save):
 @pytest.mark.parametrize(
     ("german", "english", "message"),
     [
-        ("a\nb\nc\n", "A\nB\n", r"x\.de has 3 segments and .*x\.en has 2: they are not aligned"),
+        (
+            "a\nb\nc\n",
+            "A\nB\n",
+            r"x\.de has 3 segments and .*x\.en has 2 segments: they are not aligned",
+        ),
         ("<d>\na\nb\n<d>\nc\n", "<d>\nA\n<d>\nB\nC\n", "document #1 has 2 and 1"),
         ("a\n\nb\nc\n\nd\n", "A\n\nB\n\nC\nD\n", "document #2 has 2 and 1"),
         ("a\n\nb\nc\n", "A\n\nB\n", "document #2 has 2 and 1"),

@@ -266,7 +266,7 @@ def test_the_stories_are_chosen_capped_and_fingerprinted(load):
     [
         ({"corpus": "storys"}, "Did you mean 'stories'"),
         ({"corpus": "stories", "direction": "zh-xx"}, "the pivot of stories is 'en'"),
-        ({"languages": "de,it"}, "no language 'it'.*Choose from: de, fr"),
+        ({"languages": "de,it"}, "languages cannot be 'it'.*Choose from: de, fr"),
         ({"direction": "ru-xx"}, "no pair with 'ru'. It holds de-en, fr-en, zh-pt"),
         ({"preprocess": "lowercas"}, "Did you mean 'lowercase'"),
     ],
@@ -285,7 +285,7 @@ def test_bad_parameters_fail_before_any_reading(folder, parameters, message):
             r"languages\.de: Unknown name 'trian'. Did you mean 'train'",
         ),
         ("languages: {de: {train: {path: x}}}", r"languages\.de\.train: .*Did you mean 'paths'"),
-        ("languages: {de: {train: {zh-xx: x}}}", "'zh-xx' should be en-xx or xx-en"),
+        ("languages: {de: {train: {zh-xx: x}}}", "direction cannot be 'zh-xx'.*'en-xx'"),
         ("languages: {en: {train: x}}", "is the pivot"),
         ("languages: {de: {train: train.fr-en.tsv}}", "holds fr, en, but en and de"),
         ("languages: {de: {train: gone.tsv}}", r"gone\.tsv does not exist"),

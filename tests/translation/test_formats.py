@@ -230,7 +230,7 @@ def test_text_that_looks_like_a_table_is_text(read, text):
         ("page", "\ufeff<!DOCTYPE html>\n<p>A cup", "is HTML"),
         ("paper", b"%PDF-1.7\n\xe2\xe3", "is PDF.*pdftotext"),
         ("film.txt", "[Script Info]\nTitle: x", "SubStation Alpha.*pysubs2"),
-        ("strings.xml", '<?xml version="1.0"?><resources/>', "is XML, but no"),
+        ("strings.xml", '<?xml version="1.0"?><resources/>', "is XML, but not"),
     ],
 )
 def test_what_would_be_mangled_is_refused_by_name(read, name, content, message):

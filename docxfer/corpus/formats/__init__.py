@@ -1,1 +1,1 @@
-"""File formats. Each turns a file into `Row`s, or into `Monotext`s that are yet to be paired."""
+"""Readers of file formats. Each gives `Row`s, or `Monotext`s that still have to be paired."""

@@ -1,4 +1,4 @@
-"""Named columns: which holds what, in any format. JSON and Parquet are nothing else."""
+"""Finding which named column holds which field in any table, and reading JSON and Parquet."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -46,12 +46,12 @@ _Records = Iterable[tuple[int, Mapping[str, Any]]]
 @dataclass(frozen=True)
 class _Columns:
     by_field: Mapping[str, str]
-    languages: tuple[str, ...]  # empty where other columns give them, row by row
-    one_side: bool = False  # where two are wanted
+    languages: tuple[str, ...]  # empty if each row states its own languages
+    one_side: bool = False  # true if the file has one language and the caller wants two
 
 
 def read_json(file: File, request: Request) -> Iterator[Row]:
-    """One object a pair, as lines or as an array, or objects that hold whole dialogues."""
+    """Read JSON Lines or a JSON array. An object holds one pair, or whole dialogues."""
     records = (
         (line, record)
         for line, value in read_objects(file)
@@ -65,7 +65,7 @@ def read_parquet(file: File, request: Request) -> Iterator[Row]:
 
 
 def names_fields(file: File, request: Request, names: Sequence[str]) -> bool:
-    """Whether `names`, each a `column_name`, are a header that no sentence pair looks like."""
+    """Whether the normalised `names` are a header that cannot be mistaken for a sentence pair."""
     if explicit := {column_name(x) for x in request.columns.values() if x and not x.isdecimal()}:
         return explicit <= {*names}
     fields, languages = find_columns(names, SPELLINGS), _language_columns(names, request)
@@ -73,13 +73,13 @@ def names_fields(file: File, request: Request, names: Sequence[str]) -> bool:
         return True
     if "source" in fields and any(map(_MACHINE.fullmatch, names)):
         return True
-    alone = "source" in fields and request.monolingual
+    monolingual_text = "source" in fields and request.monolingual
     expected = {*languages} & {*(request.languages or pair_in_name(file.name) or ())}
-    return alone or ("document" in fields and (len(languages) > 1 or bool(expected)))
+    return monolingual_text or ("document" in fields and (len(languages) > 1 or bool(expected)))
 
 
 def is_header(file: File, request: Request, names: Sequence[str]) -> bool:
-    """Whether `names` say where the text is, be it only by naming its languages."""
+    """Whether `names` identify the columns of text, either as fields or by their languages."""
     if names_fields(file, request, names):
         return True
     # "Es" beside "It" is a sentence pair, unless Spanish and Italian are what is expected.
@@ -90,7 +90,7 @@ def is_header(file: File, request: Request, names: Sequence[str]) -> bool:
 
 
 def read_records(file: File, request: Request, records: _Records) -> Iterator[Row]:
-    """Rows from numbered records. Hugging Face's `translation` counts as one column a language."""
+    """Turn numbered records into rows. Hugging Face's `translation` gives a column per language."""
     known: dict[tuple[str, ...], _Columns] = {}
 
     def read() -> Iterator[Row]:
@@ -144,14 +144,14 @@ def _columns(file: File, request: Request, names: Sequence[str], place: str) -> 
         side: [name for name in free if column_name(name) in spellings.get(side, "").split()]
         for side in _SIDES
     }
-    own = {name: code for code, columns in by_language.items() for name in columns}
+    language_of = {name: code for code, columns in by_language.items() for name in columns}
     if "source" in fields and "source_language" in fields:
         languages: tuple[str, ...] = ()
-    elif explicit.keys() >= {*_SIDES} and all(explicit[side] in own for side in _SIDES):
+    elif explicit.keys() >= {*_SIDES} and all(explicit[side] in language_of for side in _SIDES):
         stated = request.languages if not request.assumed else ()
-        languages = stated or tuple(own[explicit[side]] for side in _SIDES)
+        languages = stated or tuple(language_of[explicit[side]] for side in _SIDES)
     elif "source" in fields and ("target" in fields or not by_language.keys() - {"id", "no"}):
-        languages = request.unlabelled(file)
+        languages = request.languages_of(file)
         if "source" not in explicit and len(languages) == 2 and {*languages} <= by_language.keys():
             candidates["source"] += by_language[languages[0]]
     elif by_language:
@@ -175,13 +175,13 @@ def _columns(file: File, request: Request, names: Sequence[str], place: str) -> 
                 f'"target": {fields.get("target")!r}}}.'
             )
     chosen = [f"{field} {fields[field]!r}" for field in (*_SIDES, "document") if field in fields]
-    if names != dialogues.FIELDS:  # which are not the file's own
+    if names != dialogues.FIELDS:  # those names are ours, not the file's
         request.explain(file, f"columns: {', '.join(chosen)}")
     return _Columns(fields, languages, len(languages) == 1 and not request.monolingual)
 
 
 def _column_named(file: File, names: Sequence[str], name: str) -> str:
-    """The column that the user means by a name, or by a number from 1."""
+    """The column that the user chose by its name, or by its number counted from 1."""
     known = {str(number): each for number, each in enumerate(names, 1)}
     known |= {column_name(each): each for each in names}
     if column_name(name) not in known:
@@ -201,7 +201,7 @@ def _row(line: int, columns: _Columns, record: Mapping[str, Any]) -> Row:
     if position and not (position.isdecimal() and len(position) < 16):
         raise ValueError(f"position should be a whole number from 0 up, not {position!r}.")
     source, target = texts["source"], texts.get("target", "")
-    # Only a record of empty strings is a boundary: one with an id or a null has lost its text.
+    # Only a record of empty strings ends a document. One with an id or a null is an empty pair.
     lost = not (source + target).strip() and any(value != "" for value in record.values())
     return Row(
         line,

@@ -1,4 +1,4 @@
-"""Rows of cells: TSV, CSV and XLSX, with or without a header, and Europarl's TSV.
+"""Reading TSV, CSV and XLSX, with or without a header, and Europarl's TSV.
 
 Corpus TSV has no quoting. Without a header its columns are source, target and an optional
 document id. News Commentary is the form without ids, where an empty row ends a document.
@@ -22,9 +22,9 @@ from docxfer.io.text import read_head
 _Head = list[list[str]]
 
 _HEAD_ROWS = 500
-_ROWS_TO_TELL = 3  # ids from sentences of one word
+_FEWEST_ROWS = 3  # needed to tell a column of ids from one-word sentences
 _ID = re.compile(r"[!-~]*")  # ASCII without a space
-_WIDE = "more columns than the other rows"  # a `Row.fault`: a tab inside a segment
+_WIDE = "more columns than the other rows"  # the `Row.fault` for a tab inside a segment
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
 _NOTE = re.compile(r"\s*#.*|.*[:=]\s*")
 _DAY = re.compile(r"(?:^|/)(ep-\d\d(?:-\d+)+)[.\w]*$")
@@ -41,7 +41,7 @@ def read_tsv(file: File, request: Request) -> Iterator[Row]:
 
 
 def read_spreadsheet(file: File, request: Request) -> Iterator[Row]:
-    """CSV, which has quoting, or every worksheet of a workbook. They need a header unless told."""
+    """Read CSV or every worksheet of a workbook. Without a header, the user must say the layout."""
     if sheets.is_workbook(file):
         tables = [*sheets.worksheets(file)]
     else:
@@ -67,22 +67,22 @@ def read_spreadsheet(file: File, request: Request) -> Iterator[Row]:
 
 
 def read_europarl(file: File, request: Request) -> Iterator[Row]:
-    """One or two texts, then the day file, chapter, speaker id and optional columns."""
+    """Each row has one or two texts, the day file, chapter and speaker id, and optional columns."""
     _warn_of_quoting(file, request)
     texts = day_column(read_head(file)) or (1 if request.monolingual else 2)
     own = language_in_name(file.name, request.languages) if texts == 1 else None
     stated = request.monolingual and not request.assumed
-    languages = (own,) if own and not stated else request.unlabelled(file)[:texts]
+    languages = (own,) if own and not stated else request.languages_of(file)[:texts]
     depth = _EUROPARL_COLUMNS.get(request.unit, 0)
     for line, cells in sheets.tsv_cells(file):
         target = cells[1] if texts == 2 and len(cells) > 1 else ""
         day = next((at for at in range(texts, len(cells)) if _DAY.search(cells[at])), texts)
-        document = _sitting(*cells[day : day + depth])
+        document = _europarl_id(*cells[day : day + depth])
         yield Row(line, languages, document, cells[0], target, fault=_WIDE if day > texts else None)
 
 
 def day_column(head: list[str]) -> int | None:
-    """Which column names Europarl's day file, with a chapter after it. It follows the texts."""
+    """The index of the column with Europarl's day file, which is also the number of texts."""
     for line in head[:20]:
         for index, cell in enumerate(line.split("\t")[:-1][1:3], 1):
             if _DAY.search(cell):
@@ -91,14 +91,14 @@ def day_column(head: list[str]) -> int | None:
 
 
 @lru_cache(maxsize=1)
-def _sitting(day: str = "", *within: str) -> str:
-    # The bare day is the same in every language pair, whatever folder or extension it comes with.
+def _europarl_id(day: str = "", *within: str) -> str:
+    # The folder and the extension are removed, so that a day has one id in every language pair.
     match = _DAY.search(day)
     return "/".join([match[1] if match else day, *within]).rstrip("/")
 
 
 def _peek(file: File, rows: Cells) -> tuple[_Head, Cells]:
-    """The first rows' cells, and all the rows again."""
+    """The cells of the first rows, and an iterator that still yields every row."""
     first = []
     for line, cells in islice(rows, _HEAD_ROWS):
         if any(map(limits.exceeds, cells)):
@@ -116,7 +116,7 @@ def _numbered(request: Request) -> bool:
 
 
 def _header_row(file: File, request: Request, head: _Head, *, optional: bool) -> int | None:
-    """The header's index. Where it is `optional`, `English, German` below other pairs is a pair."""
+    """The header's index. If it is `optional`, `English, German` below other pairs is data."""
     if request.header is False:
         return None
     rows = enumerate(head, 1)
@@ -141,7 +141,7 @@ def _header_row(file: File, request: Request, head: _Head, *, optional: bool) ->
 def _below_header(
     file: File, request: Request, head: _Head, rows: Cells, index: int, *, blank_lines: bool
 ) -> Iterator[Row]:
-    """With `blank_lines`, an empty row ends a document."""
+    """Read the rows below the header at `index`. With `blank_lines`, empty rows end documents."""
     line, cells = next(islice(rows, index, None))
     header = [*map(sheets.column_name, cells)]
     request.explain(file, f"header in row {line}")
@@ -153,13 +153,13 @@ def _below_header(
 
     def records() -> Iterator[tuple[int, Mapping[str, str]]]:
         for line, cells in sheets.all_records(file, header, rows):
-            if not "".join(cells.values()).strip():
-                yield from [(line, {})] * blank_lines
-            elif sheets.repeats_header(cells):
+            if "".join(cells.values()).strip():
+                if not sheets.repeats_header(cells):
+                    yield line, cells
+                    continue
                 request.notes.counts["dropped: repeats the header"] += 1
-                yield from [(line, {})] * blank_lines
-            else:
-                yield line, cells
+            if blank_lines:
+                yield line, {}
 
     return columns.read_records(file, request, records())
 
@@ -177,24 +177,24 @@ def _by_position(file: File, request: Request, head: _Head, rows: Cells) -> Iter
         records = sheets.all_records(file, header, rows)
         yield from columns.read_records(file, request, records)
         return
-    languages = request.unlabelled(file)
+    languages = request.languages_of(file)
     texts = len(languages)
     if max(widths, default=texts) < texts:
         raise InputError(
             f"{file} has no tabs, so it holds one side only. Separate its columns by tabs, or if "
             f"it is CSV, add a header row with {columns.WANTED}."
         )
-    width, said = max(texts, width), "document" in request.columns
-    column = int(request.columns.get("document") or 0) if said else texts + 1
-    if said and column > max(widths):
+    width, ids_given = max(texts, width), "document" in request.columns
+    column = int(request.columns.get("document") or 0) if ids_given else texts + 1
+    if ids_given and column > max(widths):
         raise InputError(f"{file} has no column '{column}'.")
-    if not said and _ids_come_first(head, texts):
+    if not ids_given and _ids_come_first(head, texts):
         raise InputError(
             f"{file} has no header row, and its first column looks more like ids than column "
             f"{column} does. Say which holds them: add a header row, or give `columns`, such as "
             '{"document": 1, "source": 2, "target": 3} or {"document": 3}.'
         )
-    if not said and any(_filled(cells[texts + 1 : width]) for cells in head):
+    if not ids_given and any(_filled(cells[texts + 1 : width]) for cells in head):
         request.notes.warnings.append(
             f"{file} has {width} columns and no header row. Column {texts + 1} is read as the "
             "document id, and those after it are ignored. Give `columns` if that is wrong."
@@ -210,20 +210,20 @@ def _by_position(file: File, request: Request, head: _Head, rows: Cells) -> Iter
         cells = cells + padding
         document = cells[column - 1] if column else None
         row = Row(line, languages, document, cells[0], cells[1] if texts == 2 else "")
-        # It is no boundary if other columns hold something.
+        # A row without text ends a document only if its other columns are empty too.
         yield row._replace(fault=EMPTY_SIDE) if row.is_boundary and _filled(cells) else row
 
 
 def _ids_come_first(head: _Head, texts: int) -> bool:
     """Whether all the first cells look like ids, and most of those after the texts do not."""
     rows = [cells for cells in head if _filled(cells) > texts]
-    if len(rows) < _ROWS_TO_TELL or not all(_ID.fullmatch(cells[0]) for cells in rows):
+    if len(rows) < _FEWEST_ROWS or not all(_ID.fullmatch(cells[0]) for cells in rows):
         return False
     return sum(not _ID.fullmatch(cells[texts]) for cells in rows) > len(rows) / 2
 
 
 def _warn_of_quoting(file: File, request: Request) -> None:
-    """A spreadsheet that saves TSV wraps cells in quotation marks, and doubles those inside."""
+    """Warn if a spreadsheet seems to have wrapped cells in quotation marks when it saved TSV."""
     cells = [cell for line in read_head(file) for cell in line.split("\t") if cell]
     wrapped = [cell for cell in cells if _WRAPPED.fullmatch(cell)]
     if len(wrapped) == len(cells) or any('""' in cell[1:-1] for cell in wrapped):

@@ -1,17 +1,25 @@
-"""Telling a file's format by its content. Its name only settles what the content leaves open."""
+"""Guessing a file's format from its content. The name decides only what the content leaves open."""
 
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Literal
+
+from pysubs2.formats.subrip import SubripFormat
+from pysubs2.formats.webvtt import WebVTTFormat
 
 from docxfer.corpus.formats import columns, delimited, plain, sgml, tmx, wmt_xml
 from docxfer.corpus.formats.rows import Monotext, Request, Row
-from docxfer.corpus.names import language_in_name
+from docxfer.corpus.names import extension, language_in_name
 from docxfer.io import limits, sheets
 from docxfer.io.markup import as_declared
 from docxfer.io.streams import File
-from docxfer.io.text import is_json, read_head, refuse_empty
+from docxfer.io.text import JSON_START, is_empty, is_json, read_head
 
+Format = Literal[
+    "auto", "tsv", "europarl", "csv", "xlsx", "jsonl", "json", "parquet", "tmx", "wmt-xml",
+    "text", "sgml", "iwslt",
+]  # fmt: skip
 PAIR_FORMATS: dict[str, Callable[[File, Request], Iterator[Row]]] = {
     "tsv": delimited.read_tsv,
     "europarl": delimited.read_europarl,
@@ -29,6 +37,7 @@ SIDE_FORMATS: dict[str, Callable[[File], list[Monotext]]] = {
     "iwslt": plain.read_iwslt,
 }
 
+_TEXT_TABLES = {"tsv", "csv", "json", "jsonl"}  # both extensions and names of formats
 _ROOT = re.compile(
     r"\s*+(?:<\?.*?\?>\s*+|<!--.*?-->\s*+|<!DOCTYPE[^>]*>\s*+)*+<([\w:-]+)", re.S | re.I
 )
@@ -37,22 +46,54 @@ _ROOTS = {"tmx": "tmx", "dataset": "wmt-xml"} | dict.fromkeys(
 )
 
 
-def detect(file: File, request: Request) -> str:
-    """A key of `PAIR_FORMATS` or `SIDE_FORMATS`, or `other` for markup that is no corpus."""
+def guess_format(file: File, request: Request | None = None) -> str:
+    """A key of `PAIR_FORMATS` or `SIDE_FORMATS`, or `other` for markup of an unknown kind.
+
+    Give a `request` for a corpus file. Without one, the file is expected to hold sentences to
+    translate or to score. It may then be `srt` or `vtt` too, and it counts as TSV, CSV or JSON only
+    if its name has such an extension, because sentences can look like a table by chance.
+    """
     if sheets.is_workbook(file):
         return "xlsx"
     if re.match(rb"PAR1[^\t -~]", file.start()):
         return "parquet"
     file = as_declared(file)
-    refuse_empty(file)
+    if is_empty(file):
+        return "text"
     head = read_head(file)
-    return _markup(file, head) or _lines(file, request, head)
+    if request:
+        return _from_text(file, request, head, trust_name=True)
+    last = extension(file.name)
+    if last in ("xlsx", "parquet"):  # its reader names the fault
+        return last
+    if last == "vtt" or "".join(head).lstrip().startswith("WEBVTT"):
+        return "vtt"
+    if last == "srt" or any(map(is_subtitle_timing, [line for line in head if line.strip()][:2])):
+        return "srt"
+    # The name `chat.csv.txt` allows a table, but only the content can show that it is one.
+    found = _from_text(file, Request(), head, trust_name=last in _TEXT_TABLES)
+    return "text" if found in _TEXT_TABLES and not _TEXT_TABLES & _extensions(file) else found
 
 
-def _markup(file: File, head: list[str]) -> str | None:
+def is_subtitle_timing(line: str) -> bool:
+    start, _, end = line.partition("-->")
+    times = SubripFormat.TIMESTAMP, WebVTTFormat.TIMESTAMP
+    return all(any(time.search(part) for time in times) for part in (start, end))
+
+
+def _extensions(file: File) -> set[str]:
+    return {*file.basename.lower().split(".")[1:]}
+
+
+def _from_text(file: File, request: Request, head: list[str], *, trust_name: bool) -> str:
     text = "\n".join(head).lstrip()
-    if is_json(file):
+    if JSON_START.match(text) or (trust_name and is_json(file)):
         return "jsonl"
+    extensions = _extensions(file) if trust_name else set()
+    return _kind_of_markup(file, text) or _kind_of_lines(file, request, head, extensions)
+
+
+def _kind_of_markup(file: File, text: str) -> str | None:
     declared = text[:9].lower().startswith(("<?xml", "<!doctype"))
     if declared and "<!ENTITY" in text:
         raise limits.declares_entity(file.name)
@@ -61,28 +102,26 @@ def _markup(file: File, head: list[str]) -> str | None:
         return _ROOTS[root]
     if root == "doc" and re.search(r"<seg[\s>]", text, re.I):
         return "sgml"
-    if plain.IWSLT_METADATA.match(text) and (
-        ".tags" in file.basename or re.search("<(talkid|url)>", text)
-    ):
+    has_talks = ".tags" in file.basename or re.search("<(talkid|url)>", text)
+    if has_talks and plain.IWSLT_METADATA.match(text):
         return "iwslt"
     return "other" if declared or root == "html" else None
 
 
-def _lines(file: File, request: Request, head: list[str]) -> str:
-    extensions = file.basename.lower().split(".")[1:]
+def _kind_of_lines(file: File, request: Request, head: list[str], extensions: set[str]) -> str:
     named_europarl = file.basename.lower().startswith("europarl-v") and head[0].count("\t") > 2
     if (named_europarl or delimited.day_column(head)) and not request.columns:
         return "europarl"
-    table = {"tsv", "csv"} & {*extensions} or request.columns or request.header is not None
-    if language_in_name(file.name, request.languages) and not table:
+    is_table = {"tsv", "csv"} & extensions or request.columns or request.header is not None
+    if language_in_name(file.name, request.languages) and not is_table:
         return "text"
     filled = [line for line in head if line.strip(" ")]
-    tabs = 2 * sum("\t" in line for line in filled) >= len(filled)
+    has_tabs = 2 * sum("\t" in line for line in filled) >= len(filled)
     is_header = partial(columns.is_header, file, request)
     header = next((line for line in head[:20] if sheets.find_delimiter([line], is_header)), "")
-    if "csv" in extensions and (header or not tabs):
+    if "csv" in extensions and (header or not has_tabs):
         return "csv"
-    # Quotation marks in a header are CSV's. A lone word such as `Text` is no sign of a table.
-    if header.startswith('"') or (re.search("[,;|]", header) and not tabs):
+    # Only CSV quotes its header. A header without a delimiter, such as `Text`, may be a sentence.
+    if header.startswith('"') or (re.search("[,;|]", header) and not has_tabs):
         return "csv"
-    return "tsv" if tabs or table else "text"
+    return "tsv" if has_tabs or is_table else "text"

@@ -1,4 +1,4 @@
-"""Conversations between two languages, in which each turn is translated from its writer's."""
+"""Bilingual conversations, in which each turn is translated from its writer's language."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,9 +25,9 @@ _Record = dict[str, Any]
 def in_one_direction(
     file: File, request: Request, rows: Sequence[Row], *, spoken: bool
 ) -> Iterator[Row]:
-    """Rows that each name their direction, with a conversation's turns all facing one way.
+    """Swap the sides of some turns, so that a whole conversation has one direction.
 
-    Rows are turns if they have speakers, or if a document changes its direction.
+    Rows count as turns if they have speakers (`spoken`), or if a document has both directions.
     """
     held = dict.fromkeys((row.document, row.languages) for row in rows if row.document)
     if not spoken and not any(len(pair) > 1 and (name, pair[::-1]) in held for name, pair in held):
@@ -35,14 +35,14 @@ def in_one_direction(
         return
     request.explain(file, "conversations, with every turn in one direction")
     wanted = request.languages or pair_in_name(file.name) or ()
-    turned: dict[tuple[str, ...], bool] = {}
+    swapped: dict[tuple[str, ...], bool] = {}
     for _, pair in held:
-        if pair not in turned:
+        if pair not in swapped:
             back = bool(wanted) and find_language(wanted[0], pair) == 1
-            turned[pair[::-1]], turned[pair] = not back, back
+            swapped[pair[::-1]], swapped[pair] = not back, back
     for row in rows:
         row = row._replace(original_language=next(iter(row.languages), None))
-        if turned.get(row.languages):
+        if swapped.get(row.languages):
             row = row._replace(
                 languages=row.languages[::-1],
                 source=row.target,
@@ -53,7 +53,7 @@ def in_one_direction(
 
 
 def turns(file: File, request: Request, value: Mapping[str, Any]) -> list[_Record]:
-    """The turns of a JSON object of DiaBLa or BConTrasT as flat records, or else none."""
+    """The turns of a DiaBLa or BConTrasT object as flat records. Other JSON objects have none."""
     several = value and all(map(_is_diabla, value.values()))
     if several or _is_diabla(value):
         request.explain(file, "DiaBLa's original_text and reference_translation")
@@ -76,7 +76,7 @@ def _is_diabla(value: Any) -> bool:
 
 
 def _diabla(file: File, name: str, dialogue: Mapping[str, Any]) -> list[_Record]:
-    """Its `translated_text` and `postprocessed_text` are a machine's, and are never read."""
+    """DiaBLa's `translated_text` and `postprocessed_text` are machine output, and are not read."""
     records = []
     for number, turn in dialogue["utterances"].items():
         language = as_language(str(turn.get("language")))
@@ -93,9 +93,9 @@ def _diabla(file: File, name: str, dialogue: Mapping[str, Any]) -> list[_Record]
 
 def _bcontrast(file: File, request: Request, dialogues: Mapping[str, Any]) -> list[_Record]:
     """The agent writes English, and the customer German unless another language is named."""
-    said = request.languages if len(request.languages) == 2 else pair_in_name(file.name) or ()
-    english = find_languages(["en"], said)
-    customer = said[1 - english[0]] if english else "de"
+    pair_named = request.languages if len(request.languages) == 2 else pair_in_name(file.name) or ()
+    english = find_languages(["en"], pair_named)
+    customer = pair_named[1 - english[0]] if english else "de"
     request.explain(file, f"BConTrasT, whose agent writes en and customer {customer}")
     pairs = {"agent": ("en", customer), "customer": (customer, "en")}
     records = []
@@ -118,5 +118,5 @@ def _record(name: str, number: Any, pair: tuple[str, str], source: Any, target: 
 
 
 def _in_order(records: list[_Record]) -> list[_Record]:
-    """JSON's keys may have been sorted as text, which puts 10 before 2."""
+    """Sort turns by number, because JSON keys may have been sorted as text, with 10 before 2."""
     return sorted(records, key=lambda record: str(record["position"]).zfill(20))

@@ -1,4 +1,4 @@
-"""One sentence a line: plain text, its files of document ids, and IWSLT's `train.tags`.
+"""Reading files with one sentence per line: plain text, document ids and IWSLT's `train.tags`.
 
 In plain text a `<d>` line starts a document. IWSLT has lines of metadata around each talk.
 """
@@ -28,26 +28,23 @@ def read_iwslt(file: File) -> list[Monotext]:
 
 
 def read_ids(file: File) -> Iterator[str]:
-    """One id a line. In OPUS's `.ids`, a document is a pair of files, and sentence ids follow."""
+    """Read one id per line. In OPUS's `.ids`, the first two columns together name the document."""
     for line in read_lines(file):
         cells = line.split("\t")
-        opus = len(cells) >= 4
-        yield (
-            " ".join(cell.removesuffix(".xml.gz") for cell in cells[:2])
-            if opus
-            else " ".join(cells)
-        )
+        if len(cells) >= 4:
+            cells = [cell.removesuffix(".xml.gz") for cell in cells[:2]]
+        yield " ".join(cells)
 
 
 def _segments(file: File) -> Iterator[Segment]:
     marked = MARKER in map(str.strip, read_head(file))
-    documents, document, fresh = 1, "#1" if marked else None, True
+    documents, document, is_empty = 1, "#1" if marked else None, True
     for number, line in enumerate(read_lines(file), 1):
         if MARKER in line and line.strip() == MARKER:
-            documents += not fresh
-            document, fresh = f"#{documents}", True
+            documents += not is_empty
+            document, is_empty = f"#{documents}", True
         else:
-            fresh = False
+            is_empty = False
             yield Segment(number, document, line)
 
 

@@ -1,41 +1,36 @@
-"""What every format is given, and what it hands on."""
+"""The types that all readers of formats share: the caller's request, and the rows they return."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from docxfer.corpus.names import find_languages, pairs_in_name, sole_pair
+from docxfer.corpus.names import find_languages, pairs_in_name, unambiguous_pair
 from docxfer.errors import InputError
 from docxfer.io.streams import File
 
 Unit = Literal["day", "chapter", "speaker", "file", "sentence"]
 
 EMPTY_SIDE = "empty side"  # a `Row.fault`
-TITLES = "dropped: title above the header"  # counted, but no cause for a warning
+TITLES = "dropped: title above the header"  # counted, but never warned about
 
 
 class Row(NamedTuple):
-    """One pair, as the file has it. With no text and no document, it ends a document."""
+    """One pair as it stands in the file. A row with no text and no id ends a document."""
 
     line: int
-    languages: tuple[str, ...]  # only one for monolingual text, which stands in `source`
+    languages: tuple[str, ...]  # monolingual text has one language, and is held in `source`
     document: str | None
     source: str
     target: str
     other_references: Sequence[str] = ()
     original_language: str | None = None
-    position: int | None = None  # where the file says it
-    fault: str | None = None  # the reason to drop it
+    position: int | None = None  # only if the file states it
+    fault: str | None = None  # the reason for which the row must be dropped
 
     @property
     def is_boundary(self) -> bool:
-        return not (
-            self.source.strip()
-            or self.target.strip()
-            or self.fault
-            or (self.document or "").strip()
-        )
+        return not (self.fault or f"{self.source}{self.target}{self.document or ''}".strip())
 
 
 class Segment(NamedTuple):
@@ -50,22 +45,33 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Monotext:
-    """One language's text. `segments` starts from the top each time it is called."""
+    """A file's text in one language. `segments` starts from the top each time it is called."""
 
     file: File
     segments: Callable[[], Iterable[Segment]]
-    language: str | None = None  # as the content says
+    language: str | None = None  # only if the content states it
     is_source: bool = False
-    keyed: bool = False
+    keyed: bool = False  # whether the segments have ids
 
 
 @dataclass
 class Notes:
-    """What the user should hear: rows dropped or repaired, doubts, and how each file was read."""
+    """What to tell the user: dropped and repaired rows, warnings, and how each file was read."""
 
     counts: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     readings: list[str] = field(default_factory=list)
+
+    def messages(self, paths: Sequence[str]) -> list[str]:
+        """The warnings about `paths`, after one that gives the counts."""
+        counts = {reason: count for reason, count in self.counts.items() if reason != TITLES}
+        summary = [f"{', '.join(paths)}: {describe(counts)}."] if counts else []
+        return summary + self.warnings
+
+
+def describe(counts: Mapping[str, int]) -> str:
+    """Write `{"dropped: empty side": 2}` as `2 dropped: empty side`."""
+    return "; ".join(f"{count:,} {reason}" for reason, count in counts.items())
 
 
 @dataclass(frozen=True)
@@ -73,12 +79,12 @@ class Request:
     """What the caller has said about some files. Readers guess only what is left open."""
 
     languages: tuple[str, ...] = ()
-    assumed: bool = False  # the languages are wanted, but nobody said that a file has them
+    assumed: bool = False  # true if `languages` come from the run, not from the user
     unit: Unit = "chapter"
     header: bool | None = None
     columns: Mapping[str, str | None] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
-    choices: dict[str, list[str]] = field(default_factory=dict)  # made so far, by file
+    choices: dict[str, list[str]] = field(default_factory=dict)  # the guesses, by file
 
     @property
     def monolingual(self) -> bool:
@@ -89,14 +95,14 @@ class Request:
         if choice not in self.choices.setdefault(file.name, []):
             self.choices[file.name].append(choice)
 
-    def unlabelled(self, file: File) -> tuple[str, ...]:
-        """The languages, in order, of content that does not name them."""
+    def languages_of(self, file: File) -> tuple[str, ...]:
+        """The languages, in order, of a file whose content does not name them."""
         named = pairs_in_name(file.name, self.languages)
         fits = len(named) == 1 and find_languages(self.languages, named[0])
         stated = bool(self.languages) and not self.assumed
-        placed = {"source", "target"} <= self.columns.keys()
-        overruled = stated and (placed or not fits)
-        if not overruled and (pair := sole_pair(file, self.languages)):
+        columns_given = {"source", "target"} <= self.columns.keys()
+        overruled = stated and (columns_given or not fits)
+        if not overruled and (pair := unambiguous_pair(file, self.languages)):
             self.explain(file, f"{', then '.join(pair)}, as its name says")
             return pair
         if not self.languages:
@@ -106,7 +112,7 @@ class Request:
             )
         order = ", then ".join(self.languages)
         self.explain(file, f"{order}, as {'given' if stated else 'assumed'}")
-        if named and not placed:
+        if named and not columns_given:
             self.notes.warnings.append(
                 f"{file} is read as {order}, as given, although its name suggests "
                 f"{' or '.join(map('-'.join, named))}."
@@ -119,7 +125,7 @@ class Request:
         return self.languages
 
     def choose(self, place: object, available: Sequence[str]) -> tuple[int, ...]:
-        """Which of the languages that a file holds to read."""
+        """The indices of the `available` languages to read, or an error that names `place`."""
         if not self.languages and len(available) == 2:
             return 0, 1
         if self.languages and (indices := find_languages(self.languages, available)):

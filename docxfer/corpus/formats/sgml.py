@@ -25,7 +25,7 @@ _ENTITY = re.compile(r"&(#\d{1,7}|#[xX][\da-fA-F]{1,6}|\w+);")
 
 
 def read(file: File) -> list[Monotext]:
-    """One side for the source, and one for each time that the references go through a document."""
+    """The source and each reference. The nth copy of a document belongs to the nth reference."""
     sides: dict[tuple[bool, str | None, int], list[Segment]] = {}
     times: Counter[tuple[bool, str | None, str]] = Counter()
     for is_source, language, name, segments in _documents(file):
@@ -87,7 +87,7 @@ def _tags(file: File) -> Iterator[tuple[int, str, dict[str, str], str]]:
                 raise InputError(f"{file}, line {line}: this <seg> has no </seg>.")
             text = _unescape(content[match.end() : end.start()].strip())
         if not (match[1] and tag.endswith("set")):
-            found = reversed(_ATTRIBUTE.findall(match[3]))  # of two with one name, the first counts
+            found = reversed(_ATTRIBUTE.findall(match[3]))  # the first of two duplicates wins
             yield line, tag, {name.lower(): _unescape("".join(x)) for name, *x in found}, text
 
 

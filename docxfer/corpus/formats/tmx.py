@@ -13,8 +13,8 @@ from docxfer.languages import UNSPACED, base_language, canonical
 
 _NUMBERED = re.compile(r"([^:]+):(\d{1,12})")
 
-# Inline codes hold the original file's markup. Those that format text may lie within a word.
-_FORMATTING, _STANDING = {"bpt", "ept", "it", "ut", "bx", "ex"}, {"ph", "x"}
+# Inline codes hold the original file's markup. A formatting code may stand inside a word.
+_FORMATTING, _PLACEHOLDERS = {"bpt", "ept", "it", "ut", "bx", "ex"}, {"ph", "x"}
 _BREAK = re.compile(
     r"</?(\w+:)?(br|cr|p|div|li|td|th|tr|h\d|tab|line-?break|hardreturn)\b|\\(line|par|tab|n|t)\b"
     r"|&nbsp;|^(x-)?(lb|pb|cb|tab|break)$",
@@ -23,7 +23,7 @@ _BREAK = re.compile(
 _WITHIN_WORD = re.compile(
     r"shy\b|wbr\b|soft-?hyphen|bookmark|\\-|</?(b|i|u|em|span|su[bp])\b", re.I
 )
-_SPACE, _MAYBE_SPACE = "\x01", "\x02"  # XML cannot hold these
+_SPACE, _MAYBE_SPACE = "\x01", "\x02"  # safe as marks, because XML text never contains them
 _GLUED = re.compile(
     rf"(?<=[\w.,;:!?)\]”»])(?<![{UNSPACED}]){_MAYBE_SPACE}+(?=[\w(\[“„«¿¡])(?![{UNSPACED}])"
 )
@@ -51,14 +51,14 @@ def read(file: File, request: Request) -> Iterator[Row]:
             fault = EMPTY_SIDE
         elif unit.find(".//sub") is not None:
             request.notes.counts["repaired: text within an inline code left out"] += 1
-        document, position = _place(unit.get("tuid", ""), last)
+        document, position = _document_position(unit.get("tuid", ""), last)
         yield Row(line, languages, document, source, target, position=position, fault=fault)
     if seen and not all(any(find_language(x, [y]) == 0 for y in seen) for x in languages):
         request.choose(file, [*seen])
 
 
 def _own_languages(file: File, request: Request) -> tuple[str, ...]:
-    """The two that it holds, source first. A language's regions count as one, if it has several."""
+    """The file's two languages, source first. Regional variants are merged if that leaves two."""
     source, seen = "", dict[str, None]()
     for _, element in read_elements(file, "header", "tuv"):
         if element.tag == "header":
@@ -79,7 +79,7 @@ def _own_languages(file: File, request: Request) -> tuple[str, ...]:
 
 
 def _without_region(code: str) -> str:
-    """Chinese regions differ in script, so they stay apart."""
+    """Remove the region from a code, except in Chinese, whose regions differ in script."""
     return code if base_language(code) == "zh" else re.sub(r"-([A-Z]{2}|\d{3})$", "", code)
 
 
@@ -88,7 +88,7 @@ def _language(tuv: Element) -> str:
 
 
 def _variants(file: File, line: int, unit: Element) -> dict[str, list[str]]:
-    """Each language's distinct texts."""
+    """The distinct texts of a translation unit, by language."""
     found: dict[str, list[str]] = {}
     for tuv in unit.iterfind("tuv"):
         segments, texts = tuv.findall("seg"), found.setdefault(_language(tuv), [])
@@ -101,15 +101,15 @@ def _variants(file: File, line: int, unit: Element) -> dict[str, list[str]]:
 
 
 def _text(segment: Element) -> str:
-    """Without inline codes. One that parts two words leaves a space."""
-    text = _marked(segment)
+    """A segment's text without its inline codes. A code between two words leaves a space."""
+    text = _with_codes_marked(segment)
     if len(segment):
         text = _AT_SPACE.sub(" ", _GLUED.sub(" ", text)).replace(_MAYBE_SPACE, "")
     return text.strip()
 
 
-def _marked(element: Element) -> str:
-    if element.tag in _FORMATTING | _STANDING:
+def _with_codes_marked(element: Element) -> str:
+    if element.tag in _FORMATTING | _PLACEHOLDERS:
         hints = element.text or "", element.get("type", ""), element.get("ctype", "")
         if any(map(_BREAK.search, hints)):
             return _SPACE
@@ -117,11 +117,15 @@ def _marked(element: Element) -> str:
         return "" if within else _MAYBE_SPACE
     if element.tag == "br":
         return _SPACE
-    return (element.text or "") + "".join(_marked(child) + (child.tail or "") for child in element)
+    return (element.text or "") + "".join(
+        _with_codes_marked(child) + (child.tail or "") for child in element
+    )
 
 
-def _place(tuid: str, last: dict[str, tuple[int, int]]) -> tuple[str | None, int | None]:
-    """A unit's document and position. Units whose numbers do not follow on are no neighbours."""
+def _document_position(
+    tuid: str, last: dict[str, tuple[int, int]]
+) -> tuple[str | None, int | None]:
+    """A unit's document and position. Numbers that are not consecutive leave a gap."""
     if not (match := _NUMBERED.fullmatch(tuid)):
         return None, None
     document, number = match[1], int(match[2])

@@ -13,24 +13,16 @@ from docxfer.io.markup import read_elements
 from docxfer.io.streams import File, PathLike, one_file
 from docxfer.languages import canonical
 
-OUTPUT_SCHEMA = pl.Schema(
-    {
-        "system": pl.String(),
-        "document": pl.String(),
-        "position": pl.Int64(),
-        "hypothesis": pl.String(),
-    }
-)
+_OUTPUT_SCHEMA = {"system": str, "document": str, "position": int, "hypothesis": str}
 
 
 def read(file: File, request: Request) -> Iterator[Row]:
-    """The target is the first reference, by translator, that has the segment."""
+    """Read pairs. The target is the first reference, in translator order, that has the segment."""
     for line, document, source in _documents(file, request.notes.counts):
         by_language: dict[str, list[dict[str, str]]] = {}
         for reference in sorted(document.iterfind("ref"), key=lambda x: x.get("translator", "")):
-            by_language.setdefault(_language(reference), []).append(
-                _segments(file, line, reference)
-            )
+            texts = _segments(file, line, reference)
+            by_language.setdefault(_language(reference), []).append(texts)
         original = canonical(document.get("origlang", "")) or None
         pairs = [(_language(source), language) for language in by_language]
         wanted = [pair for pair in pairs if find_languages(request.languages, pair)] or pairs
@@ -52,12 +44,10 @@ def read_outputs(path: PathLike) -> pl.DataFrame:
     for line, document, source in _documents(file, Counter()):
         keys = _segments(file, line, source)
         for output in document.iterfind("hyp"):
-            texts = _segments(file, line, output)
+            system, texts = output.get("system"), _segments(file, line, output)
             for position, key in enumerate(keys):
-                rows.append(
-                    (output.get("system"), document.get("id"), position, texts.get(key, ""))
-                )
-    return pl.DataFrame(rows, OUTPUT_SCHEMA, orient="row").sort("system", maintain_order=True)
+                rows.append((system, document.get("id"), position, texts.get(key, "")))
+    return pl.DataFrame(rows, _OUTPUT_SCHEMA, orient="row").sort("system", maintain_order=True)
 
 
 def _documents(file: File, counts: Counter[str]) -> Iterator[tuple[int, Element, Element]]:

@@ -9,10 +9,16 @@ import polars as pl
 from docxfer.corpus.stories import pronouns
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import story
-from docxfer.corpus.table import MONOLINGUAL_SCHEMA, SCHEMA, ContrastiveSet, Corpus, LanguageData
+from docxfer.corpus.table import (
+    MONOLINGUAL_SCHEMA,
+    ContrastiveSet,
+    Corpus,
+    LanguageData,
+    as_corpus_table,
+)
 
 LANGUAGES = ("de", "es", "it", "fr")
-VERSION = 2  # raised whenever the same arguments give other text
+VERSION = 2  # raise this whenever the same arguments would give different text
 
 _TRAINING_STORIES = {"de": 3000, "es": 1000, "it": 1000, "fr": 3000}
 _CONTRASTIVE_ITEMS: dict[Literal["dev", "test"], int] = {"dev": 126, "test": 432}
@@ -46,13 +52,8 @@ def generate(
         source, target = (language, "en") if into_pivot else ("en", language)
 
         def parallel(part: str, count: int) -> pl.DataFrame:
-            table = stories(part, count, source=source, target=target).with_columns(
-                source_language=pl.lit(source),
-                target_language=pl.lit(target),
-                other_references=pl.lit([], pl.List(pl.String)),
-                original_language=None,
-            )
-            return table.select(*SCHEMA).cast(pl.Schema(SCHEMA))
+            rows = stories(part, count, source=source, target=target)
+            return as_corpus_table(rows, source, target)
 
         def contrastive(split: Literal["dev", "test"], count: int) -> ContrastiveSet:
             random = Random(f"{seed} {language} pronouns {split}")
@@ -65,9 +66,8 @@ def generate(
             train=parallel(f"{language}-train", size),
             dev=parallel("dev", 20 if dev_documents is None else dev_documents),
             test=parallel("test", 50 if test_documents is None else test_documents),
-            monolingual=monolingual.cast(pl.Schema(MONOLINGUAL_SCHEMA)),
+            monolingual=monolingual.cast(MONOLINGUAL_SCHEMA),
             contrastive=tuple(contrastive(*entry) for entry in _CONTRASTIVE_ITEMS.items()),
-            dropped={},
         )
 
-    return Corpus("stories", True, {language: data(language) for language in languages}, ())
+    return Corpus("stories", True, {language: data(language) for language in languages})

@@ -1,4 +1,4 @@
-"""A sentence of a plot in words: articles, case, elision, agreement, clitics and word order."""
+"""Putting a plot's sentences into words: articles, case, elision, agreement and word order."""
 
 from collections.abc import Callable
 from functools import cache
@@ -35,7 +35,7 @@ def _clause(clause: Clause, language: str) -> str:
     return " ".join(filter(None, words))
 
 
-# Masculine, feminine, neuter. Spanish and Italian drop the subject.
+# The forms are masculine, feminine and neuter. Spanish and Italian drop the subject.
 _PRONOUNS: dict[str, dict[_Role, tuple[str, ...]]] = {
     "en": {"subject": ("he", "she", "it"), "object": ("him", "her", "it")},
     "de": {"subject": ("er", "sie", "es"), "object": ("ihn", "sie", "es")},

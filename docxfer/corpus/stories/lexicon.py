@@ -12,7 +12,7 @@ Word = Mapping[str, Mapping[str, str]]  # language -> gender of the subject -> f
 
 @dataclass(frozen=True, eq=False)
 class Noun:
-    """Its spelling and its gender (m, f or n), by language."""
+    """A noun's spelling and gender (m, f or n), by language."""
 
     kind: Kind
     spelling: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""What happens in a story, in no language yet.
+"""The events of a story, independent of any language.
 
 A pronoun stands for the thing, or the person, that was mentioned last. Where the predicate suits
 both ("is very old"), it stands for the later of the two.
@@ -19,8 +19,8 @@ Topic = Literal["both", "thing", "person", "anyone"]  # what a sentence may ment
 TOPICS: tuple[Topic, ...] = ("both",) * 13 + ("thing",) * 3 + ("person",) * 3 + ("anyone",)
 _PRONOUN_SHARE = 0.55
 _POSSESSIVE_SHARE = 0.4
-_ORNAMENT_SHARE = 0.25  # of the places for a word such as "then", "very" or "outside"
-_FOCUS_SHARE = 0.8  # of the mentions by name that stay with the thing, or the person, at hand
+_ORNAMENT_SHARE = 0.25  # the chance of an optional word, such as "then", "very" or "outside"
+_FOCUS_SHARE = 0.8  # the chance that a mention by name repeats the latest thing or person
 
 
 class Mention(NamedTuple):
@@ -43,21 +43,21 @@ class Sentence(NamedTuple):
 
 
 def handles(random: Random, subject: Mention, thing: Mention) -> Clause:
-    """Such as "then Anna takes it"."""
+    """A clause such as "then Anna takes it"."""
     verb = random.choice(lexicon.TRANSITIVE_VERBS)
     opener, ending = _opener(random, lexicon.TIMES), _ornament(random, lexicon.CIRCUMSTANCES)
     return Clause(opener, subject, verb, thing, ending)
 
 
 def acts(random: Random, subject: Mention) -> Clause:
-    """Such as "she sings very well"."""
+    """A clause such as "she sings very well"."""
     verb = random.choice(lexicon.INTRANSITIVE_VERBS)
     ending = *_ornament(random, lexicon.DEGREES), random.choice(lexicon.MANNERS)
     return Clause(_opener(random, lexicon.TIMES), subject, verb, None, ending)
 
 
 def describes(random: Random, subject: Mention, adjectives: tuple[Word, ...]) -> Clause:
-    """Such as "sadly it is quite expensive"."""
+    """A clause such as "sadly it is quite expensive"."""
     ending = *_ornament(random, lexicon.DEGREES), random.choice(adjectives)
     return Clause(_opener(random, lexicon.ATTITUDES), subject, lexicon.COPULA, None, ending)
 
@@ -143,9 +143,9 @@ class Narrator:
 
     def _name(self, cast: list[Noun]) -> Noun:
         noun = self._random.choice(cast)
-        at_hand = self.antecedents.get(noun.kind)
-        if at_hand and self._random.random() < _FOCUS_SHARE:
-            noun = at_hand.noun
+        latest = self.antecedents.get(noun.kind)
+        if latest and self._random.random() < _FOCUS_SHARE:
+            noun = latest.noun
         self.antecedents[noun.kind] = Antecedent(noun, len(self.sentences))
         self.latest = noun.kind
         return noun
@@ -158,7 +158,7 @@ class Narrator:
 
 
 def story(random: Random, multi_clause_share: float) -> list[Sentence]:
-    """Five to ten sentences."""
+    """Tell a story of five to ten sentences."""
     narrator = Narrator(random, multi_clause_share)
     for _ in range(random.randint(5, 10)):
         narrator.tell()

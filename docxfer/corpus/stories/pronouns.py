@@ -1,4 +1,4 @@
-"""Contrastive items: one source sentence, once after a context for each of its translations."""
+"""Contrastive items. A source sentence occurs once for each translation, in a fitting context."""
 
 from collections.abc import Callable, Iterator
 from random import Random
@@ -22,7 +22,7 @@ _Probe = Callable[[Noun], Clause]  # the current sentence, given its pronoun's a
 def items(
     random: Random, count: int, source: str, target: str, multi_clause_share: float
 ) -> pl.DataFrame:
-    """`count` items. A multiple of 18 balances the answers at each distance."""
+    """Generate `count` items. A multiple of 18 balances the answers at each distance."""
     language = target if source == "en" else source
     rows: list[dict[str, Any]] = []
     group = 0
@@ -32,13 +32,8 @@ def items(
         either_kind = len({kind for kind, _ in answers}) > 1
         contexts, sentences = [], []
         for kind, gender in answers:
-            context, antecedent = next(
-                (context, noun)
-                for context, noun in _contexts(
-                    random, kind, distance, either_kind, multi_clause_share
-                )
-                if noun.gender[language] == gender
-            )
+            openings = _contexts(random, kind, distance, either_kind, multi_clause_share)
+            context, antecedent = next(x for x in openings if x[1].gender[language] == gender)
             contexts.append(context)
             sentences.append(Sentence([probe(antecedent)]))
         translations = [render(sentence, target) for sentence in sentences]
@@ -92,7 +87,7 @@ def _as_subject(clause: Clause) -> _Probe:
 def _contexts(
     random: Random, kind: Kind, distance: int, either_kind: bool, multi_clause_share: float
 ) -> Iterator[tuple[list[Sentence], Noun]]:
-    """Openings of stories that name an antecedent `distance` back, and never mention it since.
+    """Story openings that last mention an antecedent by name, `distance` sentences back.
 
     Where the pronoun could be of `either_kind`, nothing else is mentioned after it.
     """

@@ -59,13 +59,13 @@ def test_plain_text_takes_the_documents_of_its_references(save, rows):
     [
         (
             document("x", "A") + document("y", "B", "C"),
-            r"has 3 .* has 3, of which document x has 2 and 1",
+            r"has 3 .* has 3 segments, of which document x has 2 and 1",
         ),
         (document("x", "A", "B") + document("z", "C"), "document y has 1 and 0"),
         (document("x", "A", "B").replace("</seg>", "", 1), "line 3: this <seg> has no </seg>"),
         (document("x", "A", "B").replace("</doc>", ""), "cut short"),
         (document("x", "A", "B").replace('"2"', '"1"'), "'1' is used twice"),
-        (document("x", "A", "B").replace('"1"', '"0"') + document("y", "C"), "no segment '1'"),
+        (document("x", "A", "B").replace('"1"', '"0"') + document("y", "C"), "lacks segment 1"),
         ("<seg>A</seg>", "line 2: <seg> is out of place"),
         ('<!ENTITY a "b">', "entity declarations"),
     ],
