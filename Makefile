@@ -46,7 +46,7 @@ gpu:  ## On a GPU host, with its own Python: the GPU tests and benchmarks
 	$(PYTHON) -m benchmarks.gpu
 
 WORKDIR ?= sweeps/examples
-examples: .venv/.core  ## Run the example sweep, and write reports/examples anew
+examples: .venv/.core  ## Run the example sweep and the analysis notebooks, for reports/examples
 	$(BIN)/papermill --no-progress-bar notebooks/sweep.ipynb out.ipynb \
 		-p grid params/sweeps/examples.yaml -p workdir $(WORKDIR) < /dev/null
 	$(BIN)/python -m docxfer.report.examples $(WORKDIR) reports/examples

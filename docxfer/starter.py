@@ -6,13 +6,18 @@ from pathlib import Path
 
 from docxfer.files import replacing
 
-_PARTS = ("notebooks", "params", "reports/examples")  # pyproject.toml puts them in the wheel
+_PARTS = ("notebooks", "params", "reports/examples")  # pyproject.toml puts them in the wheel.
+
+
+def shipped_folder() -> Path:
+    """The folder that holds `notebooks/`, `params/` and `reports/`, in a wheel or a checkout."""
+    package = Path(__file__).parent
+    return package / "shipped" if (package / "shipped").is_dir() else package.parent
 
 
 def init(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Copy the files that `folder` lacks. Gives those written, and those left as they were."""
-    package = Path(__file__).parent
-    root = package / "shipped" if (package / "shipped").is_dir() else package.parent  # a checkout
+    """Copy the files that `folder` lacks. Return those written, and those left alone."""
+    root = shipped_folder()
     names = [file.relative_to(root) for part in _PARTS for file in (root / part).rglob("*")]
     written: list[Path] = []
     kept: list[Path] = []
@@ -22,7 +27,7 @@ def init(folder: Path) -> tuple[list[Path], list[Path]]:
         if os.path.lexists(folder / name):
             kept.append(name)
             continue
-        with replacing(folder / name) as aside:
-            shutil.copyfile(root / name, aside)
+        with replacing(folder / name) as temporary:
+            shutil.copyfile(root / name, temporary)
         written.append(name)
     return written, kept

@@ -19,6 +19,7 @@ from docxfer import cli
 from docxfer.alignment.links import Link
 from docxfer.metrics.measurement import Score
 from docxfer.metrics.significance import Comparison
+from docxfer.ratings.database import RatingStudy
 from docxfer.report.run_report import write_report
 from docxfer.runs.run import Run
 from docxfer.translation.translator import Translator
@@ -50,7 +51,7 @@ SIGNATURES = {
 }
 MEMBERS = {
     Run: "path report scores parameters comparisons translations outcomes curves test",
-    docxfer.Experiment: "name parameters dry_run draw train evaluate run",
+    docxfer.Experiment: "name parameters dry_run draw train start evaluate run",
     Translator: "translate score",
 }
 FIELDS = {
@@ -144,9 +145,15 @@ def version_1(tmp_path):
     return shutil.copytree(ROOT / "tests" / "fixtures" / "version_1", tmp_path / "work")
 
 
-def stored_translations(workdir, system):
+@pytest.fixture
+def version_2(tmp_path):
+    """A tiny `anchored` run on `stories`, its export, and made-up ratings of it."""
+    return shutil.copytree(ROOT / "tests" / "fixtures" / "version_2", tmp_path / "work")
+
+
+def stored_translations(workdir, system, inference="sentence"):
     rows = pl.read_parquet(workdir / "runs/*/translations.parquet")
-    return rows.filter(system=system, inference="sentence", language="it", split="test")
+    return rows.filter(system=system, inference=inference, language="it", split="test")
 
 
 def test_a_version_1_run_gives_its_results_and_its_report(version_1):
@@ -161,14 +168,61 @@ def test_a_version_1_run_gives_its_results_and_its_report(version_1):
     assert "Zero-shot transfer to it" in (version_1 / "report.html").read_text("utf-8")
 
 
+def test_a_version_2_run_gives_its_results_and_its_report(version_2):
+    assert len(docxfer.read_scores(version_2, diagnostics=True)) == 170
+    assert len(docxfer.read_comparisons(version_2, diagnostics=True)) == 94
+    score = docxfer.read_scores(version_2).filter(
+        system="transfer", inference="document", language="it", metric="chrf"
+    )
+    assert score.select("value", "role", "width").rows() == [(13.519835009142817, "student", 16)]
+    [folder] = version_2.glob("runs/*")
+    run = docxfer.read_run(folder)
+    for name in ("translations", "outcomes", "curves"):
+        stored = pl.read_parquet(folder / f"{name}.parquet")
+        assert getattr(run, name).select(stored.columns).equals(stored)
+    write_report(run, version_2 / "report.html")
+    assert "· anchored ·" in (version_2 / "report.html").read_text("utf-8")
+
+
+def test_a_version_2_run_is_found_by_its_parameters(version_2):
+    [folder] = version_2.glob("runs/*")
+    experiment = docxfer.Experiment(**docxfer.read_run(folder).parameters | {"workdir": version_2})
+    assert experiment.name == folder.name
+    assert set(experiment.dry_run()["status"]) == {"reused"}
+
+
 @pytest.mark.parametrize(
-    ("folder", "system"), [("runs/*", "baseline"), ("runs/*", "transfer"), ("exported", "transfer")]
+    ("version", "folder", "system", "inference"),
+    [
+        ("version_1", "runs/*", "baseline", "sentence"),
+        ("version_1", "runs/*", "transfer", "sentence"),
+        ("version_1", "exported", "transfer", "sentence"),
+        ("version_2", "runs/*", "baseline", "sentence"),
+        ("version_2", "runs/*", "control", "sentence"),
+        ("version_2", "runs/*", "transfer", "document"),
+        ("version_2", "exported", "transfer", "document"),
+    ],
 )
-def test_a_version_1_model_translates_as_it_did(version_1, folder, system):
-    [path], rows = version_1.glob(folder), stored_translations(version_1, system)
-    model = docxfer.load(path, system=system, device="cpu")
-    found = model.translate(rows["source"], language="it", inference="sentence")
+def test_a_released_model_translates_as_it_did(request, version, folder, system, inference):
+    workdir = request.getfixturevalue(version)
+    [path], rows = workdir.glob(folder), stored_translations(workdir, system, inference)
+    found = docxfer.load(path, system=system, device="cpu").translate(
+        rows["source"], language="it", inference=inference, document_ids=rows["document"]
+    )
     assert found == rows["hypothesis"].to_list()
+
+
+def test_a_version_2_rating_study_opens_whole(version_2):
+    file = version_2 / "synthetic-ratings.sqlite"
+    ratings = docxfer.read_ratings(file)
+    in_the_form = [6, 1, 2, 3, 4, 5, 6] + [0, 1, 2, 3, 4, 5, 6] * 2
+    assert ratings.filter(rater="synthetic a")["score"].to_list() == in_the_form
+    assert ratings.filter(rater="synthetic b")["score"].to_list() == [4] * 21  # from a sheet
+    rows = stored_translations(version_2, "transfer", "document")
+    assert set(ratings.filter(system="transfer")["hypothesis"]) <= set(rows["hypothesis"])
+    study = RatingStudy(file)
+    assert study.size() == {"documents": 1, "systems": 3, "rated": 1, "turns": 2}
+    assert study.replaced().select("score", "new_score").rows() == [(0, 6)]
 
 
 def test_a_version_1_corpus_and_rating_study_open_whole(version_1):

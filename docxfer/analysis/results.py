@@ -12,22 +12,18 @@ from docxfer.analysis import labels
 from docxfer.analysis.one_run import RunResults, added_sets, chance_levels
 from docxfer.analysis.studies import Info, run_table
 from docxfer.errors import ParameterError, StoreError, suggest
-from docxfer.files import from_root, read_versioned, study_root
+from docxfer.files import from_root, study_root
 from docxfer.runs.naming import completed
 from docxfer.runs.run import Run, finished_runs
-from docxfer.runs.store import TABLES, read_table
+from docxfer.runs.store import TABLES
+from docxfer.starter import shipped_folder
 
 Workdir = str | os.PathLike[str]
-Tables = Mapping[str, pl.DataFrame]
 
-EXAMPLES = "reports/examples/results"
-EXAMPLES_VERSION = 1
-ALL = "all"  # in a menu of languages
+ALL = "all"  # A menu of languages offers this for their mean.
 
-_SCHEMAS = {name: TABLES[name] for name in ("scores", "comparisons", "data")} | {
-    "chance": dict.fromkeys(("language", "split", "test_set"), pl.String())
-    | {"chance": pl.Float64()}
-}
+_EXAMPLES = "reports/examples"
+# These columns identify a result, whichever run holds it.
 _RESULT = ["study", "direction", "setting", "documents", "p", "recipe", "teachers", "seed"]
 _RESULT += ["system", "inference", "language", "split", "test_set", "metric"]
 
@@ -37,7 +33,7 @@ class Results:
     """Each table has the columns of `runs`. A result that several runs hold is there once.
 
     A `study` is the runs that differ only in direction, setting, roles, documents, p, recipe and
-    seed. The tables hold test results on the corpus's own sets, but for those named otherwise.
+    seed. Unless its name says otherwise, a table holds results on the corpus's own test sets.
     """
 
     runs: pl.DataFrame
@@ -55,19 +51,23 @@ class Results:
 
     @property
     def studies(self) -> list[str]:
-        """The one that was asked for, or else the fullest, comes first."""
+        """The studies' names. The one that was asked for, or else the fullest, comes first."""
         return self.runs["study"].unique(maintain_order=True).to_list()
+
+    @property
+    def synthetic_corpora(self) -> list[str]:
+        corpora = (info["corpus"] for info in self.infos.values())
+        return sorted({corpus["name"] for corpus in corpora if corpus["synthetic"]})
 
     @property
     def label(self) -> str:
         """What an export must say of these results, if anything."""
-        corpora = (info["corpus"] for info in self.infos.values())
-        return labels.label({one["name"] for one in corpora if one["synthetic"]}, self.example)
+        return labels.label(self.synthetic_corpora, self.example)
 
     def filter(self, **values: Any) -> Self:
-        """The same tables, each narrowed by those of the columns that it has."""
-        tables = {one.name: getattr(self, one.name) for one in fields(self)}
-        tables = {name: one for name, one in tables.items() if isinstance(one, pl.DataFrame)}
+        """Keep the rows with these values. A table ignores the columns that it lacks."""
+        tables = {member.name: getattr(self, member.name) for member in fields(self)}
+        tables = {name: table for name, table in tables.items() if isinstance(table, pl.DataFrame)}
         known = {column for table in tables.values() for column in table.columns}
         for name in set(values) - known:
             raise ParameterError(f"No table has the column {name!r}. {suggest(name, known)}")
@@ -98,19 +98,19 @@ class Results:
             "language": [ALL],
         }
         keys = []
-        for place, name in enumerate(columns):
+        for index, name in enumerate(columns):
             if name in self.first:
                 keys.append(pl.col(name) != self.first[name])
             if name == "metric" and "direction" in columns:
                 into_pivot = pl.col("direction").str.starts_with("xx-")
                 keys.append(~into_pivot | (pl.col("metric") != "pronoun_f1"))
-            if name in ("p", "runs"):  # the value with the most runs
-                keys.append(-pl.col("run_count").cast(int).max().over(columns[: place + 1]))
-            if name == "p":  # and then the nearest to the default
+            if name in ("p", "runs"):  # The value with the most runs comes first.
+                keys.append(-pl.col("run_count").cast(int).max().over(columns[: index + 1]))
+            if name == "p":  # Among those, the nearest to the default comes first.
                 keys.append((pl.col("p") - 0.3).abs())
             keys += [labels.rank(name, orders[name])] if name in orders else []
             keys.append(pl.col(name))
-        keys = [key.alias(str(place)) for place, key in enumerate(keys)]
+        keys = [key.alias(str(index)) for index, key in enumerate(keys)]
         return found.sort(keys).select(columns).unique(maintain_order=True)
 
     def info(self, study: str) -> Info:
@@ -126,9 +126,9 @@ class Results:
         rows = self.runs.group_by("study", maintain_order=True).agg(
             pl.col("direction", "setting", "seed").unique().sort().name.suffix("s"), runs=pl.len()
         )
-        given = [completed(self.info(study)["parameters"]) for study in rows["study"]]
+        parameters = [completed(self.info(study)["parameters"]) for study in rows["study"]]
         shared = ("languages", "model", "context", "pretrain_steps", "finetune_steps")
-        columns = (pl.Series(name, [one[name] for one in given]) for name in shared)
+        columns = (pl.Series(name, [values[name] for values in parameters]) for name in shared)
         return rows.select("study", "runs", *columns, pl.exclude("study", "runs"))
 
 
@@ -144,8 +144,7 @@ def read_results(
     Menus open on `corpus` (or a study's label), `direction` and `metric`.
     """
     runs, example = _finished(workdir)
-    infos, tables = read_examples(from_root(EXAMPLES)) if example else gathered(runs)
-    results = assembled(infos, tables, from_root(workdir), example)
+    results = _assemble(runs, from_root(workdir), example)
     if results.runs.is_empty():
         return results
     studies = {study: study for study in results.studies}
@@ -166,22 +165,22 @@ def read_results(
 
 
 def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunResults]:
-    """The runs with diagnostics: the one named `first`, then zero-shot ones, the fullest study's
-    and the newest. A study that has no runs yet gets the example runs."""
+    """The runs with diagnostics. A study that has no runs yet gets the example runs.
+
+    The run named `first` leads. The others are sorted with zero-shot runs first, then by the
+    fullness of their study, and then from the newest.
+    """
     runs, example = _finished(workdir)
-    if example:
-        runs = example_runs(from_root(EXAMPLES))
     table = run_table({run.path.name: run.info for run in runs})
     studies = table.select("run", pl.col("study").rle_id()).rows_by_key("run", unique=True)
 
     def order(run: Run) -> tuple[Any, ...]:
-        if example:
-            return demo_distance(run)
         return not run.parameters["students"], studies[run.path.name], -run.finished_at
 
     named = {run.path.name: run for run in runs}
     chosen = [] if first is None else [_spelled("name", Path(first).name, list(named))]
-    chosen += [run.path.name for run in sorted(runs, key=order) if run.parameters["diagnostics"]]
+    diagnosed = sorted(filter(has_diagnostics, runs), key=demo_first if example else order)
+    chosen += [run.path.name for run in diagnosed]
     if not chosen:
         raise StoreError(
             f"{from_root(workdir)} has no finished run with diagnostics. This produces one: "
@@ -194,69 +193,64 @@ def _finished(workdir: Workdir) -> tuple[list[Run], bool]:
     """A workdir's runs, and whether the examples stand in for them."""
     folder, runs = from_root(workdir), finished_runs(workdir)
     if folder != study_root() and not (folder / "runs").is_dir():
-        beside = [one.parent.name for one in folder.parent.glob("*/runs")]
+        beside = [path.parent.name for path in folder.parent.glob("*/runs")]
         hint = suggest(folder.name, beside) if beside else "It should be the folder that has runs/."
         raise ParameterError(f"workdir: there are no runs in {folder}. {hint}")
-    return runs, not runs and folder == study_root() and from_root(EXAMPLES).is_dir()
+    if runs or folder != study_root() or not (folder / _EXAMPLES).is_dir():
+        return runs, False
+    # The examples that an earlier release wrote are no run folders, so the shipped ones stand in.
+    return finished_runs(folder / _EXAMPLES) or finished_runs(shipped_folder() / _EXAMPLES), True
+
+
+def has_diagnostics(run: Run) -> bool:
+    """Whether a run has diagnostics, and the sentences that go with them. Most examples do not."""
+    return bool(run.parameters["diagnostics"]) and (run.path / "context.parquet").exists()
+
+
+def demo_first(run: Run) -> list[bool]:
+    """A sort key that puts first the run that is most like the one of `make demo`."""
+    demo = {"setting": "N21", "direction": "en-xx", "context": "anchored", "documents": "genuine"}
+    return [run.parameters[name] != value for name, value in demo.items()]
 
 
 def _spelled(name: str, value: object, known: list[str]) -> str:
-    spellings = {one.lower(): one for one in sorted(known)}
+    spellings = {text.lower(): text for text in sorted(known)}
     if str(value).lower() not in spellings:
         hint = suggest(str(value), known) if known else ""
         raise ParameterError(f"No finished run has the {name} {value!r}. {hint}")
     return str(value) if value in known else spellings[str(value).lower()]
 
 
-def gathered(runs: Sequence[Run]) -> tuple[dict[str, Info], Tables]:
-    """Each run's description by name, and their stored tables with the column `run`."""
-
-    def gather(name: str) -> pl.DataFrame:
-        tables = [pl.DataFrame(schema=_SCHEMAS[name] | {"run": pl.String()})]
-        for run in runs:
-            table = chance_levels(run) if name == "chance" else run.table(name)
-            tables.append(table.with_columns(run=pl.lit(run.path.name)))
-        return pl.concat(tables, how="diagonal_relaxed")
-
-    return {run.path.name: run.info for run in runs}, {name: gather(name) for name in _SCHEMAS}
+def _stacked(runs: Sequence[Run], name: str) -> pl.DataFrame:
+    """The runs' stored tables of one name as a single table, with the column `run`."""
+    empty = pl.DataFrame(schema=TABLES[name] | {"run": pl.String()})
+    tables = (run.table(name).with_columns(run=pl.lit(run.path.name)) for run in runs)
+    return pl.concat([empty, *tables], how="diagonal_relaxed")
 
 
-def read_examples(folder: Path) -> tuple[dict[str, Info], Tables]:
-    infos = read_versioned(folder / "examples.json", EXAMPLES_VERSION)["runs"]
-    return infos, {name: read_table(folder / f"{name}.parquet") for name in _SCHEMAS}
-
-
-def example_runs(folder: Path) -> list[Run]:
-    return [Run(file.parent) for file in sorted(folder.glob("*/run.json"))]
-
-
-def demo_distance(run: Run) -> tuple[int, str]:
-    """Orders runs by how far they are from the one that `make demo` trains."""
-    given = run.parameters
-    demo: dict[str, Any] = {"setting": "N21", "direction": "en-xx", "documents": "genuine"}
-    demo |= {"context": "anchored", "p": 0.3, "control": True, "seed": 1, "recipe": None}
-    demo |= {"students": given["languages"][-1:]}
-    return sum(given[name] != value for name, value in demo.items()), run.path.name
-
-
-def assembled(infos: Mapping[str, Info], tables: Tables, workdir: Path, example: bool) -> Results:
+def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
+    infos = {run.path.name: run.info for run in stored}
     runs = run_table(infos)
-    train = tables["data"].filter(split="train").select("run", "language", "sentences")
+    train = _stacked(stored, "data").filter(split="train").select("run", "language", "sentences")
     sizes = runs.join(train, "run", maintain_order="left_right")
     by_teacher = sizes.filter(pl.col("teachers").str.split(",").list.contains(pl.col("language")))
     taught = by_teacher.group_by("run").agg(teacher_sentences=pl.sum("sentences"))
-    later = [f"{name}/{one}" for name, info in infos.items() for one in added_sets(info)]
+    later = [f"{run}/{name}" for run, info in infos.items() for name in added_sets(info)]
     added = pl.format("{}/{}", "run", "test_set").is_in(later) | labels.ADDED_TEXT
 
     def rows(name: str, value: str, *identity: str) -> pl.DataFrame:
-        table = runs.join(tables[name].drop_nulls(value), "run", maintain_order="left_right")
+        table = _stacked(stored, name).drop_nulls(value)
+        table = runs.join(table, "run", maintain_order="left_right")
         table = table.unique([*_RESULT, *identity], keep="first", maintain_order=True)
         table = table.join(train, ["run", "language"], "left", maintain_order="left")
         return table.join(taught, "run", "left", maintain_order="left")
 
     scores = rows("scores", "value", "condition")
-    place = ["run", "language", "split", "test_set"]
-    scores = scores.join(tables["chance"], place, "left", maintain_order="left")
+    test_set = ["run", "language", "split", "test_set"]
+    levels = [chance_levels(run).with_columns(run=pl.lit(run.path.name)) for run in stored]
+    empty = scores.select(*test_set, chance=pl.lit(None, pl.Float64)).clear()
+    chance = pl.concat([empty, *levels], how="diagonal_relaxed")
+    scores = scores.join(chance, test_set, "left", maintain_order="left")
     own, standard = scores.filter(~added), pl.col("condition") == "standard"
     comparisons = rows("comparisons", "difference", "comparison", "against")
     comparisons = comparisons.filter(~added, split="test")

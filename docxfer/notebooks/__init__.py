@@ -1,1 +1,1 @@
-"""What the notebooks call, one module each. Only the names in a module's `__all__` are public."""
+"""What the shipped notebooks call. Only the names in a module's `__all__` are public."""

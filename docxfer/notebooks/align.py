@@ -1,18 +1,14 @@
 """What notebooks/align.ipynb calls."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 from pydantic import model_validator
 
-from docxfer.alignment.hierarchy import (
-    DocumentUnit,
-    align_documents,
-    corpus_table,
-    link_table,
-)
+from docxfer.alignment.hierarchy import DocumentUnit, align_documents, corpus_table, link_table
 from docxfer.alignment.text_files import Lines, read_documents, write_example
 from docxfer.alignment.units import chosen_model
 from docxfer.corpus import manifest
@@ -21,13 +17,13 @@ from docxfer.corpus.reading import read_corpus
 from docxfer.corpus.writing import write_corpus
 from docxfer.errors import InputError
 from docxfer.files import from_root, replacing, writing
-from docxfer.notebooks.parameters import given
+from docxfer.notebooks.parameters import read_parameters
 from docxfer.progress import say
 from docxfer.report import aligned_text
 from docxfer.report.page import Page, Section
 from docxfer.validation import Count, Languages, Settings, Share
 
-__all__ = ["build", "given"]
+__all__ = ["PARAMETERS", "build", "given"]
 
 
 class _Parameters(Settings):
@@ -53,6 +49,10 @@ class _Parameters(Settings):
         return self
 
 
+PARAMETERS = _Parameters().model_dump()
+given = partial(read_parameters, defaults=PARAMETERS)  # The released notebook uses this name.
+
+
 @dataclass(frozen=True)
 class _Result:
     summary: Section
@@ -70,7 +70,7 @@ def build(**parameters: Any) -> _Result:
     is_example = settings.source is None
     folder = from_root(settings.output or f"corpora/{'example' if is_example else 'aligned'}")
     reports = folder / "alignment"
-    with writing(folder):  # fail now, and not after an hour of embedding
+    with writing(folder):  # An unwritable folder should fail before an hour of embedding.
         reports.mkdir(parents=True, exist_ok=True)
     if not (settings.source and settings.target and settings.languages):
         paths, languages = write_example(reports), ["de", "en"]
@@ -92,7 +92,7 @@ def build(**parameters: Any) -> _Result:
         )
     name = "-".join(languages)
     (file,) = write_corpus(corpus, folder / f"aligned.{name}.parquet")
-    _withdraw_turned_copy(folder, languages, links)
+    _remove_reversed_copy(folder, languages, links)
     if is_example:
         _mark_synthetic(file)
     result = _Result(
@@ -106,18 +106,18 @@ def build(**parameters: Any) -> _Result:
     return result
 
 
-def _withdraw_turned_copy(folder: Path, languages: list[str], links: pl.DataFrame) -> None:
-    """Take the documents that were just aligned out of the pair's corpus in the other order."""
+def _remove_reversed_copy(folder: Path, languages: list[str], links: pl.DataFrame) -> None:
+    """Remove the documents that were just aligned from the corpus of the reversed pair."""
     name = "-".join(reversed(languages))
     file = folder / f"aligned.{name}.parquet"
     if not file.exists():
         return
     earlier = read_corpus(file, languages=languages[::-1])
-    again = pl.any_horizontal(
+    aligned_again = pl.any_horizontal(
         pl.col(old).is_in(links[new].drop_nulls().implode())
         for old, new in (("source", "target"), ("target", "source"))
     )
-    others = earlier.filter(again.mean().over("document") <= 0.5)
+    others = earlier.filter(aligned_again.mean().over("document") <= 0.5)
     if others.height == earlier.height:
         return
     if others.is_empty():
@@ -130,7 +130,7 @@ def _withdraw_turned_copy(folder: Path, languages: list[str], links: pl.DataFram
 
 
 def _mark_synthetic(corpus: Path) -> None:
-    """Only a manifest can say so. One that the user wrote stays as it is."""
+    """Write a manifest that calls the corpus synthetic, unless the user has written one."""
     path = corpus.with_name(manifest.FILE_NAME)
     if not path.exists():
         with replacing(path) as file:

@@ -1,4 +1,4 @@
-"""What `rate.ipynb` calls. Raters see all of it, so nothing here names a system."""
+"""What notebooks/rate.ipynb calls. Raters see all of it, so no table names a system."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.notebooks.parameters import given
+from docxfer.notebooks.parameters import read_parameters
 from docxfer.progress import say
 from docxfer.ratings import blind_sheets
 from docxfer.ratings.database import RatingStudy, open_study, rater_name
@@ -37,7 +37,7 @@ class _Session:
 
 def open_session(namespace: Mapping[str, Any]) -> _Session:
     """Check the parameters in a notebook's `globals()`, and open the study, or make it."""
-    parameters = RateParameters.parse(given(namespace))
+    parameters = RateParameters.parse(read_parameters(namespace, RateParameters().model_dump()))
     study = open_study(parameters)
     if study:
         say(f"Ratings are kept in {study.path}")

@@ -7,7 +7,6 @@ import polars as pl
 
 from docxfer.errors import DocxferError, ParameterError, suggest
 from docxfer.files import from_root
-from docxfer.notebooks.parameters import given
 from docxfer.progress import progress, say
 from docxfer.report.page import Section, Table, Text
 from docxfer.runs.config import Parameters
@@ -17,7 +16,7 @@ from docxfer.runs.sweeps.grid import Point, read_points
 from docxfer.runs.sweeps.workers import local_workers, ray_workers
 from docxfer.validation import Count, Settings
 
-__all__ = ["PARAMETERS", "check", "given", "run", "summary"]
+__all__ = ["PARAMETERS", "check", "run", "summary"]
 
 
 class _Options(Settings):
@@ -28,7 +27,10 @@ class _Options(Settings):
     dry_run: bool = False
 
 
-PARAMETERS = (*_Options.model_fields, *Parameters.model_fields)  # the sweep's own, and a run's
+# A run's parameters have no default here, because any value of theirs overrides the grid's.
+PARAMETERS = dict.fromkeys(Parameters.model_fields, ...) | {
+    name: field.default for name, field in _Options.model_fields.items()
+}
 
 
 def run(**parameters: Any) -> list[Outcome]:
@@ -42,7 +44,7 @@ def run(**parameters: Any) -> list[Outcome]:
         Outcome(point.plan.name, "finished before" if point.finished() else "to do")
         for point in points
     ]
-    left = [point for point, one in zip(points, outcomes, strict=True) if one.status == "to do"]
+    left = [point for point, x in zip(points, outcomes, strict=True) if x.status == "to do"]
     say(f"Runs: {len(points):,} in the grid, {len(points) - len(left):,} finished before")
     new = {outcome.run: outcome for outcome in _complete(left, options)} if left else {}
     return [new.get(outcome.run, outcome) for outcome in outcomes]
@@ -52,10 +54,12 @@ def summary(outcomes: Sequence[Outcome]) -> Section:
     """What became of each run, with the failed ones first."""
     table = pl.DataFrame(
         {
-            "Run": [one.run for one in outcomes],
-            "Status": [one.status for one in outcomes],
-            "Time": [duration(one.seconds) if one.seconds else None for one in outcomes],
-            "Cause": [one.cause for one in outcomes],
+            "Run": [outcome.run for outcome in outcomes],
+            "Status": [outcome.status for outcome in outcomes],
+            "Time": [
+                duration(outcome.seconds) if outcome.seconds else None for outcome in outcomes
+            ],
+            "Cause": [outcome.cause for outcome in outcomes],
         }
     )
     counts = table["Status"].value_counts().sort("Status").iter_rows()
@@ -67,8 +71,10 @@ def summary(outcomes: Sequence[Outcome]) -> Section:
 
 def check(outcomes: Sequence[Outcome]) -> None:
     """Fail if any run did, so that papermill's exit status says so."""
-    if failed := [one for one in outcomes if one.status == "failed"]:
-        lines = "".join(f"\n{one.run}: {one.cause}\n  Log: {one.log}" for one in failed)
+    if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
+        lines = "".join(
+            f"\n{outcome.run}: {outcome.cause}\n  Log: {outcome.log}" for outcome in failed
+        )
         raise DocxferError(
             f"{len(failed):,} of {len(outcomes):,} runs failed. Repeat the sweep to try only "
             f"those again.{lines}"
@@ -78,7 +84,7 @@ def check(outcomes: Sequence[Outcome]) -> None:
 def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
     for name in parameters:
         if name not in PARAMETERS:
-            raise ParameterError(f"Unknown name {name!r}. {suggest(name, PARAMETERS)}")
+            raise ParameterError(f"Unknown parameter {name!r}. {suggest(name, PARAMETERS)}")
     own = {name: value for name, value in parameters.items() if name in _Options.model_fields}
     options = _Options.parse(own)
     overrides = {name: value for name, value in parameters.items() if name not in own}
@@ -95,13 +101,15 @@ def _complete(points: Sequence[Point], options: _Options) -> list[Outcome]:
         say(f"Time: {estimate(runs, finished, workers)}")
         if options.dry_run:
             return []
-        say(f"Notebooks and logs: {', '.join(str(one / 'sweeps' / name) for one in workdirs)}")
-        done = {piece for one in finished for piece in pieces(one.parameters)}
+        say(f"Notebooks and logs: {', '.join(str(path / 'sweeps' / name) for path in workdirs)}")
+        done = {piece for earlier in finished for piece in pieces(earlier.parameters)}
         outcomes: list[Outcome] = []
         with progress("Sweep", len(points), "runs") as bar:
-            for one in dispatch(points, workers, name, done):
-                outcomes.append(one)
-                told = f"{one.status} after {duration(one.seconds)}. {one.cause or ''}"
-                say(f"[{len(outcomes)}/{len(points)}] {one.run}: {told}".rstrip())
+            for outcome in dispatch(points, workers, name, done):
+                outcomes.append(outcome)
+                result = (
+                    f"{outcome.status} after {duration(outcome.seconds)}. {outcome.cause or ''}"
+                )
+                say(f"[{len(outcomes)}/{len(points)}] {outcome.run}: {result}".rstrip())
                 bar.update()
     return outcomes

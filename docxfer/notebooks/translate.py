@@ -1,25 +1,20 @@
-"""Opens the model of notebooks/translate.ipynb. `compare` and `form` serve its earlier versions."""
+"""Opens the model of notebooks/translate.ipynb."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
-import ipywidgets
 import polars as pl
-from IPython.display import display
 
 import docxfer
 from docxfer.analysis import RunResults
-from docxfer.errors import DocxferError
-from docxfer.notebooks.parameters import given
 from docxfer.progress import say
-from docxfer.report.differences import side_by_side
 from docxfer.report.page import Block, Section, Text
 from docxfer.runs.run import Run, finished_runs, newest_run, read_run
 from docxfer.translation.layout import LaidOut, Layout
 from docxfer.translation.translator import Translator, load
 from docxfer.validation import Settings
 
-__all__ = ["compare", "form", "given", "read"]
+__all__ = ["read"]
 
 _SAMPLE_SENTENCES = 15
 
@@ -36,7 +31,7 @@ class _Parameters(Settings):
 
 @dataclass(frozen=True)
 class _Opened:
-    """`model`, `language`, `languages`, `inference`, `text` and `sentences` are public."""
+    """A model, and the text to translate. Its members are public, but for the first two."""
 
     chosen: _Parameters
     results: RunResults
@@ -79,45 +74,11 @@ def read(**parameters: Any) -> _Opened:
     return _Opened(chosen, results, translator, language, chosen.text or _sample(run, language))
 
 
-def compare(model: _Opened) -> Section:
-    """The text translated by sentence and in context, with the differences marked."""
-    documents, sources = map(list, model.sentences(model.text, model.language))
-    alone, in_context = (
-        model.model.translate(
-            sources, language=model.language, inference=one, document_ids=documents
-        )
-        for one in ("sentence", model.inference)
-    )
-    return side_by_side(sources, documents, alone, in_context, model.inference)
-
-
-def form(model: _Opened) -> ipywidgets.VBox:
-    """A box to paste text into, and a button that shows `compare` for it."""
-    box = ipywidgets.Textarea(
-        placeholder="Paste running text, or one sentence a line.", rows=8, layout={"width": "98%"}
-    )
-    options = [(model.results.pair(code), code) for code in model.results.languages]
-    menu = ipywidgets.Dropdown(options=options, value=model.language, layout={"width": "10em"})
-    button = ipywidgets.Button(description="Translate", button_style="primary")
-    output = ipywidgets.Output()
-
-    def show(_: object) -> None:
-        with output:
-            output.clear_output()
-            try:
-                display(compare(replace(model, text=box.value, language=menu.value)))
-            except DocxferError as error:
-                display(Text(str(error), "warning"))
-
-    button.on_click(show)
-    return ipywidgets.VBox([box, ipywidgets.HBox([menu, button]), output])
-
-
 def _newest(workdir: str) -> Run:
     if workdir != "." or finished_runs(workdir):
         return newest_run(workdir)
     say("This study has no model yet, so the demo's is trained first.")
-    return Run(docxfer.run().path)
+    return docxfer.run()
 
 
 def _sample(run: Run, language: str) -> str:

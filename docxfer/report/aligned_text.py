@@ -1,4 +1,4 @@
-"""The views of an alignment. `links` is a `link_table`."""
+"""The sections of an alignment's report. `links` is what `link_table` gives."""
 
 import shlex
 from collections import Counter
@@ -7,9 +7,7 @@ from pathlib import Path
 import altair as alt
 import polars as pl
 
-from docxfer.alignment.hierarchy import (
-    DocumentPair,
-)
+from docxfer.alignment.hierarchy import DocumentPair
 from docxfer.alignment.text_files import Document
 from docxfer.alignment.units import LENGTH
 from docxfer.charts.theme import BLUE, GREY, VERMILION, colours
@@ -17,7 +15,7 @@ from docxfer.report.page import Block, Chart, Section, Table, Text
 
 _KEPT, _UNSURE, _UNMATCHED = "kept", "too uncertain", "no counterpart"
 _COLOURS = {_KEPT: BLUE, _UNSURE: VERMILION, _UNMATCHED: GREY}
-_PATHS, _POINTS = 6, 400  # a chart takes 5,000 rows
+_PATHS, _POINTS = 6, 400  # These keep a chart under its limit of 5,000 rows.
 
 
 def summary(
@@ -86,12 +84,12 @@ def documents(
 def paths(links: pl.DataFrame, languages: list[str]) -> Section:
     by_doubt = links.group_by("file").agg(pl.col("confidence").mean()).sort("confidence", "file")
     files = by_doubt["file"].head(_PATHS).to_list()
-    every = (pl.len() / _POINTS).ceil().cast(pl.Int64)
+    stride = (pl.len() / _POINTS).ceil().cast(pl.Int64)
     points = (
         links.with_columns(outcome=_outcome())
         .filter(pl.col("file").is_in(files))
-        .filter((pl.int_range(pl.len()) % every == 0).over("file", "kept"))
-        .sort("kept", descending=True, maintain_order=True)  # links left out are drawn on top
+        .filter((pl.int_range(pl.len()) % stride == 0).over("file", "kept"))
+        .sort("kept", descending=True, maintain_order=True)  # Links left out are drawn on top.
         .with_columns(pl.col("source", "target").str.slice(0, 200).fill_null(""))
     )
     side = 220 if len(files) > 1 else 520

@@ -12,12 +12,12 @@ from docxfer.analysis.verdict import CANNOT_TELL, NEAR_CHANCE, YES
 from docxfer.report.page import Block, Chart, Html, Text, render, show
 from docxfer.report.wording import SYNTHETIC, bracketed, figure, interval, listing, probability
 
-_LEAST_BLEU = 2
-_MOST_FALLBACK = 10  # per cent
+_LEAST_BLEU = 2  # A baseline below this BLEU gets a warning.
+_MOST_FALLBACK = 10  # So does a search that falls back for this percentage of the sentences.
 
 
 def answer(run: RunResults) -> Block:
-    """The verdict, with the gain and its cost, and whatever makes it worth little."""
+    """The verdict, with the gain, its cost, and any reasons to doubt them."""
     rows = analysis.verdicts(run).to_dicts()
     gains = run.comparisons.filter(
         pl.col("language").is_in(run.focus),
@@ -61,13 +61,13 @@ def cautions(run: RunResults) -> Block:
 
 
 def _part(row: Row, name: str) -> Row:
-    """One of a verdict's differences."""
+    """The difference `name` in a verdict's row, with its interval."""
     return {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
 
 
 def _where(run: RunResults, row: Row) -> str:
-    place = {name: row[name] for name in ("language", "test_set", "metric")}
-    return str(run.comparisons.filter(**place)["where"][0])
+    key = {name: row[name] for name in ("language", "test_set", "metric")}
+    return str(run.comparisons.filter(**key)["where"][0])
 
 
 def _opening(run: RunResults, row: Row) -> str:
@@ -160,9 +160,9 @@ def _details(run: RunResults, row: Row) -> str:
 def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
     cards = []
     for row in gains.to_dicts():
-        place = {name: row[name] for name in ("language", "test_set", "metric")}
-        before = run.score(run.rival, "sentence", **place) or {}
-        after = run.score("transfer", "document", **place) or {}
+        key = {name: row[name] for name in ("language", "test_set", "metric")}
+        before = run.score(run.rival, "sentence", **key) or {}
+        after = run.score("transfer", "document", **key) or {}
         change = (
             f"{run.rival} {figure(before.get('value'))} → transfer {figure(after.get('value'))}"
         )
@@ -176,7 +176,7 @@ def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
 
 
 def _doubts(run: RunResults) -> list[Text]:
-    """What makes the answer worth little, whatever it is."""
+    """Warnings that the baseline is untrained, or that search often fell back to sentences."""
     rows = run.scores.filter(pl.col("language").is_in(run.focus), added=False)
     weak = rows.filter(system="baseline", inference="sentence", metric="bleu")
     fallen = rows.filter(system="transfer", inference="document", metric="fallback_rate")
@@ -218,11 +218,11 @@ def _limits(run: RunResults) -> str:
 
 
 def context_check(run: RunResults) -> Block:
-    """For each student, in words, whether it loses its advantage under another's context."""
+    """Say whether each student loses its advantage when given another document's context."""
     checks = analysis.context_checks(run)
     if not run.parameters["diagnostics"]:
         return Text("This run has no diagnostics. Repeat it with diagnostics set to true.")
-    return show(*(_checked(run, one, checks.filter(language=one)) for one in run.focus))
+    return show(*(_checked(run, code, checks.filter(language=code)) for code in run.focus))
 
 
 def _checked(run: RunResults, language: str, checks: pl.DataFrame) -> str:

@@ -46,7 +46,7 @@ def model_card(run: RunResults, systems: Sequence[str], usage: str | None = None
 
 
 def _metadata(run: RunResults) -> str:
-    """What the Hugging Face hub reads."""
+    """The card's front matter, which the Hugging Face hub reads."""
     codes = [code for language in run.languages for code in run.pair(language).split("→")]
     values = {"language": sorted(set(codes)), "pipeline_tag": "translation", "tags": ["docxfer"]}
     return f"---\n{yaml.safe_dump(values)}---"
@@ -87,7 +87,7 @@ def _scores(run: RunResults) -> str:
 
 def _gains(run: RunResults) -> str:
     rows = run.comparisons.filter(pl.col("metric").is_in(HEADLINE_METRICS), comparison="gain")
-    caption = f"The gain: transfer in context, less {run.rival} by sentence"
+    caption = f"The gain: transfer in context, minus {run.rival} by sentence"
     return _table(rows.with_columns(relative=True), "difference", caption, "")
 
 

@@ -16,7 +16,7 @@ from docxfer.report.tables import value_text
 Choice = Mapping[str, Any]
 Choices = pl.DataFrame | Sequence[Choice] | Callable[..., pl.DataFrame]
 
-_SPARE_OUTPUTS = 8  # a cell cannot gain outputs once it has run, and a later view may be longer
+_SPARE_OUTPUTS = 8  # A cell cannot gain outputs once it has run, and a later view may be longer.
 _BLANK = {"text/plain": "", "text/html": ""}
 
 
@@ -43,13 +43,8 @@ def interact(
     return decorate
 
 
-def every(**options: Iterable[Any]) -> list[Choice]:
-    """Every combination of the options, as the `choices` of an `Explorer`."""
-    return [dict(zip(options, values, strict=True)) for values in product(*options.values())]
-
-
 class Explorer(Block):
-    """What `interact` gives: a view under its controls. `chosen` is what the menus stand at.
+    """A view under its controls, as `interact` gives it. `chosen` holds the menus' values.
 
     A notebook computes a view when it is chosen. A page holds the view of every choice, with each
     of the `widgets` at its present value.
@@ -64,10 +59,11 @@ class Explorer(Block):
         **controls: Any,
     ) -> None:
         self.view, self.offer, self.otherwise = view, choices, otherwise
-        self.kinds = {name: one for name, one in controls.items() if isinstance(one, type)}
-        rest = {name: one for name, one in controls.items() if name not in self.kinds}
-        self.widgets = {name: one for name, one in rest.items() if hasattr(one, "observe")}
-        self.lists = every(**{name: one for name, one in rest.items() if name not in self.widgets})
+        self.kinds = {name: kind for name, kind in controls.items() if isinstance(kind, type)}
+        rest = {name: control for name, control in controls.items() if name not in self.kinds}
+        self.widgets = {name: widget for name, widget in rest.items() if hasattr(widget, "observe")}
+        lists = {name: options for name, options in rest.items() if name not in self.widgets}
+        self.lists = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
         self.chosen: Choice = {}
         self.choose({})
 
@@ -76,7 +72,7 @@ class Explorer(Block):
         return {name: widget.value for name, widget in self.widgets.items()}
 
     def choose(self, wanted: Choice) -> None:
-        """Set the menus to `wanted`, as far as they offer it with the widgets as they stand."""
+        """Set the menus to `wanted`, as far as they offer it under the widgets' present values."""
         rows = self.offer(**self.values) if callable(self.offer) else self.offer
         if isinstance(rows, pl.DataFrame):
             rows = rows.unique(maintain_order=True).to_dicts()
@@ -86,7 +82,7 @@ class Explorer(Block):
             self.chosen = self.settled({**self.choices[0], **self.chosen, **wanted})
 
     def shown(self, **choice: Any) -> Block:
-        """The view, with some menus changed."""
+        """The view as it would be if the menus in `choice` had those values."""
         if not self.choices:
             return as_block(self.otherwise)
         return as_block(self.view(**self.settled({**self.chosen, **choice}), **self.values))
@@ -114,7 +110,7 @@ class Explorer(Block):
         note = Text(fixed, "note").html(shared) if fixed else Markup()
         if not (self.choices and self.chosen):
             return note + self.shown().html(shared)
-        views = [as_block(self.view(**one, **self.values)).html(shared) for one in self.choices]
+        views = [as_block(self.view(**row, **self.values)).html(shared) for row in self.choices]
         opening = self.choices.index(self.chosen)
         content = {
             "names": [heading(name) for name in self.chosen],
@@ -127,7 +123,7 @@ class Explorer(Block):
         return note + frame.format(shared.add(content), views[opening])
 
     def outputs(self) -> list[Bundle]:
-        """What the controls stand at, in words that outlive them, and then the view."""
+        """The controls' values as text, which a saved notebook keeps, and then the view."""
         words = _caption({**self.values, **(self.chosen if self.choices else {})})
         return [html_output(Markup('<p class="note choice">{}</p>').format(words)), *self.bundles()]
 
@@ -151,20 +147,20 @@ class _Panel:
         self.menus: dict[str, Any] = {}
         self.bar = ipywidgets.HBox(layout={"flex_flow": "row wrap"})
         self.handles: list[Any] = []
-        self.fitting = False
+        self.updating = False
 
     def show(self) -> None:
         from IPython.display import display
 
-        outputs = self.explorer.outputs()  # outside any widget, so that an error stops the run
+        outputs = self.explorer.outputs()  # An error here, outside any widget, stops the notebook.
         for name, widget in self.explorer.widgets.items():
-            self._adopt(name, widget)
-        self._fit()
+            self._add_control(name, widget)
+        self._update_menus()
         display(self.bar._repr_mimebundle_() | {"text/plain": ""}, raw=True)
         outputs += [_BLANK] * _SPARE_OUTPUTS
         self.handles = [display(output, raw=True, display_id=True) for output in outputs]
 
-    def _adopt(self, name: str, control: Any) -> Any:
+    def _add_control(self, name: str, control: Any) -> Any:
         control.description = control.description or heading(name)
         control.style.description_width = "initial"
         control.layout.margin, control.layout.max_width = "2px 16px 2px 0", "100%"
@@ -174,32 +170,32 @@ class _Panel:
         self.bar.children += (control,)
         return control
 
-    def _fit(self) -> None:
-        """Give each menu what it now offers."""
+    def _update_menus(self) -> None:
+        """Update each menu's options and value, after the menus before it have changed."""
         import ipywidgets
 
-        explorer, self.fitting = self.explorer, True
+        explorer, self.updating = self.explorer, True
         for name, value in explorer.chosen.items():
             if name not in self.menus:
                 kind = explorer.kinds.get(name, ipywidgets.Dropdown)
-                self.menus[name] = self._adopt(name, kind(options=[""]))
+                self.menus[name] = self._add_control(name, kind(options=[""]))
             menu = self.menus[name]
-            options = tuple((value_text(name, one), one) for one in explorer.options(name))
+            options = tuple((value_text(name, x), x) for x in explorer.options(name))
             menu.disabled = len(options) < 2
             if options:
                 if menu.options != options:
                     menu.options = options
                 menu.value = value
-        self.fitting = False
+        self.updating = False
 
     def _changed(self, _: object) -> None:
-        if self.fitting:
+        if self.updating:
             return
         try:
             self.explorer.choose({name: menu.value for name, menu in self.menus.items()})
-            self._fit()
+            self._update_menus()
             outputs = self.explorer.outputs()
-        except Exception:  # Jupyter would only log it, and leave the last view under new controls
+        except Exception:  # Jupyter would only log the error, and leave the last view on screen.
             outputs = Text(traceback.format_exc(limit=-2), "command").bundles()
         if len(outputs) > len(self.handles):
             cut = Text("This view goes on beyond what the cell has room for.", "warning")
@@ -213,5 +209,5 @@ def _numeric(values: Iterable[Any]) -> bool:
 
 
 def _caption(values: Choice) -> str:
-    given = {name: value for name, value in values.items() if value not in ("", ())}
-    return " · ".join(f"{heading(name)}: {value_text(name, one)}" for name, one in given.items())
+    filled = {name: value for name, value in values.items() if value not in ("", ())}
+    return " · ".join(f"{heading(name)}: {value_text(name, x)}" for name, x in filled.items())

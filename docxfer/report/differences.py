@@ -25,9 +25,9 @@ def side_by_side(
     rows = [
         {
             "cells": [source, *_marked(first, second)],
-            "starts": place == 0 or documents[place - 1] != documents[place],
+            "starts": index == 0 or documents[index - 1] != documents[index],
         }
-        for place, (source, first, second) in enumerate(
+        for index, (source, first, second) in enumerate(
             zip(sources, alone, in_context, strict=True)
         )
     ]

@@ -1,4 +1,4 @@
-"""A page, and beside it its tables as LaTeX, Markdown and CSV and its charts as SVG and PDF."""
+"""Exports a page, with its tables as LaTeX, Markdown and CSV, and its charts as SVG and PDF."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from docxfer.report.page import Block, Chart, Page, Section, Table
 
 FORMAT_VERSION = 1
 
-_RECORD = ".exported.json"  # the files that the last export wrote, and the next may remove
+_RECORD = ".exported.json"  # It lists the files of the last export, which the next may remove.
 _SUFFIXES = (("tex", "md", "csv"), ("svg", "pdf"))
 
 
@@ -43,8 +43,8 @@ def export(
             (folder / Path(name).name).unlink(missing_ok=True)
     write_versioned(folder / _RECORD, FORMAT_VERSION, {"files": sorted(contents)})
     for name, content in contents.items():
-        with replacing(folder / name) as aside:
-            aside.write_bytes(content)
+        with replacing(folder / name) as temporary:
+            temporary.write_bytes(content)
     say(f"Tables and charts: {folder}")
 
 
@@ -80,6 +80,6 @@ def _written_before(folder: Path, sections: Sequence[Section]) -> set[str]:
         return set(read_versioned(folder / _RECORD, FORMAT_VERSION)["files"])
     # The first release kept no record. Its files bear a section's name, in every format of a kind.
     anchors = {section.anchor for section in sections}
-    stems = {one.stem for one in folder.glob("*") if re.sub(r"-\d+$", "", one.stem) in anchors}
+    stems = {file.stem for file in folder.glob("*") if re.sub(r"-\d+$", "", file.stem) in anchors}
     sets = ([f"{stem}.{suffix}" for suffix in kind] for stem in stems for kind in _SUFFIXES)
-    return {name for one in sets if all((folder / name).exists() for name in one) for name in one}
+    return {name for names in sets if all((folder / x).exists() for x in names) for name in names}

@@ -22,7 +22,7 @@ _NEAREST = {
     "Cs-En": {"bleu": "Xx→En BLEU", "pronoun_f1": "F1"},
 }
 _POINTS = {"system": "system", "document": "translated document", "segment": "translated segment"}
-_FEW = 10  # documents or systems
+_FEW = 10  # With fewer documents or systems than this, a finding gets a caution.
 
 
 def published_ratings(pair: str | None = None) -> pl.DataFrame:
@@ -94,7 +94,7 @@ def agreement_verdict(agreement: pl.DataFrame) -> Text:
             f"alpha is {_ranged(raw)}, and {_ranged(standard)} for z-scores. "
             "1 is full agreement, and 0 is what chance gives."
         )
-    reason = "Where raters overlap, all gave one and the same score"
+    reason = "Where raters overlap, they all gave the same score"
     if not raw["n"]:
         reason = "No translation was scored by two raters"
     if not raw["raters"]:

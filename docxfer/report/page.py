@@ -1,14 +1,10 @@
-"""Blocks, sections and pages: each shows in a notebook and in one HTML file, with no network."""
+"""Texts, tables, charts and pages, which show in a notebook and in HTML, with no network."""
 
 import functools
-import gzip
 import json
 import re
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import metadata
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -22,8 +18,6 @@ from docxfer.charts.theme import notebook_output, specification
 from docxfer.files import replacing
 from docxfer.report import tables
 
-_GLOBALS = "window.vegaEmbed=vegaEmbed;"  # what page.js takes from the bundle
-
 Bundle = dict[str, Any]  # one notebook output, by MIME type
 
 
@@ -31,19 +25,19 @@ Bundle = dict[str, Any]  # one notebook output, by MIME type
 class Shared:
     """What a page's blocks hand to its script. Equal values are stored once."""
 
-    places: dict[str, int] = field(default_factory=dict)
+    indices: dict[str, int] = field(default_factory=dict)
 
     def add(self, value: Any) -> int:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return self.places.setdefault(text, len(self.places))
+        return self.indices.setdefault(text, len(self.indices))
 
     def markup(self) -> Markup:
         # With no "<" in it, no text can end the script element or open a comment.
-        return Markup(f"[{','.join(self.places)}]".replace("<", "\\u003c"))
+        return Markup(f"[{','.join(self.indices)}]".replace("<", "\\u003c"))
 
 
 class Block:
-    """Something to show."""
+    """Something that can be shown in a notebook and on a page."""
 
     def html(self, shared: Shared) -> Markup:
         raise NotImplementedError
@@ -53,13 +47,13 @@ class Block:
         yield self
 
     def bundles(self) -> list[Bundle]:
-        """An output for each chart, and one for what lies between two charts."""
+        """The notebook outputs: one for each chart, and one for all that lies between two."""
         outputs = []
         for drawn, group in groupby(self.parts(), lambda part: isinstance(part, Chart)):
             if drawn:
                 outputs += [bundle for chart in group for bundle in chart.bundles()]
             else:
-                outputs.append(html_output(Markup("\n").join(one.html(Shared()) for one in group)))
+                outputs.append(html_output(Markup("\n").join(x.html(Shared()) for x in group)))
         return outputs
 
     def _ipython_display_(self) -> None:
@@ -144,14 +138,14 @@ class Chart(Block):
         self.spec = specification(chart)
 
     def html(self, shared: Shared) -> Markup:
-        # Altair names data by their hash. Under plain names, views can share one design.
-        design = json.dumps({key: value for key, value in self.spec.items() if key != "datasets"})
+        # Altair names data by their hash. Numbered instead, views can share one specification.
+        layout = json.dumps({key: value for key, value in self.spec.items() if key != "datasets"})
         data = {}
         for number, (name, rows) in enumerate(self.spec.get("datasets", {}).items()):
-            design = design.replace(f'{{"name": "{name}"}}', f'{{"name": "{number}"}}')
+            layout = layout.replace(f'{{"name": "{name}"}}', f'{{"name": "{number}"}}')
             data[number] = rows
         chart = Markup('<div class="chart" data-spec="{}" data-rows="{}"></div>')
-        return chart.format(shared.add(json.loads(design)), shared.add(data)) + self._caption()
+        return chart.format(shared.add(json.loads(layout)), shared.add(data)) + self._caption()
 
     def bundles(self) -> list[Bundle]:
         caption = [html_output(self._caption())] if self.caption else []
@@ -163,8 +157,7 @@ class Chart(Block):
 
 @dataclass(frozen=True)
 class Section(Block):
-    """Blocks under a title, which may be empty. A notebook shows the blocks alone: there, a
-    Markdown cell gives the heading."""
+    """Blocks under an optional title. A notebook omits it, since a Markdown cell gives it."""
 
     title: str
     blocks: Sequence[Block]
@@ -188,7 +181,7 @@ class Section(Block):
 
 
 def as_block(shown: Any) -> Block:
-    """Text, a polars table, an Altair chart, a block, None for nothing, or a list of these."""
+    """Make a block of a text, a polars table, an Altair chart, None, or a list of these."""
     match shown:
         case Block():
             return shown
@@ -218,22 +211,17 @@ class Page:
 
     @classmethod
     def of(cls, title: str, shown: Mapping[str, Any], subtitle: str = "", label: str = "") -> Self:
-        """From what each heading shows. A `label` stands first, as a warning."""
+        """Make a page from what is `shown` under each heading. A `label` comes first."""
         notice = [Section("", [Text(label, "warning")])] if label else []
-        sections = [Section(name, [as_block(one)]) for name, one in shown.items()]
+        sections = [Section(name, [as_block(view)]) for name, view in shown.items()]
         return cls(title, notice + sections, subtitle)
 
-    def write(self, path: Path, *, cache: Path | None = None) -> Path:
-        """Write one self-contained HTML file. A `cache` folder saves the next one two seconds."""
+    def write(self, path: Path) -> Path:
+        """Write one self-contained HTML file."""
         shared = Shared()
         body = Markup("\n").join(section.html(shared) for section in self.sections)
-        text = render(
-            "page.html",
-            page=self,
-            body=body,
-            shared=shared.markup(),
-            vega=_cached_vega(cache) if shared.places else "",
-        )
+        vega = _vega() if shared.indices else ""
+        text = render("page.html", page=self, body=body, shared=shared.markup(), vega=vega)
         with replacing(path) as file:
             file.write_text(text, "utf-8")
         return path
@@ -257,21 +245,8 @@ def _templates() -> jinja2.Environment:
 
 @functools.cache
 def _vega() -> Markup:
-    """The scripts that draw charts, as one."""
-    return Markup(vl_convert.javascript_bundle(_GLOBALS))
-
-
-def _cached_vega(cache: Path | None) -> Markup:
-    if cache is None:
-        return _vega()
-    # Compressed for the sake of gzip's checksum, by which a damaged copy is noticed.
-    file = cache / f"vega-{metadata.version('vl-convert-python')}.js.gz"
-    with suppress(OSError, EOFError, zlib.error):
-        if script := gzip.decompress(file.read_bytes()):
-            return Markup(script.decode())
-    with replacing(file) as aside:
-        aside.write_bytes(gzip.compress(_vega().encode(), compresslevel=1))
-    return _vega()
+    """Vega's scripts in one bundle, which gives page.js the function that draws a chart."""
+    return Markup(vl_convert.javascript_bundle("window.vegaEmbed=vegaEmbed;"))
 
 
 def html_output(markup: Markup) -> Bundle:

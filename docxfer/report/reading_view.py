@@ -24,11 +24,11 @@ _PRONOUNS = {
     "pt": ("ele", "ela", "eles", "elas"),
 }
 _WORD = re.compile(r"(\w+)")
-_FULL_SHADE = 2.0  # nats
+_FULL_SHADE = 2.0  # A token with a gain of this many nats gets the full shade.
 
 
 def document(run: RunResults, sentences: pl.DataFrame) -> Block:
-    """Rows of `run.sentences`, to be read."""
+    """Show rows of `run.sentences` side by side, for reading."""
     systems = [system for system in SYSTEM_COLOURS if system in sentences]
     lines = []
     for row in sentences.to_dicts():
@@ -42,8 +42,8 @@ def document(run: RunResults, sentences: pl.DataFrame) -> Block:
     table = Html(render("document.html", **values))
     if run.aligned:
         return table
-    loose = "Search was unconstrained, so transfer's sentences may not line up with the others."
-    return show(Text(loose, "warning"), table)
+    caution = "Search was unconstrained, so transfer's sentences may not line up with the others."
+    return show(Text(caution, "warning"), table)
 
 
 @lru_cache(maxsize=16)
@@ -78,7 +78,7 @@ def _reference(row: Row, pronouns: set[str]) -> Markup:
 
 def _shaded(tokens: Sequence[str], gains: Sequence[float], pronouns: set[str]) -> Markup:
     words = _WORD.finditer("".join(tokens))
-    bold = {place for word in words if word[0].lower() in pronouns for place in range(*word.span())}
+    bold = {index for word in words if word[0].lower() in pronouns for index in range(*word.span())}
     pieces, end = [], 0
     for token, gain in zip(tokens, gains, strict=True):
         end += len(token)

@@ -1,4 +1,4 @@
-"""The report of one run, and the page on its use of context."""
+"""The HTML report that every run writes, with one function for each section."""
 
 from pathlib import Path
 
@@ -8,45 +8,32 @@ from docxfer import analysis, charts
 from docxfer.analysis import RunResults, labels
 from docxfer.io.streams import PathLike
 from docxfer.progress import say
-from docxfer.report.answers import answer, cautions, context_check
+from docxfer.report.answers import answer, context_check
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, show
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
 from docxfer.runs.run import Run
 
-CONTEXT_TITLE = "Does the model use its context?"
-PAGE_SENTENCES = 400  # what a run's report holds, over all languages
-
-_INTERVAL = ["value", "low", "high"]
+_PAGE_SENTENCES = 400  # A run's report holds this many test sentences, over all languages.
 
 
-def write_report(stored: Run, path: Path, *, cached: bool = True) -> None:
+def write_report(stored: Run, path: Path) -> None:
     """Write a finished run's self-contained HTML report."""
     run = RunResults(stored)
     sections = {"Answer": answer(run), "Scores": scores(run)}
-    sections[CONTEXT_TITLE] = check(run)
+    sections["Does the model use its context?"] = check(run)
     if run.parameters["diagnostics"]:
         sections["Where context helps"] = details(run)
     if not analysis.collapse(run).is_empty():
         sections["The baseline on documents"] = collapse(run)
-    sections |= {"Translations": browser(run, PAGE_SENTENCES), "Training": training(run)}
-    sections["Setup"] = setup(run)
-    page = Page.of(run.title, sections, run.subtitle)
-    page.write(path, cache=stored.workdir / "cache" if cached else None)
+    sections |= {"Translations": browser(run), "Training": training(run), "Setup": setup(run)}
+    Page.of(run.title, sections, run.subtitle).write(path)
 
 
 def locate(run: PathLike) -> None:
     """Print the path of a run's report, also at the terminal under papermill."""
     say(f"Report: {Run(Path(run)).report}")
-
-
-def context_sections(run: RunResults) -> dict[str, Block]:
-    return {
-        "The check": show(check(run), cautions(run)),
-        "Where context helps": details(run),
-        "Translations": browser(run),
-    }
 
 
 def scores(run: RunResults) -> Block:
@@ -61,7 +48,7 @@ def scores(run: RunResults) -> Block:
     def view(language: str) -> list[Block]:
         table = Table(analysis.score_table(run, groups[language]), f"Test scores: {language}", note)
         rows = run.scores.filter(pl.col("metric").is_in(labels.HEADLINE_METRICS), pair=language)
-        if rows.is_empty():  # a mean over languages has no interval
+        if rows.is_empty():  # A mean over languages has no interval.
             return [table]
         rows = rows.with_columns(output=pl.format("{}, {} inference", "system", "inference"))
         chart = charts.intervals(rows, y="output", color="system", panel="measure", rule="chance")
@@ -94,7 +81,7 @@ def check(run: RunResults) -> Block:
     rows = analysis.by_context(run)
     chart = charts.intervals(rows, y="pair", color="context", panel="measure", rule="rule")
     caption = (
-        "The document model, by where its context comes from, with 95% intervals. Dashed lines "
+        "The document model is scored with each source of context, with 95% intervals. Dashes "
         "mark chance, and a CXMI of zero. A model that reads its context loses its advantage when "
         "the context comes from another document. A gain that survives the swap is "
         "regularisation. CXMI is the mean rise in the reference's log-probability per token, with "
@@ -108,12 +95,12 @@ def details(run: RunResults) -> Block:
         rows = run.diagnostics.filter(pair=language)
         further = run.scores.filter(
             pl.col("metric").is_in(["generative_accuracy", "word_accuracy", "cxmi"]), pair=language
-        )["system", "inference", "metric", "measure", *_INTERVAL]
+        )["system", "inference", "metric", "measure", "value", "low", "high"]
         note = "Generative accuracy asks whether the model's own translation has the expected word."
         blocks = [
             *_words(run.sentences.filter(pair=language)),
             *_by_item(run, rows),
-            *_by_place(run, rows["language"][0]),
+            *_by_position(run, rows["language"][0]),
         ]
         return blocks + ([Table(further, "Further measures", note)] if len(further) else [])
 
@@ -147,18 +134,18 @@ def _by_item(run: RunResults, rows: pl.DataFrame) -> list[Block]:
         pl.concat(parts), y="items", color="system", panel="measure", rule="chance"
     )
     caption = (
-        f"Transfer in context, and the {run.rival} without, with 95% intervals. The dashed line "
-        "is chance. A model that always picks one pronoun is right on that one and wrong on the "
+        f"Transfer reads context and the {run.rival} does not. Intervals are 95%, and dashes "
+        "mark chance. A model that always picks one pronoun is right on that one and wrong on the "
         "others."
     )
     heading = Text("By kind of item, distance to the antecedent, and pronoun", "heading")
     return [heading, Chart(chart, caption)]
 
 
-def _by_place(run: RunResults, language: str) -> list[Block]:
+def _by_position(run: RunResults, language: str) -> list[Block]:
     rows = analysis.by_position(run, [language])
     caption = (
-        "The document model within its chunk, less the same model by sentence, with paired 95% "
+        "This is the document model in context minus itself by sentence, with paired 95% "
         "intervals. A line that falls shows a model that goes astray as the chunk goes on."
     )
     chart = Chart(charts.curve(rows, x="place", rule=0), caption)
@@ -167,8 +154,6 @@ def _by_place(run: RunResults, language: str) -> list[Block]:
 
 def collapse(run: RunResults) -> Block:
     table = analysis.collapse(run)
-    if table.is_empty():
-        return Text("Only a concatenation run with diagnostics and test documents has this check.")
     first, last = table.row(0, named=True), table.row(-1, named=True)
     text = (
         f"Given {last['D']} sentences at once, and free to stop when it likes, the baseline "
@@ -176,13 +161,13 @@ def collapse(run: RunResults) -> Block:
         f"with {first['D']} at a time. Its output is {last['length_ratio']:.0%} of the "
         "reference's length."
     )
-    note = "D is the sentences at once. Means over all languages, as in Zhang et al.'s Table 1."
+    note = "D sentences are given at once. As in Zhang et al.'s Table 1, languages are averaged."
     return show(text, Table(table, note=note, digits={"difference": 1}))
 
 
-def browser(run: RunResults, sentences: int | None = None) -> Block:
-    """Every test document, or each language's first, up to about `sentences` in all."""
-    share = max(1, (sentences or len(run.sentences)) // (len(run.languages) if sentences else 1))
+def browser(run: RunResults, sentences: int = _PAGE_SENTENCES) -> Block:
+    """Each language's first test documents, up to about `sentences` sentences in all."""
+    share = max(1, sentences // len(run.languages))
     rows = run.sentences.filter(pl.int_range(pl.len()).over("language") < share)
     documents = rows.partition_by("pair", "document", as_dict=True)
     explorer = Explorer(
@@ -216,7 +201,9 @@ def training(run: RunResults) -> Block:
         "at its end asks for more steps."
     )
     return show(
-        *(text, mix, Table(counts, "Samples by system and language", folded=True)),
+        text,
+        mix,
+        Table(counts, "Samples by system and language", folded=True),
         Chart(curves, caption) if len(run.curves) else None,
     )
 

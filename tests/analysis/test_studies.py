@@ -12,8 +12,9 @@ import docxfer
 from docxfer import analysis
 from docxfer.analysis import read_results
 from docxfer.errors import ParameterError
-from docxfer.report import overviews as studies
+from docxfer.report import show
 from docxfer.runs.store import write_table
+from tests.notebooks.cells import run_cells, view
 from tests.report.stores import ACCURACY, add_test_set, edit_info, store, sweep
 from tests.report.views import chart_rows, choose, menus, tables, words
 
@@ -65,9 +66,11 @@ def test_curves_hold_the_mean_and_deviation_over_configurations(swept):
 
 
 def test_the_menus_select_language_and_inference(swept):
-    section = studies.transfer(swept)
-    [french] = chart_rows(choose(section, language="fr"))
+    section = view("proportion", "transfer", swept.workdir)
+    section.widgets["language"].value = "fr"
+    [french] = chart_rows(section)
     assert point(french, "N21 · genuine", "transfer", 0.5)["value"] == 93
+    section.widgets["language"].value = "all"
     [alone] = chart_rows(choose(section, inference="sentence"))
     assert point(alone, "N21 · genuine", "transfer", 0.5)["value"] == 50
 
@@ -106,7 +109,7 @@ def test_an_unfinished_sweep_favours_no_p(tmp_path):
     store(tmp_path, p=0.1, gain=flat(10))
     store(tmp_path, p=0.3, gain=flat(20))
     store(tmp_path, p=0.1, teachers=["es", "it", "fr"], gain=flat(45))
-    section = studies.transfer(read_results(tmp_path))
+    section = view("proportion", "transfer", tmp_path)
     [[row]] = tables(section)
     assert (row["p"], row["Compared"], row["Configurations"]) == ("0.3", "0.1, 0.3", "1")
     assert "different numbers of runs" in next(section.parts()).spec["title"]["text"]
@@ -149,7 +152,7 @@ def test_the_fullest_study_opens_and_a_menu_offers_a_later_trial(tmp_path, full)
     for seed in range(full):
         store(tmp_path, seed=seed, diagnostics=True)
     store(tmp_path, beam=1, **trial)
-    section = studies.transfer(read_results(tmp_path))
+    section = view("proportion", "transfer", tmp_path)
     assert section.chosen["study"] == "stories"
     assert section.options("study")[1] == "stories · finetune_steps=5 · pretrain_steps=10"
     runs = analysis.list_runs(tmp_path)
@@ -167,7 +170,7 @@ def test_a_recipe_is_drawn_beside_the_fixed_p_and_never_averaged_with_it(tmp_pat
     assert point(rows, "N21", "recipe rising")["value"] == 90
     assert analysis.best_p(accuracy(results).dev_scores)["difference"].to_list() == [20]
     assert analysis.main_table(results)["ACC En-Fr"][1] == 20
-    [rows] = chart_rows(studies.variants(results))
+    [rows] = chart_rows(view("results", "kinds", tmp_path))
     assert {row["variant"]: row["difference"] for row in rows if row["metric"] == ACCURACY} == {
         "concat, p = 0.1": 10,
         "concat, p = 0.3": 20,
@@ -198,7 +201,7 @@ def test_an_interval_is_the_wider_of_two(values, noise, margin):
 
 
 def test_table_2_splits_at_the_widest_step_or_the_chosen_threshold(swept):
-    section = studies.high_and_low(swept)
+    section = view("resources", "high_and_low", swept.workdir)
     row = tables(section)[0][0]
     # de and fr teach 20 and the others 10, plus the student's own 0, 1, 2 or 3.
     cells = [row[name] for name in ("High→", "Low→", "→High", "→Low")]
@@ -209,11 +212,12 @@ def test_table_2_splits_at_the_widest_step_or_the_chosen_threshold(swept):
 
 
 def test_the_heat_map_has_a_legend_and_intervals(swept):
-    view = choose(studies.teachers(swept), against="control")
-    cells, _, numbers = chart_rows(view)
+    notebook = run_cells("resources", "numbers", workdir=swept.workdir)
+    teachers = choose(notebook["teachers"], against="control")
+    cells, _, numbers = chart_rows(show(teachers, choose(notebook["numbers"], against="control")))
     gains = {(one["teacher"], one["student"]): (one["low"], one["high"]) for one in cells}
     assert (len(gains), gains["de", "fr"], gains["es", "de"]) == (12, (20, 24), (7, 11))
-    spec = json.dumps(list(view.parts())[1].spec["layer"])
+    spec = json.dumps(next(teachers.parts()).spec["layer"])
     assert '"legend": {"title": "Gain in contrastive accuracy (points)"' in spec
     assert '"text": {"field": "interval"' in spec
     means = {row["teachers"]: row["difference"] for row in numbers if row["language"] == "mean"}
@@ -233,7 +237,7 @@ def test_table_3_reports_test_at_the_p_chosen_on_dev(swept):
 
 def test_tables_1_and_5_and_the_multi_encoder(swept):
     assert analysis.collapse_table(swept)["Your En→Xx"].to_list() == [40, -10, -30]
-    [fifth] = tables(studies.table_5(swept))
+    _, fifth = tables(view("results", "sentence_model", swept.workdir))
     assert [row["Your En-Fr"] for row in fifth] == ["50.00", "50.00", "50.00", "95.00†"]
     assert [row["Published En-Fr"] for row in fifth] == ["50.00", "58.50*", "50.00", "64.50†"]
     row = analysis.multi_encoder_table(swept).select("pair", "Base", "DNMT", "^difference.*$")
@@ -280,7 +284,7 @@ def test_missing_results_name_their_command(tmp_path, monkeypatch, given):
     corpus = "'my data' -p languages de,es,it,fr -p width 32" if given else "stories"
     grids = {"proportion": "supervised", "resources": "proportion", "results": "table3"}
     for page, grid in grids.items():
-        text = " ".join(map(words, studies.sections(page, read_results("work")).values()))
+        text = words(show(*view(page, "sections", "work").values()))
         command = f"out.ipynb -p grid params/sweeps/{grid}.yaml -p corpus {corpus} -p workdir work"
         assert f"papermill notebooks/sweep.ipynb {command}" in text
 
@@ -290,18 +294,17 @@ def test_menus_open_on_the_parameters(tmp_path):
     store(tmp_path, seed=2)
     store(tmp_path, corpus="mine")
     store(tmp_path, corpus="mine", direction="xx-en")
-    results = read_results(tmp_path, corpus="MINE", direction="XX-EN", metric="bleu")
-    assert list(studies.transfer(results).chosen.values())[:3] == ["mine", "xx-en", "bleu"]
-    results = read_results(tmp_path, corpus="mine", direction="xx-en")
-    assert studies.transfer(results).chosen["metric"] == "pronoun_f1"
+    menu = view("proportion", "transfer", tmp_path, corpus="MINE", direction="XX-EN", metric="bleu")
+    assert list(menu.chosen.values())[:3] == ["mine", "xx-en", "bleu"]
+    menu = view("proportion", "transfer", tmp_path, corpus="mine", direction="xx-en")
+    assert menu.chosen["metric"] == "pronoun_f1"
     with pytest.raises(ParameterError, match="Did you mean 'doc_bleu'"):
         read_results(tmp_path, metric="docbleu")
 
 
 def test_analysis_charts_and_reports_import_no_torch():
-    names = ("context", "proportion", "resources", "results", "transfer")
-    modules = ", ".join(f"docxfer.notebooks.{name}" for name in names)
     code = (
-        f"import sys, docxfer.analysis, docxfer.charts, {modules}; sys.exit('torch' in sys.modules)"
+        "import sys; from docxfer import analysis, charts; from docxfer.report import *; "
+        "import docxfer.notebooks.parameters; sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

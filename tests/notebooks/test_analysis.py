@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from docxfer.errors import ParameterError, StoreError
-from docxfer.notebooks import context, proportion, resources, results
+from tests.notebooks.cells import run_cells
 from tests.report.stores import ACCURACY, store, sweep
 
 ROOT = Path(__file__).parents[2]
@@ -48,19 +48,13 @@ def offline_and_sound(browser_page):
     return (browser_page.requests, browser_page.errors) == ([], [])
 
 
-@pytest.mark.parametrize("notebook", [context, proportion, resources, results])
-def test_a_misspelt_parameter_is_refused(notebook):
-    with pytest.raises(ParameterError, match="Did you mean 'workdir'"):
-        notebook.read(workdr=".")
-
-
 def test_context_names_the_command_or_the_nearest_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(StoreError, match=r"papermill notebooks/transfer\.ipynb"):
-        context.read()
+        run_cells("context", "which")
     store(tmp_path, diagnostics=True)
     with pytest.raises(ParameterError, match="Did you mean 'run-000'"):
-        context.read(run="run-00")
+        run_cells("context", "which", run="run-00")
 
 
 @pytest.mark.slow
@@ -111,7 +105,7 @@ def test_a_run_of_the_first_release_shows_up(execute, study, name):
 def test_a_study_without_runs_opens_on_the_examples_and_every_export_says_so(
     execute, study, browser_page, name
 ):
-    shutil.copytree(EXAMPLES / "results", study / "reports" / "examples" / "results")
+    shutil.copytree(EXAMPLES / "runs", study / "reports" / "examples" / "runs")
     done = execute(name)
     assert "docxfer's example" in done.text
     assert done.charts
@@ -125,7 +119,7 @@ def test_a_study_without_runs_opens_on_the_examples_and_every_export_says_so(
 
 @pytest.mark.slow
 def test_a_mistyped_workdir_fails_and_exports_nothing(execute, study):
-    shutil.copytree(EXAMPLES / "results", study / "reports" / "examples" / "results")
+    shutil.copytree(EXAMPLES / "runs", study / "reports" / "examples" / "runs")
     store(study / "pilot")
     done = execute("results", check=False, workdir="pliot")
     assert done.returncode != 0

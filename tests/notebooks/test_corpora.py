@@ -4,6 +4,8 @@ import pytest
 from docxfer.errors import ParameterError
 from docxfer.notebooks import corpora
 from docxfer.runs.config import Parameters
+from tests.notebooks.cells import run_cells
+from tests.report.views import chart_rows, choose
 
 
 @pytest.fixture
@@ -21,36 +23,43 @@ def folder(tmp_path):
 
 
 def test_the_tables_hold_counts_worked_out_by_hand(folder):
-    opened = corpora.read(corpus=folder)
-    splits, means, *_ = corpora.sizes(opened).blocks
-    assert splits.frame.rows() == [
-        ("en→de", 24, 8, 0, 0, 3, 1, 3, 1),
-        ("en→fr", 16, 0, 0, 0, 2, 0, 2, 0),
+    notebook = run_cells("corpora", "sizes", corpus=folder)
+    sizes = notebook["sizes"]
+    assert sizes.select("pair", "split", "sentences", "documents").rows() == [
+        ("en→de", "train", 24, 8),
+        ("en→de", "dev", 3, 1),
+        ("en→de", "test", 3, 1),
+        ("en→fr", "train", 16, 0),
+        ("en→fr", "dev", 2, 0),
+        ("en→fr", "test", 2, 0),
     ]
-    assert means.frame.rows() == [
+    assert sizes.filter(split="train").drop("split").rows() == [
         ("en→de", 24, 8, 3, 5, pytest.approx(8 / 3)),
         ("en→fr", 16, 0, None, 2, 2),
     ]
-    assert corpora.dropped(opened).blocks[0].frame.rows() == [("en→de", "dropped: empty side", 10)]
+    assert notebook["opened"].extras.is_empty()
+    assert notebook["opened"].dropped.rows() == [("en→de", "dropped: empty side", 10)]
 
 
 def test_the_charts_hold_shares_and_densities(folder):
-    opened = corpora.read(corpus=folder, languages="de")
-    [sentences], [documents] = (x.spec["datasets"].values() for x in corpora.lengths(opened).blocks)
-    shares = {(row["side"], row["from"]): row["share"] for row in sentences if row["share"]}
-    assert shares == pytest.approx({("source", 5): 1, ("target", 2): 2 / 3, ("target", 4): 1 / 3})
-    assert [row["from"] for row in documents if row["share"]] == [3]
-    [pronouns] = corpora.pronouns(opened).blocks[0].spec["datasets"].values()
-    assert [row["density"] for row in pronouns] == pytest.approx([1000 / 15] * 6)
+    notebook = run_cells("corpora", "rates", corpus=folder, languages="de")
+
+    def shares(measure):
+        [rows] = chart_rows(choose(notebook["histogram"], measure=measure))
+        return {row["start"]: row["share"] for row in rows}
+
+    assert shares("Words in a source sentence") == {5: 1}
+    assert shares("Words in a target sentence") == pytest.approx({2: 2 / 3, 4: 1 / 3})
+    assert shares("Sentences in a document") == {3: 1}
+    assert notebook["rates"]["in 1,000 words"].to_list() == pytest.approx([1000 / 15] * 6)
 
 
 def test_the_browser_shows_gaps_and_keeps_markup_as_text(folder):
-    browser = corpora.browse(corpora.read(corpus=folder))
+    browser = run_cells("corpora", "browse", corpus=folder)["browse"]
     assert len(browser.choices) == 10 + 3
-    html = browser.bundles()[0]["text/html"]
-    assert "&lt;b&gt;Gut" in html
-    assert "3 sentences. Dropped pairs left 1 gap." in html
-    assert browser.view(**browser.choices[-1]).blocks[0].frame.height == 2
+    assert "&lt;b&gt;Gut" in browser.bundles()[0]["text/html"]
+    assert browser.shown().frame["position"].to_list() == [0, 2, 3]
+    assert browser.view(**browser.choices[-1]).frame.height == 2
 
 
 def test_a_misspelt_parameter_is_refused():

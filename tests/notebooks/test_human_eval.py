@@ -3,12 +3,14 @@ import json
 from pathlib import Path
 
 import papermill
+import polars as pl
 import pytest
 from scipy import stats
 
 import docxfer
-from docxfer.notebooks.human_eval import HumanEvalParameters, _views
+from docxfer.notebooks.human_eval import HumanEvalParameters
 from docxfer.report.page import Shared, as_block
+from tests.notebooks.cells import run_cells
 
 EXAMPLES = Path(__file__).parents[2] / "reports" / "examples"
 HOSTILE = "</script><b>x"
@@ -31,10 +33,16 @@ def table(study):
     return path
 
 
-def shown(ratings, **options):
-    """The one-call report's content."""
-    shared, views = Shared(), _views(ratings, HumanEvalParameters.parse(options))
-    return str(as_block([*views.values()]).html(shared) + shared.markup())
+def shown(ratings, **parameters):
+    """All that the notebook puts on its page."""
+    shared = Shared()
+    sections = run_cells("human_eval", "sections", ratings=ratings, **parameters)["sections"]
+    return str(as_block([*sections.values()]).html(shared) + shared.markup())
+
+
+def changed(table, change):
+    change(pl.read_csv(table)).write_csv(table)
+    return table
 
 
 def test_the_parameters_cell_holds_the_defaults(study):
@@ -53,12 +61,11 @@ def test_without_ratings_it_opens_on_the_papers_seven_points(execute, study):
 
 
 def test_sentences_are_shown_only_on_request(table):
-    ratings = docxfer.read_ratings(table)
-    page = shown(ratings, metrics=["chrf"])
+    page = shown(table, metrics=["chrf"])
     assert "secret" not in page
     assert "and transfer are better" in page
     assert "1.00 (1.00 to 1.00) for z-scores" in page  # one rater is the other plus one
-    assert "secret" in shown(ratings, metrics=["chrf"], show_text=True)
+    assert "secret" in shown(table, metrics=["chrf"], show_text=True)
 
 
 @pytest.mark.parametrize(
@@ -70,14 +77,11 @@ def test_sentences_are_shown_only_on_request(table):
     ],
 )
 def test_a_missing_column_is_explained(table, absent, words):
-    ratings = docxfer.read_ratings(table)
-    assert words in shown(
-        ratings.with_columns(ratings[absent].clear(ratings.height)), metrics=["bleu"]
-    )
+    assert words in shown(changed(table, lambda rows: rows.drop(absent)), metrics=["bleu"])
 
 
 def test_a_study_with_a_single_rating_has_a_report(table):
-    assert "one document" in shown(docxfer.read_ratings(table).head(1), language="en")
+    assert "one document" in shown(changed(table, lambda rows: rows.head(1)), language="en")
 
 
 def test_metrics_come_as_names_functions_and_files_of_scores(table):
@@ -86,7 +90,7 @@ def test_metrics_come_as_names_functions_and_files_of_scores(table):
     own = docxfer.Metric("mine", lambda hypotheses, *_: map(len, hypotheses))
     chosen = HumanEvalParameters.parse({"metrics": ["ter", own], "score_files": f"comet={file}"})
     assert [getattr(one, "name", one) for one in chosen.read_metrics()] == ["ter", "mine", "comet"]
-    page = shown(docxfer.read_ratings(table), metrics="bleu, ter", score_files=f"comet={file}")
+    page = shown(table, metrics="bleu, ter", score_files=f"comet={file}")
     assert "comet over 72 translated segments, 1.00" in page
     with pytest.raises(docxfer.DocxferError, match=r"^score_files: .* as NAME=FILE"):
         HumanEvalParameters.parse({"score_files": str(file)})

@@ -1,61 +1,84 @@
-"""Which values a notebook runs with, from the cells that its kernel has run."""
+"""One cell reads the variables that have a parameter's name, at their present values."""
 
+import ast
+from pathlib import Path
+
+import papermill
 import pytest
 
-from docxfer.errors import DocxferWarning, ParameterError
-from docxfer.notebooks import parameters
-from docxfer.notebooks.parameters import given, read_parameters
+from docxfer.errors import ParameterError
+from docxfer.notebooks import parameters, sweep, translate
+from docxfer.notebooks.parameters import RUN, read_parameters
+from tests.notebooks.cells import NOTEBOOKS, run_cells
+from tests.report.stores import store
 
-CELL = "# Parameters\nstudents = None  # who learns\np = 0.3\nseed = 1\nworkdir = '.'"
-DEFAULTS = {"students": None, "p": 0.3, "seed": 1, "workdir": "."}
-READ = "import os\nread = lambda: globals()"
-
-
-def after(*cells):
-    namespace = {"In": ["", *cells]}
-    for cell in cells:
-        exec(cell, namespace)
-    return namespace
+RELEASED = Path(__file__).parents[1] / "fixtures" / "version_2" / "notebooks"
+OWN = ["context", "proportion", "resources", "results", "translate"]
 
 
-@pytest.fixture(params=[True, False], ids=["keyboard", "papermill"])
-def anywhere(request, monkeypatch):
-    monkeypatch.setattr(parameters, "at_keyboard", lambda: request.param)
+def parameters_cell(folder, name):
+    found = papermill.inspect_notebook(folder / f"{name}.ipynb")
+    return {key: ast.literal_eval(entry["default"]) for key, entry in found.items()}
 
 
-@pytest.mark.parametrize("read", [given, read_parameters])
-@pytest.mark.parametrize(
-    "cells",
-    [
-        [CELL.replace("# Parameters", "# My settings").replace("0.3", "0.5")],
-        [CELL.replace("# Parameters\n", "").replace("0.3", "0.5")],
-        [CELL, "p = 0.5"],
-        [CELL, "import math\nhalf = 2\np = math.sqrt(1) / half"],
-        ["colour = 'red'", CELL, "# Parameters\np = 0.5\n"],
-        [CELL, READ, "p = 0.5"],
-    ],
-)
-def test_the_notebooks_values_are_used_however_its_cells_are_titled(anywhere, read, cells):
-    assert read(after(*cells, READ)) == DEFAULTS | {"p": 0.5}
+@pytest.mark.parametrize("name", OWN)
+def test_the_parameters_cell_holds_the_defaults(name):
+    assert parameters_cell(NOTEBOOKS, name) == getattr(parameters, name.upper())
+    assert translate._Parameters().model_dump() == parameters.TRANSLATE
 
 
-@pytest.mark.parametrize("title", ["# Parameters", "# Mine"])
-def test_a_misspelt_injected_name_is_refused(anywhere, title):
-    injected = "# Parameters\nstudnets = 'fr'\np = 1\nseed = 2\nworkdir = 'w'\nbeam = 1\n"
-    namespace = after(CELL.replace("# Parameters", title), injected, READ)
-    assert given(namespace)["studnets"] == "fr"
-    with pytest.raises(ParameterError, match=r"'studnets'\. Did you mean 'students'"):
-        read_parameters(namespace)
+def test_a_parameter_that_a_later_cell_sets_counts_and_is_shown(capsys):
+    found = run_cells("extend", "parameters", above="seed = 2\ncolour = 'red'")["parameters"]
+    assert found == parameters_cell(NOTEBOOKS, "extend") | {"seed": 2}
+    assert capsys.readouterr().err.strip().partition(": ")[2] == (
+        "context = 'anchored', p = 0.5, seed = 2, sliding = False, diagnostics = False"
+    )
 
 
-def test_a_corrected_name_does_not_linger(monkeypatch):
+def test_a_cell_of_the_users_constants_is_left_alone(tmp_path):
+    store(tmp_path)
+    constants = "WIDTH = 600\ncolour = 'red'\nmetric = 'comet'\nseed = 3"
+    results = run_cells("results", "results", above=constants, workdir=tmp_path)["results"]
+    assert (results.workdir, results.runs.height, results.first) == (tmp_path, 1, {})
+
+
+def test_a_loop_below_the_reading_cell_does_not_override_a_grid(tmp_path, monkeypatch, save):
+    monkeypatch.chdir(tmp_path)
+    grid = save("grid.yaml", "version: 1\nblocks:\n  - p: [0.1, 0.5]\n")
+    namespace = run_cells("sweep", "parameters", grid=grid, dry_run=True)
+    exec("for p in (0.7, 0.9):\n    pass", namespace)
+    outcomes = sweep.run(**namespace["parameters"])
+    assert [outcome.run.split("-")[-2] for outcome in outcomes] == ["p0.1", "p0.5"]
+
+
+def test_a_sweep_shows_an_override_even_if_it_is_a_runs_default(capsys):
+    assert run_cells("sweep", "parameters", seed=1)["parameters"]["seed"] == 1
+    assert "seed = 1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["transfer", "extend", "sweep", "corpora"])
+def test_a_misspelt_parameter_of_a_run_is_refused(name):
+    with pytest.raises(ParameterError, match=r"'studnet'\. Did you mean 'students'"):
+        run_cells(name, "the end", studnet="fr")
+
+
+@pytest.mark.parametrize("name", [*OWN, "rate"])
+def test_a_misspelt_workdir_is_refused(name):
+    with pytest.raises(ParameterError, match="Did you mean 'workdir'"):
+        run_cells(name, "the end", workdr=".")
+
+
+def test_a_corrected_name_does_not_linger_in_jupyterlab(monkeypatch):
     monkeypatch.setattr(parameters, "at_keyboard", lambda: True)
-    misspelt = CELL + "\nbeem = 1"
-    assert "beem" in given(after(misspelt, READ))
-    assert given(after(misspelt, READ, CELL, READ)) == DEFAULTS
+    namespace = {"In": ["# Parameters\nbeem = 1"], "beem": 1}
+    with pytest.raises(ParameterError, match="Did you mean 'beam'"):
+        read_parameters(namespace, RUN)
+    namespace["In"].append("# Parameters\nbeam = 1")
+    assert read_parameters(namespace | {"beam": 1}, RUN) == {"beam": 1}
 
 
-def test_a_second_cell_may_set_a_known_name_and_a_near_miss_is_pointed_out(anywhere):
-    with pytest.warns(DocxferWarning, match="student is set, but is no parameter"):
-        found = read_parameters(after(CELL, "beam = 2\nstudent = 'fr'", READ), known=["beam"])
-    assert found == DEFAULTS | {"beam": 2}
+@pytest.mark.parametrize("name", [*OWN, "transfer", "extend"])
+def test_a_released_notebook_gets_its_own_parameters_though_it_names_none(name):
+    cell = parameters_cell(RELEASED, name)
+    left_by_an_earlier_pass = {"run": "a run", "language": "a menu"} if "model" in cell else {}
+    assert read_parameters(cell | left_by_an_earlier_pass) == cell

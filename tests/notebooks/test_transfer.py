@@ -5,6 +5,7 @@ import pytest
 
 import docxfer
 from docxfer.runs.config import Parameters
+from tests.notebooks.cells import run_cells
 
 SMALL = {
     "languages": "de,fr",
@@ -38,6 +39,11 @@ def test_a_small_run_with_no_output_path_started_in_the_notebooks_folder(execute
         assert f"{abs(gain['difference'][0]):.1f} points of contrastive accuracy" in text
         assert "The corpus is synthetic" in text
     assert len(done.charts) == 4  # the scores, the check on context, the mix and the curves
+    steps = ["Sentences", "chunk", "Hypothesis", "Training control", "Training transfer", "Run: "]
+    assert [done.text.index(x) for x in steps] == sorted(done.text.index(x) for x in steps)
+
+    again = run_cells("transfer", "result", workdir=study, p=0.5, **SMALL)
+    assert (again["show_steps"], again["run"].report) == (False, report)
 
 
 def test_a_misspelt_parameter_stops_the_notebook_before_any_work(execute, study):

@@ -1,5 +1,9 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
+import docxfer
 from docxfer import analysis
 from docxfer.errors import ParameterError, StoreError
 from docxfer.report import examples, overview
@@ -7,6 +11,7 @@ from tests.report.stores import store
 from tests.report.views import words
 
 TWO = {"languages": ["de", "fr"]}
+SHIPPED = Path(__file__).parents[2] / "reports" / "examples"
 
 
 @pytest.fixture
@@ -16,9 +21,9 @@ def folder(tmp_path, monkeypatch):
     source, folder = tmp_path / "elsewhere", tmp_path / "reports" / "examples"
     store(source, p=0.5, **TWO)
     with pytest.raises(StoreError, match="diagnostics"):
-        examples.store_examples(source, folder)
+        examples.copy_runs(source, folder)
     store(source, diagnostics=True, **TWO)
-    examples.store_examples(source, folder)
+    examples.copy_runs(source, folder)
     return folder
 
 
@@ -34,6 +39,12 @@ def test_examples_stand_in_until_the_study_has_a_run(folder, tmp_path):
     assert analysis.read_results().label == "The corpus stories is synthetic."
 
 
+def test_examples_are_ordinary_runs_with_every_figure(folder):
+    assert analysis.read_results(folder).scores.equals(analysis.read_results("elsewhere").scores)
+    assert docxfer.read_scores(folder)["value"].equals(docxfer.read_scores("elsewhere")["value"])
+    assert not any(b"elsewhere" in file.read_bytes() for file in folder.rglob("*.*"))
+
+
 @pytest.mark.parametrize("read", [analysis.read_results, analysis.list_runs])
 def test_a_mistyped_workdir_is_an_error_and_not_the_examples(folder, read):
     with pytest.raises(ParameterError, match=r"no runs in .*elswhere\. Did you mean 'elsewhere'"):
@@ -42,18 +53,34 @@ def test_a_mistyped_workdir_is_an_error_and_not_the_examples(folder, read):
         read("reports")
 
 
-def test_runs_are_added_once_and_pages_are_written_from_what_is_stored(folder, tmp_path):
+def test_a_study_with_the_examples_of_an_earlier_release_opens_on_the_shipped_ones(
+    tmp_path, monkeypatch, save
+):
+    monkeypatch.chdir(tmp_path)
+    save("reports/examples/results/examples.json", '{"format_version": 1, "runs": {}}')
+    results, runs = analysis.read_results(), analysis.list_runs()
+    assert (results.example, results.runs.height) == (True, len(list(SHIPPED.glob("runs/*"))))
+    assert (runs[0].example, runs[0].parameters["context"]) == (True, "anchored")
+
+
+def test_runs_are_added_once(folder, tmp_path):
     later = tmp_path / "elsewhere-too"
     run = store(later, context="anchored", diagnostics=True, **TWO)
     run.path.rename(run.path.with_name("anchored"))
     for _ in range(2):
-        examples.store_examples(later, folder, add=True)
+        examples.copy_runs(later, folder, add=True)
     results = analysis.read_results()
     assert results.summary().select("context", "runs").rows() == [("concat", 2), ("anchored", 1)]
     assert [str(run) for run in analysis.list_runs()] == ["anchored", "run-001"]
+    examples.copy_runs(later, folder)
+    assert analysis.read_results().runs["run"].to_list() == ["anchored"]
 
+
+@pytest.mark.slow
+def test_the_pages_are_those_that_the_notebooks_export(folder, tmp_path, monkeypatch):
+    shutil.rmtree(tmp_path / "elsewhere")
+    monkeypatch.setattr(examples, "NOTEBOOKS", ["context"])  # Other tests run the other three.
     examples.write_pages(folder)
-    pages = {"transfer", "context", "proportion", "resources", "results"}
-    assert {file.stem for file in folder.glob("*.html")} == pages
-    assert "· anchored ·" in (folder / "transfer.html").read_text("utf-8")
-    assert not any(b"elsewhere" in file.read_bytes() for file in folder.rglob("*.*"))
+    assert {file.name for file in folder.iterdir()} == {"runs", "transfer.html", "context.html"}
+    assert 'id="answer"' in (folder / "transfer.html").read_text("utf-8")
+    assert 'id="the-documents"' in (folder / "context.html").read_text("utf-8")

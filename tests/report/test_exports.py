@@ -5,7 +5,7 @@ import altair as alt
 import polars as pl
 
 from docxfer.report import Table, export
-from docxfer.report.controls import Explorer, every
+from docxfer.report.controls import Explorer
 
 COLUMNS = {"system": ["=1+1", "R&D_5% <b>|"], "En→Xx": [-1.54321, None], "n": [1200, 3]}
 TABLE = Table(pl.DataFrame(COLUMNS | {"En→Xx p_below": [0.01, None]}), "Scores", digits=1)
@@ -42,7 +42,7 @@ def view(title):
 
 
 def test_an_export_holds_what_is_on_screen_and_nothing_stale(tmp_path):
-    explorer, folder = Explorer(view, every(title=["First axis", "Second axis"])), tmp_path / "page"
+    explorer, folder = Explorer(view, title=["First axis", "Second axis"]), tmp_path / "page"
     export(tmp_path / "page.html", "", {"Main results": explorer})
     assert b"First axis" in (folder / "main-results-2.svg").read_bytes()
     (folder / "main-results-3.pdf").write_text("mine")

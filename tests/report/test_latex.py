@@ -9,17 +9,18 @@ import polars as pl
 import pytest
 
 from docxfer import analysis
-from docxfer.analysis.results import assembled, example_runs, read_examples
 from docxfer.report import Table
-from docxfer.report import overviews as studies
 from docxfer.report import run_report as run
+from docxfer.report.examples import NOTEBOOKS
+from docxfer.report.page import as_block
+from tests.notebooks.cells import view
 
 pytestmark = [
     pytest.mark.latex,
     pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX Live is not installed"),
 ]
 
-EXAMPLES = Path(__file__).parents[2] / "reports" / "examples" / "results"
+EXAMPLES = Path(__file__).parents[2] / "reports" / "examples"
 PAPER = r"""\documentclass[11pt,a4paper,twocolumn]{article}
 \usepackage[margin=2.5cm,columnsep=0.6cm]{geometry}
 \usepackage[T1]{fontenc}
@@ -28,11 +29,6 @@ PAPER = r"""\documentclass[11pt,a4paper,twocolumn]{article}
 %s
 \end{document}
 """
-
-
-@pytest.fixture(scope="module")
-def results():
-    return assembled(*read_examples(EXAMPLES), EXAMPLES, example=True)
 
 
 @pytest.fixture
@@ -57,18 +53,17 @@ def unshrunk(table):
     return re.sub(r"\\resizebox.*", "{%", table)
 
 
-def test_every_table_of_the_reports_fits(results, typeset):
-    shown = [one for page in studies.TITLES for one in studies.sections(page, results).values()]
-    for stored in example_runs(EXAMPLES):
-        one = analysis.RunResults(stored)
+def test_every_table_of_the_reports_fits(typeset):
+    shown = [as_block([*view(name, "sections", EXAMPLES).values()]) for name in NOTEBOOKS]
+    for one in analysis.list_runs(EXAMPLES):
         shown += [run.scores(one), run.details(one), run.collapse(one), run.setup(one)]
     tables = [part.latex() for block in shown for part in block.parts() if isinstance(part, Table)]
     assert len(tables) > 15
     assert overflows(typeset(*tables)) == []
 
 
-def test_the_main_table_fits_without_shrinking(results, typeset):
-    table = next(studies.table_3(results).parts()).latex()
+def test_the_main_table_fits_without_shrinking(typeset):
+    table = next(view("results", "main", EXAMPLES).parts()).latex()
     assert table.count("{table*}") == 2
     assert overflows(typeset(unshrunk(table))) == []
 

@@ -3,10 +3,9 @@ import re
 
 import altair as alt
 import polars as pl
-import pytest
 from markupsafe import Markup
 
-from docxfer.report.controls import Explorer, every
+from docxfer.report.controls import Explorer
 from docxfer.report.page import Chart, Html, Page, Section, Table, Text
 
 HOSTILE = "</script><!--<b>x</b>"
@@ -24,7 +23,7 @@ def test_text_stays_text_in_every_block(tmp_path):
         Html(Markup("<i>{}</i>").format(HOSTILE)),
         Table(frame, HOSTILE, HOSTILE),
         Chart(alt.Chart(frame).mark_text().encode(text="label:N"), HOSTILE),
-        Explorer(lambda name: Section("", [Text(name)]), every(name=["plain", HOSTILE])),
+        Explorer(lambda name: Section("", [Text(name)]), name=["plain", HOSTILE]),
     ]
     page = Page(HOSTILE, [Section(HOSTILE, blocks)], HOSTILE)
     html = page.write(tmp_path / "page.html").read_text("utf-8")
@@ -38,7 +37,7 @@ def test_a_page_holds_every_view_and_equal_ones_once(tmp_path):
     def view(number, ignored):
         return Section("", [Text(f"twice {number} is {2 * number}")])
 
-    explorer = Explorer(view, every(number=[1, 2], ignored="ab"))
+    explorer = Explorer(view, number=[1, 2], ignored="ab")
     html = Page("", [Section("", [explorer])]).write(tmp_path / "page.html").read_text("utf-8")
     *views, content = shared_of(html)
     assert [Markup(view).striptags() for view in views] == ["twice 1 is 2", "twice 2 is 4"]
@@ -46,24 +45,12 @@ def test_a_page_holds_every_view_and_equal_ones_once(tmp_path):
     assert content["views"] == [0, 0, 1, 1]
 
 
-def test_a_page_loads_nothing_from_elsewhere_with_or_without_a_cache(tmp_path):
+def test_a_page_loads_nothing_from_elsewhere(tmp_path):
     chart = Chart(alt.Chart(pl.DataFrame({"a": [1]})).mark_point().encode(x="a:Q"))
     page = Page("", [Section("", [chart, chart])])
     html = page.write(tmp_path / "plain.html").read_text("utf-8")
     assert html.count("window.vegaEmbed=") == 1
     assert not re.search(r"<script[^>]* src=|<link[^>]*http", html)
-    assert page.write(tmp_path / "cached.html", cache=tmp_path / "cache").read_text("utf-8") == html
-
-
-@pytest.mark.parametrize("share", [0, 0.5])
-def test_a_cached_script_that_was_cut_short_is_made_again(tmp_path, share):
-    page = Page("", [Section("", [Chart(alt.Chart(pl.DataFrame({"a": [1]})).mark_point())])])
-    good = page.write(tmp_path / "page.html", cache=tmp_path / "cache").read_bytes()
-    [script] = (tmp_path / "cache").iterdir()
-    size = script.stat().st_size
-    script.write_bytes(script.read_bytes()[: int(size * share)])
-    assert page.write(tmp_path / "page.html", cache=tmp_path / "cache").read_bytes() == good
-    assert script.stat().st_size == size
 
 
 def test_cells_are_formatted_by_type():
