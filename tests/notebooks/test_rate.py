@@ -49,6 +49,7 @@ def finish_run(study, direction="en-xx", student="fr"):
     tables = {name: pl.DataFrame(schema=schema) for name, schema in TABLES.items()}
     tables["translations"] = pl.concat([tables["translations"], rows], how="diagonal_relaxed")
     parameters = {"direction": direction, "students": [student], "teachers": ["de"]}
+    parameters["languages"] = ["de", student]
     Run(study / "runs" / "first").write({"parameters": parameters}, tables)
 
 

@@ -51,7 +51,7 @@ def test_values_are_typed(name, written, meant):
         ({"width": 30}, "multiple of"),
         ({"model": "bsae"}, "Did you mean 'base'"),
         ({"metrics": "chfr"}, "Did you mean 'chrf'"),
-        ({"students": "fi"}, "students cannot be 'fi'. Choose from: de, es, fr, it."),
+        ({"students": "fi"}, "students cannot be 'fi'. Choose from: de, es, it, fr."),
         ({"languages": "de,sv"}, "'sv'"),
         ({"students": "fr", "teachers": "de,fr"}, "fr cannot be both a student and a teacher"),
         ({"students": "fr,es"}, "one student"),
