@@ -27,7 +27,9 @@ def translate(
     language: Annotated[
         str | None, typer.Option("--language", "-l", help="The language paired with the pivot.")
     ] = None,
-    inference: Annotated[str, typer.Option(help="document, sliding or sentence.")] = "document",
+    inference: Annotated[
+        str, typer.Option(help="revised, sentence, document or sliding.")
+    ] = "revised",
     format: Annotated[str, typer.Option(help="auto, text, srt, vtt or a corpus format.")] = "auto",
     layout: Annotated[str, typer.Option(help="auto, sentences, paragraphs or wrapped.")] = "auto",
     encoding: Annotated[str | None, typer.Option(help="Such as cp1252, if not Unicode.")] = None,

@@ -15,7 +15,7 @@ from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import Batching, Context, ContextKind, Training
+from docxfer.method.settings import Batching, Context, ReadingKind, Training
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Pool:
         offsets = self.pairs.target.offsets
         return float(np.mean(offsets[self.starts + self.sizes] - offsets[self.starts] + self.sizes))
 
-    def samples(self, rows: Array, symbols: Symbols, kind: ContextKind = "concat") -> Samples:
+    def samples(self, rows: Array, symbols: Symbols, kind: ReadingKind = "concat") -> Samples:
         def runs(side: Ragged, starts: Array, sizes: Array) -> Ragged:
             return join(side.take(ranges(starts, sizes)), sizes, symbols, kind)
 
@@ -151,7 +151,7 @@ class Schedule:
     batch_size: int
     symbols: Symbols
     seed: Sequence[int]
-    kind: ContextKind = "concat"
+    kind: ReadingKind = "concat"
     mix_at_step: Callable[[int], Mix] | None = None  # the same pools, with shares that vary
     weights: Callable[[Samples], Array] | None = None  # the weight of each target token in the loss
     isolate_sentences: bool = False  # If true, no sentence of an anchored chunk sees another.

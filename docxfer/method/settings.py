@@ -1,10 +1,10 @@
 """The settings of the method, as plain dataclasses. A run builds them from its parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Inference = Literal["sentence", "document", "sliding"]
+Inference = Literal["revised", "sentence", "document", "sliding"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Decay = Literal["linear", "inverse-sqrt"]
 
@@ -15,6 +15,8 @@ Decay = Literal["linear", "inverse-sqrt"]
 #   4. its control, in `stages.Control`, unless single sentences can take the place of its chunks;
 #   5. the parameters that it reads, in `docxfer.runs.naming.without_unused`.
 ContextKind = Literal["concat", "multi-encoder", "anchored"]
+# Any sentence model can also read sentences that are plainly joined, with no training.
+ReadingKind = Literal[ContextKind, "joined"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Architecture:
     tied: bool = True  # The output layer shares its weights with the word embedding.
     output_bias: bool = False
     zero_token: int | None = None  # a token whose embedding must stay zero
+    barred_tokens: Sequence[int] = ()  # tokens that are left out of the softmax
     buckets: Sequence[int] | None = None  # the number and the reach of T5's position buckets
     first_position: int = 0
     closed_rates: bool = False  # The sinusoids' rates end at exactly 1e-4.
@@ -130,7 +133,7 @@ class Context:
 
     sentences: int  # D in a chunk, or the K that precede a sentence for a multi-encoder
     max_tokens: int
-    kind: ContextKind = "concat"
+    kind: ReadingKind = "concat"
 
     @property
     def multi_encoder(self) -> bool:
@@ -143,6 +146,15 @@ class Context:
 
 
 @dataclass(frozen=True)
+class Revising:
+    """When context may change a draft. They were chosen once, on dev, and hold for all models."""
+
+    least_gain: float = 1.0  # Context must add more nats than this to a token's lead.
+    least_alone: float = -4.0  # Without context, its lead must be above this.
+    most_words: int = 3  # No changed stretch of the draft may be longer.
+
+
+@dataclass(frozen=True)
 class Search:
     beam: int
     length_penalty: float
@@ -150,3 +162,4 @@ class Search:
     max_length_ratio: float
     constrained: bool  # If true, concatenated chunks are held to the count constraint.
     fast: bool  # If true, the search uses lower precision and a shortlist of tokens.
+    revising: Revising = field(default_factory=Revising)

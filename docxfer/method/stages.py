@@ -35,7 +35,7 @@ from docxfer.method.schedule import (
     transfer_mix,
 )
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.settings import Batching, Context, ContextKind, Hardware, Training
+from docxfer.method.settings import Batching, Context, Hardware, ReadingKind, Training
 from docxfer.method.system import System, shortlist
 from docxfer.method.training import loop
 from docxfer.method.training.checkpoints import History
@@ -98,7 +98,7 @@ class StageOne:
         return pool
 
     def spread_samples(
-        self, name: str, pools: Sequence[Pool], kind: ContextKind = "concat"
+        self, name: str, pools: Sequence[Pool], kind: ReadingKind = "concat"
     ) -> dict[str, Samples]:
         """A few evenly spaced samples of each pool, under `name`. Empty pools give no entry."""
         wanted = _DEV_BATCHES * max(self.batching.samples or 256, 32)

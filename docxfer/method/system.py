@@ -29,6 +29,9 @@ class System:
         shape = replace(
             self.model.architecture, multi_encoder=context.multi_encoder, gate_reach=reach
         )
+        if context.kind == "concat" and context.preceding and shape.barred_tokens:
+            separator = self.vocabulary.symbols.separator  # A checkpoint is about to learn [SEN].
+            shape = replace(shape, barred_tokens=[x for x in shape.barred_tokens if x != separator])
         if shape == self.model.architecture:
             return self
         return replace(self, model=reshaped(shape, weights_of(self.model)))

@@ -24,7 +24,7 @@ TRANSLATE: Values = {
     "text": None,
     "language": None,
     "system": "transfer",
-    "inference": "document",
+    "inference": "revised",
     "layout": "auto",
 }
 

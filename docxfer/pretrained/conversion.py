@@ -61,7 +61,8 @@ BY_TOKEN = ("words.weight", "output.weight", "output_bias")
 def architecture_of(config: Any, tags: Sequence[Tags], use: Pretrained) -> Architecture:
     family = _t5 if config.model_type in ("t5", "mt5") else _marian_or_m2m
     shape = Architecture(
-        vocab_size=config.vocab_size + 1,  # The extra token is [SEN].
+        vocab_size=config.vocab_size + 1,  # The extra token is [SEN], barred until it is trained.
+        barred_tokens=[config.vocab_size],
         languages=0,
         width=config.d_model,
         dropout=use.dropout,
@@ -72,7 +73,12 @@ def architecture_of(config: Any, tags: Sequence[Tags], use: Pretrained) -> Archi
     )
     one_of("The model's activation", shape.activation, ACTIVATIONS)
     if config.model_type == "marian":
-        return replace(shape, pre_norm=False, output_bias=True, zero_token=config.pad_token_id)
+        # Marian itself has no pad token, and the one that transformers adds can get a high logit.
+        pad = config.pad_token_id
+        barred = [pad, *shape.barred_tokens]
+        return replace(
+            shape, pre_norm=False, output_bias=True, zero_token=pad, barred_tokens=barred
+        )
     if config.model_type == "m2m_100":
         return replace(shape, first_position=config.pad_token_id + 1, closed_rates=True)
     return shape

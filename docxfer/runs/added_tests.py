@@ -138,10 +138,10 @@ def _assess(
     measured, hardware = Measured(), parameters.hardware(parameters.device)
     for system, model in models.items():
         say(f"Evaluating {system}")
-        predictor = Predictor(model, index, parameters, hardware, cache)
-        alone = replace(predictor, model=models["baseline"]) if parameters.gates_only else predictor
+        alone = models["baseline"] if parameters.gates_only else model
+        predictor = Predictor(model, index, parameters, hardware, cache, alone)
         assessment = Assessment(
-            system, predictor, alone, test.language, "test", own, measured, test.name, True
+            system, predictor, test.language, "test", own, measured, test.name, True
         )
         with threads(parameters):
             if test.kind == "documents":

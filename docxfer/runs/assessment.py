@@ -55,7 +55,6 @@ class Assessment:
 
     system: str
     predictor: Predictor
-    alone: Predictor  # It works without context. Under `gates_only` its model is the baseline.
     language: str
     split: str
     own_metrics: Sequence[Metric]
@@ -87,8 +86,12 @@ class Assessment:
             if self._diagnoses:
                 self._contrast(items, "other")
         # Translating an item costs far more than scoring it, so only the gain's two sides do it.
-        if self._diagnoses and self.system in ("transfer", reference_system(self._parameters)):
-            self._generate(items, "document" if self.system == "transfer" else "sentence")
+        if self.system == reference_system(self._parameters):
+            self._generate(items, "sentence")
+        elif self.system == "transfer":
+            self._generate(items, "revised")
+            if self._diagnoses:
+                self._generate(items, "document")
 
     @property
     def _parameters(self) -> Resolved:
@@ -103,12 +106,13 @@ class Assessment:
         return self.system == "transfer" or self._parameters.context != "multi-encoder"
 
     def _translated_under(self) -> list[Inference]:
+        if self.system == "transfer":
+            return ["sentence", "document", "revised"]
         # Untrained gates serve as a reference in scoring, but they are not used to translate.
-        in_context = self.system == "transfer" or self._parameters.context == "concat"
-        return ["sentence", "document"] if in_context else ["sentence"]
+        return ["sentence", "document"] if self._parameters.context == "concat" else ["sentence"]
 
     def _under(self, inference: Inference) -> Predictor:
-        return self.alone if inference == "sentence" else self.predictor
+        return self.predictor.alone if inference == "sentence" else self.predictor
 
     def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
         parameters, bleu, positions = self._parameters, {}, None
@@ -125,16 +129,10 @@ class Assessment:
                 self._measure(table, found, _WITHOUT_ALIGNMENT, inference)
                 continue
             bleu[inference] = self._measure(table, found, metrics, inference)["bleu"]
-            if inference != "sentence":
-                rate = ratio(
-                    "fallback_rate",
-                    found["fallback"],
-                    np.ones(len(found)),
-                    table["document"],
-                    scale=100,
-                    signature="unit:sentence|docxfer:1",
-                )
-                self._add(rate, inference)
+            if inference == "revised":
+                self._add_rate("revision_rate", _is_revised(found), table["document"], inference)
+            elif inference != "sentence":
+                self._add_rate("fallback_rate", found["fallback"], table["document"], inference)
             if inference == "document":
                 positions = found["chunk_position"]
         if positions is not None and (self._diagnoses or self.breakdowns):
@@ -177,7 +175,7 @@ class Assessment:
 
     def _context_gains(self, table: pl.DataFrame) -> None:
         """Measure CXMI, under a sentence's own context and under another document's."""
-        alone = self.alone.score_tokens(table, "none")
+        alone = self.predictor.alone.score_tokens(table, "none")
         if alone.is_empty():
             return
         rows = table.select("document", "position")[alone["row"]].hstack([alone["tokens"]])
@@ -215,12 +213,15 @@ class Assessment:
     def _generate(self, items: pl.DataFrame, inference: Inference, *, whole: bool = False) -> None:
         """Translate the items. With `whole`, keep the translations, outcomes and breakdowns."""
         predictor = self._under(inference).changed(constrained=True)
-        hypotheses = predictor.translate_items(items, inference)
-        accuracies = measure_hypotheses(items, hypotheses)
+        found = predictor.translate_items(items, inference)
+        accuracies = measure_hypotheses(items, found["hypothesis"])
+        if inference == "revised":
+            documents = items.get_column("document", default=None)
+            self._add_rate("revision_rate", _is_revised(found), documents, inference)
         for measurement in accuracies.values():
             self._add_accuracy(measurement, items, inference, "standard", by_group=whole)
         if whole:
-            rows = items.select("source", document="item", reference="target").hstack([hypotheses])
+            rows = items.select("source", document="item", reference="target").hstack(found)
             self._keep("set_translations", rows, inference=inference)
             correct = pl.Series("correct", accuracies["generative_accuracy"].statistics[:, 0] > 0)
             rows = items.select("item", "expected", "distance").hstack([correct])
@@ -244,6 +245,13 @@ class Assessment:
             for by, group, mask in groups(items):
                 self._add(measurement.select(mask), inference, f"{by}={group}")
 
+    def _add_rate(
+        self, metric: str, holds: pl.Series, documents: pl.Series | None, inference: str
+    ) -> None:
+        """Add the percentage of the sentences for which `holds` is true."""
+        ones, signature = np.ones(len(holds)), "unit:sentence|docxfer:1"
+        self._add(ratio(metric, holds, ones, documents, scale=100, signature=signature), inference)
+
     def _add(self, measurement: Measurement, inference: str, condition: str = "standard") -> None:
         test = self.language, self.split, self.test_set
         key = Key(self.system, inference, *test, condition, measurement.metric)
@@ -255,6 +263,10 @@ class Assessment:
         self.measured.rows[table].append(
             rows.with_columns(**columns, test_set=pl.lit(self.test_set))
         )
+
+
+def _is_revised(translations: pl.DataFrame) -> pl.Series:
+    return translations["revisions"].list.len() > 0
 
 
 def reference_system(parameters: Resolved) -> str:

@@ -25,10 +25,11 @@ METHODS = {
     "vocabulary": 1,
     "encoding": 1,
     "stage-one": 1,
+    "pretrained": 2,  # how a checkpoint is read, which is part of stage one
     "backtranslation": 1,
     "stage-two": 2,
-    "decoding": 1,
-    "scoring": 1,
+    "decoding": 2,
+    "scoring": 2,
 }
 
 RECORD = "stage.json"

@@ -21,7 +21,7 @@ from docxfer.method.model.transformer import Transformer
 from docxfer.method.settings import Hardware
 from docxfer.method.training.checkpoints import History
 from docxfer.runs import starts
-from docxfer.runs.cache import CHECKPOINT, Cache, Stage, digest
+from docxfer.runs.cache import CHECKPOINT, METHODS, Cache, Stage, digest
 from docxfer.runs.config import Affects, Resolved
 from docxfer.runs.encoding import Encoder, learn_vocabulary, vocabulary_stage
 from docxfer.runs.predictions import Predictor
@@ -116,7 +116,10 @@ class CachedStageOne:
         values = parameters.affecting(Affects.SHAPE | trains)
         values["model"] = self.checkpoint or parameters.model
         data = [(pair.languages, pair.train.digest, pair.dev.digest) for pair in self.pairs]
-        start = self.checkpoint or self.vocabulary_stage.key
+        if self.checkpoint:
+            start = digest(self.checkpoint, METHODS["pretrained"])
+        else:
+            start = self.vocabulary_stage.key
         return self.cache.stage("stage-one", start, values, data, label=self.name)
 
     def train(self) -> StoredModel:

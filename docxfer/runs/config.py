@@ -5,7 +5,6 @@ docs/parameters.md says what each one means.
 """
 
 from collections.abc import Mapping
-from dataclasses import fields
 from enum import Flag, auto
 from typing import Annotated, Any, Literal, Self
 
@@ -182,7 +181,7 @@ class Parameters(CorpusOptions):
         return Context(sentences, self.max_chunk_tokens, self.context)
 
     def search(self) -> Search:
-        return Search(**{setting.name: getattr(self, setting.name) for setting in fields(Search)})
+        return Search(**self.model_dump(include=self.names(Affects.SEARCH | Affects.CHUNK_SEARCH)))
 
     def hardware(self, device: str) -> Hardware:
         tokens = self.micro_batch_tokens or (131_072 if "cuda" in device else 4096)

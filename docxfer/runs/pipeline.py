@@ -129,11 +129,10 @@ class Pipeline:
         languages = list(enumerate(self.corpus.languages.items()))
         with threads(parameters):
             for index, (code, data) in reversed(languages) if backwards else languages:
-                predictor = Predictor(model, index, parameters, self.hardware, self.cache)
-                predictors = predictor, replace(predictor, model=alone)
+                predictor = Predictor(model, index, parameters, self.hardware, self.cache, alone)
                 for split in _SPLITS:
                     assessment = Assessment(
-                        system, *predictors, code, split, self.plan.own_metrics, measured
+                        system, predictor, code, split, self.plan.own_metrics, measured
                     )
                     if data.splits[split].rows:
                         assessment.assess_documents(data.splits[split].read())

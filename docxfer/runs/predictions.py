@@ -9,14 +9,14 @@ import polars as pl
 
 from docxfer.method.batches.passages import Passages, other_documents
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
-from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.decoder import Decoder, Translations
 from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Context, Hardware, Inference
 from docxfer.method.system import System
 from docxfer.metrics.discourse import margins
 from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.config import Affects, Resolved
-from docxfer.runs.store import read_table, write_table
+from docxfer.runs.store import TRANSLATION, read_table, write_table
 from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import follows, table_digest
 
@@ -30,6 +30,13 @@ class Predictor:
     parameters: Resolved
     hardware: Hardware
     cache: Cache
+    # The system that stands for `model` without context, if it is stored apart. Under `gates_only`
+    # that is the baseline, whose results are then computed only once.
+    sentence_model: StoredModel | None = None
+
+    @property
+    def alone(self) -> "Predictor":
+        return replace(self, model=self.sentence_model or self.model)
 
     def changed(self, **values: Any) -> "Predictor":
         return replace(self, parameters=self.parameters.model_copy(update=values))
@@ -44,40 +51,29 @@ class Predictor:
         return self._stage("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)
 
     def translate(self, table: pl.DataFrame, inference: Inference) -> pl.DataFrame:
-        """`hypothesis`, `chunk_position` and `fallback` for each row of a corpus table."""
+        """The `TRANSLATION` columns for each row of a corpus table."""
+        return self._translate(table["source"], follows(table), inference)
 
-        def compute() -> pl.DataFrame:
-            found = self.open_decoder().translate(
-                self._encode(table["source"]), follows(table), inference, self._context
-            )
-            return pl.DataFrame(
-                {
-                    "hypothesis": found.texts,
-                    "chunk_position": found.chunk_positions,
-                    "fallback": found.fallbacks,
-                }
-            )
+    def translate_items(self, items: pl.DataFrame, inference: Inference) -> pl.DataFrame:
+        """Translate each item's last sentence, alone or after its source context.
 
-        return _cached(self.decoding_stage(inference, table_digest(table)), compute)
-
-    def translate_items(self, items: pl.DataFrame, inference: Inference) -> pl.Series:
-        """Each item's last sentence, translated together with its source context or alone."""
-
-        def compute() -> pl.DataFrame:
-            texts = items.select(pl.concat_list("source_context", "source")).to_series()
-            source, lengths = self._encode(texts.explode()), texts.list.len().to_numpy().astype(int)
-            passages = Passages.within(source, source, ranges(0, lengths) > 0, self._context)
-            passages = passages.take(offsets_of(lengths)[1:] - 1)
-            passages = passages.without_context() if inference == "sentence" else passages
-            sizes = passages.context_sizes + 1
-            together = replace(self._context, sentences=int(sizes.max()))
-            found = self.open_decoder().translate(
-                source.take(passages.window_rows()), ranges(0, sizes) > 0, inference, together
-            )
-            return pl.DataFrame({"hypothesis": found.texts})[offsets_of(sizes)[1:] - 1]
-
-        stage = self.decoding_stage(inference, "items", table_digest(items))
-        return _cached(stage, compute)["hypothesis"]
+        The context on the target side is the model's own translation, and never the reference.
+        """
+        if inference == "sentence":
+            return self._translate(items["source"], np.zeros(len(items), bool), inference)
+        reach = self._context.preceding
+        texts = items.select(pl.concat_list(pl.col("source_context").list.tail(reach), "source"))
+        sizes = texts.to_series().list.len().to_numpy().astype(int)
+        sources = texts.to_series().explode()
+        # An item is one chunk, unless it is too long. Then it is cut so that it ends a chunk.
+        source, goes_on = self._encode(sources), ranges(0, sizes) > 0
+        passages = Passages.within(source, source, goes_on, self._context)
+        passages = passages.take(offsets_of(sizes)[1:] - 1)
+        sizes = passages.context_sizes + 1
+        found = self._translate(
+            sources.gather(passages.window_rows()), ranges(0, sizes) > 0, inference
+        )
+        return found[offsets_of(sizes)[1:] - 1]
 
     def score_items(self, items: pl.DataFrame, shown: Shown) -> pl.Series:
         """By how much each item's reference beats its best variant.
@@ -125,6 +121,30 @@ class Predictor:
         # The context size is in the key even for a sentence model, because it decides which rows
         # are scored.
         return _cached(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
+
+    def _translate(self, sources: pl.Series, goes_on: Array, inference: Inference) -> pl.DataFrame:
+        if inference == "sentence" and self.model is not self.alone.model:
+            return self.alone._translate(sources, goes_on, inference)
+
+        def compute() -> pl.DataFrame:
+            decoder, sentences = self.open_decoder(), self._encode(sources)
+            if inference == "revised":  # The drafts are the cached translations by sentence.
+                drafts = self._translate(sources, goes_on, "sentence")["hypothesis", "cut"]
+                found = decoder.revise(
+                    sentences,
+                    goes_on,
+                    self._context,
+                    Translations.of(*drafts),
+                    np.zeros_like(goes_on),
+                )
+            else:
+                found = decoder.translate(sentences, goes_on, inference, self._context)
+            revisions = [[one._asdict() for one in row] for row in found.revisions]
+            columns = found.texts, found.chunk_positions, found.fallbacks, found.cut, revisions
+            return pl.DataFrame(dict(zip(TRANSLATION, columns, strict=True)), TRANSLATION)
+
+        text = pl.DataFrame({"source": sources, "follows": goes_on & (inference != "sentence")})
+        return _cached(self.decoding_stage(inference, table_digest(text)), compute)
 
     @property
     def _context(self) -> Context:

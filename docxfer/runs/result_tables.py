@@ -90,7 +90,7 @@ def _opponents(key: Key, reference: str) -> Iterator[tuple[str, str, str]]:
             yield "sign_test", "baseline", "sentence"
     if (key.system, key.inference) != ("baseline", "sentence"):
         yield "over_baseline", "baseline", "sentence"
-    if key.inference == "document":
+    if key.inference in ("document", "revised"):
         yield "over_sentence", key.system, "sentence"
 
 

@@ -140,10 +140,10 @@ class Run:
             raise ParameterError(f"{error} {self.path} holds {', '.join(folders)}.") from None
 
     def table(self, name: str) -> pl.DataFrame:
+        """A stored table. A column that a later release has added is null."""
         file = self.path / f"{name}.parquet"
-        if name in store.OPTIONAL_TABLES and not file.exists():
-            return pl.DataFrame(schema=store.OPTIONAL_TABLES[name])
-        return store.read_table(file)
+        absent = name in store.OPTIONAL_TABLES and not file.exists()
+        return store.typed(name, [] if absent else [store.read_table(file)])
 
     def label(self) -> pl.DataFrame:
         """A table of one row, with the run's name and every parameter."""

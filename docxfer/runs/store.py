@@ -13,6 +13,14 @@ _OUTPUT = dict.fromkeys(("system", "inference", "language", "split"), _TEXT)
 _RESULT = _OUTPUT | dict.fromkeys(("test_set", "condition"), _TEXT)
 _POSITION = {"document": _TEXT, "position": _WHOLE}
 _INTERVAL = {"low": _REAL, "high": _REAL, "n": _WHOLE}
+# What the search gives for a sentence. Only `revised` makes revisions.
+TRANSLATION: dict[str, pl.DataType] = {
+    "hypothesis": _TEXT,
+    "chunk_position": _WHOLE,
+    "fallback": pl.Boolean(),
+    "cut": pl.Boolean(),
+    "revisions": pl.List(pl.Struct({"word": _TEXT, "suggestion": _TEXT, "nats": _REAL})),
+}
 
 # Each is a Parquet file in the run's folder. docs/formats.md describes their values.
 TABLES: dict[str, dict[str, pl.DataType]] = {
@@ -28,8 +36,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
     | {"p_value": _REAL, "p_holm": _REAL},
     "translations": _OUTPUT
     | _POSITION
-    | dict.fromkeys(("source", "reference", "hypothesis"), _TEXT)
-    | {"chunk_position": _WHOLE, "fallback": pl.Boolean()},
+    | dict.fromkeys(("source", "reference"), _TEXT)
+    | TRANSLATION,
     "outcomes": _RESULT
     | {"item": _TEXT, "expected": _TEXT, "distance": _WHOLE}
     | {"candidates": _WHOLE, "margin": _REAL, "correct": pl.Boolean()},

@@ -1,7 +1,7 @@
 """A trained system's folder, in the cache, in a run or in an export."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from docxfer.method.training.checkpoints import read_tensors, set_weights, weigh
 from docxfer.pretrained import version_1
 from docxfer.runs.cache import digest, file_hashes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
             tensors = version_1.renamed(tensors)
         else:
             shape = Architecture(**description["transformer"])
+        if shape.tagged and description["format_version"] < 3:
+            shape = replace(shape, barred_tokens=_barred_tokens(shape, tensors))
         model = Transformer(shape)
         set_weights(model, {name: tensors[name] for name in weights_of(model)})
         shortlists = [
@@ -60,6 +62,13 @@ def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
         pretrained.load_vocabulary(str(folder)) if shape.tagged else JointVocabulary.open(folder)
     )
     return System(model.to(device).eval(), vocabulary, shortlists)
+
+
+def _barred_tokens(shape: Architecture, tensors: Mapping[str, torch.Tensor]) -> list[int]:
+    """Versions 1 and 2 barred no token. [SEN] is barred if it is still a copy of another row."""
+    rows = tensors.get("output.weight", tensors["words.weight"])
+    separator = [len(rows) - 1] if (rows[:-1] == rows[-1]).all(1).any() else []
+    return separator if shape.zero_token is None else [shape.zero_token, *separator]
 
 
 def save_system(system: System, folder: Path) -> None:

@@ -121,13 +121,14 @@ def _translated(
         )
 
     translations = translate(options.inference)
-    may_move = translator.parameters.context == "concat" and options.inference != "sentence"
+    in_chunks = options.inference in ("document", "sliding")
+    may_move = translator.parameters.context == "concat" and in_chunks
     checked = options.check and may_move
     if checked and (moved := moved_lines(text, translations, translate("sentence"))):
         names = [original.names[index] if original.names else str(index + 1) for index in moved]
         warnings.warn(
             f"In the translation of {file.basename}, text may have moved between these "
-            f"{original.unit}s: {', '.join(names)}. With --inference sentence it cannot.",
+            f"{original.unit}s: {', '.join(names)}. With --inference revised it cannot.",
             DocxferWarning,
             stacklevel=2,
         )

@@ -47,7 +47,7 @@ class FileOptions(Settings):
     layout: Layout = "auto"
     encoding: Encoding | None = None
     language: str | None = None
-    inference: Inference = "document"
+    inference: Inference = "revised"
     check: bool = True  # whether to warn of text that moved between lines
     name: str = "docxfer"  # the system's name in a WMT submission
 

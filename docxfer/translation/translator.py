@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, get_args
 
 import numpy as np
@@ -45,7 +45,7 @@ class _Request:
 
 @dataclass(frozen=True, repr=False)
 class Translator:
-    """A trained system, as `docxfer.load` returns it. Only `translate` and `score` are public."""
+    """A system, as `docxfer.load` returns it. `translate`, `review` and `score` are public."""
 
     parameters: Parameters
     system: System
@@ -63,7 +63,7 @@ class Translator:
         sentences: Iterable[str],
         *,
         language: str,
-        inference: Inference = "document",
+        inference: Inference = "revised",
         document_ids: Iterable[Any] | None = None,
         context: Iterable[str] | None = None,
         target_context: Iterable[str] | None = None,
@@ -78,6 +78,30 @@ class Translator:
             ("sentences", sentences), language, inference, document_ids, context, target_context
         )
         return self._translations(request)[request.first :]
+
+    def review(
+        self,
+        sources: Iterable[str],
+        translations: Iterable[str],
+        *,
+        language: str,
+        document_ids: Iterable[Any] | None = None,
+    ) -> pl.DataFrame:
+        """The words that context objects to in any system's `translations`, or in references.
+
+        Each has a row of the table: the index of its sentence as `row`, the `word`, a `suggestion`,
+        and the strength of the objection in `nats`.
+        """
+        request = self._request(("sources", sources), language, "revised", document_ids, None, None)
+        texts = self._preprocess("translations", translations, request.language, side=1)
+        _check_counts("sources", len(request.sources), "translations", len(texts))
+        decoder, source = self._decoder(request.language), self._encode(request.sources)
+        decoder.check_lengths(source)
+        decoder.check_lengths(self._encode(texts, target=True))
+        found = decoder.reviser(source, request.follows, self._context).review(texts)
+        rows = [(row, *revision) for row, revisions in enumerate(found) for revision in revisions]
+        schema = {"row": pl.Int64, "word": pl.String, "suggestion": pl.String, "nats": pl.Float64}
+        return pl.DataFrame(rows, schema, orient="row")
 
     def score(
         self,
@@ -194,7 +218,10 @@ class Translator:
             known = self._preprocess("target_context", target_context, code, side=1)
             _check_counts("sentences of context", len(before), "of target_context", len(known))
         reach = self._context.preceding if texts and inference != "sentence" else 0
-        count = self._visible_context(before, known, texts[:1], reach)
+        if inference != "revised":
+            count = self._visible_context(before, known, texts[:1], reach)
+        else:  # Context that must be translated first depends on all that comes before it.
+            count = _since_blank(before[-reach:] if known else before) if reach else 0
         before, known = before[len(before) - count :], known[len(known) - count :]
         if not all(known):
             raise InputError("target_context has a blank translation. Give all of them, or none.")
@@ -255,6 +282,11 @@ def _follows(sentences: list[str], documents: list[Any]) -> Array:
     return np.array(
         [name is not None and name == last for last, name in pairwise([None, *names])], bool
     )
+
+
+def _since_blank(sentences: list[str]) -> int:
+    """The number of sentences after the last blank one."""
+    return len(list(takewhile(bool, reversed(sentences))))
 
 
 def _check_counts(name: str, count: int, other_name: str, other_count: int) -> None:

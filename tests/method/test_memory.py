@@ -131,15 +131,15 @@ def test_running_out_of_memory_in_the_search_changes_no_output(toy, monkeypatch,
 
 
 def test_running_out_of_memory_in_scoring_changes_no_score(toy, monkeypatch):
-    model, samples, real = toy.model(), toy.samples([3, 40, 1, 12, 11, 25]), scoring._score
+    model, samples = toy.model(), toy.samples([3, 40, 1, 12, 11, 25])
     expected = token_scores(model, samples, toy.symbols, 9999).values
 
-    def small_device(model, samples, *others):
-        if len(samples) > 2:
+    def small_device(batch, real=model.forward):
+        if len(batch.languages) > 2:
             raise RuntimeError("MPS backend out of memory")
-        return real(model, samples, *others)
+        return real(batch)
 
-    monkeypatch.setattr(scoring, "_score", small_device)
+    monkeypatch.setattr(model, "forward", small_device)
     assert token_scores(model, samples, toy.symbols, 9999).values == pytest.approx(
         expected, abs=1e-5
     )

@@ -36,7 +36,7 @@ class Scripted(torch.nn.Module):
 
     def __init__(self, steps):
         super().__init__()
-        self.table = torch.full((len(steps), 8), 1e-9)
+        self.table = torch.full((len(steps), 16), 1e-9)
         for row, step in zip(self.table, steps, strict=True):
             row[list(step)] = torch.tensor(list(step.values())).float()
             row[0] = 1 - row.sum()
@@ -45,7 +45,7 @@ class Scripted(torch.nn.Module):
         return Packer(symbols, torch.device("cpu"))
 
     def output_layer(self):
-        return torch.eye(8), None
+        return torch.eye(16), None
 
     def encoder_state(self, reach=0):
         return self
@@ -130,10 +130,12 @@ def test_a_search_after_a_prefix_scores_as_forced_scoring_does(toy, seed):
     model, samples, prefix = toy.model(seed), toy.samples([9]), [7, 9, 3, 12, 3]
     output, limits, bounds = (
         OutputLayer(model, toy.symbols),
-        np.array([8]),
-        np.array([[[2]], [[8]]]),
+        np.array([13]),
+        np.array([[[1, 1, 2]], [[8, 8, 8]]]),
     )
-    [best] = beam_search(toy.read(model, samples), output, toy.search, limits, bounds, prefix)
+    [best] = beam_search(
+        toy.read(model, samples), output, toy.search, limits, bounds, Ragged.of([prefix])
+    )
     whole = replace(samples, target=Ragged.of([prefix + best.tokens]))
     [expected] = token_scores(model, whole, toy.symbols, 9999, skip=len(prefix)).sums()
     assert best.score == pytest.approx(expected / ((5 + len(best.tokens)) / 6) ** 0.6, abs=1e-4)
@@ -177,6 +179,40 @@ def test_one_runaway_sentence_ends_its_chunk_at_once(toy):
     sentences = Ragged.of([[5], [6] * 30])
     (found,) = Decoder(system, 0, toy.search, 999).search(sentences, np.array([2]))
     assert (found.tokens, found.finished) == ([5] * (2 * 2 + 10), False)
+
+
+def test_a_sentence_that_reaches_its_limit_gets_more_room(toy):
+    words = [5 + step % 11 for step in range(30)]  # The first limit is 2 * 2 + 10 tokens.
+    slow = Scripted([{word: 0.99} for word in words] + [{2: 0.99}] * 19)
+    found = translate(toy, slow, "sentence", [[5]])
+    assert (found.texts, found.cut.tolist()) == ([" ".join(map(str, words))], [False])
+
+
+def test_a_loop_gives_way_to_the_best_ending_that_was_seen(toy):
+    words = dict.fromkeys([5, 6, 7, 4], 0.2)
+    endless = Scripted([words, words, words | {2: 0.01}] + [words] * 11)
+    found = translate(toy, endless, "sentence", [[5]], beam=2)
+    assert found.cut.tolist() == [True]
+    assert 1 <= len(found.texts[0].split()) <= 2
+
+
+def test_each_item_goes_on_from_its_own_prefix_as_it_would_alone(toy):
+    decoder = Decoder(toy.system(toy.model(2)), 0, toy.search, 999)
+    sentences, begun = Ragged.of([[5, 6, 7], [8], [9, 10]]), Ragged.of([[7] * 40, [], [11, 5]])
+    together = decoder.search(sentences, np.ones(3, int), begun=begun)
+    for row, expected in zip(np.arange(3)[:, None], together, strict=True):
+        [alone] = decoder.search(sentences.take(row), np.ones(1, int), begun=begun.take(row))
+        assert (alone.tokens, alone.score) == (expected.tokens, pytest.approx(expected.score, 1e-4))
+
+
+def test_the_length_guard_holds_under_anchored_context(toy):
+    model = toy.model(output_bias=True, gate_reach=2)
+    model.output_bias.data[toy.symbols.end] = 20  # It ends as soon as it may.
+    search = replace(toy.search, min_length_ratio=0.5)
+    found = Decoder(toy.system(model), 0, search, 999).translate(
+        Ragged.of([[5] * 6, [5] * 4]), np.arange(2) > 0, "document", Context(3, 99, "anchored")
+    )
+    assert [len(text.split()) for text in found.texts] == [3, 2]
 
 
 def test_the_length_guard_holds_for_each_sentence(toy):

@@ -1,5 +1,7 @@
 """Each family against transformers' own tokens and scores."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,8 @@ from docxfer.method.batches.samples import Samples, join
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Hardware, Pretrained, Search, Training
-from docxfer.method.system import System
+from docxfer.method.system import System, reshaped
+from docxfer.method.training.checkpoints import weights_of
 from docxfer.method.training.loss import Objective
 from docxfer.method.training.step import Stepper
 from docxfer.runs.stored_models import open_system, save_system
@@ -44,7 +47,7 @@ def samples_of(system, pairs):
 
 
 def their_logits(family, folder, pairs):
-    """By each family's own documented use, one pair at a time, with [SEN] as a second end."""
+    """By each family's own documented use, one pair at a time. Marian bars its pad token."""
     tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
     codes = {"m2m": ("en", "de", "fr"), "nllb": ("eng_Latn", "deu_Latn", "fra_Latn")}.get(family)
@@ -57,7 +60,8 @@ def their_logits(family, folder, pairs):
             tokeniser.src_lang, tokeniser.tgt_lang = codes[0], codes[1 + language]
         inputs = tokeniser(prefixes[language] + source, text_target=target, return_tensors="pt")
         logits = model(**inputs).logits[0].detach()
-        logits = torch.cat([logits, logits[:, [model.config.eos_token_id]]], dim=1)
+        if model.config.model_type == "marian":
+            logits[:, model.config.pad_token_id] = -torch.inf
         first = 1 if codes else 0  # the target's language tag is given, not predicted
         yield logits[first:], inputs["labels"][0, first:]
 
@@ -98,7 +102,7 @@ def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, 
         logits = torch.nn.functional.linear(decoder_state.step(tokens), weight, bias)
         for row, item in enumerate(items):
             torch.testing.assert_close(
-                logits[2 * row + right], expected[item][step], atol=2e-4, rtol=0
+                logits[2 * row + right, :-1], expected[item][step], atol=2e-4, rtol=0
             )
         decoder_state.cache.reorder(torch.full((len(items), 2), right))
         if step == 1:
@@ -141,7 +145,7 @@ def test_marian_starts_from_a_zero_vector_after_training(checkpoint):
     before, pad = system.model.words.weight.detach().clone(), system.vocabulary.symbols.start
     train(system, samples_of(system, PAIRS))
     assert not system.model.words.weight[pad].any()
-    assert (system.model.words.weight != before).any(1).sum() == len(before) - 1
+    assert (system.model.words.weight != before).any(1).sum() == len(before) - 2  # and [SEN]
 
 
 @pytest.mark.parametrize("fast", [False, True])
@@ -175,5 +179,8 @@ def test_marian_keeps_within_its_positions(checkpoint):
 def test_a_model_stored_by_version_1_scores_as_it_did(request, family, expected):
     folder = request.config.rootpath / "tests/fixtures/version_1/pretrained" / family
     system = open_system(folder, torch.device("cpu"))
-    scores = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 999)
+    shape, symbols = system.model.architecture, system.vocabulary.symbols
+    assert shape.barred_tokens == [symbols.separator]  # Version 1 left it in the softmax.
+    model = reshaped(replace(shape, barred_tokens=()), weights_of(system.model))
+    scores = token_scores(model, samples_of(system, PAIRS), symbols, 999)
     assert scores.sums() == pytest.approx(expected, abs=1e-3)

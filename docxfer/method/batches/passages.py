@@ -9,7 +9,7 @@ from docxfer.method.batches.chunks import context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import Context, ContextKind
+from docxfer.method.settings import Context, ReadingKind
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Passages:
         rows[offsets_of(sizes)[1:] - 1] = self.rows
         return rows
 
-    def samples(self, language: int, symbols: Symbols, kind: ContextKind) -> tuple[Samples, Array]:
+    def samples(self, language: int, symbols: Symbols, kind: ReadingKind) -> tuple[Samples, Array]:
         """The samples, and the number of target tokens in each that belong to its context."""
         sizes, context, multi_encoder = self.context_sizes, None, kind == "multi-encoder"
         if multi_encoder:

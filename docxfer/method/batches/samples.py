@@ -8,15 +8,19 @@ import numpy as np
 
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import ContextKind
+from docxfer.method.settings import ReadingKind
 
 
-def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ContextKind = "concat") -> Ragged:
+def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ReadingKind = "concat") -> Ragged:
     """Join runs of `sizes` sentences with [SEN], and close each run with the end symbol.
 
-    Anchored sentences each get an end symbol instead of [SEN]. A size of 0 gives only an end
-    symbol.
+    Anchored sentences each get an end symbol instead of [SEN], and plainly joined ones have nothing
+    between them. A size of 0 gives only an end symbol.
     """
+    if kind == "joined":
+        ends = sentences.offsets[offsets_of(sizes)]
+        tokens = np.insert(sentences.values, ends[1:], symbols.end)
+        return Ragged(tokens, ends + np.arange(len(ends)))
     slots = np.maximum(sizes, 1)  # One symbol follows each sentence, and an empty run has one too.
     lengths = np.zeros(slots.sum(), np.int64)
     lengths[np.repeat(sizes > 0, slots)] = sentences.lengths

@@ -78,6 +78,9 @@ class Transformer(nn.Module):
         self.context = ContextBlend(shape) if shape.multi_encoder else None
         self.output = None if shape.tied else nn.Embedding(vocabulary, width)
         self.output_bias = nn.Parameter(torch.zeros(vocabulary)) if shape.output_bias else None
+        barred = torch.zeros(vocabulary)
+        barred[list(shape.barred_tokens)] = -torch.inf
+        self._barred = nn.Buffer(barred, persistent=False)
         self.apply(_initialise)
         if shape.zero_token is not None:  # Marian's start vector must not be trained.
             self.words.weight.register_hook(partial(_without_row, shape.zero_token))
@@ -94,7 +97,10 @@ class Transformer(nn.Module):
 
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
         """The weight, (vocabulary, width), and the bias that turn states into logits."""
-        return (self.output or self.words).weight, self.output_bias
+        bias: Tensor | None = self.output_bias
+        if self.architecture.barred_tokens:
+            bias = self._barred if bias is None else bias + self._barred
+        return (self.output or self.words).weight, bias
 
     def encoder_state(self, reach: int = 0) -> "EncoderState":
         """Start a search. Under anchored context, a sentence sees the `reach` before it."""

@@ -1,1 +1,8 @@
-"""Translating (`decoder.py`), the count constraint (`constraint.py`) and scoring (`scoring.py`)."""
+"""Translating and scoring.
+
+- `decoder.py` translates a text under any inference, with the search of `beam.py`.
+- `constraint.py` enforces the count constraint.
+- `revising.py` lets context correct a sentence model's drafts, where `preferences.py` finds that
+  it prefers another token.
+- `scoring.py` scores given translations.
+"""

@@ -1,27 +1,28 @@
 """Batched beam search. An item's result does not depend on what else is in its batch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from docxfer.method.batches.batch import to_device
-from docxfer.method.batches.ragged import Array
+from docxfer.method.batches.ragged import Array, Ragged, ranges
 from docxfer.method.model.transformer import EncoderState
 from docxfer.method.search.constraint import SentenceCount
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.settings import Search
 
 _BLOCK = 64  # `_top` searches the vocabulary in blocks of this many columns.
+_RECENT = 24  # A hypothesis is in a loop if half of its last so many tokens are repetitions.
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    tokens: list[int]  # They include the end symbol if the hypothesis is finished.
+    tokens: list[int]  # They include the end symbol, if there is one.
     score: float  # log-probability divided by the length penalty
-    finished: bool  # false if no hypothesis ended within the limit
+    finished: bool  # false if the search reached its limit before any hypothesis of the beam ended
 
 
 def length_penalty(length: Tensor | int, alpha: float) -> Tensor | float:
@@ -36,68 +37,100 @@ def beam_search(
     settings: Search,
     limits: Array,
     bounds: Array | None,
-    prefix: Sequence[int] = (),
+    prefixes: Ragged | None = None,
+    last_limits: Array | None = None,
 ) -> list[Hypothesis]:
     """The best translation of each encoded source, in at most `limits` tokens.
 
-    With `bounds`, the count constraint holds, as `SentenceCount` describes. Every translation
-    continues from the tokens of `prefix`, which are not returned.
+    An item that is still undecided at its limit goes on to its `last_limits`, unless it is in a
+    loop. With `bounds`, the count constraint holds, as `SentenceCount` describes. Each translation
+    goes on from the tokens of its row of `prefixes`. They count towards the limits, but are neither
+    scored nor returned.
     """
-    device, beam, steps = output.tokens.device, settings.beam, int(limits.max())
-    decoder_state = encoder_state.begin(beam, len(prefix) + steps)
-    beams = _Beams(to_device(limits, device), beam, steps, settings.length_penalty)
+    device, beam = output.tokens.device, settings.beam
+    prefixes = Ragged.of([()] * len(limits)) if prefixes is None else prefixes
+    lengths = np.stack([prefixes.lengths, limits, limits if last_limits is None else last_limits])
+    given = to_device(_padded(prefixes), device)  # (items, longest prefix)
+    steps = int(lengths.max())
+    decoder_state = encoder_state.begin(beam, steps)
+    beams = _Beams(to_device(lengths, device), beam, steps, settings.length_penalty)
     constraint = None
     if bounds is not None:
         constraint = SentenceCount(to_device(bounds, device), beam, output.symbols, output.blank)
     latest = torch.full((len(limits), beam), output.symbols.start, device=device)
-    for token in prefix:
-        decoder_state.step(latest)
-        latest = torch.full_like(latest, token)
-    while True:
+    for step in count():
         scores = output.log_probabilities(decoder_state.step(latest)).unflatten(0, (-1, beam))
         if constraint:
             constraint.forbid(scores)
+        forced = given[:, step, None] if step < given.shape[1] else None
+        if forced is not None:
+            _force(scores, forced, output)
         parents, columns = beams.extend(scores, output.symbols.end)
         decoder_state.cache.reorder(parents)
         if constraint:
             constraint.advance(parents, columns)
         latest = output.tokens[columns]
+        if forced is not None:  # A forced token may lie outside the shortlist.
+            latest = torch.where(forced >= 0, forced, latest)
         staying = beams.drop_decided(constraint.overrun() if constraint else False)
         if staying is None:
             continue
         if not len(staying):
-            return beams.results(output)
-        latest = latest[staying]
+            break
+        latest, given = latest[staying], given[staying]
         decoder_state.cache.keep(staying)
         if constraint:
             constraint.keep(staying)
+    return beams.results(output, prefixes.lengths)
 
 
-def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(count)`. On a CPU it is ten times as fast to find the best blocks first."""
+def _padded(prefixes: Ragged) -> Array:
+    lengths = prefixes.lengths
+    padded = np.full((len(lengths), lengths.max()), -1)
+    padded[np.repeat(np.arange(len(lengths)), lengths), ranges(0, lengths)] = prefixes.values
+    return padded
+
+
+def _force(scores: Tensor, tokens: Tensor, output: OutputLayer) -> None:
+    """Make each item's token certain. `tokens` is (items, 1), and -1 leaves an item free."""
+    is_forced = (tokens >= 0)[..., None]
+    columns = output.columns[tokens][..., None].expand(-1, scores.shape[1], -1)
+    certain = scores.gather(2, columns).masked_fill(is_forced, 0)
+    scores.masked_fill_(is_forced, -torch.inf).scatter_(2, columns, certain)
+
+
+def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`scores.topk(k)`. On a CPU it is ten times as fast to find the best blocks first."""
     blocks = scores.shape[-1] // _BLOCK
-    if not scores.is_cpu or blocks < 4 * count:
-        return scores.topk(count)
+    if not scores.is_cpu or blocks < 4 * k:
+        return scores.topk(k)
     columns = torch.arange(scores.shape[-1], device=scores.device)
-    best = scores[..., : blocks * _BLOCK].unflatten(-1, (blocks, _BLOCK)).amax(-1).topk(count)[1]
+    best = scores[..., : blocks * _BLOCK].unflatten(-1, (blocks, _BLOCK)).amax(-1).topk(k)[1]
     rest = columns[blocks * _BLOCK :].expand(*scores.shape[:-1], -1)
     columns = torch.cat([(best[..., None] * _BLOCK + columns[:_BLOCK]).flatten(-2), rest], dim=-1)
-    top, chosen = scores.gather(-1, columns).topk(count)
+    top, chosen = scores.gather(-1, columns).topk(k)
     return top, columns.gather(-1, chosen)
+
+
+def _is_looping(tokens: Tensor) -> Tensor:
+    recent = tokens[:, -_RECENT:].sort(dim=1).values
+    return 2 * (recent.diff(dim=1) == 0).sum(1) >= recent.shape[1]
 
 
 class _Beams:
     """The live hypotheses of the undecided items, and every item's best result so far."""
 
-    def __init__(self, limits: Tensor, beam: int, steps: int, alpha: float) -> None:
-        items, device = len(limits), limits.device
-        self._alpha, self._limits = alpha, limits
+    def __init__(self, lengths: Tensor, beam: int, steps: int, alpha: float) -> None:
+        """`lengths` is (3, items): each item's prefix length, its limit and its last limit."""
+        items, device = lengths.shape[1], lengths.device
+        self._alpha, self._lengths = alpha, lengths.clone()
         self._items = torch.arange(items, device=device)  # the indices of the undecided items
-        self._columns = limits.new_empty(items, beam, 0)
+        self._columns = lengths.new_empty(items, beam, 0)
         self._scores = torch.full((items, beam), -torch.inf, device=device)
         self._scores[:, 0] = 0  # The hypotheses start alike, so only the first one counts.
-        self._best_columns = limits.new_full((items, steps), -1)
+        self._best_columns = lengths.new_full((items, steps), -1)
         self._best_scores = torch.full((items,), -torch.inf, device=device)
+        self._finished = torch.zeros(items, dtype=torch.bool, device=device)
 
     def extend(self, scores: Tensor, end: int) -> tuple[Tensor, Tensor]:
         """Choose the best next tokens. Return their parents and columns, each (items, beam)."""
@@ -108,12 +141,12 @@ class _Beams:
         self._scores, chosen = (self._scores[..., None] + top).flatten(1).topk(beam)
         parents, columns = chosen // top.shape[2], columns.flatten(1).gather(1, chosen)
 
-        # A finished hypothesis counts only if it scores well enough to have stayed in the beam.
+        # An ending that is too poor to have stayed in the beam is only a last resort.
         ending, parent = endings.max(1)
-        ending = ending.masked_fill(ending < self._scores[:, -1], -torch.inf)
+        finished = (ending >= self._scores[:, -1]) & ending.isfinite()
         ended = self._columns.take_along_dim(parent[:, None, None], dim=1)[:, 0]
         ended = torch.nn.functional.pad(ended, (0, 1), value=end)
-        self._offer(ended, ending / length_penalty(length, self._alpha))
+        self._offer(ended, self._penalised(ending, length), finished)
 
         earlier = self._columns.take_along_dim(parents[..., None], dim=1)
         self._columns = torch.cat([earlier, columns[..., None]], dim=2)
@@ -124,35 +157,43 @@ class _Beams:
 
         This is the only point in a step at which the host waits for the device.
         """
-        best = self._best_scores[self._items]
+        (_, limits, last_limits), length = self._lengths, self._columns.shape[2]
+        best, finished = self._best_scores[self._items], self._finished[self._items]
         # Scores only fall, so at best a live hypothesis keeps its score to the longest length.
-        best_possible = self._scores[:, 0] / length_penalty(self._limits, self._alpha)
-        decided = (best >= best_possible) | (self._limits <= self._columns.shape[2]) | overrun
+        best_possible = self._penalised(self._scores[:, 0], limits)
+        settled = finished & (best >= best_possible)
+        needs_room = (limits <= length) & ~settled & ~_is_looping(self._columns[:, 0])
+        limits.copy_(torch.where(needs_room, last_limits, limits))
+        decided = settled | (limits <= length) | overrun
         leaving = decided.cpu().numpy()
         if not leaving.any():
             return None
-        cut_off = decided & best.isneginf()  # These items have no finished hypothesis.
-        self._offer(self._columns[:, 0], best_possible.masked_fill(~cut_off, -torch.inf))
+        never_ended = decided & best.isneginf()
+        unfinished = best_possible.masked_fill(~never_ended, -torch.inf)
+        self._offer(self._columns[:, 0], unfinished, torch.zeros_like(finished))
         # The last items fill the holes, so that the others' caches need not move.
         order = np.arange((~leaving).sum())
         order[leaving[: len(order)]] = len(order) + np.flatnonzero(~leaving[len(order) :])
         staying = to_device(order, decided.device)
-        self._items, self._limits = self._items[staying], self._limits[staying]
+        self._items, self._lengths = self._items[staying], self._lengths[:, staying]
         self._columns, self._scores = self._columns[staying], self._scores[staying]
         return staying
 
-    def results(self, output: OutputLayer) -> list[Hypothesis]:
+    def results(self, output: OutputLayer, prefix_lengths: Array) -> list[Hypothesis]:
         tokens = output.tokens.cpu().numpy()
-        rows = (row[row >= 0] for row in self._best_columns.cpu().numpy())
-        return [
-            Hypothesis(tokens[row].tolist(), score, bool(output.symbols.end in row))
-            for row, score in zip(rows, self._best_scores.tolist(), strict=True)
-        ]
+        rows = zip(self._best_columns.cpu().numpy(), prefix_lengths, strict=True)
+        written = [tokens[row[row >= 0][skipped:]].tolist() for row, skipped in rows]
+        return list(map(Hypothesis, written, self._best_scores.tolist(), self._finished.tolist()))
 
-    def _offer(self, columns: Tensor, scores: Tensor) -> None:
-        """Make a hypothesis its item's result, if it beats the best one so far."""
+    def _penalised(self, scores: Tensor, lengths: Tensor | int) -> Tensor:
+        return scores / length_penalty((lengths - self._lengths[0]).clamp_min(0), self._alpha)
+
+    def _offer(self, columns: Tensor, scores: Tensor, finished: Tensor) -> None:
+        """Make a hypothesis its item's result, if it is better. A finished one beats any other."""
         items, length = self._items, columns.shape[1]
-        better = scores > self._best_scores[items]
-        self._best_scores[items] = torch.where(better, scores, self._best_scores[items])
+        best, was_finished = self._best_scores[items], self._finished[items]
+        better = torch.where(finished == was_finished, scores > best, finished)
+        self._best_scores[items] = torch.where(better, scores, best)
+        self._finished[items] = was_finished | finished
         kept = self._best_columns[items, :length]
         self._best_columns[items, :length] = torch.where(better[:, None], columns, kept)

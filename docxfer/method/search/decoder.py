@@ -1,8 +1,9 @@
 """Translating a text, with one output for each sentence, under any inference and context."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import takewhile
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,11 +16,14 @@ from docxfer.method.model.transformer import EncoderState
 from docxfer.method.search.beam import Hypothesis, beam_search
 from docxfer.method.search.memory import in_batches, search_bytes
 from docxfer.method.search.output import OutputLayer, frozen
+from docxfer.method.search.preferences import Reader
+from docxfer.method.search.revising import Reviser, Revision
 from docxfer.method.settings import Context, Inference, Search
 from docxfer.method.system import System
 from docxfer.progress import progress
 
 _SPARE_TOKENS = 10  # These are added to each length limit, because short sentences need them.
+_MORE_ROOM = 3  # A sentence that reaches its length limit may go on to this many times the limit.
 _MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows with length squared.
 _NONE = Ragged.of([])
 
@@ -31,7 +35,17 @@ class Translations:
     texts: list[str]
     chunk_positions: Array  # the sentence's position in its chunk, counted from 1
     fallbacks: Array  # whether its chunk failed, so that it was translated alone
-    cut: Array  # whether the translation was cut off at its length limit
+    cut: (
+        Array  # whether the search reached its last limit, so that the translation may lack its end
+    )
+    revisions: list[list[Revision]]  # what context changed in its draft, under `revised`
+
+    @classmethod
+    def of(cls, texts: Iterable[str], cut: Iterable[bool]) -> Self:
+        """The translations of sentences that were translated alone."""
+        flags = np.fromiter(cut, bool)
+        ones, none = np.ones(len(flags), np.int64), np.zeros_like(flags)
+        return cls(list(texts), ones, none, flags, [[] for _ in flags])
 
 
 class _Written(NamedTuple):
@@ -63,11 +77,16 @@ class Decoder:
     ) -> Translations:
         """Translate `sentences`, of which those marked in `follows` continue a document.
 
-        `known` holds translations of the first sentences, which later sentences see in place of the
-        model's own. The caller should ignore what is returned for those first sentences.
+        `known` holds translations of the first sentences of each document, and empty rows, or no
+        more rows, for the others. Later sentences see them in place of the model's own. The caller
+        should ignore what is returned for those first sentences.
         """
         self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
+        known = Ragged.concatenate([known, Ragged.of([()] * (len(rows) - len(known)))])
+        if inference == "revised":
+            drafts = self._draft(sentences, known)
+            return self.revise(sentences, follows, context, drafts, known.lengths > 0)
         limit = self._system.capped(context).max_tokens
         before = context_sizes(follows, lengths, context.preceding, limit)
         sizes = chunk_sizes(follows, lengths, context.sentences, limit)
@@ -92,8 +111,47 @@ class Decoder:
         fallbacks = np.array([text is None for text in texts], bool)
         retranslated = iter(self._alone(sentences.take(rows[fallbacks])))
         whole = [text or next(retranslated) for text in texts]
-        cut = np.array([written.cut for written in whole], bool)
-        return Translations([written.text for written in whole], positions, fallbacks, cut)
+        return replace(_translations(whole), chunk_positions=positions, fallbacks=fallbacks)
+
+    def _draft(self, sentences: Ragged, known: Ragged) -> Translations:
+        """Translate each sentence alone, unless its row of `known` already holds a translation."""
+        drafts = iter(self._alone(sentences.take(np.flatnonzero(known.lengths == 0))))
+        texts = [_Written(self.vocabulary.decode(x)) if x else next(drafts) for x in known.tolist()]
+        return _translations(texts)
+
+    @torch.inference_mode()
+    def revise(
+        self,
+        sentences: Ragged,
+        follows: Array,
+        context: Context,
+        drafts: Translations,
+        known: Array,
+    ) -> Translations:
+        """Let context correct `drafts`, except those that are `known` or were cut."""
+        reviser = self.reviser(sentences, follows, context)
+        texts, revisions = reviser.revise(drafts.texts, known | drafts.cut)
+        return replace(drafts, texts=texts, revisions=revisions)
+
+    def reviser(self, sentences: Ragged, follows: Array, context: Context) -> Reviser:
+        reader = Reader(
+            self._model,
+            self._output,
+            self._symbols,
+            self._language,
+            context.kind,
+            self._batch_tokens,
+        )
+        context = self._system.capped(context)
+        return Reviser(
+            sentences,
+            follows,
+            context,
+            self.vocabulary,
+            reader.preferences,
+            self._finish,
+            self._search.revising,
+        )
 
     @torch.inference_mode()
     def search(
@@ -103,28 +161,41 @@ class Decoder:
         context: Ragged | None = None,
         *,
         constrained: bool = True,
+        begun: Ragged | None = None,
+        label: str = "Translating",
     ) -> list[Hypothesis]:
-        """Join runs of `sizes` sentences into chunks, and find the best hypothesis for each."""
-        samples, bounds = self._samples(sentences, sizes, context), self._bounds(sentences, sizes)
+        """Join runs of `sizes` sentences into chunks, and find the best hypothesis for each.
+
+        `begun` holds the tokens that each chunk's translation must begin with, [SEN] included.
+        """
+        samples = self._samples(sentences, sizes, context)
+        bounds = self._bounds(sentences, sizes, np.repeat(sizes > 1, sizes), begun)
         found: dict[int, Hypothesis] = {}
-        tokens, limits = samples.tokens, bounds[1].sum(axis=1)
+        tokens, limits = samples.tokens, _with_more_room(bounds)[1].sum(axis=1)
 
         def search(rows: Array) -> None:
-            best = self._best(self._read(samples.take(rows)), bounds[:, rows], constrained)
+            encoder_state, prefixes = self._read(samples.take(rows)), begun and begun.take(rows)
+            best = self._best(encoder_state, bounds[:, rows], constrained, prefixes)
             found.update(zip(rows.tolist(), best, strict=True))
 
-        self._in_batches(search, sizes, tokens, tokens, limits, np.zeros_like(sizes))
+        self._in_batches(search, label, sizes, tokens, tokens, limits, np.zeros_like(sizes))
         return [found[row] for row in range(len(sizes))]
 
     def _alone(self, sentences: Ragged, context: Ragged | None = None) -> list[_Written]:
         hypotheses = self.search(sentences, np.ones(len(sentences), np.int64), context)
         return [self._texts(hypothesis)[0] for hypothesis in hypotheses]
 
+    def _finish(self, sentences: Ragged, begun: Ragged) -> list[list[int] | None]:
+        ones = np.ones(len(sentences), np.int64)
+        found = self.search(sentences, ones, begun=begun, label="Rewriting")
+        return [best.tokens[:-1] if best.finished else None for best in found]
+
     def _anchored(
         self, sentences: Ragged, sizes: Array, reach: int, known: Ragged
     ) -> list[_Written]:
         """Translate many anchored chunks at once: all first sentences, then all second ones."""
         starts, texts = offsets_of(sizes)[:-1], [_Written()] * len(sentences)
+        is_known = known.lengths > 0
 
         def search(chunks: Array) -> None:
             chunks = chunks[np.argsort(-sizes[chunks], kind="stable")]
@@ -134,16 +205,17 @@ class Decoder:
                 sources, ones = sentences.take(rows), np.ones_like(rows)
                 samples = self._samples(sources, ones)
                 self._read(samples, encoder_state)
-                if rows.max() >= len(known):
-                    best = self._best(encoder_state, self._bounds(sources, ones))
+                if not is_known[rows].all():
+                    in_chunk = sizes[chunks[: len(rows)]] > 1
+                    best = self._best(encoder_state, self._bounds(sources, ones, in_chunk))
                     for row, hypothesis in zip(rows, best, strict=True):
                         texts[row] = self._texts(hypothesis)[0]
                 if position + 1 < depth:
                     # The text is encoded anew, as a caller's `target_context` would be. The search
                     # may have spelt it in other tokens.
                     own = self.vocabulary.encode([texts[row].text for row in rows], target=True)
-                    chosen = np.where(rows < len(known), rows, len(known) + np.arange(len(rows)))
-                    targets = Ragged.concatenate([known, own]).take(chosen)
+                    chosen = np.arange(len(rows)) + len(rows) * is_known[rows]
+                    targets = Ragged.concatenate([own, known.take(rows)]).take(chosen)
                     samples = replace(samples, target=join(targets, ones, self._symbols))
                     encoder_state.remember(self._packer.pack_in_order(samples))
 
@@ -153,11 +225,12 @@ class Decoder:
             longest = np.maximum.reduceat(lengths, starts)
             # Context is a source, and a translation that may be twice as long.
             earlier = 3 * np.minimum(sizes - 1, reach) * mean
-            self._in_batches(search, sizes, mean, longest, self._limits(longest - 1), earlier)
+            limits = _MORE_ROOM * self._limits(longest - 1)
+            self._in_batches(search, "Translating", sizes, mean, longest, limits, earlier)
         return texts
 
     def _in_batches(
-        self, search: Callable[[Array], None], sizes: Array, costs: Array, *needs: Array
+        self, search: Callable[[Array], None], label: str, sizes: Array, costs: Array, *needs: Array
     ) -> None:
         """Run `search` in batches. `needs` is each item's source tokens, steps and context."""
 
@@ -169,48 +242,39 @@ class Decoder:
             source, steps, earlier = (int(need[rows].max()) for need in needs)
             return search_bytes(self._model.architecture, source, steps, self._search.beam, earlier)
 
-        with progress("Translating", int(sizes.sum()), "sentences") as bar:
+        with progress(label, int(sizes.sum()), "sentences") as bar:
             batches = by_budget(costs, self._batch_tokens)
             in_batches(batches, counted, item_bytes, self._packer.device)
 
     def _chunks(
         self, sentences: Ragged, starts: Array, sizes: Array, known: Ragged
-    ) -> list[Sequence[_Written | None]]:
+    ) -> list[list[_Written | None]]:
         """Translate concatenated chunks. A chunk that hits its limit gives None for each sentence.
 
         Unconstrained output has no sentence alignment, so its first sentence gets all of the text.
         """
-        begun = int(np.searchsorted(starts, len(known)))
-        chunks = [
-            self._continued(sentences, known, np.arange(start, start + size))
-            for start, size in zip(starts[:begun], sizes[:begun], strict=True)
-        ]
-        starts, sizes, constrained = starts[begun:], sizes[begun:], self._search.constrained
-        found = self.search(sentences.take(ranges(starts, sizes)), sizes, constrained=constrained)
-        for hypothesis, size in zip(found, sizes.tolist(), strict=True):
-            texts = self._texts(hypothesis)
+        done, prefixes = [], []  # Each chunk's number of known sentences, and their tokens.
+        for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
+            given = list(takewhile(len, (known[row] for row in range(start, start + size))))
+            done.append(len(given))
+            prefixes.append([x for tokens in given for x in (*tokens, self._symbols.separator)])
+        left, constrained = np.flatnonzero(sizes > np.array(done, int)), self._search.constrained
+        found = self.search(
+            sentences.take(ranges(starts[left], sizes[left])),
+            sizes[left],
+            constrained=constrained,
+            begun=Ragged.of(prefixes).take(left),
+        )
+        chunks: list[list[_Written | None]] = [[_Written()] * count for count in done]
+        for chunk, hypothesis in zip(left, found, strict=True):
+            texts, size = self._texts(hypothesis), sizes[chunk] - done[chunk]
             if not constrained:
                 whole = " ".join(part.text for part in texts if part.text)
-                chunks.append(
-                    [_Written(whole, not hypothesis.finished)] + [_Written()] * (size - 1)
-                )
+                chunks[chunk] += [_Written(whole, not hypothesis.finished)]
+                chunks[chunk] += [_Written()] * (size - 1)
             else:
-                chunks.append(texts if hypothesis.finished else [None] * size)
+                chunks[chunk] += texts if hypothesis.finished else [None] * size
         return chunks
-
-    def _continued(
-        self, sentences: Ragged, known: Ragged, rows: Array
-    ) -> Sequence[_Written | None]:
-        """Finish one concatenated chunk whose first sentences already have `known` translations."""
-        done, left = rows[rows < len(known)], rows[rows >= len(known)]
-        if not len(left):
-            return [_Written()] * len(done)
-        prefix = [token for row in done for token in (*known[row], self._symbols.separator)]
-        encoder_state = self._read(self._samples(sentences.take(rows), np.array([len(rows)])))
-        bounds = self._bounds(sentences.take(left), np.array([len(left)]))
-        [best] = self._best(encoder_state, bounds, prefix=prefix)
-        rest = self._texts(best) if best.finished else [None] * len(left)
-        return [*[_Written()] * len(done), *rest]
 
     def _samples(self, sentences: Ragged, sizes: Array, context: Ragged | None = None) -> Samples:
         source = join(sentences, sizes, self._symbols)
@@ -226,11 +290,12 @@ class Decoder:
         encoder_state: EncoderState,
         bounds: Array,
         constrained: bool = True,
-        prefix: Sequence[int] = (),
+        prefixes: Ragged | None = None,
     ) -> list[Hypothesis]:
-        limits = bounds[1].sum(axis=1).clip(max=self._model.max_tokens)
-        held = bounds if constrained else None
-        return beam_search(encoder_state, self._output, self._search, limits, held, prefix)
+        roomy = _with_more_room(bounds)
+        first, last = (x[1].sum(axis=1).clip(max=self._model.max_tokens) for x in (bounds, roomy))
+        held = roomy if constrained else None
+        return beam_search(encoder_state, self._output, self._search, first, held, prefixes, last)
 
     def _texts(self, hypothesis: Hypothesis) -> list[_Written]:
         sentences = split(hypothesis.tokens, self._symbols)
@@ -239,15 +304,21 @@ class Decoder:
             for tokens in sentences
         ]
 
-    def _bounds(self, sentences: Ragged, sizes: Array) -> Array:
+    def _bounds(
+        self, sentences: Ragged, sizes: Array, in_chunk: Array, begun: Ragged | None = None
+    ) -> Array:
         """Each sentence's minimum and maximum length, in the form that `SentenceCount` takes."""
-        guarded = np.repeat(sizes > 1, sizes) * self._search.min_length_ratio * sentences.lengths
+        guarded = in_chunk * self._search.min_length_ratio * sentences.lengths
         bounds = np.zeros((2, len(sizes), sizes.max(initial=1)), np.int64)
         chunks = np.repeat(np.arange(len(sizes)), sizes)
         bounds[:, chunks, ranges(0, sizes)] = (
             np.maximum(guarded, 1),
             self._limits(sentences.lengths),
         )
+        for chunk, tokens in enumerate(begun.tolist() if begun else ()):
+            # What is given must fit, however long it is.
+            given = [len(part) + _SPARE_TOKENS for part in split(tokens, self._symbols)]
+            bounds[1, chunk, : len(given)] = bounds[1, chunk, : len(given)].clip(min=given)
         return bounds
 
     def _limits(self, lengths: Array) -> Array:
@@ -262,3 +333,14 @@ class Decoder:
                 f"The sentence that begins {beginning!r} has {len(sentences[row])} tokens, and "
                 f"this model takes {limit - 1} at most. Split it into shorter ones."
             )
+
+
+def _with_more_room(bounds: Array) -> Array:
+    """The last limits. Only a single sentence gets more room, since a chunk can fall back."""
+    minimums, limits = bounds
+    is_single = (minimums > 0).sum(axis=1, keepdims=True) == 1
+    return np.stack([minimums, limits * np.where(is_single, _MORE_ROOM, 1)])
+
+
+def _translations(written: list[_Written]) -> Translations:
+    return Translations.of((one.text for one in written), (one.cut for one in written))

@@ -37,6 +37,15 @@ def _linear(weight: Tensor, bias: Tensor | None, fast: bool) -> nn.Module:
     return (Int8Linear if int8 else FrozenLinear)(weight, bias)
 
 
+def has_untrained_separator(bias: Tensor | None, symbols: Symbols) -> bool:
+    """Whether [SEN] is barred from the softmax, as it is in a checkpoint that never learned it.
+
+    Such a model scores a sentence exactly as transformers does. Where it is given a chunk all the
+    same, [SEN] is taken to be as likely as the end symbol.
+    """
+    return bias is not None and bool(bias[symbols.separator].isneginf())
+
+
 class OutputLayer:
     """The output layer of a search. Its *columns* are all tokens, or only those of a shortlist."""
 
@@ -49,7 +58,9 @@ class OutputLayer:
         shortlist: Array | None = None,
     ) -> None:
         weight, bias = model.output_layer()
+        self._separator_as_end = has_untrained_separator(bias, symbols)
         tokens = np.arange(len(weight))
+        columns = np.zeros_like(tokens)
         if shortlist is not None:
             tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
             weight, bias = weight[tokens], None if bias is None else bias[tokens]
@@ -62,7 +73,13 @@ class OutputLayer:
             torch.from_numpy(np.flatnonzero(np.isin(tokens, wanted))).to(weight.device)
             for wanted in (symbols.unused, symbols.blank)
         )
+        # The column of each token. An ordinary word's stands in for a token outside the shortlist.
+        columns[:] = np.argmin(np.isin(tokens, [symbols.end, symbols.separator, *symbols.blank]))
+        columns[tokens] = np.arange(len(tokens))
+        self.columns = torch.from_numpy(columns).to(weight.device)
 
     def log_probabilities(self, states: Tensor) -> Tensor:  # (rows, columns)
         scores: Tensor = self.logits(states).log_softmax(1, dtype=torch.float32)
+        if self._separator_as_end:
+            scores[:, self.symbols.separator] = scores[:, self.symbols.end]
         return scores.index_fill_(1, self.unused, -torch.inf)

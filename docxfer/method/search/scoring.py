@@ -1,7 +1,10 @@
 """Forced scoring: the log-probability that a model gives to known targets, always in float32."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
+from torch import Tensor
 
 from docxfer.method.batches.batch import common_prefixes, to_device
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
@@ -10,11 +13,62 @@ from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.linear import product
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.memory import in_batches, scoring_bytes
+from docxfer.method.search.output import has_untrained_separator
 from docxfer.method.training.loss import block_rows
 from docxfer.progress import progress
 
+# A visitor gets decoder states, (states, width), and then for some of the wanted target tokens
+# their indices among all the wanted ones, and the index of the state that predicts each.
+Visitor = Callable[[Tensor, Array, Array], None]
+
 
 @torch.no_grad()
+def forced_pass(
+    model: Transformer,
+    samples: Samples,
+    symbols: Symbols,
+    batch_tokens: int,
+    visit: Visitor,
+    *,
+    skip: Array | int = 0,
+    candidates: Array | None = None,
+    label: str = "Scoring",
+) -> None:
+    """Run the model over known targets. The tokens after a sample's first `skip` are wanted.
+
+    `candidates` counts the samples of each item, which are consecutive and share their source.
+    That source, and the common prefix of their targets, are computed only once.
+    """
+    assert samples.target is not None
+    counts = np.ones(len(samples), np.int64) if candidates is None else candidates
+    firsts, skips = offsets_of(counts)[:-1], np.broadcast_to(skip, len(samples))
+    lengths = samples.target.lengths - skips
+    offsets, costs, weight = offsets_of(lengths), samples.tokens[firsts], model.output_layer()[0]
+    size = block_rows(weight)
+
+    def run(items: Array) -> None:
+        rows = ranges(firsts[items], counts[items])
+        chosen = samples.take(rows)
+        assert chosen.target is not None
+        batch, token_rows = model.packer(symbols).pack_candidates(chosen, _leads(counts[items]))
+        wanted = token_rows[ranges(chosen.target.offsets[:-1] + skips[rows], lengths[rows])]
+        # A shared row's logits are computed once, so candidates that are the same tie exactly.
+        needed, state_indices = np.unique(wanted, return_inverse=True)
+        states = model(batch)[to_device(needed, weight.device)]
+        indices = ranges(offsets[rows], lengths[rows])
+        for first in range(0, len(needed), size):
+            here = state_indices // size == first // size
+            visit(states[first : first + size], indices[here], state_indices[here] - first)
+        bar.update(len(items))
+
+    def item_bytes(items: Array) -> int:
+        return int(counts[items].max()) * scoring_bytes(model.architecture, int(costs[items].max()))
+
+    with progress(label, len(counts), "items") as bar:
+        logits = 3 * 4 * size * len(weight)
+        in_batches(by_budget(costs, batch_tokens), run, item_bytes, weight.device, logits)
+
+
 def token_scores(
     model: Transformer,
     samples: Samples,
@@ -24,33 +78,21 @@ def token_scores(
     skip: Array | int = 0,
     candidates: Array | None = None,
 ) -> Ragged:
-    """The log-probability of each target token after the first `skip` of its sample.
-
-    `candidates` counts the samples of each item, which are consecutive and share their source.
-    That source, and the common prefix of their targets, are computed only once.
-    """
+    """The log-probability of each token that `forced_pass` wants, by sample."""
     assert samples.target is not None
-    counts = np.ones(len(samples), np.int64) if candidates is None else candidates
-    firsts = offsets_of(counts)[:-1]
-    skips = np.broadcast_to(skip, len(samples))
-    offsets = offsets_of(samples.target.lengths - skips)
-    scores = np.empty(offsets[-1], np.float32)
-    costs, weight = samples.tokens[firsts], model.output_layer()[0]
+    weight, bias = model.output_layer()
+    lengths = samples.target.lengths - skip
+    labels = samples.target.values[ranges(samples.target.offsets[:-1] + skip, lengths)]
+    if has_untrained_separator(bias, symbols):
+        labels = np.where(labels == symbols.separator, symbols.end, labels)
+    scores = np.empty(len(labels), np.float32)
 
-    def score(items: Array) -> None:
-        rows = ranges(firsts[items], counts[items])
-        indices = ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
-        leads = _leads(counts[items])
-        scores[indices] = _score(model, samples.take(rows), leads, skips[rows], symbols)
-        bar.update(len(items))
+    def score(states: Tensor, indices: Array, rows: Array) -> None:
+        row, label = to_device(np.stack([rows, labels[indices]]), weight.device)
+        scores[indices] = product(states, weight, bias).log_softmax(1)[row, label].cpu().numpy()
 
-    def item_bytes(items: Array) -> int:
-        return int(counts[items].max()) * scoring_bytes(model.architecture, int(costs[items].max()))
-
-    with progress("Scoring", len(counts), "items") as bar:
-        logits = 3 * 4 * block_rows(weight) * len(weight)
-        in_batches(by_budget(costs, batch_tokens), score, item_bytes, weight.device, logits)
-    return Ragged(scores, offsets)
+    forced_pass(model, samples, symbols, batch_tokens, score, skip=skip, candidates=candidates)
+    return Ragged(scores, offsets_of(lengths))
 
 
 def candidate_scores(
@@ -67,26 +109,3 @@ def candidate_scores(
 
 def _leads(candidates: Array) -> Array:
     return np.repeat(offsets_of(candidates)[:-1], candidates)
-
-
-def _score(
-    model: Transformer, samples: Samples, leads: Array, skips: Array, symbols: Symbols
-) -> Array:
-    target = samples.target
-    assert target is not None
-    weight, bias = model.output_layer()
-    batch, rows = model.packer(symbols).pack_candidates(samples, leads)
-    wanted = ranges(target.offsets[:-1] + skips, target.lengths - skips)
-    # A shared row's logits are computed once, so candidates that are the same tie exactly.
-    needed, state_indices = np.unique(rows[wanted], return_inverse=True)
-    states = model(batch)[to_device(needed, weight.device)]
-    labels = target.values[wanted].astype(np.int64)
-    scores, size = weight.new_empty(len(wanted)), block_rows(weight)
-    for first in range(0, len(needed), size):
-        log_probabilities = product(states[first : first + size], weight, bias).log_softmax(1)
-        here = np.flatnonzero(state_indices // size == first // size)
-        into, row, label = to_device(
-            np.stack([here, state_indices[here] - first, labels[here]]), weight.device
-        )
-        scores[into] = log_probabilities[row, label]
-    return scores.cpu().numpy()

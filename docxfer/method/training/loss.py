@@ -69,6 +69,17 @@ class Objective(nn.Module):
         return in_context - alone
 
 
+def _smoothing(
+    states: Tensor, weight: Tensor, bias: Tensor | None, smoothing: float
+) -> tuple[Tensor | float, Tensor]:
+    """Each token's share of `smoothing`, and each row's mean logit. Barred tokens are left out."""
+    if bias is None:
+        return smoothing / len(weight), states.float() @ weight.mean(0)[:, None]
+    uniform = bias.isfinite() / bias.isfinite().sum()
+    mean_bias = uniform @ bias.nan_to_num(neginf=0)
+    return smoothing * uniform, states.float() @ (uniform @ weight)[:, None] + mean_bias
+
+
 class _SmoothedLoss(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -87,7 +98,7 @@ class _SmoothedLoss(torch.autograd.Function):
         to_weight = torch.zeros_like(weight) if ctx.needs_input_grad[1] else None
         to_bias = torch.zeros_like(bias) if bias is not None and ctx.needs_input_grad[2] else None
         plain, above_mean = weight.new_empty(2, len(states), 1)
-        mean_logit = states.float() @ weight.mean(0)[:, None] + (0 if bias is None else bias.mean())
+        smoothed, mean_logit = _smoothing(states, weight, bias, smoothing)
         weight, bias = weight.to(states.dtype), None if bias is None else bias.to(states.dtype)
         size = block_rows(weight)
         for rows in (slice(first, first + size) for first in range(0, len(states), size)):
@@ -99,7 +110,7 @@ class _SmoothedLoss(torch.autograd.Function):
             # The gradient of the logits is the model's distribution less the smoothed labels'.
             row_indices = torch.arange(len(error), device=error.device)[:, None]
             error[row_indices, labels[rows]] = (correct - (1 - smoothing)).to(error.dtype)
-            error -= smoothing / len(weight)
+            error -= smoothed
             to_states[rows] = product(error, weight.T) * counts[rows]
             if to_weight is not None:
                 to_weight += weight_gradient(error, counted[rows])

@@ -1,0 +1,200 @@
+"""Revising: the sentence model writes, and context only corrects it.
+
+A model that reads context ranks words well, but it writes badly: it drops clauses, and rewords
+sentences that needed no context. So each sentence goes through four steps.
+
+1. *Draft.* The sentence is translated alone.
+2. *Read.* The draft is scored after the earlier sentences and their final translations, and alone.
+3. *Object.* Context objects to a token if it is the reason why another token is better.
+4. *Rewrite.* The better token is forced, and the sentence model finishes the sentence. The result
+   is kept only if it is a small edit. Then the rest of the sentence is treated in the same way.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from docxfer.method.batches.chunks import context_sizes
+from docxfer.method.batches.passages import Passages
+from docxfer.method.batches.ragged import Array, Ragged, ranges
+from docxfer.method.batches.vocabulary import Vocabulary
+from docxfer.method.search.preferences import Preference
+from docxfer.method.settings import Context, Revising
+
+Tokens = tuple[int, ...]
+
+
+class Revision(NamedTuple):
+    word: str  # the word, or the few words, that context objected to
+    suggestion: str  # what it prefers in their place
+    nats: float  # how strongly it objected
+
+
+@dataclass
+class _Sentence:
+    """A sentence while it is being revised."""
+
+    row: int
+    draft: str
+    text: str
+    tokens: Tokens
+    settled: int = 0  # The tokens before this position are final.
+    objections: list[Preference] = field(default_factory=list)  # those that are still to be tried
+    revisions: list[Revision] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Reviser:
+    """Revises or reviews the translations of one text."""
+
+    sources: Ragged
+    follows: Array  # whether each sentence continues a document
+    context: Context
+    vocabulary: Vocabulary
+    read: Callable[[Passages], list[list[Preference]]]
+    # It takes sources and the beginnings of their translations, and gives the rest of each, or
+    # None where the translation does not come to an end.
+    finish: Callable[[Ragged, Ragged], Sequence[Sequence[int] | None]]
+    settings: Revising
+    _rewrites: dict[tuple[int, Tokens], Tokens | None] = field(default_factory=dict)
+
+    def revise(self, drafts: list[str], fixed: Array) -> tuple[list[str], list[list[Revision]]]:
+        """The final translations, and the revisions of each. Rows marked `fixed` stay as they are.
+
+        The result is that of revising one sentence after another, but it is computed in rounds
+        over the whole text. After the first round, only sentences whose context changed are due.
+        """
+        texts, revisions = list(drafts), [list[Revision]() for _ in drafts]
+        passages = self._passages(drafts)
+        due = passages.context_sizes > 0
+        while len(rows := np.flatnonzero(due & ~fixed)):
+            sentences = self._sentences(rows, drafts)
+            self._revise(sentences, passages)
+            changed = np.zeros(len(texts), bool)
+            for sentence in sentences:
+                changed[sentence.row] = sentence.text != texts[sentence.row]
+                texts[sentence.row], revisions[sentence.row] = sentence.text, sentence.revisions
+            if self.context.multi_encoder:  # It does not read the earlier translations.
+                break
+            passages = replace(passages, target=self.vocabulary.encode(texts, target=True))
+            due = _sees(changed, passages.context_sizes)
+        return texts, revisions
+
+    def review(self, translations: list[str]) -> list[list[Revision]]:
+        """What context objects to in each of any system's translations. None of them is changed."""
+        passages = self._passages(translations)
+        sentences = self._sentences(np.flatnonzero(passages.context_sizes), translations)
+        self._object(sentences, passages)
+        objections = [(sentence, one) for sentence in sentences for one in sentence.objections]
+        found: list[list[Revision]] = [[] for _ in translations]
+        for (sentence, objection), tokens in zip(
+            objections, self._rewrite(objections), strict=True
+        ):
+            before = self.vocabulary.decode(sentence.tokens)
+            if tokens and (edits := _edits(before, self.vocabulary.decode(tokens))):
+                # The sentence model finishes in its own words, so only the first one is compared.
+                word, suggestion = ("".join(words[:1]) for words in edits[0])
+                found[sentence.row].append(Revision(word, suggestion, objection.gain))
+        return found
+
+    def _revise(self, sentences: list[_Sentence], passages: Passages) -> None:
+        """Try each sentence's objections from left to right, while its context stays as it is."""
+        unread = sentences
+        while sentences:
+            self._object(unread, passages)
+            sentences = [sentence for sentence in sentences if sentence.objections]
+            objections = [(sentence, sentence.objections.pop(0)) for sentence in sentences]
+            rewrites = zip(objections, self._rewrite(objections), strict=True)
+            unread = [
+                sentence
+                for (sentence, objection), tokens in rewrites
+                if tokens and self._keep(sentence, objection, tokens)
+            ]
+
+    def _object(self, sentences: list[_Sentence], passages: Passages) -> None:
+        """Read the sentences after their context in `passages`, and note the objections."""
+        if not sentences:
+            return
+        rows = np.array([sentence.row for sentence in sentences])
+        # The sentences are appended as new rows, since others may still see their earlier wording.
+        own = replace(
+            passages.take(rows),
+            source=Ragged.concatenate([passages.source, passages.source.take(rows)]),
+            target=Ragged.concatenate([passages.target, Ragged.of([x.tokens for x in sentences])]),
+            rows=len(passages.source) + np.arange(len(rows)),
+        )
+        for sentence, preferences in zip(sentences, self.read(own), strict=True):
+            sentence.objections = [
+                preference
+                for preference in preferences
+                if preference.position >= sentence.settled and self._objects(preference)
+            ]
+
+    def _objects(self, preference: Preference) -> bool:
+        """Without these two guards, a model that has lost its place rewrites the wrong sentence."""
+        context_is_the_reason = preference.gain > self.settings.least_gain
+        is_fair_anyway = preference.alone > self.settings.least_alone
+        return context_is_the_reason and is_fair_anyway
+
+    def _rewrite(self, objections: list[tuple[_Sentence, Preference]]) -> list[Tokens | None]:
+        """Force each preferred token, and let the sentence model finish. Results are kept."""
+        keys = [(x.row, (*x.tokens[: one.position], one.token)) for x, one in objections]
+        if new := [key for key in keys if key not in self._rewrites]:
+            rows, prefixes = zip(*new, strict=True)
+            rests = self.finish(self.sources.take(np.array(rows)), Ragged.of(prefixes))
+            for (row, prefix), rest in zip(new, rests, strict=True):
+                self._rewrites[row, prefix] = None if rest is None else (*prefix, *rest)
+        return [self._rewrites[key] for key in keys]
+
+    def _keep(self, sentence: _Sentence, objection: Preference, tokens: Tokens) -> bool:
+        """Give the sentence its rewrite, if that is a small edit of the draft."""
+        text = self.vocabulary.decode(tokens)
+        stretches = [len(words) for edit in _edits(sentence.draft, text) for words in edit]
+        edits = _edits(sentence.text, text)
+        if not edits or max(stretches, default=0) > self.settings.most_words:
+            return False
+        word, suggestion = map(" ".join, edits[0])
+        sentence.revisions.append(Revision(word, suggestion, objection.gain))
+        sentence.text, sentence.tokens, sentence.settled = text, tokens, objection.position + 1
+        return True
+
+    def _passages(self, translations: list[str]) -> Passages:
+        """Each sentence with its context, whose size depends on the sources alone."""
+        lengths, context = self.sources.lengths[:, None], self.context
+        sizes = context_sizes(self.follows, lengths, context.preceding, context.max_tokens)
+        targets, rows = self.vocabulary.encode(translations, target=True), np.arange(len(sizes))
+        return Passages(self.sources, targets, rows, rows, sizes)
+
+    def _sentences(self, rows: Array, drafts: list[str]) -> list[_Sentence]:
+        texts = [drafts[row] for row in rows]
+        encoded = self.vocabulary.encode(texts, target=True).tolist()
+        return list(map(_Sentence, rows.tolist(), texts, texts, map(tuple, encoded)))
+
+
+def _sees(changed: Array, sizes: Array) -> Array:
+    """Whether any of the `sizes` rows before each row has changed."""
+    rows = np.arange(len(sizes))
+    seen = np.bincount(np.repeat(rows, sizes), changed[ranges(rows - sizes, sizes)], len(rows))
+    return seen > 0
+
+
+def _edits(before: str, after: str) -> list[tuple[list[str], list[str]]]:
+    """The stretches of words in which two texts differ, each as it was and as it is.
+
+    Words that were only inserted or deleted are given together with the word after them.
+    """
+    old, new, edits = _words(before), _words(after), []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+        if tag != "equal":
+            following = tag != "replace"
+            edits.append((old[start : end + following], new[new_start : new_end + following]))
+    return edits
+
+
+def _words(text: str) -> list[str]:
+    """Chinese and Japanese have no spaces, so each wide character counts as a word."""
+    return "".join(f" {x} " if east_asian_width(x) == "W" else x for x in text).split()

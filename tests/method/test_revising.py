@@ -1,0 +1,175 @@
+"""Revising, against a slow loop that follows the method's definition word for word."""
+
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+import numpy as np
+import pytest
+import torch
+
+from docxfer.method.batches.passages import Passages
+from docxfer.method.batches.ragged import Ragged
+from docxfer.method.batches.samples import join
+from docxfer.method.model.positions import sinusoids
+from docxfer.method.search.decoder import Decoder, Translations
+from docxfer.method.search.preferences import Preference
+from docxfer.method.search.revising import Reviser, Revision
+from docxfer.method.search.scoring import token_scores
+from docxfer.method.settings import Context, Revising
+
+KINDS = ["concat", "anchored", "multi-encoder", "joined"]
+LIMITS = Revising(least_gain=0.2, least_alone=-2, most_words=3)
+RANDOM = np.random.default_rng(0)
+SOURCES = Ragged.of([RANDOM.integers(5, 16, RANDOM.integers(1, 4)) for _ in range(14)])
+FOLLOWS = np.arange(14) % 9 > 0
+
+
+def decoder_for(toy, kind, batch_tokens=999):
+    """A random model whose attention is strong, and which tends to end after a few tokens."""
+    shape = {"multi_encoder": kind == "multi-encoder", "gate_reach": 2 * (kind == "anchored")}
+    model = toy.model(2, tied=False, output_bias=True, **shape)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            weight *= 2 if "attention" in name or name == "output.weight" else 1
+        for gate in (*model.in_source.gates, *model.in_target.gates):
+            if gate.reach:
+                gate.bias.fill_(1)
+        if model.context:
+            model.context.gate.bias.fill_(-1)
+        model.output_bias[[0, 1, 3, 4]] = -30
+        model.words.weight *= 0.5
+        positions = sinusoids(model.architecture, 8, model.words.weight)
+        model.output.weight[2] = positions[5:].mean(0) - positions[:3].mean(0)
+    search = replace(toy.search, beam=2, revising=LIMITS)
+    return Decoder(toy.system(model), 0, search, batch_tokens), model
+
+
+def revised(decoder, kind, sources=SOURCES, follows=FOLLOWS, known=()):
+    return decoder.translate(sources, follows, "revised", Context(3, 99, kind), Ragged.of(known))
+
+
+def slow_revision(toy, decoder, model, kind, sources, earlier):
+    """Revise the last of `sources`, scoring every possible next token in a pass of its own."""
+    source, one = Ragged.of(sources[-1:]), np.ones(1, int)
+
+    def next_token_scores(prefix, size):
+        targets = Ragged.of([*earlier, *([*prefix, token] for token in range(16))])
+        rows = len(earlier) + np.arange(16)
+        ends, sizes = np.full(16, len(earlier)), np.full(16, size)
+        passages = Passages(
+            Ragged.of([*sources[:-1], *sources[-1:] * 16]), targets, rows, ends, sizes
+        )
+        samples, skip = passages.samples(0, toy.symbols, kind)
+        ends = samples.target.offsets[1:] - 1  # Each sample stops at the token in question.
+        cut = Ragged(np.delete(samples.target.values, ends), samples.target.offsets - np.arange(17))
+        samples = replace(samples, target=cut)
+        return token_scores(model, samples, toy.symbols, 9999, skip=skip + len(prefix)).values
+
+    [alone] = decoder.search(source, one)
+    draft, is_whole = alone.tokens[:-1], alone.finished
+    tokens, position = draft, 0
+    while earlier and is_whole and position < len(tokens):
+        prefix, written = tokens[:position], tokens[position]
+        in_context, alone = next_token_scores(prefix, len(earlier)), next_token_scores(prefix, 0)
+        best = int(in_context.argmax())
+        lead, lead_alone = (scores[best] - scores[written] for scores in (in_context, alone))
+        objects = lead > 0 and lead - lead_alone > LIMITS.least_gain
+        if best > 3 and objects and lead_alone > LIMITS.least_alone:
+            [rest] = decoder.search(source, one, begun=Ragged.of([[*prefix, best]]))
+            rewrite = [*prefix, best, *rest.tokens[:-1]]
+            edits = SequenceMatcher(None, draft, rewrite, False).get_opcodes()
+            sizes = [
+                max(b - a, d - c) + (tag != "replace" and b < len(draft))
+                for tag, a, b, c, d in edits
+                if tag != "equal"
+            ]
+            if rest.finished and max(sizes, default=0) <= LIMITS.most_words:
+                tokens = rewrite
+        position += 1
+    return tokens
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_rounds_give_what_a_loop_over_the_sentences_gives(toy, kind):
+    decoder, model = decoder_for(toy, kind)
+    reach, sources, expected, start = Context(3, 99, kind).preceding, SOURCES.tolist(), [], 0
+    for row in range(len(sources)):
+        start = max(start, row - reach) if FOLLOWS[row] else row
+        expected += [
+            slow_revision(toy, decoder, model, kind, sources[start : row + 1], expected[start:])
+        ]
+    found = revised(decoder, kind)
+    assert found.texts == [*map(decoder.vocabulary.decode, expected)]
+    assert sum(map(bool, found.revisions)) >= 3
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_chat_comes_out_the_same_turn_by_turn_as_all_at_once(toy, kind):
+    (decoder, _), turns = decoder_for(toy, kind), []
+    for row in range(9):
+        rows, known = np.arange(row + 1), decoder.vocabulary.encode(turns).tolist()
+        turns += revised(decoder, kind, SOURCES.take(rows), FOLLOWS[rows], known).texts[-1:]
+    assert turns == revised(decoder, kind).texts[:9]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_batch_makes_no_difference(toy, kind):
+    together, singly = (revised(decoder_for(toy, kind, size)[0], kind) for size in (999, 1))
+    assert together.texts == singly.texts
+
+
+def test_shut_gates_leave_the_drafts_unchanged(toy):
+    decoder, model = decoder_for(toy, "anchored")
+    drafts = decoder.translate(SOURCES, FOLLOWS, "sentence", Context(1, 1)).texts
+    assert revised(decoder, "anchored").texts != drafts
+    for gate in (*model.in_source.gates, *model.in_target.gates):
+        gate.bias.data.fill_(-1000)
+    found = revised(decoder, "anchored")
+    assert (found.texts, any(found.revisions)) == (drafts, False)
+
+
+def test_given_drafts_are_revised_as_the_decoders_own_are(toy):
+    decoder, _ = decoder_for(toy, "concat")
+    drafts = decoder.translate(SOURCES, FOLLOWS, "sentence", Context(1, 1))
+    given = Translations.of(drafts.texts, drafts.cut)
+    found = decoder.revise(SOURCES, FOLLOWS, Context(3, 99), given, np.zeros(14, bool))
+    assert found.texts == revised(decoder, "concat").texts
+
+
+def scripted(toy, lead, alone, rest):
+    """A reviser whose context prefers 9 to the second token of a translation."""
+
+    def read(passages):
+        wording = [passages.target[row][1] for row in passages.rows]
+        return [[] if token == 9 else [Preference(1, 9, lead, alone)] for token in wording]
+
+    vocabulary = toy.system(None).vocabulary
+    finish = lambda sources, _: [rest] * len(sources)  # noqa: E731
+    sources, follows, limits = Ragged.of([[5], [5]]), np.arange(2) > 0, Revising(1, -4, 3)
+    return Reviser(sources, follows, Context(2, 99), vocabulary, read, finish, limits)
+
+
+@pytest.mark.parametrize(
+    ("lead", "alone", "rest", "expected"),
+    [
+        (0.5, -0.6, [7, 8], "5 9 7 8"),
+        (0.5, -0.4, [7, 8], "5 6 7 8"),  # Context adds only 0.9 nats.
+        (0.5, -4.1, [7, 8], "5 6 7 8"),  # Without context, 9 is no fair translation.
+        (0.5, -0.6, [10, 11], "5 9 10 11"),
+        (0.5, -0.6, [10, 11, 12], "5 6 7 8"),  # Four words in a row would change.
+        (0.5, -0.6, None, "5 6 7 8"),  # The rewrite does not come to an end.
+    ],
+)
+def test_a_rewrite_needs_both_guards_and_must_be_small(toy, lead, alone, rest, expected):
+    texts, _ = scripted(toy, lead, alone, rest).revise(["5 6 7 8"] * 2, np.zeros(2, bool))
+    assert texts == ["5 6 7 8", expected]
+
+
+def test_a_review_names_the_word_and_changes_nothing(toy):
+    found = scripted(toy, 0.5, -1.5, [10, 11, 12, 13]).review(["5 6 7 8"] * 2)
+    assert found == [[], [Revision("6", "9", 2.0)]]
+
+
+def test_joined_sentences_have_nothing_between_them(toy):
+    joined = join(Ragged.of([[5, 6], [7], [8]]), np.array([2, 0, 1]), toy.symbols, "joined")
+    assert joined.tolist() == [[5, 6, 7, 2], [2], [8, 2]]
