@@ -36,6 +36,12 @@ class CorpusSource:
     parameters: CorpusOptions
     manifest: Manifest | None  # None for `stories`
 
+    @property
+    def only_tested(self) -> tuple[str, ...]:
+        """The languages that have no training files."""
+        languages = self.manifest.languages if self.manifest else {}
+        return tuple(code for code, files in languages.items() if files.only_tested)
+
     def fingerprint(self) -> str:
         """A hash of everything that `load` depends on. Files count by content, not by path."""
         if self.manifest is None:

@@ -90,6 +90,11 @@ class LanguageFiles:
     passages: Mapping[str, PassageFiles] = field(default_factory=dict)
     sample: HoldOut = field(default_factory=HoldOut)  # how many dev and test documents to use
 
+    @property
+    def only_tested(self) -> bool:
+        """Whether it has nothing to train on, which only a pretrained model's student may lack."""
+        return not (self.train or self.passages)
+
     def paths(self) -> list[str]:
         texts = self.train + self.dev + self.test + self.monolingual
         sets = [*self.contrastive.values(), *self.passages.values()]
@@ -145,12 +150,12 @@ def parse_manifest(
             for part in ("train", "dev", "test", "monolingual")
         )
         passages = reader.sets(PassageFiles, entry.passages, f"{place}.passages")
-        if not (train or passages):
-            raise InputError(f"{place}.train names no files for this direction.")
         for name in entry.contrastive.keys() & entry.generative.keys():
             raise InputError(f"{place} has two sets named {name!r}.")
         sets = reader.sets(ItemFiles, entry.contrastive, f"{place}.contrastive")
         sets |= reader.sets(ItemFiles, entry.generative, f"{place}.generative")
+        if not (train or passages or dev or test or sets):
+            raise InputError(f"{place} names no files for this direction.")
         text = pivot_text if into_pivot else own_text
         languages[canonical(code)] = LanguageFiles(
             train, dev, test, text, sets, passages, entry.sample

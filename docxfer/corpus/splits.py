@@ -45,7 +45,9 @@ def split_corpus(manifest: Manifest, parameters: CorpusOptions) -> Corpus:
             train, text = sampling.split_off_monolingual(train, share, parameters.corpus_seed)
             dropped["set aside as monolingual text"] = text.height
         dropped = Counter(data.dropped) + dropped
-        if train.is_empty():
+        if files.only_tested:
+            reader.notes.readings.append(f"{code} has no training files, so it is only tested.")
+        elif train.is_empty():
             raise InputError(f"No training pairs are left for {code} ({describe(dropped)}).")
         doubts = checks.unequal_tokenisation(train, data.test, f"The {code} test set")
         reader.notes.warnings += doubts
@@ -99,10 +101,13 @@ class _Reader:
             return table
 
         tables, to_hold_out = {}, {}
+        has_own_sets = bool(files.dev or files.test or files.contrastive)
         for split, size in (("dev", parameters.dev_documents), ("test", parameters.test_documents)):
             if getattr(files, split):
                 size = size or getattr(files.sample, split)
                 tables[split] = sampling.sample_documents(read(split), size, seed)
+            elif has_own_sets and not files.train:  # There is nothing to hold documents out of.
+                tables[split] = SCHEMA.to_frame()
             else:
                 to_hold_out[split] = size or getattr(self.manifest.hold_out, split)
         scored = tuple(

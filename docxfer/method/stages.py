@@ -56,6 +56,11 @@ class LanguagePair:
     def __str__(self) -> str:
         return f"{self.source}-{self.target}"
 
+    @property
+    def is_trained(self) -> bool:
+        """False for a student that is only tested, since a pretrained model knows its language."""
+        return len(self.train.member) > 0
+
 
 @dataclass(frozen=True)
 class StageOne:
@@ -78,7 +83,7 @@ class StageOne:
         return System(self.make_model(), self.vocabulary, shortlists)
 
     def schedule(self) -> Schedule:
-        mix = by_size([self.sentences(pair.train) for pair in self.pairs])
+        mix = by_size([self.sentences(pair.train) for pair in self.pairs if pair.is_trained])
         return Schedule.of(mix, self.batching, self.vocabulary.symbols, self.training)
 
     def dev_samples(self) -> dict[str, Samples]:
@@ -131,9 +136,9 @@ class StageTwo:
 
     def mix(self, p: float) -> Mix:
         """The share of a batch that each pool gets. This is where p is applied."""
-        if len(self.teachers) == len(self.stage_one.pairs):
-            return supervised_mix(self._chunks, self._sentences, p)
-        return transfer_mix(self._chunks, self._sentences, p)
+        if self._students:
+            return transfer_mix(self._chunks, self._sentences, p)
+        return supervised_mix(self._chunks, self._sentences, p)
 
     def schedule(self) -> Schedule:
         stage_one, p_at_step = self.stage_one, self.p_at_step
@@ -163,12 +168,17 @@ class StageTwo:
                 )
         return pools
 
+    @property
+    def _students(self) -> list[LanguagePair]:
+        """The students that have sentences to train on."""
+        pairs = enumerate(self.stage_one.pairs)
+        return [pair for index, pair in pairs if index not in self.teachers and pair.is_trained]
+
     @cached_property
     def _sentences(self) -> list[Pool]:
-        """The sentences of each student or, in the supervised setting, of every language."""
-        pairs = self.stage_one.pairs
-        students = [pair for index, pair in enumerate(pairs) if index not in self.teachers]
-        return [self.stage_one.sentences(pair.train) for pair in students or pairs]
+        """The sentences of each student or, if no student has any, those of each teacher."""
+        teachers = [self.stage_one.pairs[index] for index in self.teachers]
+        return [self.stage_one.sentences(pair.train) for pair in self._students or teachers]
 
 
 class Control(StageTwo):

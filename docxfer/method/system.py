@@ -56,10 +56,12 @@ def reshaped(shape: Architecture, weights: Mapping[str, Tensor]) -> Transformer:
 
 
 def shortlist(targets: Sequence[Ragged], vocab_size: int) -> Array:
-    """The tokens that make up nearly all of a language's training text."""
+    """The tokens that make up nearly all of a language's training text, or all if it has none."""
     counts, block = np.zeros(vocab_size, np.int64), 2**22
     for text in targets:
         for first in range(0, len(text.values), block):
             counts += np.bincount(text.values[first : first + block], minlength=vocab_size)
+    if not counts.any():
+        return np.arange(vocab_size)
     rarest_first = np.argsort(counts, kind="stable")
     return np.sort(rarest_first[np.cumsum(counts[rarest_first]) > _LEFT_OUT * counts.sum()])

@@ -65,7 +65,7 @@ class Plan:
             parameters = recipe.applied_to(parameters)
         by_name(parameters.metrics)
         corpus, fingerprint = hashes.corpus(parameters)
-        parameters = with_roles(parameters, corpus.languages)
+        parameters = with_roles(parameters, corpus.languages, corpus.only_tested)
         for language in corpus.languages:
             check_language(parameters.pair(language)[1])
         checkpoint = None
@@ -151,8 +151,17 @@ def _check_pretrained(parameters: Resolved) -> None:
             )
 
 
-def with_roles(parameters: Resolved, languages: Codes) -> Resolved:
-    """The parameters with `languages`, `teachers` and `students` all spelt out."""
+def with_roles(parameters: Resolved, languages: Codes, only_tested: Codes = ()) -> Resolved:
+    """The parameters with `languages`, `teachers` and `students` all spelt out.
+
+    The languages that are `only_tested` have no training files, so they must be students.
+    """
+    if only_tested and not parameters.pretrained:
+        raise ParameterError(
+            f"{', '.join(only_tested)} has no training files, and model {parameters.model!r} "
+            "starts untrained. Give it some, leave it out of `languages`, or start from a "
+            "pretrained model that knows it."
+        )
     for name in ("teachers", "students"):
         for code in getattr(parameters, name):
             one_of(name, code, languages)
@@ -167,7 +176,20 @@ def with_roles(parameters: Resolved, languages: Codes) -> Resolved:
             f"Neither teachers nor students names {', '.join(sorted(left))}. Give every language "
             "a role, or narrow `languages`."
         )
-    teachers = teachers or set(languages) - (students or _default_students(parameters, languages))
+    if not teachers:
+        trained = tuple(code for code in languages if code not in only_tested)
+        teachers = (
+            set(languages) - students
+            if students
+            else _default_teachers(parameters, trained, languages)
+        )
+    if unfit := [
+        code for code in only_tested if code in teachers or parameters.setting == "supervised"
+    ]:
+        raise ParameterError(
+            f"{', '.join(unfit)} has no training files, so it can only be a student. Make it one, "
+            "or leave it out of `languages`."
+        )
     roles = {
         "teachers": tuple(code for code in languages if code in teachers),
         "students": tuple(code for code in languages if code not in teachers),
@@ -176,10 +198,12 @@ def with_roles(parameters: Resolved, languages: Codes) -> Resolved:
     return parameters.model_copy(update={"languages": languages, **roles})
 
 
-def _default_students(parameters: Resolved, languages: Codes) -> set[str]:
+def _default_teachers(parameters: Resolved, trained: Codes, languages: Codes) -> set[str]:
+    """The last language is the student, unless a lack of training files has made another one."""
     if parameters.setting == "custom":
         raise ParameterError("setting 'custom' needs `teachers` or `students`.")
-    return set({"N21": languages[-1:], "12N": languages[1:], "supervised": ()}[parameters.setting])
+    many = trained[:-1] if trained == languages else trained
+    return set({"N21": many, "12N": trained[:1], "supervised": trained}[parameters.setting])
 
 
 def _check_counts(setting: str, teachers: Codes, students: Codes) -> None:
