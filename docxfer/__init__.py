@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from docxfer.metrics.custom import Metric
     from docxfer.metrics.discourse import compare_items, evaluate_items
     from docxfer.metrics.evaluation import compare, evaluate
+    from docxfer.metrics.words import word_f1
     from docxfer.ratings.importing import read_ratings
     from docxfer.runs.experiment import Experiment, run
     from docxfer.runs.recipes import Recipe
@@ -35,6 +36,7 @@ _EXPORTS = {
     "metrics.custom": ["Metric"],
     "metrics.discourse": ["compare_items", "evaluate_items"],
     "metrics.evaluation": ["compare", "evaluate"],
+    "metrics.words": ["word_f1"],
     "ratings.importing": ["read_ratings"],
     "runs.experiment": ["Experiment", "run"],
     "runs.recipes": ["Recipe"],

@@ -12,6 +12,7 @@ ACCURACY = "contrastive_accuracy"
 METRIC_NAMES = {
     ACCURACY: "contrastive accuracy",
     "pronoun_f1": "pronoun F1",
+    "formality_f1": "formality F1",
     "doc_bleu": "document BLEU",
     "bleu": "BLEU",
     "bleu_uncased": "uncased BLEU",

@@ -140,7 +140,7 @@ def across_items(metric: Array, human: Array, documents: Array) -> Correlation:
     picks = (np.repeat(np.arange(len(numbers)), drawn[numbers]) for drawn in counts)
     resampled = np.array([coefficients(metric[rows], human[rows]) for rows in picks])
     spreads = [spread(column, sizes) for column in resampled.T]
-    margins = np.array([found.margin if found else np.nan for found in spreads])
+    margins = np.array([found and found.margin for found in spreads], dtype=float)  # None is NaN
     values = coefficients(metric, human)
     low, high = np.clip([values - margins, values + margins], _FLOOR, _CEILING)
     return Correlation(values, low, high, int(points.sum()))

@@ -35,8 +35,8 @@ def evaluate(
 
     `language` is that of the text. `references` holds one string, or one list, for each segment,
     and None marks a missing one. Without `document_ids` each segment is a document. `metrics`
-    defaults to all that apply: `doc_bleu` needs documents, and `pronoun_f1` needs English.
-    Only a user's own `Metric` reads `sources`.
+    defaults to all that apply: `doc_bleu` needs documents, and `pronoun_f1` and `formality_f1`
+    need a word list for the language. Only a user's own `Metric` reads `sources`.
     """
     measured = measure_systems([hypotheses], references, language, document_ids, metrics, sources)
     return {metric: measurements[0].score() for metric, measurements in measured.items()}

@@ -23,7 +23,7 @@ class Score:
     """A score over `n` segments or items, with its 95% interval.
 
     `value` is None where the metric is undefined. `low` and `high` are None then too, and where
-    there is a single document.
+    the documents are too few for an interval.
     """
 
     value: float | None
@@ -74,8 +74,9 @@ class Measurement:
         # the bootstrap's has no width at an accuracy of 0 or 100.
         ends = [*_wilson(value / 100, len(self))] if self.is_accuracy else []
         sums = sum_by_document(self.statistics, self.documents)
-        if not self.independent and (spread := bootstrap(sums, self.formula)):
-            ends += [value - spread.margin, value + spread.margin]
+        spread = None if self.independent else bootstrap(sums, self.formula)
+        if spread and (margin := spread.margin) is not None:
+            ends += [value - margin, value + margin]
         if not ends:
             return None, None
         low, high = min(ends), max(ends)

@@ -13,6 +13,9 @@ Formula = Callable[[Array], Array]  # (..., statistics) summed -> (...) scores, 
 RESAMPLES = 1000
 SEED = 12345
 NORMAL_QUANTILE = 1.959963984540054  # two-sided, 95%
+ROUNDING = 1e-10  # scores closer than this are equal
+# Fewer documents than this all fall on one side by chance more than once in 20 times.
+_FEWEST_ALIKE = 6
 _BLOCK = 1 << 20  # random numbers held at once
 
 
@@ -22,18 +25,23 @@ class Spread:
 
     error: float
     freedom: float
+    documents: int  # those that have anything to count
 
     @property
-    def margin(self) -> float:
-        """Half the width of the 95% interval."""
+    def margin(self) -> float | None:
+        """Half the width of the 95% interval. A few documents that score alike give none."""
         from scipy.special import stdtrit  # slow to import, and a stored run never needs it
 
+        if self.error < ROUNDING and self.documents < _FEWEST_ALIKE:
+            return None
         return float(stdtrit(self.freedom, 0.975)) * self.error
 
     def p_value(self, estimate: float) -> float:
         """Two-sided, and below 0.05 exactly when the interval excludes zero."""
         from scipy.special import stdtr
 
+        if self.error < ROUNDING:  # All documents differ alike, so this is a sign test.
+            return 0.5 ** (self.documents - 1)
         return 2 * float(stdtr(self.freedom, -abs(estimate) / self.error))
 
 
@@ -77,11 +85,12 @@ def spread(resampled: Array, sizes: Array) -> Spread | None:
     the variance gets Bessel's correction and Student's t, at Kish's effective number of documents.
     """
     resampled = resampled[np.isfinite(resampled)]
-    if np.count_nonzero(sizes) < 2 or len(resampled) < 2:
+    documents = int(np.count_nonzero(sizes))
+    if documents < 2 or len(resampled) < 2:
         return None
     effective = max(2.0, float(sizes.sum() ** 2 / (sizes**2).sum()))
     variance = resampled.var(ddof=1) * effective / (effective - 1)
-    return Spread(float(np.sqrt(variance)), effective - 1)
+    return Spread(float(np.sqrt(variance)), effective - 1, documents)
 
 
 def bootstrap(sums: Array, formula: Formula) -> Spread | None:

@@ -10,6 +10,7 @@ from docxfer.errors import one_of
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import (
     NORMAL_QUANTILE,
+    ROUNDING,
     SEED,
     Array,
     Formula,
@@ -21,15 +22,14 @@ from docxfer.metrics.resampling import (
 
 TESTS = ("bootstrap", "permutation", "sign")
 _PERMUTATIONS = 9999
-_ROUNDING = 1e-10  # scores closer than this are equal
 
 
 @dataclass(frozen=True)
 class Comparison:
     """System minus baseline over `n` segments or items: a 95% interval and a two-sided p-value.
 
-    All figures are None if a score is undefined. With a single document, the interval and the
-    bootstrap's p-value are None.
+    All figures are None if a score is undefined. With too few documents the interval is None, and
+    with a single one the bootstrap's p-value is None too.
     """
 
     difference: float | None
@@ -66,11 +66,11 @@ def paired(baseline: Measurement, system: Measurement, test: str = "bootstrap") 
     elif test == "permutation":
         p_value = _permutation_test(sums, gain)
     else:
-        p_value = _bootstrap_test(difference, spread, len(sums))
-    if spread is None:
+        p_value = _bootstrap_test(difference, spread)
+    if spread is None or (margin := spread.margin) is None:
         return Comparison(difference, None, None, p_value, test, len(baseline))
     widest = baseline.bounds[1] - baseline.bounds[0]
-    low, high = np.clip([difference - spread.margin, difference + spread.margin], -widest, widest)
+    low, high = np.clip([difference - margin, difference + margin], -widest, widest)
     return Comparison(difference, float(low), float(high), p_value, test, len(baseline))
 
 
@@ -83,14 +83,10 @@ def holm(p_values: Iterable[float | None]) -> list[float | None]:
     return [None if isnan(p_value) else p_value for p_value in adjusted.tolist()]
 
 
-def _bootstrap_test(difference: float, spread: Spread | None, documents: int) -> float | None:
-    if abs(difference) < _ROUNDING:
+def _bootstrap_test(difference: float, spread: Spread | None) -> float | None:
+    if abs(difference) < ROUNDING:
         return 1.0
-    if spread is None:
-        return None
-    if spread.error < _ROUNDING:  # All documents differ alike, so this is a sign test.
-        return 0.5 ** (documents - 1)
-    return spread.p_value(difference)
+    return spread.p_value(difference) if spread else None
 
 
 def _permutation_test(sums: Array, gain: Formula) -> float:
@@ -98,7 +94,7 @@ def _permutation_test(sums: Array, gain: Formula) -> float:
     old, new = np.split(sums, 2, axis=1)
     moves = np.hstack([new - old, old - new])[(old != new).any(axis=1)]
     total = sums.sum(axis=0)
-    observed = abs(gain(total)) - _ROUNDING
+    observed = abs(gain(total)) - ROUNDING
     gains = np.concatenate([gain(total + swaps @ moves) for swaps in _swaps(len(moves))])
     return float(np.mean(np.abs(gains[np.isfinite(gains)]) >= observed))
 
@@ -119,7 +115,7 @@ def _sign_test(baseline: Measurement, system: Measurement) -> float:
     total = baseline.statistics.sum(axis=0)
     swapped = baseline.formula(total + system.statistics - baseline.statistics)
     changes = swapped - baseline.formula(total)
-    return _binomial_test(int((changes > _ROUNDING).sum()), int((changes < -_ROUNDING).sum()))
+    return _binomial_test(int((changes > ROUNDING).sum()), int((changes < -ROUNDING).sum()))
 
 
 def _compare_accuracies(before: Array, after: Array) -> Comparison:

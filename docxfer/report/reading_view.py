@@ -11,12 +11,12 @@ from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import Row
 from docxfer.charts import SYSTEM_COLOURS
 from docxfer.languages import base_language
-from docxfer.metrics.reference_based import PRONOUNS
+from docxfer.metrics.word_lists import PRONOUNS
 from docxfer.report.page import Block, Html, Text, render, show
 
 # Third-person pronouns that are not also articles. A run's contrastive sets add their own.
 _PRONOUNS = {
-    "en": (*PRONOUNS, "it", "its"),
+    "en": (*" ".join(PRONOUNS["en"].values()).split(), "it", "its"),
     "de": ("er", "sie", "es", "ihn", "ihm"),
     "es": ("él", "ella", "ellos", "ellas"),
     "fr": ("il", "elle", "ils", "elles"),

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from docxfer.languages import base_language
 from docxfer.method.settings import Inference
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.discourse import groups, is_generative, measure_hypotheses
 from docxfer.metrics.measurement import Measurement, accuracy, ratio
 from docxfer.metrics.reference_based import by_name, measure
+from docxfer.metrics.words import discourse_metrics
 from docxfer.runs.config import Resolved
 from docxfer.runs.predictions import Predictor, Shown
 from docxfer.runs.store import DOCUMENTS
@@ -116,8 +116,8 @@ class Assessment:
 
     def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
         parameters, bleu, positions = self._parameters, {}, None
-        english = base_language(parameters.pair(self.language)[1]) == "en"
-        built_in = [*_ALWAYS, *(["pronoun_f1"] if english else []), *parameters.metrics]
+        discourse = discourse_metrics(parameters.pair(self.language)[1])
+        built_in = [*_ALWAYS, *discourse, *parameters.metrics]
         metrics = by_name([*built_in, *self.own_metrics])
         for inference in inferences:
             aligned = parameters.constrained or (inference, parameters.context) != _CONCATENATED

@@ -20,7 +20,9 @@ def bleu(hypotheses=HYPOTHESES, references=REFERENCES, language="en", **options)
 
 def test_the_default_metrics_are_those_that_apply():
     always = {"bleu", "bleu_uncased", "chrf", "ter", "meteor", "length_ratio"}
-    assert set(docxfer.evaluate(HYPOTHESES, REFERENCES, language="de")) == always
+    assert set(docxfer.evaluate(HYPOTHESES, REFERENCES, language="fi")) == always
+    german = docxfer.evaluate(HYPOTHESES, REFERENCES, language="de-AT")
+    assert set(german) == always | {"pronoun_f1", "formality_f1"}
     scores = docxfer.evaluate(HYPOTHESES, REFERENCES, language="eng", document_ids=[1, 1, 2])
     assert set(scores) == always | {"doc_bleu", "pronoun_f1"}
 

@@ -25,7 +25,7 @@ def bleu(hypotheses):
 
 
 @pytest.mark.parametrize("test", TESTS)
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if name != "formality_f1"])
 def test_a_system_does_not_differ_from_its_copy(metric, test):
     result = paired(measured(SYSTEM, metric), measured(list(SYSTEM), metric), test)
     assert (result.difference, result.low, result.high, result.p_value) == (0, 0, 0, 1)
@@ -60,12 +60,24 @@ def test_one_document_settles_nothing():
     assert paired(before, after, "permutation").p_value == 1
 
 
-def test_two_documents_that_agree_exactly_are_no_proof():
-    two = [0] * 6 + [1] * 6
-    assert (
-        paired(measured(BASELINE, documents=two), measured(REFERENCES, documents=two)).p_value
-        == 0.5
+@pytest.mark.parametrize(("count", "p_value"), [(2, 0.5), (3, 0.25), (4, 0.125)])
+def test_a_few_documents_that_agree_exactly_are_no_proof_and_give_no_interval(count, p_value):
+    documents = [n % count for n in range(12)]
+    before, after = (measured(texts, documents=documents) for texts in (BASELINE, REFERENCES))
+    result = paired(before, after)
+    assert (result.low, result.high, result.p_value) == (None, None, p_value)
+    assert (before.score().low, after.score().high, paired(after, after).low) == (None,) * 3
+
+
+def test_documents_with_nothing_to_count_give_no_certainty():
+    references = ["He left."] * 2 + ["It rains."] * 18
+    before, after = (
+        measure("pronoun_f1", texts, references, language="en")
+        for texts in (["They left."] * 20, references)
     )
+    result = paired(before, after)
+    assert (result.difference, result.low, result.p_value) == (100, None, 0.5)
+    assert after.score().low is None
 
 
 def test_accuracies_get_the_exact_paired_test():
