@@ -12,6 +12,7 @@ from .one_run import by_context as by_context
 from .one_run import by_position as by_position
 from .one_run import collapse as collapse
 from .one_run import helped_words as helped_words
+from .one_run import in_context as in_context
 from .one_run import score_table as score_table
 from .papers import collapse_table as collapse_table
 from .papers import inference_table as inference_table

@@ -24,17 +24,22 @@ METRIC_NAMES = {
     "cxmi": "CXMI",
     "length_ratio": "length ratio",
     "fallback_rate": "fallback rate",
+    "cut_rate": "cut-off rate",
+    "unknown_rate": "unknown-token rate",
+    "revision_rate": "revision rate",
 }
+FAULT_RATES = ("fallback_rate", "cut_rate", "unknown_rate")
+RATES = ("revision_rate", *FAULT_RATES)  # These describe the search, and need no reference.
 HEADLINE_METRICS = (ACCURACY, "pronoun_f1", "doc_bleu")
 SYSTEMS = ("baseline", "control", "transfer")
-OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "sliding")))
+OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "revised", "sliding")))
 DOCUMENTS = {"genuine": "genuine", "backtranslated": "back-translated"}
 # Selects the scores of translations on an added test set. The corpus's own is named `documents`.
-ADDED_TEXT = (pl.col("test_set") != "documents") & ~pl.col("metric").is_in(ACCURACIES)
+ADDED_TEXT = (pl.col("test_set") != "documents") & ~pl.col("metric").is_in([*ACCURACIES, *RATES])
 
 _UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
 _UNITS |= {"cxmi": "nats a token", "length_ratio": "1 is equal", "ter": "lower is better"}
-_UNITS |= dict.fromkeys((*ACCURACIES, "fallback_rate"), "%")
+_UNITS |= dict.fromkeys((*ACCURACIES, *RATES), "%")
 _GAIN_UNITS = {"0–100": "points", "%": "points", "1 is equal": None}
 
 

@@ -17,7 +17,7 @@ from docxfer.languages import UNSPACED
 from docxfer.metrics.reference_based import measure
 from docxfer.metrics.significance import paired
 from docxfer.runs.run import Run
-from docxfer.runs.store import TABLES
+from docxfer.runs.store import DOCUMENTS, TABLES
 
 # A translation's line in its test set. Nothing else identifies a sentence outside a document.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
@@ -74,9 +74,15 @@ class RunResults:
         corpus = self.stored.info["corpus"]
         return labels.label([corpus["name"]] if corpus["synthetic"] else [], self.example)
 
+    @cached_property
+    def inference(self) -> str:
+        """How transfer wrote the test documents: `revised`, or in older runs `document`."""
+        written = self.scores.filter(system="transfer", metric="doc_bleu", added=False)
+        return "revised" if "revised" in written["inference"] else "document"
+
     @property
     def aligned(self) -> bool:
-        """Whether each translation in context is known to belong to its source sentence."""
+        """Whether each sentence of document inference is known to belong to its source."""
         return bool(self.parameters["constrained"]) or self.parameters["context"] != "concat"
 
     @property
@@ -101,9 +107,15 @@ class RunResults:
         return self._measured(self.stored.table("comparisons").drop_nulls("difference"))
 
     @cached_property
+    def gains(self) -> pl.DataFrame:
+        """One gain over the `rival` for each measure, under the inference of `in_context`."""
+        return in_context(self.comparisons.filter(comparison="gain"))
+
+    @cached_property
     def sentences(self) -> pl.DataFrame:
         """A row for each test sentence, with every system's translation. `transfer` has context.
 
+        `revisions` lists the words that context changed in it, and is null in older runs.
         `gain` is how much context raised the reference's log-probability, in nats, and `gains` has
         that for each of its `tokens`. These are null without diagnostics, and for a sentence that
         has no context.
@@ -111,7 +123,7 @@ class RunResults:
         translations = (
             self.stored.table("translations").filter(split="test").with_columns(line=LINE)
         )
-        rows = translations.filter(system="transfer", inference="document")
+        rows = translations.filter(system="transfer", inference=self.inference)
         systems = list(dict.fromkeys(("baseline", self.rival)))
         for system in systems:
             other = translations.filter(system=system, inference="sentence")
@@ -123,7 +135,7 @@ class RunResults:
             *(*_SENTENCE, "source", "reference", *systems),
             pl.col("hypothesis").alias("transfer"),
             pl.col("gains").list.sum().cast(pl.Float64).alias("gain"),
-            *("tokens", "gains", "chunk_position", "fallback"),
+            *("tokens", "gains", "chunk_position", "fallback", "revisions"),
         )
         return self._paired(rows.with_columns(pl.col("document").fill_null("all sentences")))
 
@@ -191,6 +203,18 @@ class RunResults:
         return rows.select(pl.col("language").replace(pairs).alias("pair"), pl.all())
 
 
+def in_context(rows: pl.DataFrame) -> pl.DataFrame:
+    """Select transfer's results in context from one run's table, with one inference a measure.
+
+    That is `revised`, which `translate` uses, wherever it was measured. Contrastive accuracy and
+    CXMI only rank given text, so they have `document` alone, as do all the results of older runs.
+    """
+    revised = pl.col("inference") == "revised"
+    has_revised = revised.any().over("language", "test_set", "metric")
+    wanted = revised | ((pl.col("inference") == "document") & ~has_revised)
+    return rows.filter(system="transfer").filter(wanted)
+
+
 def added_sets(info: Info) -> list[str]:
     """The names of the test sets that were added to a run after it had finished."""
     return list(info.get("added_tests", ()))
@@ -227,8 +251,10 @@ def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.D
     chosen = pl.col("language").is_in(list(languages or run.focus))
     scores, tests = run.scores.filter(chosen), run.comparisons.filter(chosen)
     tests = tests.filter(comparison="over_baseline")
-    baseline = scores.filter(system="baseline", inference="sentence")
-    fallbacks = scores.filter(metric="fallback_rate", added=False)
+    is_rate = pl.col("metric").is_in(labels.RATES)
+    baseline = scores.filter(~is_rate, system="baseline", inference="sentence")
+    # Rates are given as they are, and only those that are above zero for some output.
+    rates = scores.filter(is_rate, test_set=DOCUMENTS).filter(pl.max("value").over("metric") > 0)
     rows = []
     for system, inference in labels.OUTPUTS:
         output = {"system": system, "inference": inference}
@@ -242,8 +268,8 @@ def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.D
             name = metric + where + ("" if metric in labels.METRIC_NAMES else " (your metric)")
             row[name] = both.filter(metric=metric, where=where).select(value.mean()).item()
             row[f"{name} p_below"] = p_below(tests.filter(metric=metric, where=where, **output))
-        if not fallbacks.is_empty():
-            row["fallback_rate"] = fallbacks.filter(**output)["value"].mean()
+        for metric in rates["metric"].unique(maintain_order=True):
+            row[metric] = rates.filter(metric=metric, **output)["value"].mean()
         rows.append(row)
     return framed(rows)
 

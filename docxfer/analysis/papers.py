@@ -19,14 +19,18 @@ ZHANG = "Zhang et al., Multilingual Document-Level Translation Enables Zero-Shot
 # Liu & Zhang use uncased BLEU and the sign test. Runs without it use BLEU and the bootstrap.
 LIU_TESTS = {"bleu_uncased": "sign_test", "bleu": "over_baseline"}
 
-# For each row of Table 3, the setting, the kind of documents and the inference.
-_MODELS = {
-    "DocNMT w/ SenInfer": ("supervised", "genuine", "sentence"),
-    "DocNMT w/ DocInfer": ("supervised", "genuine", "document"),
-    "N21 Transfer w/ DocInfer": ("N21", "genuine", "document"),
-    "12N Transfer w/ DocInfer": ("12N", "genuine", "document"),
-    "N21 Transfer + BT w/ DocInfer": ("N21", "backtranslated", "document"),
-    "12N Transfer + BT w/ DocInfer": ("12N", "backtranslated", "document"),
+# For each row of Table 3, the setting, the kind of documents and the inference. The paper has no
+# rows with revising.
+_MODELS = {"DocNMT w/ SenInfer": ("supervised", "genuine", "sentence")} | {
+    f"{model} w/ {name}": (setting, documents, inference)
+    for model, setting, documents in (
+        ("DocNMT", "supervised", "genuine"),
+        ("N21 Transfer", "N21", "genuine"),
+        ("12N Transfer", "12N", "genuine"),
+        ("N21 Transfer + BT", "N21", "backtranslated"),
+        ("12N Transfer + BT", "12N", "backtranslated"),
+    )
+    for name, inference in (("DocInfer", "document"), ("revising", "revised"))
 }
 
 
@@ -238,6 +242,7 @@ def multi_encoder_table(results: Results) -> pl.DataFrame:
             | {"pair": pair, "training": _training(test, tests["seed"].n_unique() > 1)}
             | {"Base": value.get(("baseline", "sentence")), "DNMT": value["transfer", "document"]}
             | cell("difference", pl.DataFrame([test]))
+            | {"revised": value.get(("transfer", "revised"))}
             | {"control": value.get(("control", "sentence"))}
         )
     published = read_published("liu_table2").rename({"p below": "difference p_below"})

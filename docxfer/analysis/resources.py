@@ -42,18 +42,17 @@ def resource_groups(gains: pl.DataFrame, threshold: int) -> dict[str, pl.DataFra
 
 
 def by_resources(gains: pl.DataFrame, threshold: int) -> pl.DataFrame:
-    """Zhang et al.'s Table 2: the mean of students' `Results.gains` from single teachers.
+    """Zhang et al.'s Table 2: the mean of students' `Results.all_gains` from single teachers.
 
     `High→` and `Low→` group the students by their teacher's number of training sentences, and
     `→High` and `→Low` by their own. A high-resource language has at least `threshold` sentences.
     """
     order = labels.headline_metrics(gains["direction"][0] if len(gains) else "")
-    gains = gains.sort(labels.rank("metric", order), labels.rank("documents", labels.DOCUMENTS))
+    keys = [labels.rank("metric", order), labels.rank("documents", labels.DOCUMENTS), "inference"]
     rows = []
-    for (metric, documents), metric_gains in gains.group_by(
-        "metric", "documents", maintain_order=True
-    ):
-        row = {"metric": metric, "documents": documents, "relative": True}
+    for metric_gains in gains.sort(keys).partition_by("metric", "documents", "inference"):
+        row = metric_gains["metric", "documents", "inference"].row(0, named=True)
+        row["relative"] = True
         for name, group in resource_groups(metric_gains, threshold).items():
             row |= {name: group["difference"].mean(), f"{name} p_below": p_below(group)}
         rows.append(row)
@@ -68,7 +67,8 @@ def by_teacher_count(gains: pl.DataFrame) -> pl.DataFrame:
     """
     gains = gains.drop("setting").sort("teacher_count", "language")
     by_student = over_seeds(gains, ["teacher_count", "language"])
-    complete = by_student.filter(pl.len().over("language") == pl.n_unique("teacher_count"))
+    counts = pl.n_unique("teacher_count")
+    complete = by_student.filter(counts.over("language") == counts)
     mean = over_seeds(complete, ["teacher_count"], units=["language"])
     lines = [
         by_student.with_columns(low=None, high=None),

@@ -15,7 +15,7 @@ from docxfer.errors import ParameterError, StoreError, suggest
 from docxfer.files import from_root, study_root
 from docxfer.runs.naming import completed
 from docxfer.runs.run import Run, finished_runs
-from docxfer.runs.store import TABLES
+from docxfer.runs.store import DOCUMENTS, TABLES
 from docxfer.starter import shipped_folder
 
 Workdir = str | os.PathLike[str]
@@ -42,7 +42,9 @@ class Results:
     diagnostics: pl.DataFrame  # the scores whose `condition` is not `standard`
     added_scores: pl.DataFrame  # on test sets that were added to finished runs
     comparisons: pl.DataFrame
-    gains: pl.DataFrame  # transfer in context, `against` the baseline and the control by sentence
+    # Transfer in context, `against` the baseline and the control by sentence.
+    gains: pl.DataFrame  # under `document`, the papers' inference
+    all_gains: pl.DataFrame  # under `document` and under `revised`
     sizes: pl.DataFrame  # each language's training sentences, by study and direction
     workdir: Path
     example: bool
@@ -93,7 +95,7 @@ class Results:
             "study": self.studies,
             "direction": ["en-xx"],
             "metric": list(labels.METRIC_NAMES),
-            "inference": ["document", "sentence"],
+            "inference": ["revised", "document", "sentence"],
             "documents": list(labels.DOCUMENTS),
             "language": [ALL],
         }
@@ -209,7 +211,7 @@ def has_diagnostics(run: Run) -> bool:
 
 def demo_first(run: Run) -> list[bool]:
     """A sort key that puts first the run that is most like the one of `make demo`."""
-    demo = {"setting": "N21", "direction": "en-xx", "context": "anchored", "documents": "genuine"}
+    demo = {"setting": "N21", "direction": "en-xx", "context": "concat", "documents": "genuine"}
     return [run.parameters[name] != value for name, value in demo.items()]
 
 
@@ -251,11 +253,14 @@ def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
     empty = scores.select(*test_set, chance=pl.lit(None, pl.Float64)).clear()
     chance = pl.concat([empty, *levels], how="diagonal_relaxed")
     scores = scores.join(chance, test_set, "left", maintain_order="left")
-    own, standard = scores.filter(~added), pl.col("condition") == "standard"
+    # A rate on a discourse set must not be averaged with the same rate on the documents.
+    other_rate = pl.col("metric").is_in(labels.RATES) & (pl.col("test_set") != DOCUMENTS)
+    own, standard = scores.filter(~added, ~other_rate), pl.col("condition") == "standard"
     comparisons = rows("comparisons", "difference", "comparison", "against")
-    comparisons = comparisons.filter(~added, split="test")
+    comparisons = comparisons.filter(~added, ~other_rate, split="test")
     over_control = (pl.col("comparison") == "gain") & (pl.col("against") == "control")
     gains = comparisons.filter(over_control | (pl.col("comparison") == "over_baseline"))
+    gains = gains.filter(pl.col("inference").is_in(["document", "revised"]), system="transfer")
     sizes = sizes.select("study", "direction", "language", "sentences")
     return Results(
         runs=runs,
@@ -264,7 +269,8 @@ def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
         diagnostics=own.filter(~standard, split="test"),
         added_scores=scores.filter(added, standard),
         comparisons=comparisons,
-        gains=gains.filter(system="transfer", inference="document").drop("comparison"),
+        gains=gains.filter(inference="document").drop("comparison"),
+        all_gains=gains.drop("comparison"),
         sizes=sizes.unique(sizes.columns[:3], keep="first").sort("sentences", "language"),
         workdir=workdir,
         example=example,

@@ -71,6 +71,8 @@ def best_p(
 def _recommendation(rows: pl.DataFrame) -> dict[str, object]:
     transfer = rows.filter(system="transfer")
     row = {"runs": rows["runs"][0], "metric": rows["metric"][0]}
+    if row["metric"] == "revision_rate":
+        return row | {"outcome": "More revisions are neither better nor worse."}
     shares = comparable(transfer)
     if not shares:
         values = transfer["p"].unique().sort().to_list()
@@ -118,7 +120,7 @@ def comparable(rows: pl.DataFrame) -> dict[float, pl.DataFrame]:
 def _higher_is_better(rows: pl.DataFrame) -> pl.DataFrame:
     """Transform scores so that higher is always better."""
     value, metric = pl.col("value"), pl.col("metric")
-    lower = metric.is_in([*LOWER_IS_BETTER, "fallback_rate"])
+    lower = metric.is_in([*LOWER_IS_BETTER, *labels.FAULT_RATES])
     lower |= pl.col("signature").str.contains("better:lower", literal=True)
     signed = pl.when(lower).then(-value).otherwise(value)
     merit = pl.when(metric == "length_ratio").then(-(value - 1).abs()).otherwise(signed)

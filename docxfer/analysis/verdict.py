@@ -26,9 +26,9 @@ def verdicts(run: RunResults) -> pl.DataFrame:
 
     Each difference has a `low` and a `high`. `gain` is in the `metric` that is most sensitive to
     context, `same_context` is the lead over the control when that reads context too, and
-    `bleu_gain` is in document BLEU.
+    `bleu_gain` is in document BLEU. What is written is judged under `RunResults.inference`.
     """
-    gains = run.comparisons.filter(comparison="gain", inference="document", added=False)
+    gains = run.gains.filter(added=False)
     order = labels.headline_metrics(run.parameters["direction"])
     rows = []
     for language in run.focus:

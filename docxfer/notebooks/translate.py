@@ -16,6 +16,8 @@ from docxfer.validation import Settings
 
 __all__ = ["read"]
 
+_InContext = Literal["revised", "document", "sliding"]
+
 _SAMPLE_SENTENCES = 15
 
 
@@ -25,7 +27,7 @@ class _Parameters(Settings):
     run: str | None = None
     workdir: str = "."
     system: Literal["transfer", "control", "baseline"] = "transfer"
-    inference: Literal["document", "sliding"] = "document"
+    inference: _InContext = "revised"
     layout: Layout = "auto"
 
 
@@ -44,7 +46,7 @@ class _Opened:
         return list(self.results.languages)
 
     @property
-    def inference(self) -> Literal["document", "sliding"]:
+    def inference(self) -> _InContext:
         return self.chosen.inference
 
     def sentences(self, text: str, language: str) -> pl.DataFrame:

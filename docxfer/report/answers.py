@@ -19,12 +19,8 @@ _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of t
 def answer(run: RunResults) -> Block:
     """The verdict, with the gain, its cost, and any reasons to doubt them."""
     rows = analysis.verdicts(run).to_dicts()
-    gains = run.comparisons.filter(
-        pl.col("language").is_in(run.focus),
-        pl.col("metric").is_in(HEADLINE_METRICS),
-        comparison="gain",
-        inference="document",
-    )
+    shown = pl.col("metric").is_in([*HEADLINE_METRICS, "generative_accuracy"])
+    gains = run.gains.filter(pl.col("language").is_in(run.focus), shown)
     own = gains.filter(added=False)
     if not rows:
         return show(
@@ -162,7 +158,7 @@ def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
     for row in gains.to_dicts():
         key = {name: row[name] for name in ("language", "test_set", "metric")}
         before = run.score(run.rival, "sentence", **key) or {}
-        after = run.score("transfer", "document", **key) or {}
+        after = run.score("transfer", row["inference"], **key) or {}
         change = (
             f"{run.rival} {figure(before.get('value'))} → transfer {figure(after.get('value'))}"
         )
@@ -179,7 +175,7 @@ def _doubts(run: RunResults) -> list[Text]:
     """Warnings that the baseline is untrained, or that search often fell back to sentences."""
     rows = run.scores.filter(pl.col("language").is_in(run.focus), added=False)
     weak = rows.filter(system="baseline", inference="sentence", metric="bleu")
-    fallen = rows.filter(system="transfer", inference="document", metric="fallback_rate")
+    fallen = rows.filter(system="transfer", inference=run.inference, metric="fallback_rate")
 
     def warning(found: pl.DataFrame, unit: str, text: str) -> list[Text]:
         pairs = found.select("value", "language").rows()
@@ -204,6 +200,11 @@ def _limits(run: RunResults) -> str:
         f"The gain is the document model (transfer) reading in context, minus the {run.rival} "
         "reading single sentences, on the test set."
     ]
+    if run.inference == "revised":
+        sentences.append(
+            "What it writes is measured under revised inference, which translate uses: each "
+            "sentence is drafted alone, and context corrects its words."
+        )
     if run.parameters["gates_only"]:
         sentences.append("Only the gates were trained, so the sentence model is its own control.")
     elif run.rival == "control":

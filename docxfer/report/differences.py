@@ -1,16 +1,18 @@
 """Two translations of the same sentences side by side, with the words that differ marked."""
 
-import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+import polars as pl
+import regex
 from markupsafe import Markup
 
 from docxfer.languages import UNSPACED
 from docxfer.report.page import Html, Section, Text, render
 from docxfer.report.wording import counted
 
-_PIECE = re.compile(rf"[^\W{UNSPACED}]+|.", re.S)
+# Unlike in `re`, a word includes its combining marks. So does a character, which is `\X`.
+_PIECE = regex.compile(rf"[^\W{UNSPACED}]+|\X")
 
 
 def side_by_side(
@@ -19,13 +21,17 @@ def side_by_side(
     alone: Sequence[str],
     in_context: Sequence[str],
     inference: str,
+    revisions: pl.DataFrame | None = None,
 ) -> Section:
+    """`revisions`, as `Translator.revisions` gives them, are listed under their sentences."""
     if not len(sources):
         return Section("", [Text("There is no text to translate yet.")])
+    by_row = {} if revisions is None else revisions.rows_by_key("row", named=True)
     rows = [
         {
             "cells": [source, *_marked(first, second)],
             "starts": index == 0 or documents[index - 1] != documents[index],
+            "revisions": by_row.get(index),
         }
         for index, (source, first, second) in enumerate(
             zip(sources, alone, in_context, strict=True)

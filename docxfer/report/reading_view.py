@@ -1,10 +1,10 @@
 """Source, reference and systems side by side, with pronouns marked and context's help shaded."""
 
-import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import polars as pl
+import regex
 from markupsafe import Markup
 
 from docxfer.analysis import RunResults
@@ -23,7 +23,7 @@ _PRONOUNS = {
     "it": ("lui", "lei", "esso", "essa"),
     "pt": ("ele", "ela", "eles", "elas"),
 }
-_WORD = re.compile(r"(\w+)")
+_WORD = regex.compile(r"(\w+)")  # Unlike in `re`, a word includes its combining marks.
 _FULL_SHADE = 2.0  # A token with a gain of this many nats gets the full shade.
 
 
@@ -39,8 +39,8 @@ def document(run: RunResults, sentences: pl.DataFrame) -> Block:
         lines.append(row | {"cells": cells})
     shaded = sentences["tokens"].is_not_null().any()
     values = {"lines": lines, "systems": systems, "colours": SYSTEM_COLOURS, "shaded": shaded}
-    table = Html(render("document.html", **values))
-    if run.aligned:
+    table = Html(render("document.html", revised=run.inference == "revised", **values))
+    if run.aligned or run.inference == "revised":
         return table
     caution = "Search was unconstrained, so transfer's sentences may not line up with the others."
     return show(Text(caution, "warning"), table)
@@ -80,7 +80,7 @@ def _shaded(tokens: Sequence[str], gains: Sequence[float], pronouns: set[str]) -
     words = _WORD.finditer("".join(tokens))
     bold = {index for word in words if word[0].lower() in pronouns for index in range(*word.span())}
     pieces, end = [], 0
-    for token, gain in zip(tokens, gains, strict=True):
+    for token, gain in _with_their_marks(tokens, gains):
         end += len(token)
         text = token.lstrip()
         piece = Markup("<b>{}</b>").format(text) if end - 1 in bold else text
@@ -93,3 +93,12 @@ def _shaded(tokens: Sequence[str], gains: Sequence[float], pronouns: set[str]) -
             piece = span.format(colour, strength, gain, piece)
         pieces += [token.removesuffix(text), piece]
     return Markup().join(pieces)
+
+
+def _with_their_marks(tokens: Sequence[str], gains: Sequence[float]) -> list[tuple[str, float]]:
+    """Join a token that starts with a combining mark to the one before, which holds its letter."""
+    joined: list[tuple[str, float]] = []
+    for token, gain in zip(tokens, gains, strict=True):
+        before, earlier = joined.pop() if joined and regex.match(r"\p{M}", token) else ("", 0.0)
+        joined.append((before + token, earlier + gain))
+    return joined

@@ -14,6 +14,7 @@ from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, s
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
 from docxfer.runs.run import Run
+from docxfer.runs.store import DOCUMENTS
 
 _PAGE_SENTENCES = 400  # A run's report holds this many test sentences, over all languages.
 
@@ -42,7 +43,8 @@ def scores(run: RunResults) -> Block:
         groups = {f"mean of {', '.join(run.focus)}": run.focus} | groups
     note = (
         "The first row holds scores, and the others differences from it, as in Zhang et al.'s "
-        f"Table 3. {JOINT_MARKS} Where search fell back, sentences were translated singly."
+        f"Table 3. {JOINT_MARKS} Document inference is that paper's search, and revised inference "
+        "is what translate uses. Rates are percentages, not differences."
     )
 
     def view(language: str) -> list[Block]:
@@ -54,10 +56,9 @@ def scores(run: RunResults) -> Block:
         chart = charts.intervals(rows, y="output", color="system", panel="measure", rule="chance")
         return [table, Chart(chart, "Scores with their 95% intervals. A dashed line is chance.")]
 
-    gains = run.comparisons.filter(comparison="gain", inference="document")
-    gains = gains.select(
-        "pair", "metric", "measure", "difference", "low", "high", "p_value", "p_holm", "test", "n"
-    )
+    tests = ["difference", "low", "high", "p_value", "p_holm", "test", "n"]
+    gains = run.comparisons.filter(comparison="gain")
+    gains = gains.select("pair", "metric", "measure", "inference", *tests)
     signatures = run.scores["metric", "signature"].unique(maintain_order=True)
     return show(
         Explorer(view, None, "There are no test data.", language=groups),
@@ -119,8 +120,8 @@ def _words(sentences: pl.DataFrame) -> list[Block]:
 
 
 def _by_item(run: RunResults, rows: pl.DataFrame) -> list[Block]:
-    outputs = ["transfer document", f"{run.rival} sentence"]
-    rows = rows.filter(pl.format("{} {}", "system", "inference").is_in(outputs))
+    alone = rows.filter(system=run.rival, inference="sentence")
+    rows = pl.concat([alone, analysis.in_context(rows)])
     distances = rows.filter(by="distance").sort(pl.col("part").cast(int))
     pronouns = rows.filter(by="pronoun").sort("n", "part", descending=[True, False])
     parts = [
@@ -176,7 +177,13 @@ def browser(run: RunResults, sentences: int = _PAGE_SENTENCES) -> Block:
         "This run has no translated test documents.",
     )
     cut = f"This page holds each language's first {share} test sentences. context.ipynb has all."
-    return show(explorer, Text(cut, "note") if len(rows) < len(run.sentences) else None)
+    rates = run.scores.filter(metric="revision_rate", test_set=DOCUMENTS)["value", "language"]
+    shares = [f"{figure(rate)}% in {run.pair(language)}" for rate, language in rates.rows()]
+    return show(
+        f"Context revised this share of the test sentences: {listing(shares)}." if shares else None,
+        explorer,
+        Text(cut, "note") if len(rows) < len(run.sentences) else None,
+    )
 
 
 def training(run: RunResults) -> Block:

@@ -78,7 +78,7 @@ def _style(row: Row, name: str, digits: Digits, signed: Collection[str]) -> tupl
         digits = digits(row["metric"])
     metric = labels.column_metric(name) or row.get("metric")
     usual = labels.decimals(metric) if metric else 2
-    relative = bool(row.get("relative")) and name != "fallback_rate"
+    relative = bool(row.get("relative")) and name not in labels.RATES
     return usual if digits is None else digits, name in signed or relative
 
 

@@ -31,7 +31,7 @@ def test_a_parameter_that_a_later_cell_sets_counts_and_is_shown(capsys):
     found = run_cells("extend", "parameters", above="seed = 2\ncolour = 'red'")["parameters"]
     assert found == parameters_cell(NOTEBOOKS, "extend") | {"seed": 2}
     assert capsys.readouterr().err.strip().partition(": ")[2] == (
-        "p = 0.5, context = 'anchored', seed = 2, sliding = False, diagnostics = False"
+        "p = 0.5, seed = 2, sliding = False, diagnostics = False"
     )
 
 

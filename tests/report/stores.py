@@ -1,7 +1,8 @@
 """Finished runs with invented, round numbers, so that what a view shows can be worked out by hand.
 
 The baseline scores `LEVELS`, the control one more, and the transfer model in context `gain` more
-than the baseline. Every interval is the value ± `noise`.
+than the baseline. Every interval is the value ± `noise`. A run has `revised` rows only if it is
+given their gain, and is otherwise like those of the last release.
 """
 
 import json
@@ -27,6 +28,7 @@ def store(
     workdir,
     *,
     gain=usual_gain,
+    revised=None,
     noise=2.0,
     contrastive=True,
     other_context=53.0,
@@ -45,8 +47,10 @@ def store(
     for language in languages:
         place = {"language": language}
         place["role"] = "teacher" if language in given["teachers"] else "student"
-        _results(rows, parameters, place, gain, noise, contrastive)
+        _results(rows, parameters, place, gain, revised, noise, contrastive)
         _texts(rows, parameters, place, source, contrastive)
+        if revised is not None:
+            _revisions(rows, place)
         _training(rows, parameters, place)
         if parameters["diagnostics"]:
             _diagnostics(rows, place, other_context, contrastive)
@@ -105,7 +109,7 @@ def _around(value, noise):
     return {"low": bounds[0], "high": bounds[1], "n": 400}
 
 
-def _results(rows, parameters, place, gain, noise, contrastive):
+def _results(rows, parameters, place, gain, revised, noise, contrastive):
     rival = "control" if parameters["control"] else "baseline"
     absent = {ACCURACY: not contrastive, "pronoun_f1": parameters["direction"] != "xx-en"}
     for split, metric in product(("dev", "test"), LEVELS):
@@ -115,6 +119,8 @@ def _results(rows, parameters, place, gain, noise, contrastive):
         key["test_set"] = "pronouns" if metric == ACCURACY else "documents"
         values = {output: LEVELS[metric] + (output[0] == "control") for output in OUTPUTS}
         values["transfer", "document"] += gain(metric, place["language"], split)
+        if revised is not None and metric != ACCURACY:
+            values["transfer", "revised"] = LEVELS[metric] + revised
         for (system, inference), value in values.items():
             if system == "control" and rival != "control":
                 continue
@@ -134,11 +140,11 @@ def _results(rows, parameters, place, gain, noise, contrastive):
 def _opponents(system, inference, metric, rival):
     in_context = (system, inference) == ("transfer", "document")
     applies = {
-        ("gain", (rival, "sentence")): in_context,
+        ("gain", (rival, "sentence")): in_context or inference == "revised",
         ("same_context", (rival, "document")): in_context and metric == ACCURACY,
         ("sign_test", ("baseline", "sentence")): in_context and metric == "bleu_uncased",
         ("over_baseline", ("baseline", "sentence")): (system, inference) != OUTPUTS[0],
-        ("over_sentence", (system, "sentence")): inference == "document",
+        ("over_sentence", (system, "sentence")): inference != "sentence",
     }
     return dict(pair for pair, yes in applies.items() if yes)
 
@@ -160,6 +166,18 @@ def _texts(rows, parameters, place, source, contrastive):
         item = {"system": "transfer", "inference": "document", "condition": "standard"}
         item |= {"test_set": "pronouns", "expected": "Elle", "candidates": candidates}
         rows["outcomes"].append(place | item)
+
+
+def _revisions(rows, place):
+    output = place | {"system": "transfer", "inference": "revised", "split": "test"}
+    wanted = place | {"system": "transfer", "inference": "document"}
+    for row in [row for row in rows["translations"] if wanted.items() <= row.items()]:
+        revisions = [{"word": "<Il>", "suggestion": "Elle", "nats": 3.24}] * row["position"]
+        written = {"hypothesis": "Elle est revue.", "revisions": revisions}
+        rows["translations"].append(row | output | written)
+    for test_set, rate in {"documents": 50.0, "pronouns": 90.0}.items():
+        score = {"test_set": test_set, "metric": "revision_rate", "condition": "standard"}
+        rows["scores"].append(output | score | {"value": rate, "signature": "v:1"})
 
 
 def _training(rows, parameters, place):

@@ -2,6 +2,7 @@ import re
 
 from docxfer.report.differences import side_by_side
 from docxfer.report.page import Shared
+from docxfer.report.reading_view import _marked, _shaded
 
 
 def shown(*columns):
@@ -22,3 +23,16 @@ def test_text_stays_text():
     html = shown(["<i>a</i> x"], ["<i>a</i> <script>"])
     assert not re.search("<(b|i|script)>", html)
     assert "&lt;b&gt;source" in html
+
+
+def test_a_word_with_combining_marks_is_marked_whole():
+    html = shown(["वह आया", "e\u0301te\u0301", "كَتَبَ"], ["वह आयी", "e\u0301tait", "كَتَبَتْ"])
+    marks = re.findall("<mark[^>]*>(.*?)</mark>", html)
+    assert marks == ["आया", "आयी", "e\u0301te\u0301", "e\u0301tait", "كَتَبَ", "كَتَبَتْ"]
+
+
+def test_highlights_keep_a_letter_and_its_marks_together():
+    assert _marked("il\u0301e il", {"il"}) == "il\u0301e <b>il</b>"
+    assert _marked("वह गयी", {"गयी"}) == "वह <b>गयी</b>"
+    shaded = _shaded(["वह", " गय", "ी"], [0, 1, 0.5], set())
+    assert re.findall(r'title="(.*?)">(.*?)<', shaded) == [("+1.50 nats", "गयी")]

@@ -60,7 +60,7 @@ def test_a_study_with_the_examples_of_an_earlier_release_opens_on_the_shipped_on
     save("reports/examples/results/examples.json", '{"format_version": 1, "runs": {}}')
     results, runs = analysis.read_results(), analysis.list_runs()
     assert (results.example, results.runs.height) == (True, len(list(SHIPPED.glob("runs/*"))))
-    assert (runs[0].example, runs[0].parameters["context"]) == (True, "anchored")
+    assert (runs[0].example, runs[0].parameters["context"]) == (True, "concat")
 
 
 def test_runs_are_added_once(folder, tmp_path):
@@ -71,7 +71,7 @@ def test_runs_are_added_once(folder, tmp_path):
         examples.copy_runs(later, folder, add=True)
     results = analysis.read_results()
     assert results.summary().select("context", "runs").rows() == [("concat", 2), ("anchored", 1)]
-    assert [str(run) for run in analysis.list_runs()] == ["anchored", "run-001"]
+    assert [str(run) for run in analysis.list_runs()] == ["run-001", "anchored"]
     examples.copy_runs(later, folder)
     assert analysis.read_results().runs["run"].to_list() == ["anchored"]
 

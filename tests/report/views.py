@@ -28,7 +28,7 @@ def chart_rows(block):
 
 
 def menus(block):
-    return block if isinstance(block, Explorer) else block.blocks[0]
+    return next(x for x in getattr(block, "blocks", [block]) if isinstance(x, Explorer))
 
 
 def choose(block, **wanted):
