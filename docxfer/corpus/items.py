@@ -134,6 +134,10 @@ def _checked(place: str, values: dict[str, Any], prefix: str, number: int) -> di
         raise InputError(str(error)) from None
     source, target, *variants = _clean(place, [item.source, item.target, *item.variants])
     [expected] = _clean(place, [item.expected or ""])
+    labels = item.item, item.phenomenon, item.category, item.document
+    whole = "".join([*item.source_context, *item.target_context, *variants])
+    if any(limits.exceeds(label or "") for label in labels) or len(whole) > limits.RECORD_BYTES:
+        raise limits.too_long(place)
     if not variants and item.rule in ("contrastive", "geneval"):
         raise InputError(f"{place}: variants is missing. A generative item has the rule `word`.")
     if not expected and item.rule in ("word", "ctxpro"):

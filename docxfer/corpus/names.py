@@ -22,6 +22,7 @@ _NAMES = {
     "español": "es", "inglés": "en", "italiano": "it", "português": "pt", "русский": "ru",
     "中文": "zh", "英文": "en", "日本語": "ja", "英語": "en",
 }  # fmt: skip
+_NO_LANGUAGE = {"", "-", "?", "xx", "xxx", "und", "unk", "unknown", "none", "n/a", "any", "mul"}
 _EXTENSIONS = re.compile(r"(\.(gz|xz|bz2|txt|sgml?|xml|tsv|csv|tok|raw))+$", re.I)
 _CODE = r"[A-Za-z]{2,3}(?:[-_](?:[A-Z]{2}|Han[st]|Latn|Cyrl|Arab))?"
 
@@ -39,6 +40,13 @@ def as_language(word: str, expected: tuple[str, ...] = ()) -> str | None:
         return code
     known = len(code.split("-")[0]) == 2 and langcodes.tag_is_valid(code)
     return code if known and word.lower() != "src" else None
+
+
+@cache
+def original_language(label: str | None) -> str | None:
+    """The language of an `origlang`, or None for a placeholder, such as WMT's `xx`."""
+    code = canonical(label or "")
+    return None if code.lower() in _NO_LANGUAGE else {"cz": "cs"}.get(code, code)  # WMT's Czech
 
 
 def pairs_in_name(name: str, expected: tuple[str, ...] = ()) -> list[tuple[str, str]]:

@@ -3,13 +3,18 @@
 import csv
 import math
 import re
+import zipfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from io import BytesIO
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from docxfer.errors import InputError
 from docxfer.io import limits
+from docxfer.io.cell_formats import shown
+from docxfer.io.markup import read_elements
 from docxfer.io.streams import File, PathLike, one_file
 from docxfer.io.text import read_head, read_lines
 
@@ -58,11 +63,12 @@ def find_delimiter(head: list[str], is_header: HeaderTest) -> str | None:
 def read_sheet(path: PathLike | File, is_header: HeaderTest, wanted: str) -> Iterator[Record]:
     """The records of a CSV file, or of every worksheet that has a header.
 
-    `wanted` describes that header in the error that is raised if there is none.
+    `wanted` describes that header in the error that is raised if there is none. These records hold
+    measurements, so a number keeps the digits that its cell's format would round away.
     """
     file = one_file(path)
     if is_workbook(file):
-        sheets: Iterable[Cells] = worksheets(file)
+        sheets: Iterable[Cells] = worksheets(file, rounded=False)
     else:
         delimiter = find_delimiter(read_head(file), is_header)
         sheets = [csv_cells(file, delimiter)] if delimiter else []
@@ -102,8 +108,9 @@ def repeats_header(cells: Mapping[str, str]) -> bool:
 
 def tsv_cells(file: File) -> Cells:
     """Read TSV as corpora are published: quotation marks are ordinary text."""
-    lines = read_lines(file, limit=limits.RECORD_BYTES)
-    return enumerate((line.split("\t") for line in lines), 1)
+    for number, line in enumerate(read_lines(file, limit=limits.RECORD_BYTES), 1):
+        cells = line.split("\t")
+        yield number, _within_limit(file, number, cells) if limits.exceeds(line) else cells
 
 
 def csv_cells(file: File, delimiter: str) -> Cells:
@@ -112,9 +119,11 @@ def csv_cells(file: File, delimiter: str) -> Cells:
     reader, start = csv.reader(lines, delimiter=delimiter, strict=True), 1
     try:
         for cells in reader:
-            yield start, cells
+            yield start, _within_limit(file, start, cells)
             start = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.too_long(f"{file}, line {start},") from None
         raise InputError(
             f"{file}, line {start}: this is not valid CSV ({error}). A cell that starts with a "
             'quotation mark must end with one, and write those inside it as "".'
@@ -125,26 +134,57 @@ def is_workbook(file: File) -> bool:
     return file.start().startswith(b"PK\x03\x04")
 
 
-def worksheets(file: File) -> Iterator[Cells]:
-    """The rows of each worksheet. A cell that shows an error, such as `#N/A`, is read as empty."""
+def worksheets(file: File, *, rounded: bool = True) -> Iterator[Cells]:
+    """The rows of each worksheet, as it shows them. An error, such as `#N/A`, is read as empty."""
     import openpyxl  # slow to import, and rarely needed
 
-    content = BytesIO(b"".join(file.blocks()))
+    def text(cell: Any) -> str:
+        is_empty = cell.value is None or cell.data_type == "e"
+        return "" if is_empty else shown(cell.value, cell.number_format, rounded=rounded)
+
+    content = b"".join(file.blocks())
+    room = limits.EXPANSION * len(content)
+    sheets: list[list[list[str]]] = []
     try:
-        workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
-        sheets = []
-        for sheet in workbook.worksheets:
+        _check_parts(file, content)
+        for sheet in openpyxl.load_workbook(
+            BytesIO(content), read_only=True, data_only=True
+        ).worksheets:
             sheet.reset_dimensions()  # some programs store wrong dimensions, which hide rows
-            sheets.append(
-                [["" if x.data_type == "e" else cell_text(x.value) for x in row] for row in sheet]
-            )
+            sheets.append([])
+            for line, row in enumerate(sheet, 1):
+                cells = _within_limit(file, line, [*map(text, row)])
+                sheets[-1].append(cells)
+                # Many cells may share one stored text, and skipped rows and cells are filled in.
+                room -= 1 + len(cells) + sum(map(len, cells))
+                if room < 0:
+                    raise limits.too_expanded(file.name)
+    except InputError:
+        raise
     except Exception as error:  # openpyxl lets through whatever a damaged part raises
         raise InputError(f"{file} is not a readable XLSX workbook: {error}") from None
     return (enumerate(rows, 1) for rows in sheets)
 
 
+def _check_parts(file: File, content: bytes) -> None:
+    """Hold a workbook's XML to the limits, since openpyxl has none."""
+    with zipfile.ZipFile(BytesIO(content)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limits.EXPANSION * len(content):
+            raise limits.too_expanded(file.name)
+        for name in archive.namelist():
+            if name.lower().endswith((".xml", ".rels")):
+                part = File(f"{file}/{name}", partial(archive.open, name), len(content))
+                deque(read_elements(part), maxlen=0)
+
+
+def _within_limit(file: File, line: int, cells: list[str]) -> list[str]:
+    if any(map(limits.exceeds, cells)):
+        raise limits.too_long(f"{file}, line {line},")
+    return cells
+
+
 def cell_text(value: object) -> str:
-    """The text that a spreadsheet shows for a value. NaN, pandas' missing value, is empty."""
+    """A value of JSON or Parquet as text. NaN, pandas' missing value, is empty."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -111,7 +111,7 @@ def read_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object of JSON Lines or of a JSON file, with its line or its number in the array."""
     start = text_start(file)
     values: Iterator[tuple[int, Any]]
-    if start.startswith("[") or re.match(r".*[{\[,][ \t]*[\r\n]", start):
+    if start.startswith("[") or re.match(r".*[{\[,][ \t]*[\r\n]", start) or _is_one_long_line(file):
         whole = parse_json("".join(read_blocks(file)), file.name)
         values = enumerate(whole if isinstance(whole, list) else [whole], 1)
     else:
@@ -121,6 +121,17 @@ def read_objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
         if not isinstance(value, dict):
             raise InputError(f"{file}, line {number}: each record should be a JSON object.")
         yield number, value
+
+
+def _is_one_long_line(file: File) -> bool:
+    """Whether the whole file is one line, which is too long to be a record of JSON Lines."""
+    size, ended = 0, False
+    for block in read_blocks(file):
+        line, *later = re.split(r"[\r\n]", block if size else block.lstrip(), maxsplit=1)
+        if (block if ended else "".join(later)).strip():
+            return False
+        size, ended = size + len(line), ended or bool(later)
+    return size > limits.SEGMENT_BYTES
 
 
 def parse_json(text: str, place: str) -> Any:

@@ -249,3 +249,10 @@ def test_damage_gives_sound_items_or_a_clear_error(files, data):
             return
     assert items["source_context"].list.len().equals(items["target_context"].list.len())
     assert items["variants"].list.len().min() >= 1
+
+
+@pytest.mark.parametrize("field", ["source", "item", "document", "category", "phenomenon"])
+def test_every_field_of_an_item_is_held_to_the_limit(save, field):
+    item = {"source": "a", "target": "b", "variants": ["c"], field: "x" * 1_000_001}
+    with pytest.raises(InputError, match="segment limit"):
+        read_contrastive(save("items.jsonl", json.dumps(item)))

@@ -4,15 +4,22 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from docxfer.corpus.formats import dialogues
+from docxfer.corpus.formats.json_tables import json_table
 from docxfer.corpus.formats.rows import EMPTY_SIDE, Request, Row
-from docxfer.corpus.names import as_language, find_language, find_languages, pair_in_name
+from docxfer.corpus.names import (
+    as_language,
+    find_language,
+    find_languages,
+    original_language,
+    pair_in_name,
+)
 from docxfer.errors import InputError, suggest
 from docxfer.io.sheets import cell_text, column_name, find_columns
 from docxfer.io.streams import File
@@ -51,10 +58,16 @@ class _Columns:
 
 
 def read_json(file: File, request: Request) -> Iterator[Row]:
-    """Read JSON Lines or a JSON array. An object holds one pair, or whole dialogues."""
+    """Read JSON Lines or JSON. An object holds one pair, whole dialogues, or the whole table."""
+    objects = read_objects(file)
+    first = [*islice(objects, 2)]
+    if len(first) == 1 and not dialogues.turns(file, request, whole := first[0][1]):
+        texts = [name for name, value in whole.items() if isinstance(value, str)]
+        if not is_header(file, request, texts) and (table := json_table(file, whole)):
+            return read_records(file, request, enumerate(table, 1))
     records = (
         (line, record)
-        for line, value in read_objects(file)
+        for line, value in chain(first, objects)
         for record in dialogues.turns(file, request, value) or [value]
     )
     return read_records(file, request, records)
@@ -210,7 +223,7 @@ def _row(line: int, columns: _Columns, record: Mapping[str, Any]) -> Row:
         source,
         target,
         [_text("other_references", x) for x in (others if isinstance(others, list) else [others])],
-        texts.get("original_language") or None,
+        original_language(texts.get("original_language")),
         int(position) if position else None,
         EMPTY_SIDE if lost or columns.one_side else None,
     )

@@ -14,7 +14,7 @@ from docxfer.corpus.formats import columns
 from docxfer.corpus.formats.rows import EMPTY_SIDE, TITLES, Request, Row
 from docxfer.corpus.names import language_in_name
 from docxfer.errors import InputError
-from docxfer.io import limits, sheets
+from docxfer.io import sheets
 from docxfer.io.sheets import Cells
 from docxfer.io.streams import File
 from docxfer.io.text import read_head
@@ -33,7 +33,7 @@ _EUROPARL_COLUMNS = {"day": 1, "chapter": 2, "speaker": 3}
 
 def read_tsv(file: File, request: Request) -> Iterator[Row]:
     _warn_of_quoting(file, request)
-    head, rows = _peek(file, sheets.tsv_cells(file))
+    head, rows = _peek(sheets.tsv_cells(file))
     header = _header_row(file, request, head, optional=True)
     if header is None:
         return _by_position(file, request, head, rows)
@@ -50,7 +50,7 @@ def read_spreadsheet(file: File, request: Request) -> Iterator[Row]:
         commonest = max("\t;|,", key=lambda mark: sum(mark in line for line in lines))
         tables = [sheets.csv_cells(file, named or commonest)]
     skipped: list[Cells] = []
-    for head, rows in (_peek(file, table) for table in tables):
+    for head, rows in map(_peek, tables):
         if (header := _header_row(file, request, head, optional=False)) is not None:
             yield from _below_header(file, request, head, rows, header, blank_lines=False)
         elif request.header is False or _numbered(request):
@@ -97,13 +97,9 @@ def _europarl_id(day: str = "", *within: str) -> str:
     return "/".join([match[1] if match else day, *within]).rstrip("/")
 
 
-def _peek(file: File, rows: Cells) -> tuple[_Head, Cells]:
+def _peek(rows: Cells) -> tuple[_Head, Cells]:
     """The cells of the first rows, and an iterator that still yields every row."""
-    first = []
-    for line, cells in islice(rows, _HEAD_ROWS):
-        if any(map(limits.exceeds, cells)):
-            raise limits.too_long(f"{file}, line {line},")
-        first.append((line, cells))
+    first = [*islice(rows, _HEAD_ROWS)]
     return [cells for _, cells in first], chain(first, rows)
 
 

@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from html.entities import html5
 
 from docxfer.corpus.formats.rows import Monotext, Segment
-from docxfer.corpus.names import as_language
+from docxfer.corpus.names import as_language, original_language
 from docxfer.errors import InputError
 from docxfer.io import limits
 from docxfer.io.markup import as_declared
 from docxfer.io.streams import File
 from docxfer.io.text import read_blocks
-from docxfer.languages import canonical
 
 _TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg|!entity)(?=[\s/>])([^<>]*+)>?", re.I)
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'/]+))""")
@@ -59,7 +58,7 @@ def _documents(file: File) -> Iterator[tuple[bool, str | None, str, list[Segment
             key = attributes.get("id", str(len(segments) + 1))
             if key in segments:
                 raise InputError(f"{file}, line {line}: the segment id {key!r} is used twice.")
-            original = canonical(document.get("origlang", "")) or None
+            original = original_language(document.get("origlang"))
             segments[key] = Segment(line, document["docid"], text, key, original)
         else:
             raise InputError(

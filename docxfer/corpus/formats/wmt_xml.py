@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import polars as pl
 
 from docxfer.corpus.formats.rows import Request, Row
-from docxfer.corpus.names import find_languages
+from docxfer.corpus.names import find_languages, original_language
 from docxfer.errors import InputError
 from docxfer.io.markup import read_elements
 from docxfer.io.streams import File, PathLike, one_file
@@ -23,7 +23,7 @@ def read(file: File, request: Request) -> Iterator[Row]:
         for reference in sorted(document.iterfind("ref"), key=lambda x: x.get("translator", "")):
             texts = _segments(file, line, reference)
             by_language.setdefault(_language(reference), []).append(texts)
-        original = canonical(document.get("origlang", "")) or None
+        original = original_language(document.get("origlang"))
         pairs = [(_language(source), language) for language in by_language]
         wanted = [pair for pair in pairs if find_languages(request.languages, pair)] or pairs
         segments = _segments(file, line, source)

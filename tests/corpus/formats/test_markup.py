@@ -273,3 +273,14 @@ def test_a_huge_element_is_refused_before_it_is_read(save, monkeypatch, build):
     with pytest.raises(InputError, match="segment limit of 1 MB"):
         read_corpus(save("x", build()))
     assert sum(fed) < 4_000_000
+
+
+@pytest.mark.parametrize(("label", "code"), [("xx", None), ("UNK", None), ("cz", "cs")])
+def test_a_placeholder_is_no_original_language(save, label, code):
+    sides = '<src lang="de"><seg>Ja.</seg></src><ref lang="en"><seg>Yes.</seg></ref>'
+    xml = save("x.xml", f'<dataset><doc id="a" origlang="{label}">{sides}</doc></dataset>')
+    document = f'<doc docid="a" origlang="{label}"><seg id="1">Ja.</seg></doc>'
+    sgml = [save(f"x.{side}.sgm", f"<refset>{document}</refset>") for side in ("de", "en")]
+    table = save("x.de-en.csv", f"source,target,origlang\nJa.,Yes.,{label}\n")
+    for files in ([xml], sgml, [table]):
+        assert read_corpus(*files)["original_language"].to_list() == [code]
