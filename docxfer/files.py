@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from docxfer.errors import StoreError
+from docxfer.errors import DocxferError, StoreError
 
 
 def study_root() -> Path:
@@ -30,10 +30,14 @@ def writing(path: Path) -> Iterator[None]:
     """Turn the system's refusal to write at or under `path` into an error for the user."""
     try:
         yield
-    except OSError as error:
+    except Exception as error:
+        # Libraries that are written in Rust, such as safetensors, raise errors of their own types.
+        from_rust = "(os error " in str(error) and not isinstance(error, DocxferError)
+        if not isinstance(error, OSError) and not from_rust:
+            raise
         raise StoreError(
-            f"Cannot write {path}: {error.strerror or error}. Check the free space and the "
-            "permissions there, then run again. Finished results are kept."
+            f"Cannot write {path}: {getattr(error, 'strerror', None) or error}. Check the free "
+            "space and the permissions there, then run again. Finished results are kept."
         ) from error
 
 

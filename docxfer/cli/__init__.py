@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated
 
@@ -40,6 +41,14 @@ def main() -> None:
             f"Warning: {message}", file=sys.stderr
         )
         try:
-            app(prog_name="docxfer")
+            try:
+                app(prog_name="docxfer")
+            finally:
+                sys.stdout.flush()  # Output that goes to a full disk may fail only now.
         except DocxferError as error:
             sys.exit(f"Error: {error}")
+        except OSError as error:
+            with suppress(OSError):
+                sys.stdout.close()  # Python would otherwise try to write it again on leaving.
+            place = f": {error.filename}" if error.filename else ""
+            sys.exit(f"Error: {error.strerror or error}{place}.")

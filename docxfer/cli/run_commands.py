@@ -103,9 +103,11 @@ def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
         print(f"{from_root(workdir)} has no finished run.")
         return
     in_name = {"corpus", "direction", "setting", "students", "teachers", "p", "documents"}
-    hidden = MACHINE | ADDITIONS | in_name | {"run", "path", "finished", "context", "recipe"}
+    hidden = MACHINE | ADDITIONS | in_name | {"run", "path", "finished", "status"}
+    hidden |= {"context", "recipe"}
     differing = [name for name in runs.columns if name not in hidden and runs[name].n_unique() > 1]
-    table = runs.select("run", runs["finished"].dt.strftime("%Y-%m-%d %H:%M"), *differing)
+    status = [] if (runs["status"] == "current").all() else ["status"]
+    table = runs.select("run", runs["finished"].dt.strftime("%Y-%m-%d %H:%M"), *status, *differing)
     rates = (column.cast(str) for column in table if column.dtype.is_float())  # as text, unrounded
     print(plain(table.with_columns(rates)))
 
@@ -120,11 +122,11 @@ def prune(
     Runs, ratings, downloads and the stages of unfinished runs are never touched.
     """
     from docxfer.runs.cache import Cache
-    from docxfer.runs.run import finished_runs
+    from docxfer.runs.run import stored_runs
     from docxfer.runs.texts import corpus_stage
 
     cache, needed = Cache(from_root(workdir) / "cache"), set[str]()
-    for finished in finished_runs(workdir):
+    for finished in stored_runs(workdir):
         needed |= {*finished.info.get("stages", ())}
         needed.add(corpus_stage(finished.info["corpus"]["fingerprint"], cache).name)
     sizes = []

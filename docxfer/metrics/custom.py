@@ -9,7 +9,7 @@ import numpy as np
 
 from docxfer.errors import InputError, ParameterError
 from docxfer.metrics.formulas import quotient
-from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.measurement import Measurement, Score
 from docxfer.metrics.segments import Segments, as_number, listed
 
 
@@ -19,8 +19,8 @@ class Metric:
 
     `function(hypotheses, references, sources)` gets lists of strings, with each segment's first
     reference, and with None for `sources` where the caller gave none. It returns a number for each
-    segment, or None for one that it does not apply to. A changed function needs a new `name`,
-    since stored results are found by it.
+    segment, or None for one that it does not apply to. A run scores it anew each time that it
+    is given, so its results are always those of the present function.
     """
 
     name: str
@@ -33,6 +33,12 @@ class Metric:
             raise ParameterError(
                 "A Metric needs a name, and then a function of hypotheses, references and sources."
             )
+
+
+class _Mean(Measurement):
+    def score(self) -> Score:
+        """A segment without a number counts neither in `n` nor in the interval."""
+        return Measurement.score(self.select(self.statistics[:, 1]))
 
 
 def measure_custom(metric: Metric, segments: Segments) -> Measurement:
@@ -54,9 +60,7 @@ def measure_custom(metric: Metric, segments: Segments) -> Measurement:
             statistics[row] = value, 1
     better = "higher" if metric.higher_is_better else "lower"
     signature = f"custom:{metric.name}|mean:segment|better:{better}"
-    return Measurement(
-        metric.name, statistics, segments.documents, quotient, signature, (-inf, inf)
-    )
+    return _Mean(metric.name, statistics, segments.documents, quotient, signature, (-inf, inf))
 
 
 def _call(metric: Metric, segments: Segments, references: list[str]) -> list[Any]:

@@ -16,10 +16,11 @@ from docxfer.method.devices import choose_device
 from docxfer.metrics.custom import Metric
 from docxfer.progress import say
 from docxfer.runs.assessment import Assessment, Measured
-from docxfer.runs.cache import Cache, locked
+from docxfer.runs.cache import METHODS, Cache, locked
 from docxfer.runs.config import Resolved
 from docxfer.runs.plan import sort_metrics
 from docxfer.runs.predictions import Predictor
+from docxfer.runs.rescoring import rescore
 from docxfer.runs.result_tables import measured_tables
 from docxfer.runs.run import Run
 from docxfer.runs.second_core import threads
@@ -44,20 +45,30 @@ def add_test(
     parameters = _for_testing(run, built_in, device)
     test = _read(paths, parameters, language, name, sample)
     _check_name(run, test)
+    if stages := run.outdated_stages:
+        say(
+            f"The method of this run's {' and '.join(stages)} has changed. Every system is "
+            "measured anew on this set. To renew the other results too, repeat the run."
+        )
     cache = Cache(run.workdir / "cache")
     overlap = _overlap(run, test, cache)
     measured = _assess(run, test, parameters, own, cache)
     tables = measured_tables(measured, parameters)
     about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
+    about |= {"overlap": overlap, "methods": METHODS}
+    if scored_before := [metric for metric in own if metric.name in run.table("scores")["metric"]]:
+        rescore(run, scored_before)
     with locked(run.path, run.path.name):
         _check_name(run, test)  # Another process may have added a set meanwhile.
         added = run.info.get("added_tests", {})
-        languages = added.get(test.name, {}) | {test.language: about | {"overlap": overlap}}
+        before = added.get(test.name, {})
+        # The set's rows of another method all go, even for metrics that are not measured now.
+        same_methods = before.get(test.language, {}).get("methods") == METHODS
+        stale = {} if same_methods else {"test_set": test.name, "language": test.language}
+        languages = before | {test.language: about}
         stages = sorted({*run.info.get("stages", ()), *cache.used})
         info = run.info | {"added_tests": added | {test.name: languages}, "stages": stages}
-        # The set is recorded before its rows, so that they never pass for the run's own.
-        run.write(info, {})
-        run.extend(info, tables)
+        run.write(info, run.merged(tables, **stale))
     return test
 
 

@@ -20,7 +20,8 @@ from docxfer.progress import say
 FORMAT_VERSION = 2  # of stage.json
 
 # The version of each kind of stage, which is part of its keys. Raise it when a change to the code
-# changes what that stage gives. The corpus stage has its own version, in corpus/lookup.py.
+# changes what that stage gives. With encoding, raise stage-one too, whose key holds text and not
+# tokens. The corpus stage has its own version, in corpus/lookup.py.
 METHODS = {
     "vocabulary": 1,
     "encoding": 1,
@@ -34,6 +35,7 @@ METHODS = {
 
 RECORD = "stage.json"
 CHECKPOINT = "checkpoint.safetensors"  # the one file that outlives an interrupted attempt
+_DELETED = ".deleted"  # the suffix of a pruned stage, until all its files are gone
 _UNFINISHED = "unfinished"  # the folder of the lists of stages that unfinished runs have used
 
 
@@ -94,13 +96,16 @@ class Stage:
         """Where the stage is written until it is whole."""
         return self.folder.with_name(f".{self.key}.partial")
 
-    def make(self, build: Callable[[Path], Any]) -> Any:
-        """Have `build` fill the stage's folder, unless it is cached. Return `build`'s result."""
+    def make(self, build: Callable[[Path], Any], **origin: Any) -> Any:
+        """Have `build` fill the stage's folder, unless it is cached. Return `build`'s result.
+
+        Where `build` only copies earlier work, `origin` gives that work's `maker` and `seconds`.
+        """
         if self.name not in self.cache.used:
             self.cache.claim(self.name)
             if (record := self.read_record()) is None:
                 with locked(self.folder, self.label):
-                    record = self.read_record() or self._build(build)
+                    record = self.read_record() or self._build(build, origin)
             self.cache.used[self.name] = record | {"label": self.label}
         return self.cache.used[self.name]["result"]
 
@@ -118,7 +123,7 @@ class Stage:
             return None
         return record if whole else None
 
-    def _build(self, build: Callable[[Path], Any]) -> dict[str, Any]:
+    def _build(self, build: Callable[[Path], Any], origin: dict[str, Any]) -> dict[str, Any]:
         started = time.monotonic()
         with writing(self.folder):
             if self.folder.exists():
@@ -134,7 +139,7 @@ class Stage:
                 "files": file_hashes(self.partial_folder),
                 "result": result,
             }
-            write_versioned(self.partial_folder / RECORD, FORMAT_VERSION, record)
+            write_versioned(self.partial_folder / RECORD, FORMAT_VERSION, record | origin)
             self.partial_folder.rename(self.folder)
             (self.folder / CHECKPOINT).unlink(missing_ok=True)
         return read_versioned(self.folder / RECORD, FORMAT_VERSION)
@@ -182,21 +187,25 @@ class Cache:
             (self.folder / _UNFINISHED / self.run).unlink(missing_ok=True)
 
     def unneeded(self, needed: Set[str]) -> list[Path]:
-        """The finished stages that are not `needed`, and that no unfinished run has used."""
+        """The finished stages that no run needs or claims, and what a killed prune has left."""
         kept = needed | self.claimed()
         folders = (file.parent for file in sorted(self.folder.glob(f"[!.]*/[!.]*/{RECORD}")))
-        return [folder for folder in folders if f"{folder.parent.name}/{folder.name}" not in kept]
+        unused = [folder for folder in folders if f"{folder.parent.name}/{folder.name}" not in kept]
+        return [*sorted(self.folder.glob(f"[!.]*/.*{_DELETED}")), *unused]
 
     def delete(self, folder: Path) -> bool:
         """Remove an unneeded stage, unless a run has taken it up meanwhile."""
-        try:
-            with _lock_of(folder).acquire(timeout=0):
-                if f"{folder.parent.name}/{folder.name}" in self.claimed():
+        with writing(folder):
+            if folder.suffix != _DELETED:
+                try:
+                    with _lock_of(folder).acquire(timeout=0):
+                        if f"{folder.parent.name}/{folder.name}" in self.claimed():
+                            return False
+                        # The stage goes in one step, so that no part of it is ever left.
+                        folder = folder.rename(folder.with_name(f".{uuid4().hex}{_DELETED}"))
+                except Timeout:
                     return False
-                with writing(folder):
-                    _remove(folder)
-        except Timeout:
-            return False
+            _remove(folder)
         return True
 
 

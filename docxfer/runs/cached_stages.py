@@ -215,6 +215,7 @@ class CachedStageTwo:
     stage_one: CachedStageOne
     teachers: Mapping[int, StoredText | CachedBacktranslation]  # by the language's index
     recipe: Recipe | None
+    recipe_hash: str | None
 
     @property
     def stage(self) -> Stage:
@@ -223,7 +224,8 @@ class CachedStageTwo:
             text.digest if isinstance(text, StoredText) else text.stage.key
             for text in self.teachers.values()
         ]
-        inputs = self.stage_one.stage.key, self.system, values, documents
+        recipe = [self.recipe_hash] if self.recipe_hash else []
+        inputs = self.stage_one.stage.key, self.system, values, documents, *recipe
         return self.stage_one.cache.stage("stage-two", *inputs, label=self.system)
 
     def train(self) -> StoredModel:

@@ -1,7 +1,7 @@
 """`Experiment` and `docxfer.run`: a run from its parameters to its report, step by step."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -11,7 +11,7 @@ import polars as pl
 from docxfer.errors import ParameterError, one_of
 from docxfer.progress import at_keyboard, say
 from docxfer.runs.cache import Cache
-from docxfer.runs.plan import Plan
+from docxfer.runs.plan import Hashes, Plan
 from docxfer.runs.run import Run
 from docxfer.runs.texts import StoredCorpus, store_corpus
 
@@ -73,7 +73,8 @@ class Experiment:
     """
 
     def __init__(self, **parameters: Any) -> None:
-        self._plan = Plan.of(parameters)
+        self._replan = partial(Plan.of, parameters, Hashes())
+        self._plan = self._replan()
         self.corpus = ExperimentCorpus(self._plan)
         self._maker = uuid4().hex  # It marks the cached stages that this experiment has made.
         self._announced = False
@@ -94,14 +95,16 @@ class Experiment:
 
     def dry_run(self) -> pl.DataFrame:
         """Each `stage` that leads to a model, and its `status`. Only the corpus is read."""
-        plan = self._plan
-        if plan.stored():
+        plan = self._current_plan()
+        if plan.stored() or plan.holder_of("transfer"):
             rows = [(system, "reused") for system in plan.parameters.systems]
         else:
             rows = [
-                (stage.label, stage.status()) for stage in self._pipeline(claim=False).list_stages()
+                (stage.label, "reused" if plan.holder_of(stage.label) else stage.status())
+                for stage in self._pipeline(plan, claim=False).list_stages()
             ]
-        rows.append(("evaluation", "reused" if plan.is_complete() else "to do"))
+        done = plan.is_complete() and not plan.own_metrics
+        rows.append(("evaluation", "reused" if done else "to do"))
         return pl.DataFrame(rows, ["stage", "status"], orient="row")
 
     def draw(self, system: str = "transfer", *, step: int = 1) -> pl.DataFrame:
@@ -141,28 +144,32 @@ class Experiment:
 
     def run(self) -> Run:
         """Do all that is still to do, store the results, and write the report."""
-        finished = Run(self._plan.folder)
-        if self._plan.is_complete():
+        plan = self._current_plan()
+        finished, was_stored = Run(plan.folder), plan.stored()
+        if plan.is_complete():
             say(f"Run, already finished: {finished.path}")
-            if mended := finished.outdated_stages:
-                say(
-                    f"Warning: the method of its {' and '.join(mended)} has changed since. "
-                    "To make it anew, move that folder away and run again."
-                )
         else:
             say(f"Run: {finished.path}")
-            if not self._complete():
+            if plan.versions and not was_stored:
+                _announce_replacement(plan.versions[0])
+            if not self._complete(plan):
                 return finished
+        if was_stored and plan.recipe_hash:  # The user may have gone back to an earlier function.
+            finished.note_recipe(plan.recipe_hash)
+        if was_stored and plan.own_metrics:
+            from docxfer.runs.rescoring import rescore
+
+            rescore(finished, plan.own_metrics)
         finished.write_report()
         return finished
 
-    def _complete(self) -> bool:
+    def _complete(self, plan: Plan) -> bool:
         """Train, measure and store. It gives False in the extra processes of torchrun."""
         from docxfer.method.devices import processes, rank
         from docxfer.runs.assessment import Measured
         from docxfer.runs.recording import record
 
-        pipeline, systems, whole = self._pipeline(), self._plan.parameters.systems, Measured()
+        pipeline, systems, whole = self._pipeline(plan), plan.parameters.systems, Measured()
         for system in systems if processes() > 1 else ["baseline"]:
             pipeline.train(system)
         if rank() > 0:
@@ -177,8 +184,10 @@ class Experiment:
             self._second_core = None
         for system in systems:
             whole.add(parts[system])
-        if not self._plan.stored():
+        if not plan.stored():
             whole.add(pipeline.assess_reverse_models())
+        if plan.recipe_hash:
+            Run(plan.folder).note_recipe(plan.recipe_hash)
         record(pipeline, whole)
         return True
 
@@ -199,11 +208,16 @@ class Experiment:
     def _system(self, name: str) -> str:
         return one_of("system", name, self._plan.parameters.systems)
 
-    def _pipeline(self, *, claim: bool = True) -> "Pipeline":
+    def _current_plan(self) -> Plan:
+        """Each verb plans anew: the stored runs, or a variable that a recipe reads, may change."""
+        self._plan = self._replan() if self._plan.parameters.recipe else replace(self._plan)
+        return self._plan
+
+    def _pipeline(self, plan: Plan | None = None, *, claim: bool = True) -> "Pipeline":
         """Each verb gets a new pipeline, because the cache may have been pruned since the last."""
         from docxfer.runs.pipeline import Pipeline
 
-        plan, watcher = self._plan, None
+        plan, watcher = plan or self._current_plan(), None
         if at_keyboard():
             from docxfer.charts.live import LiveCurves
 
@@ -212,6 +226,14 @@ class Experiment:
         cache = Cache(plan.workdir / "cache", unfinished, self._maker)
         announce, self._announced = not self._announced, True
         return Pipeline(plan, cache, watcher, announce=announce)
+
+
+def _announce_replacement(earlier: Run) -> None:
+    stages, info = earlier.outdated_stages, earlier.info
+    change = f"the method of its {' and '.join(stages)}" if stages else "its recipe"
+    say(f"It replaces {earlier.path.name}, since {change} has changed. That run is kept.")
+    if additions := [*info.get("added_tests", ()), *info.get("own_metrics", ())]:
+        say(f"Its added test sets and own metrics are scored when given: {', '.join(additions)}")
 
 
 def _assist(values: dict[str, Any], maker: str, first: str) -> None:

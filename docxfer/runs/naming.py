@@ -87,6 +87,12 @@ def run_key(values: Values, corpus_fingerprint: str, checkpoint: str | None) -> 
     return digest(chosen, corpus_fingerprint, checkpoint)[:8]
 
 
+def stored_key(info: Values, **changes: Any) -> str:
+    """The `run_key` of a stored run, from the content of its `run.json`."""
+    values = completed(info["parameters"]) | changes
+    return run_key(values, info["corpus"]["fingerprint"], info["checkpoint"])
+
+
 def name_stem(values: Values, corpus_name: str) -> str:
     """The readable part of a run's name, which is followed by a hyphen and the run's key."""
     setting = values["setting"]

@@ -19,6 +19,7 @@ from docxfer.runs.cached_stages import (
     Trainer,
     Watcher,
 )
+from docxfer.runs.earlier_models import restore
 from docxfer.runs.plan import Plan
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.recipes import speller
@@ -36,7 +37,8 @@ class Pipeline:
     def __init__(
         self, plan: Plan, cache: Cache, watcher: Watcher | None = None, *, announce: bool = False
     ) -> None:
-        if run := plan.stored():  # A finished run keeps measuring all that it measured before.
+        # A run keeps measuring all that it measured before, even when it is made again.
+        if run := plan.stored() or next(iter(plan.versions), None):
             plan = replace(plan, parameters=plan.parameters.also_measuring(run.parameters))
         parameters = plan.parameters
         self.plan, self.parameters, self.cache = plan, parameters, cache
@@ -69,7 +71,8 @@ class Pipeline:
         # Where only the gates are trained, the sentence model is kept, and is its own control.
         if system == "baseline" or (system == "control" and self.parameters.gates_only):
             return self.stage_one
-        return CachedStageTwo(system, self.stage_one, self.teachers, self.plan.recipe)
+        recipe = self.plan.recipe, self.plan.recipe_hash
+        return CachedStageTwo(system, self.stage_one, self.teachers, *recipe)
 
     def list_stages(self) -> list[Stage]:
         """The stages that give the run its models, in order."""
@@ -105,15 +108,22 @@ class Pipeline:
         return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
 
     def train(self, system: str) -> StoredModel:
-        """Train a system and all that it needs, unless the finished run or the cache holds it."""
+        """Train a system and all that it needs, unless a stored run or the cache holds it."""
         if system not in self._models:
-            folder = self.plan.folder / "models" / system
-            if self.plan.stored() and folder.is_dir():
-                self._models[system] = StoredModel.at(folder)
-            else:
-                with threads(self.parameters):
-                    self._models[system] = self.training_of(system).train()
+            with threads(self.parameters):
+                self._models[system] = self._find_or_train(system)
         return self._models[system]
+
+    def _find_or_train(self, system: str) -> StoredModel:
+        folder, training = self.plan.folder / "models" / system, self.training_of(system)
+        if self.plan.stored() and folder.is_dir():
+            return StoredModel.at(folder)
+        if earlier := self.plan.holder_of(system):
+            restore(training.stage, earlier, system)
+            return self.stage_one.trainer.train(training.stage, training.prepare)
+        if system != "baseline":
+            self.train("baseline")
+        return training.train()
 
     def assess(
         self, system: str, known: Measured | None = None, *, backwards: bool = False
@@ -145,6 +155,9 @@ class Pipeline:
         """The BLEU of the models that back-translate."""
         measured = Measured()
         for backtranslation in self._backtranslations:
+            # No run stores a reverse model, and one is not trained again for its score alone.
+            if not backtranslation.reverse.stage.read_record():
+                continue
             predictor, code = backtranslation.train_reverse(), backtranslation.language
             for split in _SPLITS:
                 table = backtranslation.data.splits[split].flip().read()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,12 +12,13 @@ from docxfer.errors import ParameterError, StoreError, one_of, suggest
 from docxfer.files import from_root
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.reference_based import by_name, check_language
-from docxfer.runs.cache import digest
+from docxfer.runs.cache import METHODS, digest
 from docxfer.runs.config import ADDITIONS, Affects, Parameters, Resolved
-from docxfer.runs.naming import completed, name_stem, run_key
+from docxfer.runs.naming import name_stem, run_key, stored_key
 from docxfer.runs.presets import PRESETS
 from docxfer.runs.recipes import Recipe
-from docxfer.runs.run import Run
+from docxfer.runs.run import Run, stored_runs
+from docxfer.runs.versions import recency
 
 Codes = tuple[str, ...]
 
@@ -52,8 +53,9 @@ class Plan:
     corpus: CorpusSource
     fingerprint: str  # a hash of the corpus
     checkpoint: str | None  # the fingerprint of a pretrained model
-    # These are the user's own code. The parameters and the cache's keys hold only their names.
+    # These are the user's own code, of which the parameters hold only the recipe's name.
     recipe: Recipe | None = None
+    recipe_hash: str | None = None
     own_metrics: tuple[Metric, ...] = ()
 
     @classmethod
@@ -72,22 +74,58 @@ class Plan:
         if parameters.pretrained:
             _check_pretrained(parameters)
             checkpoint = hashes.checkpoint(parameters)
-        return cls(parameters, corpus, fingerprint, checkpoint, recipe, own_metrics)
+        plan = cls(parameters, corpus, fingerprint, checkpoint, recipe, None, own_metrics)
+        return replace(plan, recipe_hash=plan._hash_recipe()) if parameters.recipe else plan
+
+    def _hash_recipe(self) -> str | None:
+        """A recipe's name alone stands for the function that was last run under that name."""
+        if self.recipe:
+            return self.recipe.hash(self.parameters)
+        named = self.versions or [
+            run
+            for run in stored_runs(self.workdir)
+            if run.parameters["recipe"] == self.parameters.recipe
+        ]
+        return max(named, key=recency).recipe.get("hash") if named else None
+
+    @cached_property
+    def _stem_and_key(self) -> tuple[str, str]:
+        values = self.parameters.model_dump(mode="json")
+        key = run_key(values, self.fingerprint, self.checkpoint)
+        return name_stem(values, self.corpus.name), key
+
+    @cached_property
+    def versions(self) -> list[Run]:
+        """The stored runs of these parameters, under any method or recipe, the newest first."""
+        (stem, key), found = self._stem_and_key, []
+        for file in sorted((self.workdir / "runs").glob(f"{stem}-{'?' * len(key)}/run.json")):
+            with suppress(StoreError, KeyError):  # A damaged run is not this one.
+                if stored_key((run := Run(file.parent)).info) == key:
+                    found.append(run)
+        return sorted(found, key=recency, reverse=True)
 
     @cached_property
     def name(self) -> str:
-        """The run's name. A stored run keeps the name that an earlier release gave it."""
-        values = self.parameters.model_dump(mode="json")
-        stem = name_stem(values, self.corpus.name)
-        key = run_key(values, self.fingerprint, self.checkpoint)
-        if not (self.workdir / "runs" / f"{stem}-{key}" / "run.json").exists():
-            for file in sorted((self.workdir / "runs").glob(f"{stem}-{'?' * len(key)}/run.json")):
-                with suppress(StoreError, KeyError):  # A damaged run is not this one.
-                    info = Run(file.parent).info
-                    made_from = info["corpus"]["fingerprint"], info["checkpoint"]
-                    if run_key(completed(info["parameters"]), *made_from) == key:
-                        return file.parent.name
+        """The run's name. A stored run keeps its name, and one that is made again gets another."""
+        for run in self.versions:
+            if not run.outdated_stages and run.recipe.get("hash") == self.recipe_hash:
+                return run.path.name
+        stem, key = self._stem_and_key
+        if self.versions or self.recipe_hash:
+            key = digest(key, self.recipe_hash, METHODS)[: len(key)]
         return f"{stem}-{key}"
+
+    def holder_of(self, system: str) -> Run | None:
+        """A stored run whose `system` was trained just as this run's would be."""
+        unrelated = {"decoding", "scoring"}
+        if system == "baseline":
+            unrelated |= {"backtranslation", "stage-two"}
+        for run in self.versions:
+            same_recipe = system == "baseline" or run.recipe.get("hash") == self.recipe_hash
+            same_method = unrelated.issuperset(run.outdated_stages)
+            if same_recipe and same_method and (run.path / "models" / system).is_dir():
+                return run
+        return None
 
     @property
     def workdir(self) -> Path:
@@ -102,13 +140,12 @@ class Plan:
         return Run(self.folder) if (self.folder / "run.json").exists() else None
 
     def is_complete(self) -> bool:
-        """Whether the stored run holds all that is asked."""
+        """Whether the stored run holds all that is asked, apart from the user's own metrics."""
         if (run := self.stored()) is None:
             return False
         both = self.parameters.also_measuring(run.parameters)
         additions = both.model_dump(mode="json", include=ADDITIONS)
-        lacking = {metric.name for metric in self.own_metrics} - {*run.info.get("own_metrics", ())}
-        return additions.items() <= run.parameters.items() and not lacking
+        return additions.items() <= run.parameters.items()
 
 
 def _take_recipe(values: dict[str, Any]) -> Recipe | None:

@@ -12,7 +12,9 @@ from docxfer.errors import ParameterError
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import Vocabulary
+from docxfer.runs.cache import digest
 from docxfer.runs.config import Resolved
+from docxfer.runs.function_hashes import function_hash
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,8 @@ class Recipe:
     `weights(tokens)` gives a loss weight for each of one sample's target tokens. Those are strings
     with their leading space, with `[SEN]` between concatenated sentences and `</s>` for an end.
 
-    The control gets both too, so the gain is still that of context alone. A changed function needs
-    a new `name`, since stored models are found by it.
+    The control gets both too, so the gain is still that of context alone. A changed function
+    trains new models, and an unchanged one reuses the stored ones.
     """
 
     name: str
@@ -46,8 +48,15 @@ class Recipe:
             return parameters
         if parameters.gates_only:
             raise ParameterError("gates_only learns from documents alone, so it takes no share=.")
-        mean = fmean(map(self.share_at, range(1, parameters.finetune_steps + 1)))
-        return parameters.model_copy(update={"p": round(mean, 2)})
+        return parameters.model_copy(update={"p": round(fmean(self._shares(parameters)), 2)})
+
+    def hash(self, parameters: Resolved) -> str:
+        """A hash of the share at every step, and of all that decides the weights."""
+        shares = self._shares(parameters) if self.share else None
+        return digest(shares, None if self.weights is None else function_hash(self.weights))
+
+    def _shares(self, parameters: Resolved) -> list[float]:
+        return [self.share_at(step) for step in range(1, parameters.finetune_steps + 1)]
 
     def share_at(self, step: int) -> float:
         assert self.share is not None

@@ -1,6 +1,7 @@
 """`Run`: a finished run's folder, and the functions that find and read such folders."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,15 +13,15 @@ import polars as pl
 
 from docxfer.corpus.options import PLACES
 from docxfer.errors import ParameterError, StoreError, one_of, suggest
-from docxfer.files import from_root, read_versioned, write_versioned
+from docxfer.files import from_root, read_versioned, write_versioned, writing
 from docxfer.io.streams import PathLike
 from docxfer.metrics.custom import Metric
-from docxfer.runs import store
-from docxfer.runs.cache import METHODS
+from docxfer.runs import store, versions
 from docxfer.runs.config import Resolved
 from docxfer.runs.naming import completed
 
 FORMAT_VERSION = 1
+_UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Run:
     @property
     def info(self) -> dict[str, Any]:
         """The content of `run.json`."""
-        return read_versioned(self.path / "run.json", FORMAT_VERSION)
+        return read_versioned(self._file("run.json"), FORMAT_VERSION)
 
     @property
     def settings(self) -> Resolved:
@@ -120,8 +121,17 @@ class Run:
     @property
     def outdated_stages(self) -> list[str]:
         """The kinds of stage whose method has changed since the run was made."""
-        used = self.info.get("methods", {})
-        return [kind for kind, version in METHODS.items() if used.get(kind, version) < version]
+        return versions.outdated_stages(self.info)
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The `hash` of its recipe, and when that was last `used`, if the run recorded them."""
+        file = self.path / "recipe.json"
+        return read_versioned(file, FORMAT_VERSION) if file.exists() else {}
+
+    def note_recipe(self, recipe_hash: str) -> None:
+        content = {"hash": recipe_hash, "used": time.time()}
+        write_versioned(self.path / "recipe.json", FORMAT_VERSION, content)
 
     @property
     def workdir(self) -> Path:
@@ -141,7 +151,7 @@ class Run:
 
     def table(self, name: str) -> pl.DataFrame:
         """A stored table. A column that a later release has added is null."""
-        file = self.path / f"{name}.parquet"
+        file = self._file(f"{name}.parquet")
         absent = name in store.OPTIONAL_TABLES and not file.exists()
         return store.typed(name, [] if absent else [store.read_table(file)])
 
@@ -158,23 +168,48 @@ class Run:
         return label.join(rows, how="cross").select("run", *rows.columns, *label.columns[1:])
 
     def write(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
-        """Write `tables`, and last of all `run.json`, which marks the run as finished."""
-        for name, table in tables.items():
-            if name in store.TABLES or len(table):
-                store.write_table(store.typed(name, [table]), self.path / f"{name}.parquet")
-        file = self.path / "run.json"
-        finished = self.finished_at if file.exists() else time.time()
-        write_versioned(file, FORMAT_VERSION, {"finished": finished} | dict(info))
+        """Write `tables` and `run.json`, all or nothing. One rename makes them count."""
+        finished = self.finished_at if (self.path / "run.json").exists() else time.time()
+        draft = self.path / f"{_UPDATE}.partial"
+        with writing(self.path):
+            self._move_update_in()
+            shutil.rmtree(draft, ignore_errors=True)
+            for name, table in tables.items():
+                if name in store.TABLES or len(table):
+                    store.write_table(store.typed(name, [table]), draft / f"{name}.parquet")
+            write_versioned(draft / "run.json", FORMAT_VERSION, {"finished": finished} | dict(info))
+            draft.rename(self.path / _UPDATE)
+            self._move_update_in()
 
     def extend(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
-        """Add the rows of `tables`. Stored rows of the same measurements are replaced."""
+        self.write(info, self.merged(tables))
+
+    def merged(self, tables: Mapping[str, pl.DataFrame], **dropped: str) -> dict[str, pl.DataFrame]:
+        """The stored rows, with those of `tables` in place of the same measurements.
+
+        Stored rows that have all the values of `dropped` are left out too.
+        """
         merged = {}
         for name, new in tables.items():
             labels = [column for column in store.LABELS if column in new.columns]
             old = self.table(name)
+            if dropped and dropped.keys() <= {*old.columns}:
+                old = old.remove(**dropped)
             kept = old.join(new, labels, "anti", nulls_equal=True, maintain_order="left")
             merged[name] = store.typed(name, [kept, new])
-        self.write(info, merged)
+        return merged
+
+    def _file(self, name: str) -> Path:
+        """A file of the run. A process that was killed may have left it in the update's folder."""
+        newer = self.path / _UPDATE / name
+        return newer if newer.exists() else self.path / name
+
+    def _move_update_in(self) -> None:
+        if (update := self.path / _UPDATE).exists():
+            # `run.json` comes last, since it marks a new run as finished.
+            for file in sorted(update.iterdir(), key=lambda file: file.name == "run.json"):
+                file.replace(self.path / file.name)
+            update.rmdir()
 
     def write_report(self) -> None:
         from docxfer.report.run_report import write_report  # It imports Altair.
@@ -188,12 +223,17 @@ def read_run(path: PathLike, *, workdir: PathLike = ".") -> Run:
     for folder in (from_root(named), named.absolute(), from_root(workdir) / "runs" / named):
         if os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path raises on a very long name)
             return Run(folder)
-    names = [run.path.name for run in finished_runs(workdir)]
+    names = [run.path.name for run in stored_runs(workdir)]
     hint = suggest(named.name, names) if names else "Give the folder that holds run.json."
     raise StoreError(f"{named} is no finished run and no exported model. {hint}")
 
 
 def finished_runs(workdir: PathLike = ".") -> list[Run]:
+    """The runs whose results count. One that has been made again is left out."""
+    return versions.without_replaced(stored_runs(workdir))
+
+
+def stored_runs(workdir: PathLike = ".") -> list[Run]:
     files = sorted((from_root(workdir) / "runs").glob("[!.]*/run.json"))
     return [Run(file.parent) for file in files]
 
@@ -205,13 +245,20 @@ def newest_run(workdir: PathLike) -> Run:
 
 
 def read_runs(workdir: PathLike = ".") -> pl.DataFrame:
-    """A row for each finished run, oldest first: `run`, `path`, `finished` and every parameter."""
-    empty = pl.DataFrame(schema={"run": pl.String, "path": pl.String, "finished": pl.Datetime()})
+    """A row for each finished run, oldest first: `run`, `path`, `finished` and every parameter.
+
+    `status` is `current`, `outdated` if a method has changed since, or `replaced` by a later run.
+    """
+    columns = {"run": pl.String(), "path": pl.String(), "finished": pl.Datetime()}
+    empty, counted = pl.DataFrame(schema=columns | {"status": pl.String()}), finished_runs(workdir)
+    status = {run: "outdated" if run.outdated_stages else "current" for run in counted}
     rows = [
         run.label().with_columns(
-            path=pl.lit(str(run.path)), finished=datetime.fromtimestamp(run.finished_at)
+            path=pl.lit(str(run.path)),
+            finished=datetime.fromtimestamp(run.finished_at),
+            status=pl.lit(status.get(run, "replaced")),
         )
-        for run in finished_runs(workdir)
+        for run in stored_runs(workdir)
     ]
     return pl.concat([empty, *rows], how="diagonal_relaxed").sort("finished")
 

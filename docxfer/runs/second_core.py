@@ -5,17 +5,14 @@ process only fills the cache. If it fails, the run does the work itself, and rep
 docs/performance.md gives the gain.
 """
 
-import os
-import pickle
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from threading import Thread
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
 from docxfer.method.devices import processes
+from docxfer.runs.child_process import child_process
 from docxfer.runs.config import Resolved
 
 _WORTH_A_PROCESS = 100  # With fewer steps of stage two, starting a process takes too long.
@@ -39,23 +36,6 @@ def has_second_core(parameters: Resolved, device: str) -> bool:
     return spare and one_thread and parameters.finetune_steps >= _WORTH_A_PROCESS
 
 
-@contextmanager
-def second_core(work: Callable[[], None]) -> Iterator[None]:
+def second_core(work: Callable[[], None]) -> AbstractContextManager[object]:
     """Do `work` in another process, which ends with the block or with this process."""
-    command, quiet = [sys.executable, "-m", __name__], subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as process:
-        assert process.stdin is not None
-        pickle.dump(work, process.stdin)
-        process.stdin.flush()
-        yield
-
-
-def _end_with_the_parent() -> None:
-    os.read(0, 1)  # This returns when the parent closes the pipe, or is killed.
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    received = pickle.load(sys.stdin.buffer)
-    Thread(target=_end_with_the_parent, daemon=True).start()
-    received()
+    return child_process(work, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -124,7 +124,8 @@ def test_anchored_context_learns_from_backtranslated_documents(small, setting):
     chunks = experiment.draw().filter(kind="chunk")["target"].str.split("</s>").explode()
     assert {one.strip() for one in chunks} - {""} <= set(monolingual)
     assert len(chunks) > 8
-    assert len(run.comparisons.filter(comparison="gain", metric="doc_bleu")) == 2
+    gains = run.comparisons.filter(comparison="gain", metric="doc_bleu")
+    assert sorted(gains["inference"]) == ["document", "document", "revised", "revised"]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ def test_anchored_context_takes_any_setting_and_direction(small, direction, role
     # A chunk's first sentence has no context, so it comes out as it does alone.
     first = run.translations.filter(system="transfer", split="test", position=0)
     outputs = [one["hypothesis"].to_list() for one in first.partition_by("inference")]
-    assert outputs == [outputs[0]] * 3
+    assert outputs == [outputs[0]] * 4
 
 
 def test_a_recipe_sets_p_step_by_step(small):

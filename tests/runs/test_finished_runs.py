@@ -14,7 +14,6 @@ import docxfer
 from docxfer import cli
 from docxfer.errors import ParameterError
 from docxfer.method import stages
-from docxfer.runs.cache import METHODS
 from docxfer.runs.config import Parameters
 from docxfer.runs.run import Run
 from docxfer.runs.store import TABLES
@@ -53,7 +52,7 @@ def test_a_released_run_takes_new_documents_and_keeps_its_rows(released, tmp_pat
 
     assert set(added["system"]) == {"baseline", "control", "transfer"}
     assert {"ter", "chrf", "doc_bleu"} <= set(added["metric"])
-    where = {"system": "transfer", "inference": "document", "test_set": added["test_set"][0]}
+    where = {"system": "transfer", "inference": "revised", "test_set": added["test_set"][0]}
     found = released.translations.filter(**where)
     assert found["hypothesis"].to_list() == docxfer.load(released).translate(
         found["source"], language="it", document_ids=found["document"]
@@ -63,7 +62,7 @@ def test_a_released_run_takes_new_documents_and_keeps_its_rows(released, tmp_pat
     assert len(released.comparisons.filter(**where, comparison="gain", metric="chrf")) == 1
     assert where["test_set"] in released.report.read_text("utf-8")
     for name, table in before.items():
-        assert_frame_equal(pl.read_parquet(released.path / f"{name}.parquet")[: len(table)], table)
+        assert_frame_equal(released.table(name)[: len(table)].select(table.columns), table)
 
     scores = released.scores
     released.test(tmp_path / "news.it-en.tsv", metrics="ter")
@@ -148,15 +147,6 @@ def test_a_varied_run_derives_its_defaults_anew():
     varied = chosen.with_defaults().chosen() | {"model": "small", "learning_rate": 0.5}
     found = Parameters.parse(varied).with_defaults()
     assert (found.layers, found.width, found.finetune_learning_rate) == (1, 256, 0.5)
-
-
-def test_a_run_of_an_earlier_method_is_kept_with_a_warning(small, monkeypatch, capsys):
-    docxfer.run(**small)
-    docxfer.run(**small)
-    assert "has changed since" not in capsys.readouterr().err
-    monkeypatch.setitem(METHODS, "decoding", METHODS["decoding"] + 1)
-    docxfer.run(**small)
-    assert "the method of its decoding has changed since" in capsys.readouterr().err
 
 
 def test_a_dry_run_says_what_is_reused_and_run_json_repeats_a_run(small, tmp_path):

@@ -157,11 +157,25 @@ def test_another_test_set_in_the_manifest_retrains_nothing(study):
     assert "baseline" in changed(before, with_test(training["source"][0]))
 
 
-def test_a_run_of_the_first_release_is_found_again(tmp_path, capsys):
+def test_a_run_of_the_first_release_is_found_again_and_gives_its_baseline(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "fixtures/version_1/runs", tmp_path / "runs")
     [folder] = (tmp_path / "runs").iterdir()
     values = json.loads((folder / "run.json").read_text())["parameters"] | {"workdir": tmp_path}
     for share in (0, 0.3):  # `stories` has monolingual text of its own
-        assert docxfer.Experiment(**values | {"monolingual_share": share}).name == folder.name
-    assert set(docxfer.Experiment(**values).dry_run()["status"]) == {"reused"}
+        plan = docxfer.Experiment(**values | {"monolingual_share": share})._plan
+        assert [run.path for run in plan.versions] == [folder]
+    # The method of stage two has changed since that release.
+    assert (plan.holder_of("baseline").path, plan.holder_of("transfer")) == (folder, None)
     assert docxfer.read_scores(tmp_path)["recipe"].unique().to_list() == [None]
+
+
+def test_a_recipe_counts_by_what_it_does():
+    def with_recipe(**functions):
+        return keys(BASE | {"recipe": docxfer.Recipe("mine", **functions)})
+
+    rising = with_recipe(share=lambda step: step / 5)
+    assert changed(rising, with_recipe(share=lambda x: x * 2 / 10)) == set()
+    assert changed(rising, with_recipe(share=lambda step: (6 - step) / 5)) == set(TWO.split())
+    ones = with_recipe(weights=lambda tokens: [1] * len(tokens))
+    assert changed(ones, with_recipe(weights=lambda tokens: [1] * len(tokens))) == set()
+    assert changed(ones, with_recipe(weights=lambda tokens: [2] * len(tokens))) == set(TWO.split())

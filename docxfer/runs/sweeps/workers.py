@@ -1,18 +1,19 @@
 """Where a sweep's runs are done: in local processes, or on a Ray cluster."""
 
 import os
-import subprocess
-import sys
+import runpy
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from docxfer.errors import ParameterError, import_extra
+from docxfer.runs.child_process import child_process
 from docxfer.runs.config import Parameters
 
 _THREADS = 4  # a run's default share of the cores, unless its model is tiny
@@ -44,20 +45,20 @@ class Workers:
 
 
 def execute(job: Job, threads: int) -> int:
-    """Run papermill in a process of its own, so that no crash reaches the sweep."""
-    command = [sys.executable, "-m", "papermill", str(job.notebook), str(job.output)]
+    """Run papermill in a process of its own, so that no crash reaches the sweep.
+
+    That process ends with this one, and its kernel ends with it.
+    """
+    papermill = partial(runpy.run_module, "papermill", run_name="__main__")
+    command = [str(job.notebook), str(job.output)]
     command += ["--parameters_yaml", yaml.safe_dump(job.parameters, sort_keys=False)]
     command += ["--no-progress-bar", "--no-request-save-on-cell-execute", "--start-timeout", "600"]
-    shares = dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
-    with job.log.open("wb") as log:
-        return subprocess.call(
-            command,
-            cwd=job.root,
-            env=os.environ | shares,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-        )
+    env = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
+    with (
+        job.log.open("wb") as log,
+        child_process(papermill, *command, cwd=job.root, env=env, stdout=log, stderr=log) as child,
+    ):
+        return child.wait()
 
 
 @contextmanager

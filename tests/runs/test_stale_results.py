@@ -1,0 +1,153 @@
+"""A changed function or method never gives an old figure, and no old run is lost."""
+
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import docxfer
+from docxfer import analysis
+from docxfer.method import stages
+from docxfer.method.search.decoder import Decoder
+from docxfer.runs.cache import METHODS
+from docxfer.runs.run import Run
+from docxfer.runs.versions import outdated_stages, without_replaced
+from tests.runs.toy_study import made_anew, write_tsv
+
+NEWS = [("un chat", "a cat", "a"), ("il dort", "it sleeps", "a"), ("oui", "yes", "b")]
+
+
+@pytest.fixture(autouse=True)
+def _no_reports(monkeypatch):
+    """Drawing a report takes longer than such a run."""
+    monkeypatch.setattr(Run, "write_report", lambda _: None)
+
+
+@pytest.fixture
+def released(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/version_2/runs", tmp_path / "runs")
+    return docxfer.read_run(*(tmp_path / "runs").iterdir())
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def shown(workdir):
+    names = set(docxfer.read_scores(workdir)["run"])
+    assert set(analysis.read_results(workdir).runs["run"]) == names
+    return names
+
+
+def test_a_changed_metric_is_scored_again_on_every_set_from_stored_text(
+    small, tmp_path, monkeypatch
+):
+    def mine(factor):
+        return docxfer.Metric("mine", lambda hypotheses, *_: [factor * len(x) for x in hypotheses])
+
+    run = docxfer.run(**small, metrics=[mine(1)])
+    write_tsv(tmp_path / "news.fr-en.tsv", NEWS)
+    run.test(tmp_path / "news.fr-en.tsv", name="news", metrics=mine(1))
+    before = {name: run.table(name) for name in ("scores", "comparisons")}
+    assert set(run.scores.filter(metric="mine")["test_set"]) == {"documents", "news"}
+    assert run.scores.filter(metric="mine")["value"].min() > 0
+
+    def assert_scaled(factor):
+        for name, column in (("scores", "value"), ("comparisons", "difference")):
+            scale = pl.when(metric="mine").then(factor).otherwise(1)
+            expected = before[name].with_columns(pl.col(column, "low", "high") * scale)
+            assert_frame_equal(run.table(name), expected, check_row_order=False)
+
+    run.test(tmp_path / "news.fr-en.tsv", name="news", metrics=mine(4))
+    assert_scaled(4)
+    shutil.rmtree(small["workdir"] / "cache")
+    monkeypatch.setattr(stages, "train", None)
+    monkeypatch.setattr(Decoder, "translate", None)
+    assert docxfer.run(**small, metrics=[mine(2)]) == run
+    assert_scaled(2)
+
+
+def test_a_changed_recipe_trains_anew_and_an_unchanged_one_does_not(small, monkeypatch):
+    def run(weight):
+        recipe = docxfer.Recipe("ends", weights=lambda xs: [weight ** (x == "</s>") for x in xs])
+        return docxfer.run(**small, control=False, recipe=recipe)
+
+    first = run(2)
+    second = run(9)
+    assert "transfer" in made_anew(second)
+    assert "baseline" not in made_anew(second)
+    assert not first.curves.equals(second.curves)
+    assert shown(small["workdir"]) == {second.path.name}
+    monkeypatch.setattr(stages, "train", None)
+    assert run(9) == docxfer.run(**second.parameters) == second
+    assert run(2) == first
+    assert shown(small["workdir"]) == {first.path.name}
+
+
+def test_a_changed_recipe_replaces_the_runs_of_other_seeds(released, tmp_path):
+    def stored(seed, recipe_hash):
+        run, info = Run(tmp_path / f"{seed}{recipe_hash}"), released.info
+        run.write(info | {"parameters": info["parameters"] | {"seed": seed, "recipe": "r"}}, {})
+        run.note_recipe(recipe_hash)
+        return run
+
+    runs = [stored(1, "a"), stored(2, "a")]
+    assert without_replaced(runs) == runs
+    assert without_replaced([*runs, changed := stored(1, "b")]) == [changed]
+
+
+def test_a_released_run_is_measured_again_with_its_own_models(released, tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "train", None)
+    before = contents(released.path)
+    assert docxfer.read_runs(tmp_path)["status"].to_list() == ["outdated"]
+    assert shown(tmp_path) == {released.path.name}
+    experiment = docxfer.Experiment(**released.parameters | {"workdir": tmp_path})
+    assert experiment.dry_run()["status"].to_list() == ["reused"] * 3 + ["to do"]
+
+    run = experiment.run()
+    assert "revised" in run.scores["inference"]
+    assert not {"baseline", "control", "transfer"} & made_anew(run)
+    for table in ("curves", "mix", "dropped", "data"):
+        assert_frame_equal(run.table(table), released.table(table))
+    assert contents(released.path) == before
+    assert shown(tmp_path) == {run.path.name}
+    assert docxfer.read_runs(tmp_path)["status"].to_list() == ["replaced", "current"]
+    assert docxfer.Experiment(**released.parameters | {"workdir": tmp_path}).name == run.path.name
+
+
+def test_only_the_changed_stage_and_those_after_it_are_made_again(small, monkeypatch):
+    values = small | {"documents": "backtranslated", "monolingual_share": 0.3, "control": False}
+    runs = [docxfer.run(**values)]
+    for kind, trained in (
+        ("decoding", set()),
+        ("stage-two", {"backtranslator de-en", "transfer"}),
+    ):
+        shutil.rmtree(small["workdir"] / "cache")
+        monkeypatch.setitem(METHODS, kind, 99)
+        runs.append(docxfer.run(**values))
+        assert made_anew(runs[-1]) & {"baseline", "backtranslator de-en", "transfer"} == trained
+        assert shown(small["workdir"]) == {runs[-1].path.name}
+    assert all(len(run.scores) for run in runs)
+
+
+@pytest.mark.parametrize(("checkpoint", "outdated"), [(None, []), ("t5", ["pretrained"])])
+def test_a_method_outdates_only_the_runs_that_use_it(checkpoint, outdated, monkeypatch):
+    methods = {kind: version for kind, version in METHODS.items() if kind != "pretrained"}
+    monkeypatch.setitem(METHODS, "backtranslation", 99)
+    info = {"methods": methods, "checkpoint": checkpoint, "parameters": {"documents": "genuine"}}
+    assert outdated_stages(info) == outdated
+
+
+def test_a_set_that_is_tested_again_keeps_no_row_of_an_earlier_method(released, tmp_path):
+    write_tsv(file := tmp_path / "news.it-en.tsv", NEWS)
+    own = released.scores
+    assert "ter" in released.test(file, name="news", metrics="ter")["metric"]
+    info = released.info
+    del info["added_tests"]["news"]["it"]["methods"]
+    (released.path / "run.json").write_text(json.dumps(info))
+    assert "ter" not in released.test(file, name="news")["metric"]
+    assert "ter" not in released.comparisons["metric"]
+    assert_frame_equal(released.scores.remove(test_set="news"), own)
