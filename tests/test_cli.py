@@ -85,6 +85,15 @@ def test_evaluate_prints_a_table_with_signatures(command):
     assert "bleu: nrefs:1|case:mixed" in text
 
 
+def test_evaluate_writes_a_page_that_compares_the_systems(command):
+    write("<b>", REFERENCES)
+    assert command("evaluate out <b> -r ref -d ids -l en -m bleu --report a/page.html").code == 0
+    page = Path("a/page.html").read_text("utf-8")
+    for part in (f"{BLEU:.2f}", f"+{100 - BLEU:.2f}", "&lt;b&gt;", "the 3 documents", "nrefs:1"):
+        assert part in page
+    assert "should end in .html" in command("evaluate out -r ref -l en --report ref").code
+
+
 def test_a_loss_is_printed_with_an_ordinary_minus_and_no_interval_for_one_document(command):
     write("ids", "dddddd")
     lines = command("evaluate ref out -r ref -d ids -l en -m bleu").out.splitlines()

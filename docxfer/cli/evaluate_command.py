@@ -15,7 +15,7 @@ commands = typer.Typer()
 @commands.command()
 def evaluate(
     outputs: Annotated[
-        list[Path], typer.Argument(help="Text with a segment a line, SGML, or WMT XML.")
+        list[Path], typer.Argument(help="Text with a segment a line, SGML, WMT XML or JSON Lines.")
     ],
     reference: Annotated[
         list[Path] | None,
@@ -50,16 +50,21 @@ def evaluate(
     ] = False,
     test: Annotated[str, typer.Option(help="bootstrap, permutation or sign.")] = "bootstrap",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write the comparison as a page too.")
+    ] = None,
 ) -> None:
     """Score any systems' outputs, and compare each with the first.
 
     Give --reference and --language, or else --items.
     """
-    from docxfer.cli.scoreboard import as_text, score_items, score_outputs
+    from docxfer.cli.scoreboard import as_text, score_items, score_outputs, write_report
     from docxfer.corpus.outputs import read_outputs
     from docxfer.evaluation.score_files import files_by_name
 
     files = [*map(located, outputs)]
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise ParameterError(f"--report writes a web page, so {report} should end in .html.")
     if (scores and not items) or (lower_is_better and not scores):
         raise ParameterError("--scores goes with --items, and --lower-is-better with --scores.")
     if items:
@@ -79,6 +84,7 @@ def evaluate(
             language=language,
             source=source and located(source),
             document_ids=document_ids and located(document_ids),
+            may_merge=True,
         )
         metrics = ",".join(metric) if metric else None
         named = files_by_name(segment_scores or [])
@@ -87,3 +93,5 @@ def evaluate(
     else:
         raise ParameterError("Give --reference and --language, or else --items.")
     print(json.dumps(board, indent=2, ensure_ascii=False) if as_json else as_text(board))
+    if report:
+        write_report(board, report.absolute())

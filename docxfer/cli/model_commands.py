@@ -1,4 +1,4 @@
-"""`docxfer translate` and `docxfer export`, which use a finished model."""
+"""`docxfer translate`, `docxfer review` and `docxfer export`, which use a finished model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_LANGUAGE = typer.Option("--language", "-l", help="The language paired with the pivot.")
+_SYSTEM = typer.Option(help="transfer, control or baseline.")
+_DEVICE = typer.Option(help="auto, cpu, cuda or cuda:N.")
+
 
 @commands.command()
 def translate(
@@ -24,13 +28,13 @@ def translate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new file, or a folder for a folder.")
     ] = None,
-    language: Annotated[
-        str | None, typer.Option("--language", "-l", help="The language paired with the pivot.")
-    ] = None,
+    language: Annotated[str | None, _LANGUAGE] = None,
     inference: Annotated[
         str, typer.Option(help="revised, sentence, document or sliding.")
     ] = "revised",
-    format: Annotated[str, typer.Option(help="auto, text, srt, vtt or a corpus format.")] = "auto",
+    format: Annotated[
+        str, typer.Option(help="auto, text, srt, vtt, wmt-json or a corpus format.")
+    ] = "auto",
     layout: Annotated[str, typer.Option(help="auto, sentences, paragraphs or wrapped.")] = "auto",
     encoding: Annotated[str | None, typer.Option(help="Such as cp1252, if not Unicode.")] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
@@ -39,16 +43,18 @@ def translate(
         bool,
         typer.Option(help="Check in a second pass whether concat moved text between sentences."),
     ] = True,
-    system: Annotated[str, typer.Option(help="transfer, control or baseline.")] = "transfer",
+    system: Annotated[str, _SYSTEM] = "transfer",
     fast: Annotated[bool, typer.Option("--fast", help="Trade a little quality for speed.")] = False,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Annotated[str, _DEVICE] = "auto",
 ) -> None:
     """Translate text, subtitles, a test set, or a folder of them.
 
     The translation has the form of the original, and goes to standard output unless --output is
-    given. By default the language is the run's first student.
+    given. By default the language is the run's first student. A folder's translation that was
+    interrupted goes on when the command is given again.
     """
-    from docxfer.translation.file_translation import translate_file, translate_folder
+    from docxfer.translation.file_translation import translate_file
+    from docxfer.translation.folder_translation import translate_folder
 
     def load() -> "Translator":
         return docxfer.load(path, system=system, fast=fast, device=device)
@@ -66,13 +72,38 @@ def translate(
 
 
 @commands.command()
+def review(
+    path: Annotated[Path, RUN],
+    source: Annotated[Path, typer.Argument(help="The original text, with a segment a line.")],
+    translation: Annotated[Path, typer.Argument(help="Any system's or person's translation.")],
+    language: Annotated[str | None, _LANGUAGE] = None,
+    document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
+    system: Annotated[str, _SYSTEM] = "transfer",
+    device: Annotated[str, _DEVICE] = "auto",
+) -> None:
+    """List the words of a translation that their context objects to, in columns split by tabs."""
+    from docxfer.progress import say
+    from docxfer.translation.file_translation import review_files
+
+    def load() -> "Translator":
+        return docxfer.load(path, system=system, device=device)
+
+    ids = document_ids and located(document_ids)
+    objections = review_files(load, located(source), located(translation), language, ids)
+    print("line\tword\tsuggestion\tnats")
+    for line, word, suggestion, nats in objections:
+        print(f"{line}\t{word}\t{suggestion}\t{nats:.2f}")
+    say(f"Objections: {len(objections):,}.")
+
+
+@commands.command()
 def export(
     path: Annotated[Path, RUN],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     system: Annotated[
         list[str] | None, typer.Option(help="The default is transfer. Repeatable.")
     ] = None,
-    format: Annotated[str, typer.Option(help="docxfer, or transformers.")] = "docxfer",
+    format: Annotated[str, typer.Option(help="docxfer, gates or transformers.")] = "docxfer",
 ) -> None:
     """Write a run's model, with a model card, as a folder that works anywhere."""
     from docxfer.exporting import export

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from math import isnan
+from pathlib import Path
 from typing import Any
 
 from docxfer.analysis.estimates import framed
@@ -18,6 +19,7 @@ from docxfer.io.text import read_lines
 from docxfer.metrics.discourse import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.evaluation import measure_systems
 from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.reference_based import by_name
 from docxfer.metrics.segments import as_number
 from docxfer.metrics.significance import TESTS, holm, paired
 from docxfer.report.tables import plain
@@ -38,6 +40,8 @@ def score_outputs(
     given one for each system, in the systems' order.
     """
     test, texts = one_of("test", test, TESTS), [*outputs.systems.values()]
+    if outputs.merged:
+        metrics = _for_whole_documents(outputs.merged, metrics, bool(score_files))
     measure = partial(measure_systems, texts, outputs.references, language, outputs.documents)
     measured = measure(metrics)
     imported = [
@@ -48,6 +52,16 @@ def score_outputs(
         with warnings.catch_warnings(action="ignore", category=DocxferWarning):  # already shown
             measured |= measure(imported, outputs.sources)
     return _board([*outputs.systems], measured, outputs.documents, test)
+
+
+def _for_whole_documents(merged: Sequence[str], metrics: Iterable[str] | None, more: bool) -> str:
+    """The one metric that needs no aligned segments, or an error if others or `more` are wanted."""
+    cause = f"The segments of {', '.join(merged)} do not match the references' within a document"
+    if more or (metrics is not None and [*by_name(metrics)] != ["doc_bleu"]):
+        raise InputError(f"{cause}, so only doc_bleu can be computed. Give -m doc_bleu alone.")
+    if metrics is None:
+        warnings.warn(f"{cause}, so only doc_bleu is computed.", DocxferWarning, stacklevel=3)
+    return "doc_bleu"
 
 
 def score_items(
@@ -130,21 +144,32 @@ def as_text(board: dict[str, Any]) -> str:
     """Format a table with a line for each metric and system, followed by notes and signatures."""
     scores, comparisons = framed(board["scores"]), board["comparisons"]
     table = scores.select("metric", "system", "value", "low", "high")
-    notes = [_units(board)]
     if comparisons:
         gains = framed(comparisons).rename({"low": "difference low", "high": "difference high"})
         gains = gains.drop("against", "test", "n")
         table = table.join(gains, ["metric", "system"], "left", maintain_order="left")
-        notes.append(
-            f"Differences are from {comparisons[0]['against']}. p is two-sided, by the "
-            f"{comparisons[0]['test']} test, and Holm's correction spans all {len(comparisons)}."
-        )
-    parts = [plain(table, _decimals), "\n".join(notes)]
+    parts = [plain(table, _decimals), "\n".join(_notes(board))]
     if board.get("breakdown"):
         columns = "metric", "by", "group", "system", "value", "low", "high", "n"
         parts.append(plain(framed(board["breakdown"]).select(columns), _decimals))
     signatures = scores.select("metric", "signature").unique(maintain_order=True).rows()
     return "\n\n".join([*parts, "\n".join(map(": ".join, signatures))])
+
+
+def write_report(board: dict[str, Any], path: Path) -> None:
+    from docxfer.report.system_comparison import write_comparison  # It imports Altair.
+
+    write_comparison(board, _notes(board), _decimals, path)
+
+
+def _notes(board: dict[str, Any]) -> list[str]:
+    notes = [_units(board)]
+    if comparisons := board["comparisons"]:
+        notes.append(
+            f"Differences are from {comparisons[0]['against']}. p is two-sided, by the "
+            f"{comparisons[0]['test']} test, and Holm's correction spans all {len(comparisons)}."
+        )
+    return notes
 
 
 def _units(board: dict[str, Any]) -> str:

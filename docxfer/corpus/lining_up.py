@@ -1,8 +1,9 @@
 """Lining up the segments of two files: a source, a reference, a system's output or document ids."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Self
 
 from docxfer.corpus.formats.rows import Segment
@@ -66,6 +67,36 @@ def line_up(first: Column, other: Column, *, partial: bool = False) -> Iterable[
                 f"which {first.name} has. Check that both files belong to the same set."
             )
     return [by_id.get((x.document, x.key)) or x._replace(text="") for x in first.segments()]
+
+
+def merged_by_document(documents: Sequence[str | None], output: Column) -> list[str] | None:
+    """An output that divides its documents otherwise than the rows do, whose ids are `documents`.
+
+    Each document's text is put in its first row, and its other rows are empty. The result is None
+    if the output has a segment for each row, or if its documents cannot be told apart.
+    """
+    sizes = Counter(documents)
+    if None in sizes or (not output.marked and output.filled <= len(documents) <= output.total):
+        return None
+    texts: dict[str | None, list[str]] = {}
+    for segment in output.segments():
+        texts.setdefault(segment.document, []).append(segment.text)
+    if output.keyed and sizes.keys() <= texts.keys():
+        groups = [texts[document] for document in sizes]
+    elif output.keyed:
+        return None
+    elif output.marked:
+        groups = [*texts.values()]
+    else:  # Blank lines separate the documents, or else each has one line.
+        runs = groupby(texts.get(None, []), lambda text: bool(text.strip()))
+        groups = [[*run] for filled, run in runs if filled]
+        if len(groups) == 1 < len(sizes):
+            groups = [[text] for text in groups[0]]
+    same_sizes = [*map(len, groups)] == [*sizes.values()]
+    if len(groups) != len(sizes) or (same_sizes and output.marked):
+        return None
+    whole = dict(zip(sizes, map(" ".join, groups), strict=True))
+    return [whole.pop(document, "") for document in documents]
 
 
 def check_documents(first: Column, other: Column, *, has_id_file: bool) -> None:

@@ -1,6 +1,5 @@
-"""`docxfer translate`: a file, a folder or standard input, to its translation in the same form."""
+"""Translating a file or standard input into the same form, and reviewing a translated file."""
 
-import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -9,20 +8,17 @@ from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from docxfer.corpus.formats.plain import read_ids
+from docxfer.corpus.formats import plain
+from docxfer.corpus.formats.rows import Segment
+from docxfer.corpus.lining_up import Column, line_up
 from docxfer.errors import DocxferWarning, InputError, StoreError
-from docxfer.files import replacing, writing
+from docxfer.files import replacing
 from docxfer.io.streams import File, one_file
 from docxfer.method.settings import Inference
 from docxfer.progress import say
-from docxfer.translation.inputs import (
-    TABLES,
-    FileOptions,
-    format_of,
-    read_original,
-    refuse_documents,
-)
+from docxfer.translation.inputs import FileOptions, format_of, read_original
 from docxfer.translation.layout import moved_lines
+from docxfer.translation.refusals import refuse_documents
 
 if TYPE_CHECKING:  # It imports torch, and a bad file should be refused before that.
     from docxfer.translation.translator import Translator
@@ -38,52 +34,51 @@ def translate_file(
     """`path` and `output` are None for the standard streams. `ids` names each line's document."""
     if output is not None and output.exists():
         raise StoreError(f"{output} is already there, and nothing is overwritten. Name a new one.")
-    file, chosen = _opened(path, FileOptions.parse(options))
-    document_ids = None if ids is None else list(read_ids(_readable(ids)))
+    file, chosen = opened(path, FileOptions.parse(options))
+    document_ids = None if ids is None else list(plain.read_ids(_readable(ids)))
     translator = load()
     if output is None:
-        sys.stdout.buffer.write(_translated(translator, file, chosen, document_ids))
+        sys.stdout.buffer.write(translated(translator, file, chosen, document_ids))
     else:
         with replacing(output) as temporary:
             temporary.touch()  # A path that cannot be written should fail before the work.
-            temporary.write_bytes(_translated(translator, file, chosen, document_ids))
+            temporary.write_bytes(translated(translator, file, chosen, document_ids))
 
 
-def translate_folder(
-    load: Callable[[], "Translator"], folder: Path, output: Path, options: Mapping[str, Any]
-) -> None:
-    """Translate every file that is not hidden. One bad file does not stop the others."""
-    chosen = FileOptions.parse(options)
-    with writing(output):
-        if output.exists() and any(output.iterdir()):
-            raise StoreError(f"{output} is not empty, and nothing is overwritten. Name a new one.")
-    names = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    if not names:
-        raise InputError(f"{folder} holds no files.")
-    translator, failed = load(), []
-    for name in names:
-        try:
-            file, file_options = _opened(folder / name, chosen)
-            ending = ".txt" if file_options.format in TABLES else ""
-            destination = output / (re.sub(r"(?i)\.(gz|xz|bz2|zip)$", "", str(name)) + ending)
-            if destination.exists():
-                raise InputError(f"{folder / name} would overwrite {destination}. Rename it.")
-            content = _translated(translator, file, file_options, None)
-        except InputError as error:
-            warnings.warn(str(error), DocxferWarning, stacklevel=2)
-            failed.append(str(name))
-        else:
-            with replacing(destination) as temporary:
-                temporary.write_bytes(content)
-    if failed:
-        raise InputError(
-            f"{len(names) - len(failed)} of {len(names)} files were translated into {output}. "
-            f"The warnings say why these were not: {', '.join(failed)}."
-        )
+def review_files(
+    load: Callable[[], "Translator"],
+    source: Path,
+    translation: Path,
+    language: str | None,
+    ids: Path | None,
+) -> list[tuple[int, str, str, float]]:
+    """Each objection to a `translation`, as its line's number, the word, a suggestion and nats."""
+    sources, texts = (_as_column(path) for path in (source, translation))
+    pairs = list(zip(sources.segments(), line_up(sources, texts), strict=False))
+    documents = [first.document or second.document or "" for first, second in pairs]
+    if ids is not None:
+        names = [Segment(0, None, name) for name in plain.read_ids(_readable(ids))]
+        given = line_up(sources, Column.of(str(ids), names.__iter__, keyed=False))
+        documents = [segment.text for segment in given][: len(pairs)]
+    pairs, translator = pairs[: len(documents)], load()
+    objections = translator.review(
+        [first.text for first, _ in pairs],
+        [second.text for _, second in pairs],
+        language=translator.language(language),
+        document_ids=documents,
+    )
+    rows = objections.select("row", "word", "suggestion", "nats").rows()
+    return [(pairs[row][1].line, word, suggestion, nats) for row, word, suggestion, nats in rows]
 
 
-def _opened(path: Path | None, options: FileOptions) -> tuple[File, FileOptions]:
+def _as_column(path: Path) -> Column:
+    file, options = opened(path, FileOptions())
+    if options.format != "text":
+        raise InputError(f"{file} is {options.format}. Give plain text, with a segment a line.")
+    return Column.of(file.name, plain.read(file)[0].segments, keyed=False)
+
+
+def opened(path: Path | None, options: FileOptions) -> tuple[File, FileOptions]:
     """The file, and `options` with the file's own format in place of `auto`."""
     if options.format == "auto" and path is not None and path.is_file():
         refuse_documents(str(path), b"")  # DOCX and its kin would otherwise be opened as archives.
@@ -101,7 +96,7 @@ def _readable(path: Path | None) -> File:
     return File(name, lambda: BufferedReader(BytesIO(content)), len(content))
 
 
-def _translated(
+def translated(
     translator: "Translator", file: File, options: FileOptions, document_ids: list[str] | None
 ) -> bytes:
     """The file's translation in UTF-8, whatever the locale."""
@@ -128,7 +123,8 @@ def _translated(
         names = [original.names[index] if original.names else str(index + 1) for index in moved]
         warnings.warn(
             f"In the translation of {file.basename}, text may have moved between these "
-            f"{original.unit}s: {', '.join(names)}. With --inference revised it cannot.",
+            f"{original.unit}s: {', '.join(dict.fromkeys(names))}. "
+            "With --inference revised it cannot.",
             DocxferWarning,
             stacklevel=2,
         )

@@ -1,12 +1,10 @@
-"""Reading a file to translate. Formats that a translation would damage are refused."""
+"""Reading a file to translate, together with the way to write it back."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal
 
 from docxfer.corpus.formats import plain
 from docxfer.corpus.formats.detection import PAIR_FORMATS, Format, guess_format
-from docxfer.corpus.names import extension
 from docxfer.corpus.reading import read_sources
 from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import File
@@ -16,54 +14,30 @@ from docxfer.method.settings import Inference
 from docxfer.progress import say
 from docxfer.translation import submissions, subtitles
 from docxfer.translation.layout import LaidOut, Layout, Original
-from docxfer.validation import Settings
+from docxfer.translation.refusals import AS_TEXT, refuse_documents
+from docxfer.validation import Count, Settings
 
 TABLES = PAIR_FORMATS.keys() - {"wmt-xml"}
-
-_PANDOC = "Get its plain text with: pandoc -t plain --wrap=none -o text.txt FILE"
-_AS_TEXT = "Save it as plain text first."
-_REFUSED = {  # format -> its extensions, the pattern of its first bytes, and advice
-    "Markdown": ("md markdown mdown mkd", None, _PANDOC),
-    "HTML": ("html htm xhtml", rb"(?is)[^\w<]*(<[?!][^>]*>\s*)*<(!doctype html|html)\b", _PANDOC),
-    "DOCX": ("docx", rb"(?s)PK\x03\x04.*word/(_rels/)?document", _PANDOC),
-    "PDF": ("pdf", rb"%PDF-", "Get its plain text with: pdftotext -nopgbrk FILE text.txt"),
-    "RTF": ("rtf", rb"\{\\rtf", _PANDOC),
-    "ODT": ("odt", None, _PANDOC),
-    "EPUB": ("epub", None, _PANDOC),
-    "LaTeX": ("tex", None, _PANDOC),
-    "an Office file": ("doc ppt pptx xls", rb"\xd0\xcf\x11\xe0", _AS_TEXT),
-    "SubStation Alpha": (
-        "ass ssa",
-        rb"\W*Script Info\]",
-        "Convert it with: pysubs2 --to srt FILE",
-    ),
-}
 
 
 class FileOptions(Settings):
     """The flags of `docxfer translate` that say how a file is read, translated and written."""
 
-    format: Literal[Format, "srt", "vtt"] = "auto"
+    format: Literal[Format, "srt", "vtt", "wmt-json"] = "auto"
     layout: Layout = "auto"
     encoding: Encoding | None = None
     language: str | None = None
     inference: Inference = "revised"
+    beam: Count | None = None
     check: bool = True  # whether to warn of text that moved between lines
     name: str = "docxfer"  # the system's name in a WMT submission
-
-
-def refuse_documents(name: str, start: bytes) -> None:
-    """Raise an error for a file whose markup or page layout a translation would destroy."""
-    for kind, (extensions, beginning, remedy) in _REFUSED.items():
-        if extension(name) in extensions.split() or (beginning and re.match(beginning, start)):
-            raise InputError(f"{name} is {kind}, which docxfer cannot write back. {remedy}")
 
 
 def format_of(file: File) -> str:
     """The guessed format, or an error if docxfer cannot translate files of that kind."""
     refuse_documents(file.name, file.start())
     if (found := guess_format(file)) == "other":
-        raise InputError(f"{file} is XML, but not a WMT test set or TMX. {_AS_TEXT}")
+        raise InputError(f"{file} is XML, but not a WMT test set or TMX. {AS_TEXT}")
     return found
 
 
@@ -82,6 +56,8 @@ def read_original(
     if options.format in ("sgml", "wmt-xml"):
         read = submissions.read_sgml if options.format == "sgml" else submissions.read_xml
         return read(file, source, target, options.layout, options.name)
+    if options.format == "wmt-json":
+        return submissions.read_json(file, source, target, options.layout)
     if options.format in TABLES:  # the translation has one line for each row
         rows = read_sources(file, options.format, (source, target))
         if empty := sum(not row.text for row in rows):

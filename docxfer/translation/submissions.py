@@ -1,17 +1,19 @@
-"""WMT's SGML and XML, written back as a submission in the form that the organisers' tools read."""
+"""WMT's SGML, XML and JSON Lines, written back as a submission that the organisers' tools read."""
 
 import copy
+import json
 import re
 from collections.abc import Iterable
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, quoteattr
 
-from docxfer.corpus.formats import sgml
+from docxfer.corpus.formats import sgml, wmt_json
 from docxfer.errors import InputError
 from docxfer.io.markup import as_declared, read_elements
 from docxfer.io.streams import File
 from docxfer.io.text import read_blocks
 from docxfer.languages import base_language, joined
+from docxfer.progress import say
 from docxfer.translation.layout import LaidOut, Layout, Original
 
 _TRANSLATED_SET = re.compile(r"<(refset|tstset)\b.*?</\1\s*>\s*", re.I | re.S)
@@ -24,6 +26,7 @@ _SGML = re.compile(
 _REPLACED_ATTRIBUTES = re.compile(
     r"""\s+(?:sysid|refid|trglang)\s*=\s*(?:"[^"]*"|'[^']*'|\S+)""", re.I
 )
+_LINE_BREAKS = re.compile(r"([\r\n]\s*)")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -90,6 +93,36 @@ def read_xml(file: File, source: str, target: str, layout: Layout, name: str) ->
 
     text = LaidOut.of(["".join(seg.itertext()) for seg in segments], source, layout, numbers)
     return Original(text, write, "segment", names)
+
+
+def read_json(file: File, source: str, target: str, layout: Layout) -> Original:
+    """Read the documents of the model's direction, to write each with the same line breaks."""
+    held = wmt_json.read_documents(file)
+    documents = [each for each in held if each.is_in(0, source) and each.is_in(1, target)]
+    if not documents:
+        raise InputError(
+            f"{file} holds {wmt_json.pairs_of(held)}, and the model translates {source} to "
+            f"{target}. Check --language, and the model's direction."
+        )
+    if others := len(held) - len(documents):
+        say(f"{others:,} of {len(held):,} documents are for other languages, and are left out.")
+    # Each document alternates between a paragraph and the line breaks after it.
+    parts = [_LINE_BREAKS.split(document.source.text) for document in documents]
+    paragraphs = [paragraph for each in parts for paragraph in each[::2]]
+    names = [
+        str(document.source.document)
+        for document, each in zip(documents, parts, strict=True)
+        for _ in each[::2]
+    ]
+
+    def write(translations: list[list[str]]) -> str:
+        texts, lines = (joined(line, target) for line in translations), []
+        for document, each in zip(documents, parts, strict=True):
+            text = "".join(part if index % 2 else next(texts) for index, part in enumerate(each))
+            lines.append(json.dumps({**document.names, "hypothesis": text}, ensure_ascii=False))
+        return "".join(line + "\n" for line in lines)
+
+    return Original(LaidOut.of(paragraphs, source, layout, names), write, "document", names)
 
 
 def _segment(sentences: list[str], language: str) -> str:

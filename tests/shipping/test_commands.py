@@ -5,6 +5,7 @@ import shutil
 import threading
 from pathlib import Path
 
+import polars as pl
 import pytest
 import yaml
 
@@ -70,7 +71,7 @@ def subtitles(texts):
 
 def test_translate_gives_subtitles_back_with_context_across_cues(command, run, model, searches):
     done = command("translate", run.path, stdin=subtitles(STORY).encode())
-    assert searches[0] == ("document", [False, True, True, True, True])
+    assert searches[0] == ("revised", [False, True, True, True, True])
     assert (done.code, done.out) == (0, subtitles(model.translate(STORY, language="fr")))
 
 
@@ -82,11 +83,14 @@ def test_translate_takes_a_folder_and_names_what_it_leaves_out(command, run, mod
     done = command("translate", run.path, "in", "-o", "out", "--encoding", "cp1252")
     assert "2 of 3 files" in done.code
     assert "a.md is Markdown" in done.err
-    assert {file.as_posix(): file.read_text("utf-8") for file in Path("out").rglob("*.*")} == {
+    files = [*Path("out").glob("[!.]*.*"), *Path("out").glob("[!.]*/*")]
+    assert {file.as_posix(): file.read_text("utf-8") for file in files} == {
         "out/season/1.srt": subtitles(model.translate(["Caf\xe9.", *STORY], language="fr")),
         "out/notes.txt": model.translate(STORY[:1], language="fr")[0] + "\n",
     }
-    assert "is not empty" in command("translate", run.path, "in", "-o", "out").code
+    again = command("translate", run.path, "in", "-o", "out", "--encoding", "cp1252")
+    assert again.err.count("is already translated") == 2
+    assert "is not empty" in command("translate", run.path, "in", "-o", "in/season").code
     assert "already there" in command("translate", run.path, "-o", "out/notes.txt").code
 
 
@@ -101,8 +105,19 @@ def test_translate_names_the_lines_between_which_text_moved(command, run, monkey
 
     monkeypatch.setattr(Translator, "translate", translate)
     text = "\n".join(["", *STORY]).encode()
-    assert "between these lines: 4, 5." in command("translate", run.path, stdin=text).err
-    assert "moved" not in command("translate", run.path, "--no-check", stdin=text).err
+    in_chunks = "translate", run.path, "--inference", "document"
+    assert "between these lines: 4, 5." in command(*in_chunks, stdin=text).err
+    assert "moved" not in command(*in_chunks, "--no-check", stdin=text).err
+    assert "moved" not in command("translate", run.path, stdin=text).err
+
+
+def test_review_prints_each_objection_with_its_line(command, run, monkeypatch, save):
+    files = save("en", "\n".join(STORY[:2])), save("fr", "Anna trouva une lampe.\nIl était vieux.")
+    assert command("review", run.path, *files).out.startswith("line\tword\tsuggestion\tnats\n")
+    found = pl.DataFrame({"row": [1], "word": ["Il"], "suggestion": ["Elle"], "nats": [2.5]})
+    monkeypatch.setattr(Translator, "review", lambda *_, **__: found)
+    lines = command("review", run.path, *files, "-l", "fr").out.splitlines()
+    assert lines[1:] == ["2\tIl\tElle\t2.50"]
 
 
 def test_an_export_works_elsewhere_and_names_no_path(command, run, model, tmp_path):

@@ -1,7 +1,9 @@
 """Each format goes in and comes back, with capitals for a translation."""
 
 import gzip
+import json
 import zipfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pysubs2
@@ -13,6 +15,7 @@ from docxfer.io.streams import one_file
 from docxfer.translation.inputs import FileOptions, format_of, read_original
 from docxfer.translation.layout import LaidOut, moved_lines
 
+FILES = Path(__file__).parents[1] / "fixtures" / "files"
 SRT = """7
 00:00:01,000 --> 00:00:02,500 X1:10 X2:90 Y1:5 Y2:20
 {\\an8}<i>The ferry left
@@ -78,15 +81,6 @@ XML = """<?xml version='1.0' encoding='utf-8'?>
   <doc id="b" origlang="en" testsuite="x"><src lang="en"><p><seg id="1">Run.</seg></p></src></doc>
 </collection></dataset>
 """
-
-
-@pytest.fixture
-def read(save):
-    def original(path, content, source="en", target="fr", ids=None, **how):
-        file = one_file(save(path, content))
-        return read_original(file, FileOptions(format=format_of(file), **how), source, target, ids)
-
-    return original
 
 
 def written(original, translations=None):
@@ -171,6 +165,22 @@ def test_wmt_xml_gains_a_hyp_in_every_document(read, save):
         read("again.xml", text)
 
 
+@pytest.mark.parametrize("name", ["wmt25.jsonl", "piped"])
+def test_wmt25_keeps_its_document_ids_and_paragraph_breaks(read, name, capsys):
+    content = (FILES / "wmt25.jsonl").read_text("utf-8")
+    sources = [json.loads(line) for line in content.splitlines()]
+    original = read(name, content + content.replace("fr_FR", "de_DE"))
+    assert "2 of 4 documents are for other languages" in capsys.readouterr().err
+    assert [*dict.fromkeys(original.text.document_ids)] == [row["doc_id"] for row in sources]
+    assert [json.loads(line) for line in written(original).splitlines()] == [
+        {"doc_id": row["doc_id"], "dataset_id": "wmttest2025", "tgt_lang": "fr_FR"}
+        | {"hypothesis": row["src_text"].upper()}
+        for row in sources
+    ]
+    with pytest.raises(InputError, match="holds en to fr-FR, and the model translates en to it"):
+        read(name, content, target="it")
+
+
 @pytest.mark.parametrize("content", [XML, SGML.replace("any", "english")])
 def test_a_test_set_in_another_language_is_refused(read, content):
     with pytest.raises(InputError, match="is in en, and the model reads de"):
@@ -216,7 +226,13 @@ def test_the_wmt24_chat_test_file_keeps_its_rows(real_data):
     assert all(bool(a) != bool(b) for a, b in zip(english.lines, german.lines, strict=True))
 
 
-@pytest.mark.parametrize("text", ["A cup.\tA dog.\n", "source,target\n", '{"a": "b"} is JSON\n'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("A cup.\tA dog.\n", "source,target\n", '{"a": "b"} is JSON\n', "Ann: Hi.\nBo: Hello.\n"),
+        *("user: hi\nagent: hello\nuser: bye\n", "From 10:00.000 --> 11:00.000 we eat.\n"),
+    ],
+)
 def test_text_that_looks_like_a_table_is_text(read, text):
     assert written(read("notes.txt", text)).split() == text.upper().split()
 
@@ -230,6 +246,17 @@ def test_text_that_looks_like_a_table_is_text(read, text):
         ("page", "\ufeff<!DOCTYPE html>\n<p>A cup", "is HTML"),
         ("paper", b"%PDF-1.7\n\xe2\xe3", "is PDF.*pdftotext"),
         ("film.txt", "[Script Info]\nTitle: x", "SubStation Alpha.*pysubs2"),
+        ("a.po", "", "is gettext PO"),
+        ("a.txt", (FILES / "messages.po").read_text("utf-8"), "is gettext PO"),
+        ("a.txt", '# Title\r\nmsgid "Go"\r\nmsgstr ""'.encode("utf-16"), "is gettext PO"),
+        ("a.sbv", "", "is SBV"),
+        ("a.txt", (FILES / "captions.sbv").read_text("utf-8"), "is SBV"),
+        ("a.sub", "", "is MicroDVD"),
+        ("a.txt", "\ufeff{1}{1}25\n{25}{75}The boat|leaves.", "is MicroDVD"),
+        ("a.yml", "Title: A cup", "is YAML"),
+        ("a.txt", "---\n# Menu\nen:\n  open: Open the file\n", "is YAML"),
+        ("a.txt", "title: A cup\nsave_button: Save\n", "is YAML.*--format text"),
+        ("letter", b"\xd0\xcf\x11\xe0\xa1\xb1", "is an Office file"),
         ("strings.xml", '<?xml version="1.0"?><resources/>', "is XML, but not"),
     ],
 )

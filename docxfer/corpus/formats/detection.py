@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
-from pysubs2.formats.subrip import SubripFormat
-from pysubs2.formats.webvtt import WebVTTFormat
-
 from docxfer.corpus.formats import columns, delimited, plain, sgml, tmx, wmt_xml
 from docxfer.corpus.formats.rows import Monotext, Request, Row
 from docxfer.corpus.names import extension, language_in_name
@@ -37,7 +34,11 @@ SIDE_FORMATS: dict[str, Callable[[File], list[Monotext]]] = {
     "iwslt": plain.read_iwslt,
 }
 
+_TIME = r"-?((?:\d+:){1,2}\d+[.,]\d+)"
+SUBTITLE_TIMES = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
+
 _TEXT_TABLES = {"tsv", "csv", "json", "jsonl"}  # both extensions and names of formats
+_JSON_STRINGS = re.compile(r'[\s\[]+"(?:[^"\\]|\\.)*+"\s*[,\]]')
 _ROOT = re.compile(
     r"\s*+(?:<\?.*?\?>\s*+|<!--.*?-->\s*+|<!DOCTYPE[^>]*>\s*+)*+<([\w:-]+)", re.S | re.I
 )
@@ -50,8 +51,8 @@ def guess_format(file: File, request: Request | None = None) -> str:
     """A key of `PAIR_FORMATS` or `SIDE_FORMATS`, or `other` for markup of an unknown kind.
 
     Give a `request` for a corpus file. Without one, the file is expected to hold sentences to
-    translate or to score. It may then be `srt` or `vtt` too, and it counts as TSV, CSV or JSON only
-    if its name has such an extension, because sentences can look like a table by chance.
+    translate or to score. It may then be `srt`, `vtt` or `wmt-json` too, and it counts as TSV or
+    CSV only if its name has such an extension, because sentences can look like a table by chance.
     """
     if sheets.is_workbook(file):
         return "xlsx"
@@ -68,17 +69,20 @@ def guess_format(file: File, request: Request | None = None) -> str:
         return last
     if last == "vtt" or "".join(head).lstrip().startswith("WEBVTT"):
         return "vtt"
-    if last == "srt" or any(map(is_subtitle_timing, [line for line in head if line.strip()][:2])):
+    if last == "srt" or any(map(SUBTITLE_TIMES.match, [line for line in head if line.strip()][:2])):
         return "srt"
+    if _is_json(text := "\n".join(head).lstrip()):
+        is_wmt = all(re.search(rf'"{field}"\s*:', text) for field in ("doc_id", "src_text"))
+        return "wmt-json" if is_wmt else "jsonl"
     # The name `chat.csv.txt` allows a table, but only the content can show that it is one.
     found = _from_text(file, Request(), head, trust_name=last in _TEXT_TABLES)
     return "text" if found in _TEXT_TABLES and not _TEXT_TABLES & _extensions(file) else found
 
 
-def is_subtitle_timing(line: str) -> bool:
-    start, _, end = line.partition("-->")
-    times = SubripFormat.TIMESTAMP, WebVTTFormat.TIMESTAMP
-    return all(any(time.search(part) for time in times) for part in (start, end))
+def _is_json(text: str) -> bool:
+    """Whether `text` begins as JSON does, and its first line ends so. A sentence may quote JSON."""
+    begins = JSON_START.match(text) or (text.startswith("[") and _JSON_STRINGS.match(text))
+    return bool(begins) and text.partition("\n")[0].rstrip().endswith(tuple("{}[],"))
 
 
 def _extensions(file: File) -> set[str]:

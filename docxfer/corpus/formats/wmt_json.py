@@ -1,0 +1,78 @@
+"""The JSON Lines of WMT25 and later, in which a record holds a whole document.
+
+A test set has `doc_id`, `src_lang`, `tgt_lang`, `src_text` and, once they are published, `refs`.
+A system's output has `doc_id` and `hypothesis`.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from docxfer.corpus.formats.rows import Segment
+from docxfer.errors import InputError
+from docxfer.io import limits
+from docxfer.io.streams import File
+from docxfer.io.text import read_objects
+from docxfer.languages import base_language, canonical
+
+_NAMES = ("doc_id", "dataset_id", "tgt_lang")
+
+
+@dataclass(frozen=True)
+class Document:
+    names: Mapping[str, Any]  # the fields that a submission repeats
+    pair: tuple[str, str]  # An unstated language is "".
+    source: Segment
+    references: Mapping[str, str]  # by translator
+
+    def is_in(self, side: int, language: str) -> bool:
+        return not self.pair[side] or base_language(self.pair[side]) == base_language(language)
+
+
+def read_documents(file: File) -> list[Document]:
+    documents, counts = [], Counter[str]()
+    for line, record in read_objects(file):
+        place, translations = f"{file}, line {line},", record.get("refs") or {}
+        if record.get("doc_id") is None or not isinstance(translations, dict):
+            raise InputError(f"{place} needs a `doc_id`, and any `refs` in an object.")
+        references = {
+            name: _text(place, entry if isinstance(entry, dict) else {"ref": entry}, "ref")
+            for name, entry in translations.items()
+        }
+        codes = [str(record.get(field) or "") for field in ("src_lang", "tgt_lang")]
+        source, target = (code and canonical(code) for code in codes)
+        names = {field: record[field] for field in _NAMES if field in record}
+        text = _segment(line, record, _text(place, record, "src_text"), counts)
+        documents.append(Document(names, (source, target), text, references))
+    return documents
+
+
+def read_hypotheses(file: File) -> list[Segment]:
+    """A system's output. Records that share a `doc_id` are that document's segments, in order."""
+    counts = Counter[str]()
+    return [
+        _segment(line, record, _text(f"{file}, line {line},", record, "hypothesis"), counts)
+        for line, record in read_objects(file)
+    ]
+
+
+def pairs_of(documents: list[Document]) -> str:
+    return ", ".join(dict.fromkeys(" to ".join(document.pair) for document in documents))
+
+
+def _segment(line: int, record: Mapping[str, Any], text: str, counts: Counter[str]) -> Segment:
+    if record.get("doc_id") is None:
+        return Segment(line, None, text)
+    document = str(record["doc_id"])
+    counts[document] += 1
+    return Segment(line, document, text, str(counts[document]))
+
+
+def _text(place: str, record: Mapping[str, Any], field: str) -> str:
+    text = record.get(field)
+    if not isinstance(text, str):
+        raise InputError(f"{place} is JSON with no text in `{field}`. Give every record one.")
+    if limits.exceeds(text):
+        raise limits.too_long(place)
+    return text

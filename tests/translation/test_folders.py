@@ -1,0 +1,102 @@
+"""A folder's translation can be started again, and a review names lines. The model is a fake."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from docxfer.errors import DocxferWarning, InputError, StoreError
+from docxfer.translation.file_translation import review_files
+from docxfer.translation.folder_translation import translate_folder
+
+
+class Fake:
+    """It adds its one weight to each sentence, and is interrupted at the sentence `stop`."""
+
+    def __init__(self, weight=1, stop=None):
+        tensor = SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: np.array(weight)))
+        self.system = SimpleNamespace(model=SimpleNamespace(state_dict=lambda: {"w": tensor}))
+        self.parameters = SimpleNamespace(
+            pair=lambda code: ("en", code), context="anchored", model_dump_json=lambda **_: ""
+        )
+        self.weight, self.stop, self.seen = weight, stop, []
+
+    def language(self, code):
+        return code or "fr"
+
+    def translate(self, sentences, *, language, **_):
+        if self.stop in sentences:
+            raise KeyboardInterrupt
+        self.seen += sentences
+        return [f"{text} {language}{self.weight}" for text in sentences]
+
+    def review(self, sources, translations, *, language, document_ids):
+        self.seen = [*zip(sources, translations, document_ids, strict=True)]
+        return pl.DataFrame({"row": [1], "word": ["Il"], "suggestion": ["Elle"], "nats": [2.5]})
+
+
+@pytest.fixture
+def again(save, tmp_path):
+    """Interrupt a translation at the last of three files, and give the way to start it again."""
+    for name in "abc":
+        save(f"in/{name}.txt", name.upper())
+
+    def run(model, **options):
+        translate_folder(lambda: model, tmp_path / "in", tmp_path / "in/out", options)
+        return model.seen
+
+    with pytest.raises(KeyboardInterrupt):
+        run(Fake(stop="C"))
+    return run
+
+
+def texts(tmp_path):
+    return [file.read_text().strip() for file in sorted(tmp_path.glob("in/out/*.txt"))]
+
+
+def test_only_what_is_missing_or_changed_is_translated_again(again, save, tmp_path):
+    assert again(Fake()) == ["C"]
+    assert again(Fake(), language="fr") == []
+    save("in/b.txt", "New")
+    assert again(Fake()) == ["New"]
+    assert texts(tmp_path) == ["A fr1", "New fr1", "C fr1"]
+
+
+@pytest.mark.parametrize(
+    ("weight", "options", "ending"),
+    [(2, {}, "fr2"), (1, {"language": "de"}, "de1"), (1, {"beam": 2}, "fr1")],
+)
+def test_another_model_or_option_keeps_no_translation(again, tmp_path, weight, options, ending):
+    assert again(Fake(weight), **options) == ["A", "B", "C"]
+    assert texts(tmp_path) == [f"{name} {ending}" for name in "ABC"]
+
+
+def test_a_user_s_own_or_edited_file_is_never_overwritten(again, save, tmp_path):
+    save("in/out/a.txt", "edited"), save("in/out/c.txt", "mine")
+    with (
+        pytest.warns(DocxferWarning, match="would overwrite"),
+        pytest.raises(InputError, match=r"were not: a\.txt, c\.txt"),
+    ):
+        again(Fake(2))
+    assert texts(tmp_path) == ["edited", "B fr2", "mine"]
+
+
+def test_no_translation_outlives_its_original(again, save, tmp_path):
+    save("in/a.txt", b"caf\xe9 au lait")
+    with pytest.warns(DocxferWarning, match="not valid UTF-8"), pytest.raises(InputError):
+        again(Fake())
+    assert texts(tmp_path) == ["B fr1", "C fr1"]
+    (tmp_path / "in/b.txt").unlink()
+    with pytest.raises(StoreError, match=r"lacks: b\.txt"):
+        again(Fake())
+
+
+def test_a_review_gives_the_translation_s_line_numbers(save):
+    model, source = Fake(), save("en", "A lamp.\nIt fell.\n\n")
+    marked, ids = save("fr", "<d>\nUne lampe.\nIl tomba.\n"), save("ids", "a\nb\n")
+    assert review_files(lambda: model, source, marked, None, None) == [(3, "Il", "Elle", 2.5)]
+    review_files(lambda: model, source, marked, None, ids)
+    assert model.seen == [("A lamp.", "Une lampe.", "a"), ("It fell.", "Il tomba.", "b")]
+    with pytest.raises(InputError, match="short has 1 segments"):
+        review_files(Fake, source, save("short", "Une lampe.\n"), None, None)
