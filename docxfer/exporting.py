@@ -1,8 +1,9 @@
 """`docxfer export`: a run's model as a folder that docxfer, or transformers, opens anywhere."""
 
+import filecmp
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,12 +13,16 @@ from docxfer.errors import ParameterError, StoreError, one_of
 from docxfer.files import write_versioned, writing
 from docxfer.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
 from docxfer.report.card import model_card
+from docxfer.runs import starts
+from docxfer.runs.config import Resolved
 from docxfer.runs.run import FORMAT_VERSION, Run, read_run
 from docxfer.runs.store import write_table
-from docxfer.translation.translator import Translator, load
+from docxfer.runs.stored_models import open_system, save_gates, save_system, share_weights
 
 _TABLES = ("scores", "comparisons")  # The other tables hold text of the corpus, or describe it.
 _FINISHING = ("run.json", "config.json")  # These make a folder look whole, so they come last.
+_UNFINISHED = ".docxfer-export-"  # the start of the name of a folder that is being written
+_REMEDY = "Leave out --format to export the whole model for docxfer."
 _USAGE = """\
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -33,66 +38,107 @@ translation = tokenizer.decode(outputs[0], skip_special_tokens=True)
 def export(
     path: str | os.PathLike[str], folder: Path, systems: Sequence[str], format: str = "docxfer"
 ) -> None:
-    """Write `systems` and their model card into `folder`, which must be new or empty."""
+    """Write `systems` and their model card into `folder`, which must be new or empty.
+
+    It may also hold what an interrupted attempt at the same export has left.
+    """
     run = read_run(path)
-    for_transformers = one_of("format", format, ("docxfer", "transformers")) == "transformers"
+    format = one_of("format", format, _WRITERS)
     sources = sorted({run.system_folder(system) for system in systems})
-    if for_transformers and len(sources) > 1:
-        raise ParameterError("A folder for transformers holds one model. Give one --system.")
+    if format != "docxfer" and len(sources) > 1:
+        raise ParameterError(f"A folder in the format {format} holds one model. Give one --system.")
     with writing(folder):
-        if folder.exists() and any(folder.iterdir()):
-            raise StoreError(f"{folder} is not empty, and nothing is overwritten. Name a new one.")
-        for source in sources:
-            # Loading each system refuses one that is damaged.
-            translator = load(run.path, system=source.name, device="cpu")
-        if for_transformers:
-            _check_for_transformers(translator, source.name)
+        is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder) as temporary:
-            if for_transformers:
-                _write_for_transformers(run, translator, source, Path(temporary))
-            else:
-                _write(run, sources, Path(temporary))
-            for part in sorted(Path(temporary).iterdir(), key=lambda part: part.name in _FINISHING):
-                part.rename(folder / part.name)
+        for leftover in folder.glob(f"{_UNFINISHED}*"):
+            shutil.rmtree(leftover)
+        try:
+            with TemporaryDirectory(prefix=_UNFINISHED, dir=folder) as temporary:
+                _WRITERS[format](run, sources, Path(temporary))
+                _move(Path(temporary), folder)
+        finally:
+            if is_new and not any(folder.iterdir()):
+                folder.rmdir()
 
 
-def _write(run: Run, sources: Sequence[Path], folder: Path) -> None:
-    for source in sources:
-        (folder / "models" / source.name).mkdir(parents=True)
-        for file in filter(Path.is_file, source.iterdir()):
-            shutil.copyfile(file, folder / "models" / source.name / file.name)
+def _move(written: Path, folder: Path) -> None:
+    """Move the export into `folder`, unless that holds anything but files of this very export."""
+    for present in folder.rglob("*"):
+        if present.is_relative_to(written):
+            continue
+        new = written / present.relative_to(folder)
+        same_file = present.is_file() and new.is_file() and filecmp.cmp(present, new, shallow=False)
+        if not (same_file or (present.is_dir() and new.is_dir())):
+            raise StoreError(
+                f"{folder} is not empty: it holds {present.relative_to(folder)}, and nothing is "
+                "overwritten. Name a new one."
+            )
+    files = filter(Path.is_file, written.rglob("*"))
+    for file in sorted(files, key=lambda file: file.name in _FINISHING):
+        target = folder / file.relative_to(written)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(target)
+
+
+def _write_for_docxfer(run: Run, sources: Sequence[Path], folder: Path) -> None:
+    for source in sources:  # The baseline comes first, so the others can share its weights.
+        save_system(open_system(source), folder / "models" / source.name)
+        share_weights(folder / "models" / source.name)
     card = model_card(_described(run, folder), [source.name for source in sources])
     (folder / "README.md").write_text(card, "utf-8")
 
 
-def _check_for_transformers(translator: Translator, system: str) -> None:
-    kind, remedy = translator.parameters.context, "Leave out --format, and use it through docxfer."
-    if not translator.system.model.architecture.tagged:
+def _write_gates(run: Run, sources: Sequence[Path], folder: Path) -> None:
+    [source], parameters = sources, run.settings
+    system = open_system(source)
+    if not system.model.architecture.tagged or starts.own_folder(parameters):
+        raise ParameterError(
+            "This model did not begin as a pretrained checkpoint, so its gates are of no use "
+            f"alone. {_REMEDY}"
+        )
+    if not system.model.gates():
+        raise ParameterError(
+            f"{source.name} has no gates. Only transfer has them, under context=anchored. {_REMEDY}"
+        )
+    name, fingerprint = starts.checkpoint_name(parameters), run.info["checkpoint"]
+    save_gates(system, folder / "models" / source.name, name, fingerprint)
+    card = model_card(_described(run, folder), [source.name], gates_alone=True)
+    (folder / "README.md").write_text(card, "utf-8")
+
+
+def _write_for_transformers(run: Run, sources: Sequence[Path], folder: Path) -> None:
+    [source], parameters = sources, run.settings
+    system = open_system(source)
+    if not system.model.architecture.tagged:
         raise ParameterError(
             "This model did not begin as a pretrained checkpoint. It adds a language embedding "
-            f"to each word, which no model of transformers does. {remedy}"
+            f"to each word, which no model of transformers does. {_REMEDY}"
         )
-    if system == "transfer" and kind != "concat":
+    if source.name == "transfer" and parameters.context != "concat":
         raise ParameterError(
-            f"This model has context={kind}, whose weights no model of transformers has. {remedy} "
-            "Its sentence model can be exported, with --system baseline."
+            f"This model has context={parameters.context}, whose weights no model of transformers "
+            f"has. {_REMEDY} Its sentence model can be exported, with --system baseline."
         )
-
-
-def _write_for_transformers(run: Run, translator: Translator, source: Path, folder: Path) -> None:
-    system = translator.system.without_context()
-    joins = source.name == "transfer"
-    write_checkpoint(system.model, system.vocabulary.symbols, source, folder, separator=joins)
+    model, symbols = system.without_context().model, system.vocabulary.symbols
+    joins = source.name == "transfer" and parameters.doc_sentences > 1
+    write_checkpoint(model, symbols, source, folder, separator=joins)
+    tags = [tag_texts(model, source, index) for index in range(len(parameters.languages))]
     with TemporaryDirectory() as scratch:
-        usage = _usage(translator, source, joins)
+        usage = _usage(parameters, tags, joins)
         card = model_card(_described(run, Path(scratch)), [source.name], usage=usage)
     (folder / "README.md").write_text(card, "utf-8")
 
 
-def _usage(translator: Translator, source: Path, joins: bool) -> str:
+_WRITERS: dict[str, Callable[[Run, Sequence[Path], Path], None]] = {
+    "docxfer": _write_for_docxfer,
+    "gates": _write_gates,
+    "transformers": _write_for_transformers,
+}
+
+
+def _usage(parameters: Resolved, tags: Sequence[Sequence[str]], joins: bool) -> str:
     """The card's examples: one for each language, since each family names it in its own way."""
-    parameters, parts = translator.parameters, ["FOLDER is this folder."]
+    parts = ["FOLDER is this folder."]
     text = f'" {SEPARATOR} ".join(sentences)' if joins else "sentence"
     if joins:
         parts[0] += (
@@ -100,8 +146,7 @@ def _usage(translator: Translator, source: Path, joins: bool) -> str:
             f"at `{SEPARATOR}`. Unlike docxfer, transformers does not hold the output to the same "
             "number of sentences, so count them."
         )
-    for index, language in enumerate(parameters.languages or ()):
-        before, target = tag_texts(translator.system.model, source, index)
+    for language, (before, target) in zip(parameters.languages, tags, strict=True):
         example = _USAGE.format(
             source_language=f", src_lang={before.strip('_')!r}" if target else "",
             text=f"{before + ' '!r} + {text}" if before and not target else text,

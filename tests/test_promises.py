@@ -52,7 +52,7 @@ SIGNATURES = {
 MEMBERS = {
     Run: "path report scores parameters comparisons translations outcomes curves test",
     docxfer.Experiment: "name parameters dry_run draw train start evaluate run",
-    Translator: "translate score",
+    Translator: "translate score review",
 }
 FIELDS = {
     Comparison: "difference low high p_value",
@@ -61,7 +61,7 @@ FIELDS = {
 }
 FLAGS = {
     "evaluate": "-r --reference -l --language -d --document-ids -m --metric --test --json",
-    "export": "--system",
+    "export": "--system --format",
     "init": "",
     "list": "--workdir",
     "prune": "--delete --workdir",

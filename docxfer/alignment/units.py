@@ -175,7 +175,8 @@ def _encoder(model: str) -> Any:
     library = import_extra("sentence_transformers", "align")
     folder = from_root(model)
     try:
-        return library.SentenceTransformer(str(folder) if folder.is_dir() else model)
+        name = str(folder) if folder.is_dir() else model
+        return library.SentenceTransformer(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise ParameterError(
             f"model {model!r} cannot be loaded: {str(error).strip().partition(chr(10))[0]} Give a "

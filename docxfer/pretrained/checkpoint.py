@@ -1,6 +1,7 @@
 """A Hugging Face model's files, in a folder or on the hub."""
 
 import hashlib
+import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,8 @@ _DESCRIPTION = (
 )
 _WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # The first match is used.
 _EMBEDDING = re.compile(r"(shared|embed_tokens)\.weight$")
+# With byte fallback, these tokens spell a character that the vocabulary lacks.
+BYTE_TOKENS = {f"<0x{value:02X}>": bytes([value]) for value in range(256)}
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Checkpoint:
             # Where the files are missing, transformers makes up a nearly empty tokeniser.
             if not size / 2 < len(tokeniser) <= size:
                 raise ValueError(f"it has {len(tokeniser)} tokens, and the model has {size}")
+            if self.config.model_type in ("t5", "mt5"):
+                _restore_fallback(tokeniser)
         return tokeniser
 
     def weights(self) -> dict[str, Tensor]:
@@ -68,7 +73,11 @@ class Checkpoint:
         with self._reading("weights") as transformers:
             # Tying fills in the embeddings that a file leaves out, and keeps those that it holds.
             model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                folder, dtype=torch.float32, output_loading_info=True, tie_word_embeddings=True
+                folder,
+                dtype=torch.float32,
+                output_loading_info=True,
+                tie_word_embeddings=True,
+                trust_remote_code=False,
             )
             if missing := sorted(report["missing_keys"]):
                 raise ValueError(f"{missing[0]} is missing")
@@ -135,6 +144,26 @@ class Checkpoint:
                 f"Cannot read the {part} of {self.name}: {_first_line(error)}. "
                 "A file is missing or damaged: copy or download the model again."
             ) from error
+
+
+def _restore_fallback(tokeniser: Any) -> None:
+    """Make a T5 tokeniser treat a character that it lacks as sentencepiece does.
+
+    transformers drops the byte fallback of mT5 and MADLAD. It also assumes that token 2 is the
+    unknown one, which in MADLAD is the end symbol.
+    """
+    tokenizers, backend = import_extra("tokenizers", "pretrained"), tokeniser.backend_tokenizer
+    pieces = [tuple(piece) for piece in json.loads(backend.to_str())["model"]["vocab"]]
+    has_bytes = BYTE_TOKENS.keys() <= dict(pieces).keys()
+    backend.model = tokenizers.models.Unigram(pieces, tokeniser.unk_token_id, has_bytes)
+    if has_bytes:
+        # The text "<0x41>" is cut in two, so that it cannot be taken for a byte token.
+        cut = tokenizers.pre_tokenizers.Split(
+            tokenizers.Regex("<(?=0x..>)"), "merged_with_previous"
+        )
+        backend.pre_tokenizer = tokenizers.pre_tokenizers.Sequence([backend.pre_tokenizer, cut])
+        steps = [tokenizers.decoders.ByteFallback(), backend.decoder]
+        backend.decoder = tokenizers.decoders.Sequence(steps)
 
 
 @cache

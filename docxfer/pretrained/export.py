@@ -11,8 +11,9 @@ from torch import Tensor
 from docxfer.errors import import_extra
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.transformer import Transformer
-from docxfer.pretrained.checkpoint import Checkpoint
+from docxfer.pretrained.checkpoint import BYTE_TOKENS, Checkpoint
 from docxfer.pretrained.conversion import BY_TOKEN, their_names
+from docxfer.pretrained.tags import Tags
 
 SEPARATOR = "[SEN]"
 
@@ -46,20 +47,19 @@ def write_checkpoint(
     generation = special | {
         "max_length": min(_MAX_LENGTH, shape.max_positions or _MAX_LENGTH),
         "suppress_tokens": [theirs[token] for token in symbols.unused if token not in forced],
+        # Beam search suppresses tokens after the softmax, in which Marian's pad has no place.
+        "renormalize_logits": checkpoint.config.model_type == "marian",
     }
     _write_json(folder / "config.json", config)
     _write_json(folder / "generation_config.json", generation)
     save_file(_weights(model, ours), folder / "model.safetensors", {"format": "pt"})
 
 
-def tag_texts(model: Transformer, stored: Path, language: int) -> tuple[str, str]:
+def tag_texts(model: Transformer, stored: Path, language: int) -> list[str]:
     """The text of the tags that name a language before the source, and before the target."""
-    shape, pieces = model.architecture, Checkpoint(str(stored)).tokeniser.convert_ids_to_tokens
-    source, target = (
-        "".join(pieces(list(tags[language]))).replace("▁", " ").strip()
-        for tags in (shape.source_tags, shape.target_tags)
-    )
-    return source, target
+    shape = model.architecture
+    tags = Tags(tuple(shape.source_tags[language]), tuple(shape.target_tags[language]))
+    return tags.texts(Checkpoint(str(stored)))
 
 
 def _add_separator(checkpoint: Checkpoint, folder: Path) -> int:
@@ -77,7 +77,7 @@ def _add_separator(checkpoint: Checkpoint, folder: Path) -> int:
             for number, token in settings[_ADDED].items()
         }
         _write_json(folder / _SETTINGS, settings)
-    tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
+    tokeniser = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     tokeniser.add_tokens(transformers.AddedToken(SEPARATOR, lstrip=True, normalized=False))
     tokeniser.save_pretrained(folder)
     return int(tokeniser.convert_tokens_to_ids(SEPARATOR))
@@ -89,6 +89,8 @@ def _write_tokeniser(checkpoint: Checkpoint, folder: Path) -> None:
     settings = _read_json(folder / _SETTINGS)
     for tag, number in getattr(checkpoint.tokeniser, "lang_token_to_id", {}).items():
         settings[_ADDED][str(number)] = {"content": tag, "special": True}
+    if checkpoint.tokeniser.is_fast and BYTE_TOKENS.keys() <= checkpoint.tokeniser.vocab.keys():
+        settings["tokenizer_class"] = "PreTrainedTokenizerFast"  # T5's own drops byte fallback.
     _write_json(folder / _SETTINGS, settings)
 
 

@@ -6,13 +6,23 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from docxfer.errors import ParameterError, import_extra
+import langcodes
+from langcodes.data_dicts import LANGUAGE_REPLACEMENTS
+from langcodes.registry_parser import parse_registry
+
+from docxfer.errors import ParameterError
+from docxfer.languages import base_language
 from docxfer.pretrained.checkpoint import Checkpoint
+from docxfer.progress import say
 
 # A Marian, an M2M-100, an NLLB and a MADLAD tag. The one group that matches is the language.
 TAG = re.compile(r">>(.+)<<|__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|<2([a-z][\w-]+)>")
 # Models name these languages by their macrolanguage, which CLDR does not treat as the same.
 _MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu", "fuv": "ff", "taq": "tmh"}
+# OPUS has codes of its own for these, and NLLB names the script of Korean by its main part.
+_OWN_NAMES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "kor_Hang": "ko"}
+
+_say_once = cache(say)  # A run asks for the same tags at several stages.
 
 
 @dataclass(frozen=True)
@@ -22,8 +32,15 @@ class Tags:
     source: tuple[int, ...] = ()  # before the source
     target: tuple[int, ...] = ()  # after the decoder's start symbol
 
+    def texts(self, checkpoint: Checkpoint) -> list[str]:
+        """The text of the source's tags, and of the target's."""
+        pieces = checkpoint.tokeniser.convert_ids_to_tokens
+        sides = self.source, self.target
+        return ["".join(pieces(list(side))).replace("▁", " ").strip() for side in sides]
+
 
 def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tags]:
+    """Choose each pair's tags, and say which they are."""
     family = {"marian": _marian, "m2m_100": _m2m}.get(checkpoint.config.model_type, _t5)
     tags = [family(checkpoint, source, target) for source, target in pairs]
     targets = sorted({target for _, target in pairs})
@@ -32,6 +49,9 @@ def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tag
             f"model: {checkpoint.name} has no tags for target languages, so it cannot write "
             f"both {targets[0]} and {targets[1]}. Choose a multilingual model, or one language."
         )
+    for (source, target), chosen in zip(pairs, tags, strict=True):
+        if texts := " and ".join(repr(text) for text in chosen.texts(checkpoint) if text):
+            _say_once(f"From {source} into {target}, the model is given {texts}")
     return tags
 
 
@@ -99,21 +119,40 @@ def _choose(checkpoint: Checkpoint, side: str, code: str, offered: Collection[st
 
 
 def _closest(code: str, offered: Collection[str]) -> str | None:
-    """The model's name for the language, in the nearest script and region: zh-TW is zho_Hant."""
+    """The model's name for the language, in its script and the nearest region."""
     if code in offered:
         return code
-    langcodes = import_extra("langcodes", "pretrained")
-    tags = {
-        name: langcodes.standardize_tag(name, macro=True)
-        for name in (code, *offered)
-        if langcodes.tag_is_valid(name)
-    }
-    bases = {name: tag.split("-")[0] for name, tag in tags.items()}
-    languages = {name: _MACROLANGUAGES.get(base, base) for name, base in bases.items()}
-    same = [name for name in offered if name in tags and languages[name] == languages.get(code)]
-    return min(
-        same, key=lambda name: (langcodes.tag_distance(tags[code], tags[name]), name), default=None
-    )
+    names = [name for name in offered if _serves(name, code)]
+    return min(names, key=lambda name: (_remoteness(name, code), name), default=None)
+
+
+def _serves(name: str, code: str) -> bool:
+    """Whether the model's `name` is the language of `code`, in the script that `code` implies."""
+    if not all(langcodes.tag_is_valid(_OWN_NAMES.get(tag, tag)) for tag in (name, code)):
+        return False
+    theirs, wanted = _parsed(name), _parsed(code)
+    bases = [base_language(str(language)) for language in (theirs, wanted)]
+    if len({_MACROLANGUAGES.get(base, base) for base in bases}) > 1:
+        return False
+    names_no_script = "-" not in code.replace("_", "-")
+    # A model with one name for Chinese has learned both of its scripts under that name.
+    has_both_scripts = str(theirs) == "zh" and wanted.maximize().script in ("Hans", "Hant")
+    same_script = theirs.maximize().script == wanted.maximize().script
+    return names_no_script or has_both_scripts or same_script
+
+
+def _remoteness(name: str, code: str) -> tuple[int, ...]:
+    """CLDR's distance between two names of a language, followed by what breaks its ties."""
+    theirs, wanted = _parsed(name), _parsed(code)
+    other_region = theirs.territory not in (None, wanted.territory)
+    spelt, spelt_code = (langcodes.get(_OWN_NAMES.get(tag, tag), False) for tag in (name, code))
+    other_member = spelt.to_alpha3() != spelt_code.to_alpha3()  # CLDR takes Twi for Akan.
+    details = bool(theirs.script) + bool(theirs.territory)
+    return wanted.distance(theirs), other_region, -details, other_member
+
+
+def _parsed(tag: str) -> langcodes.Language:
+    return langcodes.get(langcodes.standardize_tag(_OWN_NAMES.get(tag, tag), macro=True))
 
 
 def _single_languages(names: str | None) -> list[str]:
@@ -125,11 +164,9 @@ def _single_languages(names: str | None) -> list[str]:
 @cache
 def _registered() -> set[str]:
     """The codes of single languages, as opposed to those of groups such as `roa` or `mul`."""
-    entries = import_extra("langcodes.registry_parser", "pretrained").parse_registry()
     codes = {
         entry["Subtag"]
-        for entry in entries
+        for entry in parse_registry()
         if entry.get("Type") == "language" and entry.get("Scope") in (None, "macrolanguage")
     }
-    aliases = import_extra("langcodes.data_dicts", "pretrained").LANGUAGE_REPLACEMENTS
-    return codes | {alias for alias, code in aliases.items() if code in codes}
+    return codes | {alias for alias, code in LANGUAGE_REPLACEMENTS.items() if code in codes}

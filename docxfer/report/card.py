@@ -1,7 +1,9 @@
 """The model card of an exported run, in Markdown, from its parameters and scores."""
 
 import json
-from collections.abc import Sequence
+import math
+import shlex
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 import yaml
@@ -22,14 +24,23 @@ _SYSTEMS = {
 }
 
 
-def model_card(run: RunResults, systems: Sequence[str], usage: str | None = None) -> str:
+class _OneLineDumper(yaml.SafeDumper):
+    """It writes line breaks as escapes, so that no value can close the block that holds it."""
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
+
+
+def model_card(
+    run: RunResults, systems: Sequence[str], usage: str | None = None, *, gates_alone: bool = False
+) -> str:
     """`usage` is Markdown that replaces the section on use."""
     parts = [
         _metadata(run),
         f"# {markdown_text(run.title)}",
         _description(run, systems),
         "## Use",
-        usage or _usage(run, systems[-1]),
+        usage or _usage(run, systems[-1], gates_alone),
         "## Test scores",
         *([wording.SYNTHETIC] if run.stored.info["corpus"]["synthetic"] else []),
         markdown_text(headline(run)),
@@ -38,9 +49,9 @@ def model_card(run: RunResults, systems: Sequence[str], usage: str | None = None
         "## Limits",
         _limits(run),
         "## Parameters",
-        _yaml(run.stored.parameters),
+        f"```yaml\n{_yaml(run.stored.parameters)}```",
         "## Versions",
-        _yaml(run.stored.info["versions"]),
+        f"```yaml\n{_yaml(run.stored.info['versions'])}```",
     ]
     return "\n\n".join(part.strip() for part in parts if part) + "\n"
 
@@ -49,29 +60,39 @@ def _metadata(run: RunResults) -> str:
     """The card's front matter, which the Hugging Face hub reads."""
     codes = [code for language in run.languages for code in run.pair(language).split("→")]
     values = {"language": sorted(set(codes)), "pipeline_tag": "translation", "tags": ["docxfer"]}
-    return f"---\n{yaml.safe_dump(values)}---"
+    return f"---\n{_yaml(values)}---"
 
 
 def _description(run: RunResults, systems: Sequence[str]) -> str:
-    teachers, students = (map(run.pair, role) for role in (run.teachers, run.students))
-    text = (
-        f"{markdown_text(run.subtitle)}\n\nIt was shown documents for {wording.listing(teachers)}"
-    )
-    text += f", and only sentences for {wording.listing(students)}." if run.students else "."
+    text = f"It was shown documents for {wording.listing(map(run.pair, run.teachers))}"
+    if run.students:
+        text += f", and only sentences for {wording.listing(map(run.pair, run.students))}"
     held = wording.listing(f"`{system}` ({_SYSTEMS[system]})" for system in systems)
-    return f"{text} This folder holds {held}."
+    # At the start of a line, the corpus's name could open a heading or a list.
+    subtitle = f"Corpus: {markdown_text(run.subtitle)}"
+    return f"{subtitle}\n\n{markdown_text(text)}. This folder holds {held}."
 
 
-def _usage(run: RunResults, system: str) -> str:
+def _usage(run: RunResults, system: str, gates_alone: bool) -> str:
     language = run.languages[0]
     chosen = system != "transfer"
     option, flag = (f', system="{system}"', f" --system {system}") if chosen else ("", "")
     extra = " with its `pretrained` extra" if run.stored.info.get("checkpoint") else ""
+    needs = f"It needs docxfer{extra}, and no network."
+    if gates_alone:
+        needs = (
+            f"Only the gates are stored here. They need docxfer{extra}, and the checkpoint "
+            f"{markdown_text(run.parameters['model'])}, whose fingerprint is "
+            f"`{run.stored.info['checkpoint']}`. A copy of it at `FOLDER/checkpoint` is used first."
+        )
     return (
-        f"It needs docxfer{extra}, and no network. FOLDER is this folder.\n\n"
-        f"```sh\ndocxfer translate FOLDER text.txt --language {language}{flag}\n```\n\n"
+        f"{needs} FOLDER is this folder.\n\n"
+        f"```sh\ndocxfer translate FOLDER text.txt -l {shlex.quote(language)}{flag}\n```\n\n"
         f'```python\nimport docxfer\n\nmodel = docxfer.load("FOLDER"{option})\n'
-        f"model.translate(sentences, language={json.dumps(language)})\n```"
+        f"model.translate(sentences, language={json.dumps(language)})\n```\n\n"
+        "The default inference is `revised`: each sentence is translated alone, and the sentences "
+        "before it then correct the few words that depend on them. With `document`, the model "
+        "writes the whole translation in context. With `sentence`, it has no context."
     )
 
 
@@ -112,7 +133,8 @@ def _limits(run: RunResults) -> str:
     return f"{text}{start}."
 
 
-def _yaml(values: dict[str, object]) -> str:
+def _yaml(values: Mapping[str, object]) -> str:
     chosen = {name: value for name, value in values.items() if value is not None}
-    text = yaml.safe_dump(chosen, sort_keys=False, allow_unicode=True, default_flow_style=False)
-    return f"```yaml\n{text}```"
+    return yaml.dump(
+        chosen, Dumper=_OneLineDumper, sort_keys=False, allow_unicode=True, width=math.inf
+    )

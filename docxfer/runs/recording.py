@@ -20,6 +20,7 @@ from docxfer.runs.pipeline import Pipeline
 from docxfer.runs.result_tables import measured_tables, training_tables
 from docxfer.runs.run import Run
 from docxfer.runs.second_core import threads
+from docxfer.runs.stored_models import share_weights
 
 _LIBRARIES = ("docxfer", "torch", "numpy", "polars", "sentencepiece", "sacrebleu")
 
@@ -99,3 +100,4 @@ def _copy_model(source: Path, run: Path, system: str) -> None:
             os.link(next(x for x in others if filecmp.cmp(x, source / name, False)), target / name)
         if not (target / name).exists():
             shutil.copyfile(source / name, target / name)
+    share_weights(target)

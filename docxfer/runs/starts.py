@@ -22,16 +22,16 @@ Pairs = Sequence[tuple[str, str]]  # source and target languages
 
 def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
     """A hash of the model's files. It must translate `pairs`, and back-translate `backwards`."""
-    if folder := _own_folder(parameters):
+    if folder := own_folder(parameters):
         key = digest(file_hashes(folder), _indices(folder, pairs))
     else:
-        key = pretrained.fingerprint(_name(parameters), pairs)
+        key = pretrained.fingerprint(checkpoint_name(parameters), pairs)
     for pair in backwards:
         try:
             if folder:
                 _indices(folder, [pair])
             else:
-                pretrained.architecture(_name(parameters), Pretrained([pair], 0.0, 0.0))
+                pretrained.architecture(checkpoint_name(parameters), Pretrained([pair], 0.0, 0.0))
         except ParameterError as error:
             raise ParameterError(
                 f"documents cannot be 'backtranslated': that needs the model to translate "
@@ -42,25 +42,25 @@ def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
 
 
 def load_vocabulary(parameters: Resolved) -> Vocabulary:
-    if folder := _own_folder(parameters):
+    if folder := own_folder(parameters):
         return open_system(folder).vocabulary
-    return pretrained.load_vocabulary(_name(parameters))
+    return pretrained.load_vocabulary(checkpoint_name(parameters))
 
 
 def load_model(parameters: Resolved, pairs: Pairs) -> Transformer:
     use = Pretrained(pairs, parameters.dropout, parameters.attention_dropout)
-    if folder := _own_folder(parameters):
+    if folder := own_folder(parameters):
         return _sentence_model(folder, use, _indices(folder, pairs))
-    return pretrained.load_model(_name(parameters), use)
+    return pretrained.load_model(checkpoint_name(parameters), use)
 
 
-def _name(parameters: Resolved) -> str:
+def checkpoint_name(parameters: Resolved) -> str:
     """`model` as a folder, if there is one of that name, or else as a hub name."""
     folder = from_root(parameters.model)
     return str(folder) if folder.is_dir() else parameters.model
 
 
-def _own_folder(parameters: Resolved) -> Path | None:
+def own_folder(parameters: Resolved) -> Path | None:
     """The system that `model` names: a run's or an export's baseline, or else its document model.
 
     Any other is named by its own folder, `models/SYSTEM`.
@@ -87,7 +87,7 @@ def _indices(folder: Path, pairs: Pairs) -> list[int]:
 
 def _sentence_model(folder: Path, use: Pretrained, indices: list[int]) -> Transformer:
     """A stored model for its languages at `indices`, without the weights that only context uses."""
-    earlier = open_system(folder).model
+    earlier = open_system(folder).without_context().model
     shape, weights = earlier.architecture, weights_of(earlier)
     if shape.tagged:
         shape = replace(
@@ -99,4 +99,4 @@ def _sentence_model(folder: Path, use: Pretrained, indices: list[int]) -> Transf
         shape = replace(shape, languages=len(indices))
         weights["languages.weight"] = weights["languages.weight"][indices]
     shape = replace(shape, dropout=use.dropout, attention_dropout=use.attention_dropout)
-    return reshaped(replace(shape, multi_encoder=False, gate_reach=0), weights)
+    return reshaped(shape, weights)

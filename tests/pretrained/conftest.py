@@ -29,7 +29,7 @@ LAYERS = {
 }
 
 
-def subwords(file, kind, size=70):
+def subwords(file, kind, size=70, **options):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(TEXT),
@@ -39,6 +39,7 @@ def subwords(file, kind, size=70):
         hard_vocab_limit=False,
         character_coverage=1.0,
         minloglevel=2,
+        **options,
     )
     file.write_bytes(model.getvalue())
     processor = sentencepiece.SentencePieceProcessor(str(file))
@@ -51,7 +52,11 @@ def numbered(file, pieces):
 
 
 def t5(transformers, scratch, kind="T5", tags=(), **changes):
-    pieces = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *subwords(scratch / "a", "unigram")]
+    # MADLAD has the end symbol where T5 has the unknown one. It and mT5 fall back on bytes.
+    symbols = ["<unk>", "<pad>", "</s>"] if tags else ["<pad>", "</s>", "<unk>"]
+    has_bytes = bool(tags) or kind == "MT5"
+    pieces = [(symbol, 0.0) for symbol in symbols]
+    pieces += subwords(scratch / "a", "unigram", 70 + 256 * has_bytes, byte_fallback=has_bytes)
     pieces += [(tag, 0.0) for tag in tags]
     pieces += [("<extra_id_1>", 0.0), ("<extra_id_0>", 0.0)]
     tokeniser = transformers.T5Tokenizer(vocab=pieces, extra_ids=2)
@@ -59,6 +64,7 @@ def t5(transformers, scratch, kind="T5", tags=(), **changes):
     config = getattr(transformers, f"{kind}Config")(
         **{"vocab_size": len(tokeniser) + 3, "d_model": 16, "d_kv": 6, "d_ff": 24, "num_heads": 2},
         **{"num_layers": 2, "num_decoder_layers": 3, "decoder_start_token_id": 0},
+        **{"pad_token_id": symbols.index("<pad>"), "eos_token_id": symbols.index("</s>")},
         **{"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20},
         task_specific_params=None if tags else tasks,
         **changes,

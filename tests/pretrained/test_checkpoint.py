@@ -13,7 +13,7 @@ from docxfer import pretrained
 from docxfer.errors import InputError, ParameterError
 from docxfer.method.settings import Pretrained
 from docxfer.pretrained.checkpoint import Checkpoint
-from docxfer.pretrained.tags import tags_for
+from docxfer.pretrained.tags import _closest, _say_once, tags_for
 
 FRENCH = [("en", "fr")]
 
@@ -43,6 +43,71 @@ def test_text_survives_a_round_trip(checkpoint, family):
     assert len(vocabulary.encode([])) == 0
 
 
+@pytest.mark.parametrize("name", ["mt5", "madlad"])
+def test_a_character_that_the_vocabulary_lacks_falls_back_on_its_bytes(checkpoint, name):
+    vocabulary = pretrained.load_vocabulary(str(checkpoint(name)))
+    texts = ["the cat 龘 sat", "5 µm😀¥500", "a <0xE9> cat </s>"]
+    encoded = vocabulary.encode(texts).tolist()
+    assert [vocabulary.decode(tokens) for tokens in encoded] == texts
+    spelt = vocabulary.checkpoint.tokeniser.convert_ids_to_tokens(encoded[0])
+    first = spelt.index("<0xE9>")
+    assert spelt[first : first + 3] == ["<0xE9>", "<0xBE>", "<0x98>"]
+    assert vocabulary.pieces(encoded[0])[first : first + 3] == ["", "", "龘"]
+
+
+@pytest.mark.parametrize(
+    ("code", "offered", "chosen"),
+    [
+        ("pt-BR", "por pob", "pob"),
+        ("pt", "por pob", "por"),
+        ("pt-PT", "por pob", "por"),
+        ("pt-BR", "pt pt_BR pt_PT", "pt_BR"),
+        ("zh-Hans", "cmn cmn_Hans cmn_Hant yue_Hans", "cmn_Hans"),
+        ("zh", "cmn cmn_Hans cmn_Hant", "cmn_Hans"),
+        ("zh-CN", "zho cmn_Hans cmn_Hant", "cmn_Hans"),
+        ("zh-HK", "cmn cmn_Hans cmn_Hant", "cmn_Hant"),
+        ("zh-TW", "zh", "zh"),
+        ("zh-TW", "zho_Hans", None),
+        ("tw", "aka_Latn twi_Latn", "twi_Latn"),
+        ("ak", "aka_Latn twi_Latn", "aka_Latn"),
+        ("sr-Latn", "srp_Cyrl srp_Latn", "srp_Latn"),
+        ("sr-Latn", "srp_Cyrl", None),
+        ("sr-RS", "srp_Cyrl srp_Latn", "srp_Cyrl"),
+        ("hi-Latn", "hi", None),
+        ("pa-PK", "pan_Guru", None),
+        ("ja-JP", "jpn jpn_Hani jpn_Hira jpn_Latn", "jpn"),
+        ("ja", "jpn jpn_Hani jpn_Hira jpn_Latn", "jpn"),
+        ("ko-KR", "kor_Hang", "kor_Hang"),
+        ("be", "bel bel_Latn", "bel"),
+        ("ar", "arb_Arab arb_Latn arz_Arab", "arb_Arab"),
+        ("fa-AF", "pes_Arab prs_Arab", "prs_Arab"),
+        ("fil", "tgl_Latn", "tgl_Latn"),
+    ],
+)
+def test_a_code_gets_the_nearest_tag_and_never_another_script(code, offered, chosen):
+    assert _closest(code, offered.split()) == chosen
+
+
+def test_the_chosen_tag_is_printed_once(checkpoint, capsys):
+    _say_once.cache_clear()
+    folder, pairs = str(checkpoint("marian", tags=(">>por<<", ">>pob<<"))), [("en", "pt-BR")]
+    capsys.readouterr()
+    pretrained.fingerprint(folder, pairs)
+    pretrained.architecture(folder, Pretrained(pairs, 0, 0))
+    assert capsys.readouterr().err.count("From en into pt-BR, the model is given '>>pob<<'") == 1
+
+
+def test_code_that_comes_with_a_checkpoint_is_not_run(copied):
+    folder = copied("t5")
+    (folder / "own.py").write_text(f"open({str(folder / 'ran')!r}, 'w')")
+    classes = dict.fromkeys(("AutoConfig", "AutoModelForSeq2SeqLM"), "own.Model")
+    for name in ("config.json", "tokenizer_config.json"):
+        own_code = {"auto_map": classes | {"AutoTokenizer": ["own.Tokeniser", None]}}
+        (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | own_code))
+    pretrained.load_model(str(folder), Pretrained(FRENCH, 0, 0))
+    assert not (folder / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "pair", "source", "target"),
     [
@@ -53,6 +118,7 @@ def test_text_survives_a_round_trip(checkpoint, family):
         ("nllb", ("ar", "ko"), ["arb_Arab"], ["kor_Hang"]),
         ("nllb", ("no", "ps"), ["nob_Latn"], ["pbt_Arab"]),
         ("nllb", ("nn", "ms"), ["nno_Latn"], ["zsm_Latn"]),
+        ("nllb", ("en", "tw"), ["eng_Latn"], ["twi_Latn"]),
         ("m2m", ("nb", "pbt"), ["__no__"], ["__ps__"]),
     ],
 )
@@ -74,6 +140,7 @@ def test_languages_get_the_family_s_own_names(checkpoint, name, pair, source, ta
         ("m2m", [("en", "gsw")], "into gsw"),
         ("m2m", [("en", "yue")], "into yue"),
         ("m2m", [("en", "nn")], "into nn"),
+        ("nllb", [("en", "sr-Latn")], "into sr-Latn"),
         ("nllb", [("my own", "en")], "from my own"),
     ],
 )

@@ -13,7 +13,8 @@ from docxfer.exporting import export
 from docxfer.io.text import read_lines
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.search.scoring import token_scores
-from docxfer.method.settings import Pretrained
+from docxfer.method.settings import Context, Pretrained
+from docxfer.method.system import System
 from docxfer.pretrained.export import tag_texts, write_checkpoint
 
 transformers = pytest.importorskip("transformers")
@@ -28,6 +29,7 @@ def written(stored, folder, sentences):
     """Export a model whose every weight has moved, and give its own scores."""
     model = pretrained.load_model(str(stored), Pretrained([("en", "de"), ("en", "fr")], 0, 0))
     vocabulary = pretrained.load_vocabulary(str(stored))
+    model = System(model, vocabulary, []).with_context(Context(sentences, 99)).model
     torch.manual_seed(0)
     for weight in model.parameters():
         weight.data += 0.05 * torch.randn_like(weight) * (weight != 0)
@@ -48,17 +50,41 @@ def tokenised(folder, tags, sentences):
     return tokeniser, inputs
 
 
-def test_a_concat_model_scores_the_same_in_transformers(checkpoint, variant, tmp_path):
-    tags, ours = written(checkpoint(variant), tmp_path, 2)
-    tokeniser, inputs = tokenised(tmp_path, tags, 2)
+@pytest.mark.parametrize("sentences", [1, 2])
+def test_a_model_scores_the_same_in_transformers(checkpoint, variant, sentences, tmp_path):
+    tags, ours = written(checkpoint(variant), tmp_path, sentences)
+    tokeniser, inputs = tokenised(tmp_path, tags, sentences)
     model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
         tmp_path, output_loading_info=True
     )
     assert not any(report.values())
-    labels = inputs["labels"][0]
-    theirs = model(**inputs).logits[0].log_softmax(1).gather(1, labels[:, None])[:, 0]
-    assert ours == pytest.approx(theirs[bool(tags[1]) :].detach(), abs=2e-4)
-    assert tokeniser.decode(labels, skip_special_tokens=True).count("[SEN]") == 1
+    labels, logits = inputs["labels"][0], model(**inputs).logits[0].detach()
+    if model.config.model_type == "marian":  # transformers leaves out the pad only in `generate`.
+        logits[:, model.config.pad_token_id] = -torch.inf
+    theirs = logits.log_softmax(1).gather(1, labels[:, None])[:, 0]
+    assert ours == pytest.approx(theirs[bool(tags[1]) :], abs=2e-4)
+    assert tokeniser.decode(labels, skip_special_tokens=True).count("[SEN]") == sentences - 1
+
+
+def test_beam_search_in_transformers_gives_marian_s_pad_no_probability(checkpoint, tmp_path):
+    tags, _ = written(checkpoint("marian"), tmp_path, 1)
+    inputs = tokenised(tmp_path, tags, 1)[1]["input_ids"]
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(tmp_path)
+    model.final_logits_bias[0, model.config.pad_token_id] = 30
+    options = {"num_beams": 2, "max_length": 4, "output_scores": True}
+    first_step = model.generate(inputs, return_dict_in_generate=True, **options).scores[0][0]
+    assert first_step[model.config.pad_token_id] == -torch.inf
+    assert first_step.exp().sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("sentences", [1, 2])
+@pytest.mark.parametrize("name", ["mt5", "madlad"])
+def test_an_exported_tokeniser_keeps_byte_fallback(checkpoint, name, sentences, tmp_path):
+    written(checkpoint(name), tmp_path, sentences)
+    tokeniser, text = transformers.AutoTokenizer.from_pretrained(tmp_path), "the cat 龘 sat"
+    tokens = tokeniser.encode(text, add_special_tokens=False)
+    assert [tokens] == pretrained.load_vocabulary(str(checkpoint(name))).encode([text]).tolist()
+    assert tokeniser.decode(tokens) == text
 
 
 @pytest.mark.parametrize("sentences", [1, 2])

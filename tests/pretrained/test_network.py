@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 
 from docxfer import pretrained
 from docxfer.errors import InputError
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Hardware, Pretrained, Search, Training
 from docxfer.method.system import System, reshaped
@@ -76,6 +78,39 @@ def test_forced_scores_equal_transformers(checkpoint, variant):
     system, twin = opened(checkpoint(variant)), variant.replace("own-head", "undeclared-head")
     ours = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 4096)
     assert ours.values == pytest.approx(their_scores(variant, checkpoint(twin), PAIRS), abs=2e-4)
+
+
+@pytest.mark.slow
+def test_untouched_t5_small_scores_as_in_transformers():
+    name = "google-t5/t5-small"
+    tokeniser = transformers.AutoTokenizer.from_pretrained(name)
+    theirs = transformers.AutoModelForSeq2SeqLM.from_pretrained(name)
+    system, expected = opened(name), []
+    for language, source, target in PAIRS:
+        prompt = f"translate English to {('German', 'French')[language]}: "
+        inputs = tokeniser(prompt + source, text_target=target, return_tensors="pt")
+        expected.append(-theirs(**inputs).loss.item() * inputs["labels"].numel())
+    ours = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 4096)
+    assert ours.sums() == pytest.approx(expected, abs=1e-3)
+
+
+def test_marian_s_pad_has_no_share_in_the_loss_or_the_search(checkpoint):
+    system = opened(checkpoint("marian"))
+    model, symbols = system.model, system.vocabulary.symbols
+    model.output_bias.data[symbols.start] = 30  # OPUS-MT gives its pad much probability.
+    batch = model.packer(symbols).pack(samples_of(system, PAIRS[:1]))
+    [(logits, labels)] = their_logits("marian", checkpoint("marian"), PAIRS[:1])
+    logits = logits[:, :-1]  # The pad is the last token.
+    losses = Objective(model, 0.1, torch.float32)(batch)
+    for loss, smoothing in zip(losses, (0.1, 0.0), strict=True):
+        expected = cross_entropy(logits, labels, reduction="sum", label_smoothing=smoothing)
+        assert loss.item() == pytest.approx(expected.item(), abs=2e-3)
+    with torch.no_grad():
+        searched = OutputLayer(model, symbols).log_probabilities(model(batch))
+    assert searched[:, symbols.start].isneginf().all()
+    places = torch.arange(len(labels))
+    expected = logits.log_softmax(1)[places, labels]
+    assert searched[places, labels] == pytest.approx(expected, abs=2e-4)
 
 
 def test_candidates_that_share_rows_score_as_alone(checkpoint, family):

@@ -168,13 +168,14 @@ def test_export_refuses_a_damaged_model(command, run):
 
 @pytest.mark.parametrize("name", ["export", "init"])
 def test_a_full_disk_leaves_no_half_file_and_can_be_retried(command, run, monkeypatch, name):
-    def fill(_, target):
+    def fill(_, target, *__):
         Path(target).write_text("half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     arguments = [name, run.path, "new"] if name == "export" else [name, "new"]
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "copyfile", fill)
+        patch.setattr("docxfer.method.training.checkpoints.save_file", fill)
         assert "No space left" in command(*arguments).code
     assert not any(map(Path.is_file, Path("new").rglob("*")))
     assert command(*arguments).code == 0
