@@ -32,7 +32,12 @@ _SCORES = ("score", "z_score")
 _SEGMENT = ["document", "segment"]
 _FIGURES: dict[str, Any] = dict.fromkeys(("value", "low", "high"), pl.Float64)
 _LABELS: dict[str, Any] = dict.fromkeys(("metric", "level"), pl.String)
-_CORRELATIONS = _LABELS | {"coefficient": pl.String, **_FIGURES, "n": pl.Int64}
+_CORRELATIONS = _LABELS | {
+    "coefficient": pl.String,
+    **_FIGURES,
+    "n": pl.Int64,
+    "left_out": pl.String,
+}
 _POINTS = _LABELS | {name: SCHEMA[name] for name in ("system", *_SEGMENT)}
 _POINTS |= dict.fromkeys(("value", "human", "gap"), pl.Float64) | {"measure": pl.String}
 
@@ -43,6 +48,7 @@ class MetricsAgainstPeople(NamedTuple):
     `points` has a row for each `metric`, `level` and scored text, with the metric's `value` and the
     `human` score, which `measure` names. Their `gap`, in standard deviations, is positive where the
     metric is more lenient. `correlations` has a row for each `metric`, `level` and `coefficient`.
+    Its `left_out` names the rated systems that the metric has no point for, and says why.
     """
 
     points: pl.DataFrame
@@ -183,12 +189,14 @@ def metrics_against_people(
             )
             grid = RatedGrid(rows["system"], rows["document"], rows["segment"], rows["shared"])
             direction = -1 if lower_is_better(metric) else 1
-            for level in grid.correlate(measured, _mean(rows, "human"), direction):
+            levels = [*grid.correlate(measured, _mean(rows, "human"), direction)]
+            left_out = _left_out(segments, levels, from_texts=name not in columns)
+            for level in levels:
                 label = {"metric": name, "level": level.name}
                 points.append(_points(label, level, direction, _title(ratings, score)))
                 result = level.correlation
                 figures = zip(COEFFICIENTS, result.values, result.low, result.high, strict=True)
-                correlations += [(*label.values(), *figure, result.points) for figure in figures]
+                correlations += [(name, level.name, *x, result.points, left_out) for x in figures]
             bar.update()
     return MetricsAgainstPeople(
         pl.concat([pl.DataFrame(schema=_POINTS), *points]),
@@ -270,6 +278,25 @@ def _measure(metric: str | Metric, rows: pl.DataFrame, language: str) -> Measure
         document_ids=translated,
         sources=None if rows["source"].has_nulls() else rows["source"],
     )
+
+
+def _left_out(segments: pl.DataFrame, levels: list[Level], from_texts: bool) -> str | None:
+    """Say which systems have no point at any level, and why. None if all have one, or none has."""
+    scored = {
+        level.systems[index] for level in levels for index in np.isfinite(level.metric).nonzero()[1]
+    }
+    reasons = []
+    for (system,), rows in segments.group_by("system", maintain_order=True):
+        if scored and system not in scored:
+            equal = (rows["hypothesis"] == rows["reference"]).drop_nulls()
+            if not from_texts or not equal.all():
+                reason = "the metric gives it no score"
+            elif equal.is_empty():
+                reason = "the ratings lack its translations or their references"
+            else:
+                reason = "its output equals the reference throughout"
+            reasons.append(f"{system} is left out of the correlations, because {reason}.")
+    return " ".join(reasons) or None
 
 
 def _points(label: dict[str, str], level: Level, direction: int, title: str) -> pl.DataFrame:

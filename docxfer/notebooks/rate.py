@@ -11,7 +11,7 @@ from docxfer.notebooks.parameters import read_parameters
 from docxfer.progress import say
 from docxfer.ratings import blind_sheets
 from docxfer.ratings.database import RatingStudy, open_study, rater_name
-from docxfer.ratings.design import RateParameters
+from docxfer.ratings.design import RateParameters, number_ranges
 from docxfer.ratings.form import RatingForm
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.wording import counted
@@ -55,12 +55,14 @@ def form(session: _Session) -> RatingForm | None:
 
 
 def exchange_sheets(session: _Session) -> Block | None:
-    """Save the good rows of the sheets in `receive`, and write sheets for the raters in `send`."""
+    """Receive sheets, settle conflicts and send sheets, as the parameters ask."""
     study, parameters = session.study, session.parameters
     if study is None:
         return None
+    # Settling comes first, so that a range never takes in a conflict that nobody has seen yet.
+    study.settle(number_ranges(parameters.accept), number_ranges(parameters.reject))
     receipts = blind_sheets.receive(study, *parameters.receive or ())
-    if receipts:
+    if receipts or parameters.accept:
         for shown in session.forms:
             shown.refresh()
     sent = blind_sheets.send(study, parameters.send or (), parameters.sheet_format)
@@ -69,6 +71,7 @@ def exchange_sheets(session: _Session) -> Block | None:
         for rater, path in sent.items()
     ]
     blocks += [block for receipt in receipts for block in _receipt(receipt)]
+    blocks += _conflicts(study.conflicts())
     return Section("Sheets", blocks or [Text("No sheets to send or to receive.", "note")])
 
 
@@ -110,13 +113,32 @@ def _overview(study: RatingStudy) -> str:
     )
 
 
+def _conflicts(rows: pl.DataFrame) -> list[Block]:
+    if rows.is_empty():
+        return []
+    text = (
+        f"{counted(rows.height, 'conflict')} to settle: a sheet has another score than one that "
+        "was given since it was sent out. The study's score counts for now. Put a conflict's "
+        "number in accept to take the sheet's score, or in reject to keep the study's, and run "
+        "again. The rater can also give a new score in the form."
+    )
+    names = {"id": "conflict", "number": "document", "score": "score that counts", "origin": "from"}
+    names |= {"new_score": "score in the sheet", "new_origin": "sheet"}
+    rows = rows.drop("saved").cast({"id": pl.String})  # As text, 1234 is not written 1,234.
+    return [Text(text, "warning"), Table(rows.rename(names), "Conflicts")]
+
+
 def _receipt(receipt: blind_sheets.Receipt) -> list[Block]:
     if receipt.refusal:
         return [Text(f"Not received: {receipt.refusal}", "warning")]
     if not (receipt.ratings or receipt.problems):
         return [Text(f"{receipt.file}: not filled in yet.", "note")]
     outcome = "received before, so nothing changes" if receipt.known else "saved"
-    text = f"{receipt.file}: {counted(len(receipt.ratings), 'rating')} {outcome}."
+    text = (
+        f"{receipt.file}: {counted(len(receipt.ratings) - receipt.disputed, 'rating')} {outcome}."
+    )
+    if receipt.disputed:
+        text += f" {counted(receipt.disputed, 'score')} in conflict."
     if receipt.unscored:
         text += f" Rows still to score, {blind_sheets.listed(receipt.unscored)}."
     if not receipt.problems:

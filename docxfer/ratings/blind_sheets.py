@@ -1,14 +1,10 @@
 """Blind XLSX or CSV sheets for raters without Jupyter: sending them, and receiving the scores."""
 
 import csv
-import hashlib
 import re
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +12,17 @@ import polars as pl
 
 from docxfer.errors import InputError
 from docxfer.files import replacing
-from docxfer.io.sheets import escape_formula, is_workbook, read_sheet
-from docxfer.io.streams import File, PathLike, absolute, find_files, on_disk, one_file
-from docxfer.ratings.database import Rating, RatingStudy, rater_name
+from docxfer.io.sheets import escape_formula, read_sheet
+from docxfer.io.streams import File, PathLike, absolute, find_files, on_disk
+from docxfer.ratings.database import RatingStudy, StampedRating, rater_name
 from docxfer.ratings.design import HIGHEST, INSTRUCTIONS, MEANINGS
 from docxfer.ratings.schema import parse_number
 
 # The width of each column. `key` and `rater` identify a row, even if the rows are sorted.
+# `stamp` tells the study which score the row was sent out with.
 _COLUMNS = {
     "document": 11, "version": 9, "sentence": 10, "source": 60, "translation": 60, "score": 8,
-    "rater": 14, "key": 14,
+    "rater": 14, "stamp": 8, "key": 14,
 }  # fmt: skip
 _GUIDE = [INSTRUCTIONS, *(f"{score} means: {meaning}" for score, meaning in MEANINGS.items())]
 
@@ -35,10 +32,11 @@ class Receipt:
     """The outcome of reading one returned file. Rows are given by their number."""
 
     file: str
-    ratings: list[Rating] = field(default_factory=list)
+    ratings: list[StampedRating] = field(default_factory=list)
     unscored: list[int] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
-    known: bool = False  # True if the file had been received before.
+    known: bool = False  # True if none of its scores was new.
+    disputed: int = 0  # the new scores that conflict with the study's
     refusal: str = ""  # the reason, if the file is not a sheet of this study
 
 
@@ -56,8 +54,6 @@ def send(study: RatingStudy, raters: Sequence[str], format: str) -> dict[str, Pa
         if rows := _rows(study, name):
             with replacing(paths[name]) as file:
                 (_write_xlsx if format == "xlsx" else _write_csv)(file, rows)
-            # Record the scores that go out, so that they do not count as new when they return.
-            receive_file(study, one_file(paths[name]))
     return {name: path if path.exists() else None for name, path in paths.items()}
 
 
@@ -91,13 +87,13 @@ def receive(study: RatingStudy, *paths: PathLike) -> list[Receipt]:
 def receive_file(study: RatingStudy, file: File) -> Receipt:
     receipt = _check(study, legible(file))
     if receipt.ratings:
-        digest = hashlib.sha256(b"".join(file.blocks())).hexdigest()
-        receipt.known = not study.save_sheet(receipt.ratings, file.name, digest, _time_saved(file))
+        states = study.save_sheet(receipt.ratings, file.name)
+        receipt.known, receipt.disputed = not states, states.count("disputed")
     return receipt
 
 
 def legible(file: File) -> File:
-    """Ignore decoding errors, because only a sheet's keys, names and scores are read."""
+    """Ignore decoding errors, because only a sheet's keys, names, stamps and scores are read."""
     return replace(file, errors="replace")
 
 
@@ -123,7 +119,9 @@ def _check(study: RatingStudy, file: File) -> Receipt:
         elif score is None or score not in range(HIGHEST + 1):
             receipt.problems.append((line, f"{text!r} is not a whole number from 0 to {HIGHEST}"))
         else:
-            receipt.ratings.append((*assignment, int(score)))
+            # A row without a stamp, as in older sheets, counts as sent before any score was given.
+            stamp = re.fullmatch(r"s(\d{1,18})", cells.get("stamp", "").strip().lower())
+            receipt.ratings.append((*assignment, int(score), int(stamp[1]) if stamp else 0))
     if not seen:
         raise InputError(f"No row of {file} belongs to {study.path}. Is it another study's sheet?")
     return receipt
@@ -137,23 +135,6 @@ def _rater(cell: str, raters: set[str]) -> str:
     return matches[0] if len(matches) == 1 else name
 
 
-def _time_saved(file: File) -> float:
-    """The latest time at which the sheet can have been saved.
-
-    Sending a file by mail renews its time, but not the time that a workbook records inside.
-    """
-    import openpyxl
-
-    path = Path(file.name)
-    times = [path.stat().st_mtime if path.is_file() else time.time()]
-    if is_workbook(file):
-        workbook = openpyxl.load_workbook(BytesIO(b"".join(file.blocks())), read_only=True)
-        if modified := workbook.properties.modified:
-            # LibreOffice writes the local time and calls it UTC, which can be 12 hours early.
-            times.append(modified.replace(tzinfo=UTC).timestamp() + 12 * 3600)
-    return min(times)
-
-
 def _path(study: RatingStudy, rater: str, format: str) -> Path:
     safe = re.sub(r"[^\w -]", lambda match: f"%{ord(match[0]):02X}", rater)
     return study.path.with_name(f"{study.path.stem}-sheets") / f"{safe}.{format}"
@@ -165,6 +146,7 @@ def _rows(study: RatingStudy, rater: str) -> list[tuple[Any, ...]]:
         sentence=pl.int_range(1, pl.len() + 1).over("number", "version"),
         translation="hypothesis",
         rater=pl.lit(rater),
+        stamp=pl.format("s{}", "stamp"),
     )
     return rows.select(*_COLUMNS).rows()
 

@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, fields
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,11 @@ from docxfer.errors import ParameterError, StoreError, one_of
 from docxfer.files import check_version, from_root, replacing, writing
 from docxfer.progress import say
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
+from docxfer.ratings.history import CONFLICTS, MIGRATIONS, REPLACED, Entry, State, judge
 from docxfer.ratings.schema import same_pair
 from docxfer.runs.run import finished_runs
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _VERSION_1 = f"""
 CREATE TABLE study (pair TEXT NOT NULL, protocol TEXT NOT NULL, fingerprint TEXT NOT NULL);
@@ -44,42 +44,17 @@ CREATE VIEW work AS
     SELECT assignments.rowid AS turn, rater, released, items.*, score
     FROM assignments JOIN items USING (number) LEFT JOIN ratings USING (rater, key);
 """
-# Version 2 keeps every score. A cell that repeats the score of the previous sheet is not a new
-# judgement, because it must not undo a correction that was made in the form in the meantime.
-_TO_VERSION_2 = f"""
-CREATE TABLE sheets (id INTEGER PRIMARY KEY, file TEXT NOT NULL, digest TEXT NOT NULL);
-CREATE TABLE scores (
-    id INTEGER PRIMARY KEY, rater TEXT NOT NULL, key TEXT NOT NULL REFERENCES items,
-    score INTEGER NOT NULL CHECK (score BETWEEN 0 AND {HIGHEST}),
-    saved TEXT NOT NULL, sheet INTEGER REFERENCES sheets
-);
-INSERT INTO scores (rater, key, score, saved) SELECT rater, key, score, saved FROM ratings;
-DROP TABLE ratings;
-CREATE VIEW judgements AS
-    SELECT *, lead(id) OVER (PARTITION BY rater, key ORDER BY saved, id) AS successor FROM (
-        SELECT *,
-            lag(score) OVER (PARTITION BY rater, key, sheet IS NULL ORDER BY saved, id) AS earlier
-        FROM scores
-    ) WHERE sheet IS NULL OR score IS NOT earlier;
-CREATE VIEW ratings AS SELECT rater, key, score, saved FROM judgements WHERE successor IS NULL;
-PRAGMA user_version = 2
-"""
 _ITEM_COLUMNS = "key number version system document segment source hypothesis reference"
-_INTEGER_COLUMNS = (
-    "number version segment sentence score new_score documents rated assigned systems turns"
-)
+_INTEGER_COLUMNS = "id stamp number version segment sentence score new_score documents rated assigned systems turns"
 _PROTOCOL = {number.name for number in fields(Protocol)}
-_SAVE = "INSERT INTO scores (rater, key, score, saved, sheet) VALUES (?, ?, ?, ?, ?)"
-_REPLACED = """
-SELECT old.rater, number, version, sentence, old.score, coalesce(a.file, 'form') AS origin,
-    new.score AS new_score, coalesce(b.file, 'form') AS new_origin, new.saved
-FROM judgements AS old JOIN scores AS new ON new.id = old.successor
-    LEFT JOIN sheets AS a ON a.id = old.sheet LEFT JOIN sheets AS b ON b.id = new.sheet
-    JOIN (
-        SELECT *, row_number() OVER (PARTITION BY number, version ORDER BY segment) AS sentence
-        FROM items
-    ) AS place ON place.key = old.key
-WHERE old.score != new.score ORDER BY new.saved, new.id
+_HISTORY = """
+SELECT id, score, file, stamp, state FROM history WHERE rater = ? AND key = ? ORDER BY id
+"""
+_ADD = "INSERT INTO history (rater, key, score, stamp, file, state) "
+_BLIND = """
+SELECT key, number, version, source, hypothesis, work.score, coalesce(id, 0) AS stamp
+FROM work LEFT JOIN (SELECT * FROM judgements WHERE successor IS NULL) USING (rater, key)
+WHERE rater = ? ORDER BY turn, version, segment
 """
 _SIZE = """
 WITH finished AS (
@@ -105,6 +80,7 @@ ORDER BY raters, number LIMIT 1
 """
 
 Rating = tuple[str, str, int]  # rater, key and score
+StampedRating = tuple[str, str, int, int]  # a rating from a sheet, with the stamp of its row
 
 
 def rater_name(name: str) -> str:
@@ -162,36 +138,54 @@ class RatingStudy:
     def save(self, ratings: Iterable[Rating]) -> None:
         """Keep scores that were given just now."""
         with self._connection() as database:
-            database.executemany(_SAVE, ((*rating, _stamp(), None) for rating in ratings))
+            database.executemany(
+                "INSERT INTO history (rater, key, score) VALUES (?, ?, ?)", ratings
+            )
 
-    def save_sheet(self, ratings: Sequence[Rating], file: str, digest: str, saved: float) -> bool:
-        """Store the scores of a sheet that was `saved` at that POSIX time, unless it is known.
-
-        Return whether it was new. A file that has changed and then changed back counts as new.
-        """
+    def save_sheet(self, ratings: Iterable[StampedRating], file: str) -> list[State]:
+        """Store what is new in a sheet, and return the state of each new score."""
+        states = []
         with self._connection() as database:
             database.execute("BEGIN IMMEDIATE")
-            known = database.execute("SELECT file, digest FROM sheets ORDER BY id").fetchall()
-            last = dict(known).get(file)
-            if last == digest or (last is None and any(digest == old for _, old in known)):
-                return False
-            cursor = database.execute("INSERT INTO sheets VALUES (NULL, ?, ?)", (file, digest))
-            origin = (min(_stamp(saved), _stamp()), cursor.lastrowid)  # A clock may run ahead.
-            database.executemany(_SAVE, ((*rating, *origin) for rating in ratings))
-            return True
+            for rater, key, score, stamp in ratings:
+                history = [Entry(*row) for row in database.execute(_HISTORY, (rater, key))]
+                if state := judge(history, score, file, stamp):
+                    row = rater, key, score, stamp, file, state
+                    database.execute(_ADD + "VALUES (?, ?, ?, ?, ?, ?)", row)
+                    states.append(state)
+        return states
+
+    def conflicts(self) -> pl.DataFrame:
+        """Each score that counts although a sheet has a `new_score`, under the conflict's `id`."""
+        return self._changes(CONFLICTS)
+
+    def settle(self, accept: Sequence[range] = (), reject: Sequence[range] = ()) -> None:
+        """Accept or reject the sheet's score in the conflicts whose ids are in these ranges.
+
+        A conflict is settled once, so the same call can be made again.
+        """
+        disputed = self._query("SELECT id FROM history WHERE state = 'disputed'")["id"].to_list()
+        for ids in (*accept, *reject):
+            if not any(number in ids for number in disputed):
+                raise ParameterError(f"There is no conflict {ids.start}. Check accept and reject.")
+        decisions = []
+        for number in self.conflicts()["id"]:
+            accepted, rejected = (any(number in ids for ids in given) for given in (accept, reject))
+            if accepted and rejected:
+                raise ParameterError(f"Conflict {number} is in accept and in reject. Choose one.")
+            if accepted or rejected:
+                decisions.append(("accepted" if accepted else "noted", number))
+        again = "SELECT rater, key, score, stamp, file, ? FROM history WHERE id = ?"
+        with self._connection() as database:
+            database.executemany(_ADD + again, decisions)
 
     def replaced(self) -> pl.DataFrame:
         """The scores that their raters changed later, oldest first, numbered as in the form."""
-        rows = self._query(_REPLACED)
-        return rows.with_columns(pl.col("origin", "new_origin").str.replace(r".*[/\\]", ""))
+        return self._changes(REPLACED).drop("id")
 
     def blind(self, rater: str) -> pl.DataFrame:
         """`rater`'s rows in order, with their scores so far, and nothing that names a system."""
-        return self._query(
-            "SELECT key, number, version, source, hypothesis, score FROM work WHERE rater = ? "
-            "ORDER BY turn, version, segment",
-            [rater],
-        )
+        return self._query(_BLIND, [rater])
 
     def work(self) -> pl.DataFrame:
         """Every assigned row, unblinded. `score` is null where it is still to be given."""
@@ -218,11 +212,16 @@ class RatingStudy:
 
     def _write(self, design: Design) -> None:
         with replacing(self.path) as file, closing(sqlite3.connect(file)) as database, database:
-            database.executescript(_VERSION_1 + _TO_VERSION_2)
+            database.executescript(_VERSION_1 + MIGRATIONS[1])
             study = (design.pair, json.dumps(asdict(design.protocol)), design.fingerprint)
             database.execute("INSERT INTO study VALUES (?, ?, ?)", study)
             rows = design.items.select(_ITEM_COLUMNS.split()).rows()
             database.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _changes(self, sql: str) -> pl.DataFrame:
+        """The rows of `sql`, in which each file is named by its folder and its name alone."""
+        files = pl.col("origin", "new_origin").str.replace(r".*[/\\]([^/\\]+[/\\])", "$1")
+        return self._query(sql).with_columns(files)
 
     def _query(self, sql: str, values: Any = ()) -> pl.DataFrame:
         with self._connection() as database:
@@ -237,12 +236,12 @@ class RatingStudy:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         """Open one transaction, after migrating the file to the newest format."""
         with self._opened() as database:
-            if self._version(database) == 1:
+            if self._version(database) in MIGRATIONS:
                 with database:
                     database.execute("BEGIN IMMEDIATE")
-                    if self._version(database) == 1:  # Another rater may have migrated it.
-                        for statement in _TO_VERSION_2.split(";"):
-                            database.execute(statement)
+                    # The version is read again, since another rater may have migrated the file.
+                    for statement in MIGRATIONS.get(self._version(database), "").split(";"):
+                        database.execute(statement)
             with database:
                 yield database
 
@@ -278,7 +277,7 @@ def open_study(parameters: RateParameters) -> RatingStudy | None:
     others = ", ".join(repr(file.stem) for file in sorted(folder.glob("[!.]*.sqlite")))
     absent = f"There is no study named {parameters.study!r} in {folder}"
     absent += f", which holds {others}." if others else "."
-    if parameters.receive or parameters.release:
+    if parameters.receive or parameters.release or parameters.accept or parameters.reject:
         raise ParameterError(f"{absent} Check study and workdir.")
     if not (parameters.outputs or parameters.run or finished_runs(parameters.workdir)):
         absent += " A new one needs a finished run, or outputs."
@@ -314,9 +313,3 @@ def _check_unchanged(study: RatingStudy, parameters: RateParameters) -> None:
             f"{study.path} was made with {', '.join(differences)}, and a study never changes. "
             "Set study to a new name."
         )
-
-
-def _stamp(seconds: float | None = None) -> str:
-    """Format a time, by default now, in UTC as SQLite does, so that times sort as text."""
-    moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
-    return f"{moment:%Y-%m-%d %H:%M:%S.%f}"

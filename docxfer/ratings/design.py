@@ -2,11 +2,13 @@
 
 import hashlib
 import random
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from docxfer.corpus.outputs import read_outputs
 from docxfer.errors import InputError, ParameterError, one_of
@@ -27,7 +29,7 @@ MEANINGS = {
     4: "Fair: most of the meaning is right, with a few slips in grammar or in fitting the context.",
     6: "Perfect: the whole meaning, in correct language that fits the context.",
 }
-_USUAL_INFERENCE = {"baseline": "sentence", "control": "sentence", "transfer": "document"}
+_SYSTEMS = ("baseline", "control", "transfer")
 
 
 class RateParameters(Settings):
@@ -53,7 +55,23 @@ class RateParameters(Settings):
     sheet_format: Literal["xlsx", "csv"] = "xlsx"
     receive: CommaList | None = None
     release: CommaList | None = None
+    accept: CommaList | None = None
+    reject: CommaList | None = None
     workdir: str = "."
+
+    @field_validator("accept", "reject")
+    @classmethod
+    def _check_numbers(cls, entries: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        number_ranges(entries)
+        return entries
+
+
+def number_ranges(entries: Iterable[str] | None) -> list[range]:
+    """The ranges that entries such as `7` and `12-15` stand for."""
+    matches = [re.fullmatch(r"(\d+)(?: *[-–] *(\d+))?", entry) for entry in entries or ()]
+    if not all(matches):
+        raise ValueError("Give the numbers of conflicts, such as 7,12-15.")
+    return [range(int(match[1]), int(match[2] or match[1]) + 1) for match in matches if match]
 
 
 @dataclass(frozen=True)
@@ -161,10 +179,11 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
     pairs = {resolved["direction"].replace("xx", language): language for language in languages}
     pair = find_pair(parameters.pair, [*pairs]) if parameters.pair else next(iter(pairs))
     rows = rows.filter(language=pairs[pair])
-    usual = pl.col("inference") == pl.col("system").replace(_USUAL_INFERENCE)
-    rows = rows.with_columns(
-        system=pl.when(usual).then("system").otherwise(pl.format("{}:{}", "system", "inference"))
-    )
+    # The transfer model is rated as `translate` uses it. Older runs did not revise.
+    in_context = "revised" if "revised" in rows["inference"] else "document"
+    usual = pl.when(system="transfer").then(pl.lit(in_context)).otherwise(pl.lit("sentence"))
+    in_full = pl.format("{}:{}", "system", "inference")
+    rows = rows.with_columns(system=pl.when(inference=usual).then("system").otherwise(in_full))
     names = rows["system"].unique(maintain_order=True).to_list()
     chosen = [one_of("systems", name, names) for name in parameters.systems or ()]
-    return pair, rows.filter(pl.col("system").is_in(chosen or [*_USUAL_INFERENCE]))
+    return pair, rows.filter(pl.col("system").is_in(chosen or _SYSTEMS))

@@ -11,6 +11,7 @@ import polars as pl
 
 from docxfer.corpus.formats.columns import SPELLINGS
 from docxfer.errors import DocxferWarning, InputError
+from docxfer.io import limits
 from docxfer.io.sheets import (
     Record,
     column_name,
@@ -21,11 +22,12 @@ from docxfer.io.sheets import (
     records,
     tsv_cells,
 )
-from docxfer.io.streams import File, PathLike, find_files
+from docxfer.io.streams import File, PathLike, find_files, relative_names
 from docxfer.io.text import read_head
 from docxfer.ratings import blind_sheets, wmt
 from docxfer.ratings.database import RatingStudy
-from docxfer.ratings.schema import SCHEMA, gather, number_in, pair_named, whole_number_in
+from docxfer.ratings.merging import merge, warn_of_different_translations
+from docxfer.ratings.schema import SCHEMA, number_in, pair_named, whole_number_in
 
 _WANTED = "the columns system, segment and score"
 
@@ -40,6 +42,10 @@ _SPELLINGS = {
     "source": "source src",
     "reference": "reference ref",
 }
+_CONFLICT = (
+    "{rater}, document {number}, version {version}, sentence {sentence}: {score} from {origin} "
+    "counts, and {new_origin} has {new_score}"
+)
 _ABSENT = ("", "na", "n/a", "nan", "none", "null")
 _SUMMARIES = ("total", "sum", "mean", "average")
 
@@ -73,7 +79,8 @@ def read_ratings(*paths: PathLike) -> pl.DataFrame:
             f"There are no ratings in {', '.join(map(str, paths)) or 'no paths'}. Give a study, an "
             f"MQM file, WMT's ad-seg-scores file, or a table with {_WANTED}."
         )
-    ratings = gather(tables)
+    names = relative_names([*studies, *files["mqm"], *files["da"], *files["plain"]])
+    ratings = merge(dict(zip(names, tables, strict=True)), names[: len(studies)])
     for column in ("system", "rater"):
         _warn_of_look_alikes(column, ratings[column].drop_nulls().unique(maintain_order=True))
     return ratings
@@ -144,7 +151,17 @@ def _read_study(study: RatingStudy, returned: Sequence[File]) -> pl.DataFrame:
                 _warn(f"{file}: {len(receipt.problems)} of its rows are left out ({rows}).")
             if receipt.ratings and receipt.unscored:  # A blank sheet has not been returned yet.
                 _warn_unscored(file, receipt.unscored)
-        return copy.work().drop_nulls("score").with_columns(scale=pl.lit("0-6"))
+        if (conflicts := copy.conflicts()).height:
+            rows = "; ".join(_CONFLICT.format(**row) for row in conflicts.head(20).to_dicts())
+            _warn(
+                f"{study.path}: {conflicts.height} of its scores conflict with a sheet ({rows}). "
+                "Receive the sheets in rate.ipynb, and settle the conflicts there."
+            )
+        ratings = copy.work().drop_nulls("score")
+    texts = ratings.unpivot(["source", "hypothesis", "reference"])["value"].drop_nulls()
+    if any(map(limits.exceeds, texts)):
+        raise limits.too_long(f"A text in {study.path}")
+    return ratings.with_columns(scale=pl.lit("0-6"))
 
 
 def _read_plain(file: File, rows: Iterable[Record]) -> pl.DataFrame:
@@ -164,7 +181,9 @@ def _read_plain(file: File, rows: Iterable[Record]) -> pl.DataFrame:
     pair = pl.col("pair").fill_null(pl.lit(pair_named(file), pl.String))
     has_hypotheses = (pl.col("hypothesis") != "").any()
     hypothesis = pl.when(has_hypotheses).then("hypothesis")
-    return pl.DataFrame(ratings, SCHEMA).with_columns(pair, hypothesis, scale=pl.lit("other"))
+    table = pl.DataFrame(ratings, SCHEMA).with_columns(pair, hypothesis, scale=pl.lit("other"))
+    warn_of_different_translations(file, table)
+    return table
 
 
 def _row(file: File, line: int, values: Mapping[str, str]) -> dict[str, object]:

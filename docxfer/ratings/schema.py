@@ -59,7 +59,6 @@ CommaList = Annotated[tuple[str, ...], BeforeValidator(_at_commas)]  # Items may
 def gather(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Join the readers' tables into one with all columns, and standardise each rater's scores."""
     ratings = pl.concat([pl.DataFrame(schema=SCHEMA), *tables], how="diagonal_relaxed")
-    ratings = ratings.with_columns(pl.col("system", "document", "rater").str.normalize("NFC"))
     score = pl.col("score")
     varied = score.n_unique() > 1  # A rater who always gave the same score gets z-scores of 0.
     standard = pl.when(varied).then((score - score.mean()) / score.std()).otherwise(0.0)

@@ -17,6 +17,7 @@ from docxfer.errors import DocxferWarning, InputError
 from docxfer.io.sheets import Cells, Record, column_name, find_header, records
 from docxfer.io.streams import File, one_file
 from docxfer.io.text import read_lines
+from docxfer.ratings.merging import warn_of_different_translations
 from docxfer.ratings.schema import SCHEMA, number_in, pair_named, referenced_by, whole_number_in
 
 # The columns of a file without a header, such as WMT23's second annotations.
@@ -63,12 +64,14 @@ def read_mqm(file: File, rows: Iterable[Record]) -> pl.DataFrame:
         ),
         SCHEMA,
     )
+    table = table.with_columns(pl.col("hypothesis", "source").str.replace_all("</?v>", ""))
+    warn_of_different_translations(file, table)
     ratings = (
         table.group_by("system", "document", "segment", "rater", maintain_order=True)
         .agg(
             # The sum is rounded, so that equal penalties tie in any order of addition.
             pl.col("score").sum().round(6),
-            pl.col("hypothesis", "source").first().str.replace_all("</?v>", ""),
+            pl.col("hypothesis", "source").first(),
         )
         .with_columns(pair=pl.lit(pair_named(file), pl.String), scale=pl.lit("mqm"))
     )

@@ -103,9 +103,11 @@ def agreement_verdict(agreement: pl.DataFrame) -> Text:
 
 
 def metric_verdict(correlations: pl.DataFrame) -> list[Text]:
-    """The metric nearest to people at each level, with a caution where systems are few."""
+    """The metric nearest to people at each level, the systems left out, and a caution if few."""
     if correlations.is_empty():
-        return [Text("No metric can be computed: the ratings have no hypotheses with references.")]
+        return [
+            Text("No metric can be computed: no hypothesis has a reference that it differs from.")
+        ]
     pearson = correlations.filter(coefficient="pearson").drop_nulls("value")
     ranked = pearson.sort("value", descending=True, maintain_order=True)
     claims = [
@@ -121,6 +123,10 @@ def metric_verdict(correlations: pl.DataFrame) -> list[Text]:
             else "There are too few different scores for a correlation."
         )
     ]
+    for (reasons,), rows in correlations.group_by("left_out", maintain_order=True):
+        names = listing(map(metric_name, rows["metric"].unique(maintain_order=True)))
+        if reasons:
+            texts.append(Text(f"For {names}: {reasons}", "note"))
     if 0 < (systems := max(correlations.filter(level="system")["n"], default=0)) < _FEW:
         caution = f"A system-level correlation here rests on only {counted(systems, 'point')}"
         texts.append(Text(f"{caution}, one a system: too few to choose a metric by.", "warning"))

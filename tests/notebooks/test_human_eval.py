@@ -13,7 +13,7 @@ from docxfer.report.page import Shared, as_block
 from tests.notebooks.cells import run_cells
 
 EXAMPLES = Path(__file__).parents[2] / "reports" / "examples"
-HOSTILE = "</script><b>x"
+HOSTILE = "</script><b>$5 or $10"
 
 
 @pytest.fixture
@@ -80,6 +80,12 @@ def test_a_missing_column_is_explained(table, absent, words):
     assert words in shown(changed(table, lambda rows: rows.drop(absent)), metrics=["bleu"])
 
 
+def test_a_system_that_equals_the_reference_is_named_on_the_page(table):
+    copied = pl.when(system="control").then("reference").otherwise("hypothesis")
+    page = shown(changed(table, lambda rows: rows.with_columns(hypothesis=copied)), metrics="bleu")
+    assert "control is left out of the correlations, because its output equals the ref" in page
+
+
 def test_a_study_with_a_single_rating_has_a_report(table):
     assert "one document" in shown(changed(table, lambda rows: rows.head(1)), language="en")
 
@@ -108,6 +114,7 @@ def test_a_choice_of_raters_changes_the_views_and_the_export(study, table, lab):
     page.get_by_text("No translation was scored by two raters").last.wait_for()
     own = docxfer.read_ratings(table).filter(rater="r1", system=HOSTILE)["score"].mean()
     page.get_by_text(f"a mean score of {own:.2f}").last.wait_for()
+    assert page.locator(".jp-OutputArea mjx-container").count() == 0
     page.locator(".jp-CodeCell", has_text="sections = {").locator(".jp-InputPrompt").click()
     lab.command("notebook:run-cell")
     report = (study / "reports" / "human_eval.html").read_text("utf-8")

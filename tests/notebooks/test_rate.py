@@ -19,7 +19,12 @@ FILES |= {"document_ids": "ids", "pair": "en-de"}
 @pytest.fixture
 def files(study, monkeypatch):
     """Two documents of two sentences, in a study's root that is also the current folder."""
-    texts = {"one.de": "<b>eins</b> $x$", "two.de": "zwei", "src.en": "source", "ref.de": "richtig"}
+    texts = {
+        "one.de": "<b>eins</b> $5 or $10",
+        "two.de": "zwei",
+        "src.en": "source",
+        "ref.de": "richtig",
+    }
     for name, text in texts.items():
         (study / name).write_text("".join(f"{text} {n}\n" for n in range(4)))
     (study / "ids").write_text("a\na\nb\nb\n")
@@ -36,13 +41,13 @@ def test_the_parameters_cell_holds_the_defaults(study):
     assert {name: entry["default"] for name, entry in cell.items()} == defaults
 
 
-def finish_run(study, direction="en-xx", student="fr"):
+def finish_run(study, direction="en-xx", student="fr", inferences=("sentence", "document")):
     rows = pl.DataFrame(
         {"system": system, "inference": inference, "language": language, "split": split}
         | {"document": "d", "position": 0, "source": "s", "reference": "r"}
         | {"hypothesis": f"{system} {inference} {language} {split}"}
         for system in ("baseline", "control", "transfer")
-        for inference in ("sentence", "document")
+        for inference in inferences
         for language in ("de", student)
         for split in ("dev", "test")
     )
@@ -53,8 +58,9 @@ def finish_run(study, direction="en-xx", student="fr"):
     Run(study / "runs" / "first").write({"parameters": parameters}, tables)
 
 
-def test_a_run_gives_its_students_three_systems_and_the_reference(files, study):
-    finish_run(study)
+@pytest.mark.parametrize("inferences", [["document"], ["document", "revised"]])
+def test_a_run_gives_its_students_three_systems_and_the_reference(files, study, inferences):
+    finish_run(study, inferences=["sentence", *inferences])
 
     def rated(**values):
         made = opened(**values)
@@ -64,7 +70,7 @@ def test_a_run_gives_its_students_three_systems_and_the_reference(files, study):
     assert rated() == {
         "baseline": "baseline sentence fr test",
         "control": "control sentence fr test",
-        "transfer": "transfer document fr test",
+        "transfer": f"transfer {inferences[-1]} fr test",
         "reference": "r",
     }
     chosen = rated(study="other", run="first", pair="EN-DE", systems="transfer:sentence")
@@ -165,6 +171,26 @@ def test_the_form_shows_scores_that_a_later_cell_received(files):
     assert [buttons.value for buttons in score_buttons(form)] == [4, None]
 
 
+def test_a_conflict_is_listed_until_it_is_settled_by_its_number(files):
+    made = opened(**FILES)
+
+    def exchange(**values):
+        return shown_text(rate.exchange_sheets(rate._Session(RateParameters.parse(values), made)))
+
+    exchange(send="a", sheet_format="csv")
+    path = made.path.with_name("study-sheets") / "a.csv"
+    path.write_bytes(path.read_bytes().replace(b",,a,", b",4,a,", 2))
+    made.save([("a", made.blind("a")["key"][0], 1)])
+    assert "1 rating saved. 1 score in conflict" in exchange(receive=str(path))
+    assert "1 conflict to settle" in exchange()
+    mistakes = {"no conflict 9": {"accept": 9}, "numbers of conflicts": {"reject": "all"}}
+    for message, values in (mistakes | {"Choose one": {"accept": 2, "reject": "1-3"}}).items():
+        with pytest.raises(docxfer.DocxferError, match=message):
+            exchange(**values)
+    assert "conflict" not in exchange(receive=str(path), accept=2).replace(str(path), "")
+    assert docxfer.read_ratings(made.path)["score"].to_list() == [4, 4]
+
+
 def test_a_score_that_cannot_be_saved_is_not_shown_as_given(files, study):
     made = opened(**FILES)
     form = RatingForm(made, "a")
@@ -225,7 +251,8 @@ def test_ratings_outlive_the_kernel(files, study, lab):
         page.locator(".docxfer-form").get_by_role("button", name="Next").click()
     page.get_by_text("Source document 2").wait_for()
     click(0, 0)
-    assert any("<b>eins</b> $x$" in text for text in shown)
+    assert page.locator(".docxfer-form mjx-container").count() == 0
+    assert any("<b>eins</b> $5 or $10" in text for text in shown)
     assert not any(name in "".join(shown) for name in ("one.de", "two.de", "reference"))
 
     lab.restart_kernel()
@@ -251,7 +278,7 @@ def test_enter_switches_the_rater_and_nothing_is_called_saved_without_a_kernel(f
         colours = "all => all.map(button => getComputedStyle(button).backgroundColor)"
         return rows.locator("button").evaluate_all(colours).count("rgb(0, 114, 178)")
 
-    for score, name in enumerate(["first", "second"], 1):
+    for score, name in enumerate(["first", "$5 or $10"], 1):
         page.get_by_label("Your name").fill(name)
         page.get_by_label("Your name").press("Enter")
         page.get_by_text(f"Rating as {name}").wait_for()
@@ -259,10 +286,14 @@ def test_enter_switches_the_rater_and_nothing_is_called_saved_without_a_kernel(f
         rows.nth(0).locator("button").nth(score).click()
         page.get_by_text(f"Saved for {name}: 1 of 2").wait_for()
     assert (label(0), label(1), filled()) == ('"Saved"', '""', 1)
+    assert page.locator(".docxfer-form mjx-container").count() == 0
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
     for sentence in (0, 1):  # a correction, and a first score
         rows.nth(sentence).locator("button").nth(5).click(force=True)
         assert "Not stored" in label(sentence)
     assert filled() == 1
-    assert docxfer.read_ratings(made.path)["rater", "score"].rows() == [("first", 1), ("second", 2)]
+    assert docxfer.read_ratings(made.path)["rater", "score"].rows() == [
+        ("first", 1),
+        ("$5 or $10", 2),
+    ]

@@ -73,6 +73,18 @@ def test_each_level_matches_sacrebleu_and_scipy(ratings):
         assert points["value"].to_list() == pytest.approx(bleu)
 
 
+def test_each_system_that_leaves_the_correlations_is_named_with_the_reason(ratings):
+    others = pl.when(pl.col("system") != "s4")
+    ratings = ratings.with_columns(hypothesis=others.then("hypothesis"), mine=others.then("score"))
+    result = analysis.metrics_against_people(ratings, metrics=["mine", "bleu", "chrf"])
+    assert [text.text for text in metric_verdict(result.correlations) if text.kind == "note"] == [
+        "For mine: s4 is left out of the correlations, because the metric gives it no score.",
+        "For BLEU and chrF: s0 is left out of the correlations, because its output equals the "
+        "reference throughout. s4 is left out of the correlations, because the ratings lack its "
+        "translations or their references.",
+    ]
+
+
 def test_ter_is_turned_round_and_the_odd_document_is_found(ratings):
     result = analysis.metrics_against_people(ratings, metrics="TER")
     assert coefficient(result, level="segment", coefficient="spearman")["value"] > 0.5

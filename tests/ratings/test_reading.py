@@ -1,5 +1,7 @@
 """The scores written here are made up, to test the readers."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import openpyxl
@@ -8,6 +10,8 @@ import pytest
 
 import docxfer
 from docxfer.errors import DocxferWarning
+from docxfer.ratings.database import RatingStudy
+from docxfer.ratings.design import Protocol, draw
 
 TABLE = "system,document,segment,rater,score\na,007,1,007,4.5\na,7,1,7,2\n"
 ROWS = [("a", "007", 1, "007", 4.5), ("a", "7", 1, "7", 2)]
@@ -117,6 +121,79 @@ def test_mqm_errors_are_weighted_and_summed_for_each_rater(read):
     assert ratings["score"].to_list() == [-6.1, -25, 0, 0]
     first = ratings.select("pair", "segment", "hypothesis", "reference").row(0)
     assert first == ("zh-en", 9, '"Eins', "Drei")
+
+
+def test_translations_that_differ_between_raters_are_named(read):
+    texts = [(1, "r1", "Ein <v>Hund</v>."), (1, "r2", "Ein Hund<v> </v>."), (2, "r1", "Ja")]
+    line = "a\td\t{0}\t{0}\t{1}\ts\t{2}\tOther\tMinor\n"
+    rows = "".join(line.format(*row) for row in [*texts, (2, "r2", "Nein")])
+    with pytest.warns(DocxferWarning, match=r"1 in all: segment 2 of 'd' by 'a'\.$"):
+        assert read(MQM + rows, "mqm.tsv")["hypothesis"].to_list()[2:] == ["Ja", "Nein"]
+    with pytest.warns(DocxferWarning, match="1 in all: segment 1 by 'a'"):
+        read("system,segment,score,hypothesis\na,1,1,Ja\na,1,2,Nein\n")
+
+
+def rated_study(path, outputs):
+    study = RatingStudy(path)
+    study.create(draw(outputs, "en-de", Protocol(10, 1, 10, 1)))
+    while study.assign("a"):
+        pass
+    study.save(("a", key, 3) for key in study.blind("a")["key"])
+    return path
+
+
+ALPHA = pl.col("system") == "alpha"
+
+
+@pytest.mark.parametrize(
+    ("change", "apart", "documents"),
+    [
+        ({}, [], 10),
+        ({"hypothesis": pl.when(ALPHA).then(pl.lit("new")).otherwise("hypothesis")}, ["alpha"], 10),
+        ({"document": pl.col("document") + "x"}, ["alpha", "beta", "reference"], 20),
+        ({"source": pl.col("source") + "x"}, ["alpha", "beta", "reference"], 20),
+    ],
+)
+def test_two_studies_share_a_system_only_if_they_hold_the_same_translations(
+    tmp_path, outputs, recwarn, change, apart, documents
+):
+    one = rated_study(tmp_path / "one.sqlite", outputs)
+    two = rated_study(tmp_path / "two.sqlite", outputs.with_columns(**change))
+    ratings = docxfer.read_ratings(one, two)
+    own = {f"{file}.sqlite/{system}" for file in ("one", "two") for system in apart}
+    assert set(ratings["system"]) == own | ({"alpha", "beta", "reference"} - {*apart})
+    assert (ratings["document"].n_unique(), bool(recwarn)) == (documents, bool(apart))
+
+
+def test_tables_share_a_system_unless_its_translations_differ(tmp_path):
+    header = "system,segment,score,hypothesis\n"
+    (tmp_path / "x.csv").write_text(f"{header}a,1,1,Ja\nb,1,1,Ja\nc,1,1,Ja\n")
+    (tmp_path / "y.csv").write_text(f"{header}a,1,2,Ja\nb,2,2,Nein\nc,1,2,Nein\n")
+    with pytest.warns(DocxferWarning, match="kept apart. 2 in all: x.csv/c, y.csv/c"):
+        ratings = docxfer.read_ratings(tmp_path)
+    assert ratings["system"].to_list() == ["a", "b", "x.csv/c", "a", "b", "y.csv/c"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ratings.csv", "system,segment,score,hypothesis\na,1,1,a\na,2,1,{}\n"),
+        ("ratings.tsv", "system\tsegment\tscore\thypothesis\na\t1\t1\t{}\n"),
+        ("mqm.tsv", MQM + "a\td\t1\t1\tr\ts\t{}\tOther\tMinor\n"),
+        ("ad-seg-scores-ru-en.csv", "SYS SID RAW.SCR Z.SCR N\n{} 1 80 0.5 2\n"),
+    ],
+)
+def test_a_cell_of_3_mb_is_refused(read, name, text):
+    with pytest.raises(docxfer.DocxferError, match="segment limit of 1 MB"):
+        read(text.format("x" * 3_000_000), name)
+
+
+def test_a_study_is_held_to_the_limit_too(tmp_path, outputs):
+    path = rated_study(tmp_path / "one.sqlite", outputs.head(1))
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE items SET source = ?", ["x" * 3_000_000])
+    with pytest.raises(docxfer.DocxferError, match="segment limit of 1 MB"):
+        docxfer.read_ratings(path)
 
 
 def test_a_fault_of_the_source_and_a_free_rendering_cost_nothing():

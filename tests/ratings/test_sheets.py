@@ -1,22 +1,20 @@
 import csv
 import os
 import shutil
-import time
 import warnings
-from datetime import timedelta
-from zipfile import ZipFile
+from pathlib import Path
 
 import openpyxl
 import pytest
-from openpyxl.writer.excel import ExcelWriter
 
 import docxfer
 from docxfer.errors import DocxferWarning
 from docxfer.ratings import blind_sheets as sheets
+from docxfer.ratings.database import RatingStudy
 
 HEADER, SCORE = 6, 6  # the header's row and the score's column
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*rows that hold no rating")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(rows that hold no rating|conflict with a sheet)")
 
 
 def cells(path):
@@ -118,7 +116,6 @@ def rater(request, make_study, tmp_path):
             rows = cells(self.sent)
             for row, score in zip(rows[HEADER:], scores, strict=False):
                 row[SCORE - 1] = score
-            time.sleep(0.02)  # a file's time comes from a coarser clock than the form's
             save(path := self.folder / f"{name}{self.sent.suffix}", rows)
             return path
 
@@ -128,6 +125,13 @@ def rater(request, make_study, tmp_path):
         def receive(self):
             sheets.receive(self.study, self.folder)
             return docxfer.read_ratings(self.study.path)["score"].to_list()
+
+        def conflicts(self):
+            return self.study.conflicts().select("score", "new_score").rows()
+
+        def send_again(self):
+            self.sent.unlink()
+            sheets.send(self.study, ["Jürgen"], request.param)
 
     return Rater()
 
@@ -142,55 +146,89 @@ def test_a_correction_in_the_form_outlasts_the_sheet_however_often_it_is_receive
     assert rater.receive() == [5, 3]
     assert rater.study.path.read_bytes() == stored
     assert docxfer.read_ratings(rater.study.path, first)["score"].to_list() == [5, 3]
-    rater.fill("second", 2, 4)  # its first cell is as it was, so no new judgement
-    assert rater.receive() == [5, 4]
+    rater.fill("first", 2, 4)  # saved again, with its first cell as it was
+    rater.fill("third", 2, 4, 1)
+    assert (rater.receive(), rater.conflicts()) == ([5, 4, 1], [])
     assert rater.study.replaced().select("score", "origin", "new_score", "new_origin").rows() == [
-        (2, first.name, 5, "form"),
-        (3, first.name, 4, f"second{first.suffix}"),
+        (2, f"returned/{first.name}", 5, "form"),
+        (3, f"returned/{first.name}", 4, f"returned/{first.name}"),
     ]
 
 
-def test_the_newer_sheet_wins_whatever_the_names_and_the_order_of_arrival(rater):
-    old, new = rater.fill("b", 1), rater.fill("a", 6)
-    assert docxfer.read_ratings(rater.study.path, new, old)["score"].to_list() == [6]
-    assert rater.study.work()["score"].count() == 0  # reading saves nothing
-    sheets.receive(rater.study, new)
-    assert rater.receive() == [6]
-    assert rater.study.replaced().select("score", "new_score").rows() == [(1, 6)]
+@pytest.mark.parametrize("age", [-86_400, 86_400])
+def test_a_sheet_that_arrives_after_a_correction_is_a_conflict_whatever_its_time(rater, age):
+    path = rater.fill("sheet", 1, 2)
+    rater.click(4)
+    os.utime(path, (path.stat().st_mtime - age,) * 2)
+    with pytest.warns(DocxferWarning, match="sentence 1: 4 from form counts, and .*sheet.* has 1"):
+        assert docxfer.read_ratings(rater.study.path, path)["score"].to_list() == [4, 2]
+    assert rater.study.work()["score"].count() == 1  # reading saves nothing
+    for _ in range(2):
+        assert (rater.receive(), rater.conflicts()) == ([4, 2], [(4, 1)])
 
 
-def test_a_sheet_from_before_a_click_loses_and_one_from_after_it_wins(rater):
+@pytest.mark.parametrize(("way", "score"), [("accept", 1), ("reject", 4), ("form", 6), ("file", 4)])
+def test_a_conflict_is_settled_once(rater, way, score):
     rater.fill("sheet", 1)
     rater.click(4)
-    assert rater.receive() == [4]
-    for score in (2, 1):  # the file ends as it began
-        rater.fill("sheet", score)
-        assert rater.receive() == [score]
-
-
-def test_a_sheet_from_a_clock_that_runs_ahead_can_still_be_corrected(rater):
-    os.utime(rater.fill("sheet", 1), (time.time() + 3600,) * 2)
     rater.receive()
-    rater.click(4)
-    assert rater.receive() == [4]
+    [number] = rater.study.conflicts()["id"]
+    decision = {way: [range(number, number + 1)]} if way in ("accept", "reject") else {}
+    rater.study.settle(**decision)
+    if way == "form":
+        rater.click(6)
+    if way == "file":
+        rater.fill("sheet", 4)
+    assert (rater.receive(), rater.conflicts()) == ([score], [])
+    rater.click(0)
+    rater.study.settle(**decision)
+    assert (rater.receive(), rater.conflicts()) == ([0], [])
+
+
+def test_two_copies_that_differ_are_a_conflict(rater):
+    sheets.receive(rater.study, rater.fill("new", 6))
+    rater.fill("old", 1)
+    assert (rater.receive(), rater.conflicts()) == ([6], [(6, 1)])
+
+
+def test_a_file_that_goes_back_to_an_earlier_score_is_a_conflict(rater):
+    for score, counts in [(1, 1), (2, 2), (1, 2)]:
+        rater.fill("sheet", score)
+        assert rater.receive() == [counts]
+    assert rater.conflicts() == [(2, 1)]
 
 
 def test_scores_that_went_out_with_a_sheet_do_not_undo_later_ones(rater):
     rater.click(1)
-    rater.sent.unlink()
-    sheets.send(rater.study, ["Jürgen"], rater.sent.suffix[1:])
+    rater.send_again()
     rater.click(5)
     rater.fill("sheet", 1, 2)
-    assert rater.receive() == [5, 2]
+    assert (rater.receive(), rater.conflicts()) == ([5, 2], [])
 
 
-@pytest.mark.parametrize("rater", ["xlsx"], indirect=True)
-def test_a_workbook_is_as_old_as_it_says_although_mail_renewed_its_file(rater):
-    rater.fill("new", 6)
-    workbook = openpyxl.load_workbook(old := rater.fill("old", 1))
-    workbook.properties.modified -= timedelta(days=1)
-    ExcelWriter(workbook, ZipFile(old, "w")).save()  # `Workbook.save` would set the time anew
-    assert rater.receive() == [6]
+def test_a_sheet_corrects_the_score_that_it_went_out_with_and_an_earlier_sheet_does_not(rater):
+    earlier = rater.fill("earlier", 0).rename(rater.sent.with_stem("earlier"))
+    rater.click(1)
+    rater.send_again()
+    later = rater.fill("sheet", 3)
+    assert (rater.receive(), rater.conflicts()) == ([3], [])
+    earlier.replace(later)
+    assert (rater.receive(), rater.conflicts()) == ([3], [(3, 0)])
+
+
+@pytest.mark.parametrize(("version", "name"), [(1, "synthetic"), (2, "synthetic b")])
+def test_a_released_study_and_its_sheets_without_stamps_lose_no_correction(tmp_path, version, name):
+    fixtures = Path(__file__).parents[1] / "fixtures" / f"version_{version}"
+    study = RatingStudy(Path(shutil.copy(fixtures / "synthetic-ratings.sqlite", tmp_path)))
+    rows = study.blind(name).drop_nulls("score").select("key", "score").rows()
+    study.save([(name, key, 6) for key, _ in rows[:2]])
+    expected = study.blind(name)["score"].to_list()
+    cells = [(score, name, key) for key, score in [(rows[0][0], 3), *rows[1:]]]
+    save(path := tmp_path / "old.csv", [("score", "rater", "key"), *cells])
+    sheets.receive(study, path)
+    assert study.blind(name)["score"].to_list() == expected
+    # Version 1 did not record that the second score, which is unchanged, had been in a sheet.
+    assert study.conflicts()["new_score"].to_list() == ([3, 1] if version == 1 else [3])
 
 
 @pytest.mark.parametrize("rater", ["csv"], indirect=True)

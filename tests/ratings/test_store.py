@@ -84,12 +84,26 @@ def test_a_version_1_study_is_read_untouched_and_migrated_whole_on_use(tmp_path)
     assert (version, path.read_bytes()) == (1, released.read_bytes())
     with ThreadPoolExecutor(4) as pool:  # four raters open it at once
         list(pool.map(RatingStudy.size, [RatingStudy(path)] * 4))
-    assert contents() == (2, before)
+    assert contents() == (3, before)
     assert docxfer.read_ratings(path).equals(ratings)
     study = RatingStudy(path)
     study.save([("synthetic", study.blind("synthetic")["key"][0], 6)])
     assert docxfer.read_ratings(path)["score"].to_list() == [6, *ratings["score"][1:]]
     assert study.replaced().select("score", "new_score").rows() == [(0, 6)]
+
+
+def test_a_version_2_study_keeps_every_score_with_its_file(tmp_path):
+    released = Path(__file__).parents[1] / "fixtures" / "version_2" / "synthetic-ratings.sqlite"
+    path = Path(shutil.copy(released, tmp_path))
+
+    def rows(table):
+        with closing(sqlite3.connect(path)) as database:
+            return Counter(database.execute(f"SELECT rater, key, score, saved, {table}"))
+
+    scores = rows("file FROM scores LEFT JOIN sheets ON sheets.id = sheet")
+    ratings = rows("0 FROM ratings")
+    RatingStudy(path).size()
+    assert (rows("file FROM history"), rows("0 FROM ratings")) == (scores, ratings)
 
 
 def test_released_documents_go_to_others_but_finished_ones_do_not(make_study):
@@ -115,7 +129,7 @@ def test_a_name_is_the_same_however_it_is_typed():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("PRAGMA user_version = 3", "version 3.*Upgrade"), ("DROP TABLE study", "as a rating study")],
+    [("PRAGMA user_version = 4", "version 4.*Upgrade"), ("DROP TABLE study", "as a rating study")],
 )
 def test_a_newer_or_foreign_database_is_refused(make_study, change, message):
     path = make_study().path
