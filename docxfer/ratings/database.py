@@ -45,7 +45,10 @@ CREATE VIEW work AS
     FROM assignments JOIN items USING (number) LEFT JOIN ratings USING (rater, key);
 """
 _ITEM_COLUMNS = "key number version system document segment source hypothesis reference"
-_INTEGER_COLUMNS = "id stamp number version segment sentence score new_score documents rated assigned systems turns"
+_INTEGER_COLUMNS = (
+    "id stamp number version segment sentence score new_score "
+    "documents rated assigned systems turns"
+)
 _PROTOCOL = {number.name for number in fields(Protocol)}
 _HISTORY = """
 SELECT id, score, file, stamp, state FROM history WHERE rater = ? AND key = ? ORDER BY id
