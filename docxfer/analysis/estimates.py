@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis.labels import value_column
+from docxfer.analysis.labels import as_text, value_column
 from docxfer.analysis.studies import NEUTRAL
 from docxfer.errors import one_of
 from docxfer.runs.config import Parameters
@@ -34,6 +34,7 @@ def over_seeds(
 
     Each of the `units`, by default a choice of teachers with a seed, counts once. Rows of different
     metrics, systems or parameters are never averaged: any column that tells them apart is kept.
+    If the means cover different languages or teachers, `mean_of` and `taught_by` name those.
     """
     by = [one_of("by", name, table.columns) for name in ([by] if isinstance(by, str) else by)]
     units = [one_of("units", name, table.columns) for name in units]
@@ -48,7 +49,20 @@ def over_seeds(
     value, keys = value_column(table), [*by, *kept]
     rows = table.rename({value: "value"}).drop_nulls("value")
     found = estimates(means(rows, [*keys, *(name for name in units if name not in keys)]), keys)
-    return found.rename({"value": value})
+    return found.hstack(_coverage(rows, keys)).rename({"value": value})
+
+
+def _coverage(rows: pl.DataFrame, keys: Sequence[str]) -> list[pl.Series]:
+    """The languages and the teachers behind each group's mean, where the groups differ in them."""
+    columns = {"mean_of": ("language", ", ")}
+    if "teacher_count" not in keys:  # Otherwise the teachers are meant to differ.
+        columns["taught_by"] = ("teachers", " / ")
+    found = rows.group_by(keys, maintain_order=True).agg(
+        as_text(rows, column).unique().sort().str.join(separator).alias(name)
+        for name, (column, separator) in columns.items()
+        if column in rows and column not in keys and name not in keys
+    )
+    return [series for series in found.drop(keys) if series.n_unique() > 1]
 
 
 def means(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:

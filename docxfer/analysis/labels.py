@@ -134,3 +134,9 @@ def rank(column: str, order: Iterable[str]) -> pl.Expr:
 def value_column(table: pl.DataFrame) -> str:
     """Scores have a `value`, and comparisons a `difference`."""
     return "value" if "value" in table.columns else "difference"
+
+
+def as_text(table: pl.DataFrame, column: str) -> pl.Expr:
+    """A column of languages as text. The store's tables hold `teachers` and `students` as lists."""
+    is_list = isinstance(table.schema[column], pl.List)
+    return pl.col(column).list.join(",") if is_list else pl.col(column).cast(pl.String)

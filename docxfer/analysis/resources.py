@@ -74,7 +74,7 @@ def by_teacher_count(gains: pl.DataFrame) -> pl.DataFrame:
         by_student.with_columns(low=None, high=None),
         mean.with_columns(language=pl.lit("mean")),
     ]
-    table = pl.concat(lines, how="diagonal_relaxed").drop("units", "sd")
+    table = pl.concat(lines, how="diagonal_relaxed").drop("units", "sd", "mean_of", strict=False)
     return table.rename({"teacher_count": "teachers"})
 
 

@@ -47,7 +47,7 @@ def p_curves(
     ]
     lines = [*(part.with_columns(series="system") for part in parts), recipes]
     keys = ["order", "runs", "series", "p"]
-    columns = [*keys, *CONFIGURATION, "metric", "value", "low", "high"]
+    columns = [*keys, *CONFIGURATION, "language", "metric", "value", "low", "high"]
     points = over_seeds(pl.concat((line[columns] for line in lines), how="vertical_relaxed"), keys)
     spread = {"low": pl.col("value") - pl.col("sd"), "high": pl.col("value") + pl.col("sd")}
     return points.sort(keys).drop("order").with_columns(**spread)

@@ -27,9 +27,10 @@ _TITLES = {
     "place": "Place of the sentence in its chunk",
     "gain": "Gain from context (nats)",
 }
-_UNEVEN = (
-    "A line's points average different numbers of runs, so unfinished runs may affect its shape."
-)
+_UNEVEN = "A line's points average different numbers of seeds."
+# Rows that differ in one of these columns are about different students, and are never joined.
+_WHOSE = {"students": "students", "language": "language", "mean_of": "mean of"}
+_WHOSE |= {"teachers": "taught by", "taught_by": "taught by"}
 
 # Altair's validation is switched off, because it takes most of the time of a page with many views.
 _unchecked = debug_mode(False)
@@ -46,30 +47,40 @@ def curve(
     rule: Rule = None,
     log: Log = "",
 ) -> Any:
-    """Lines of `y` against `x`, with bands. A row whose `x` is null is a dashed horizontal line."""
+    """Lines of `y` against `x`, with bands. A row whose `x` is null is a dashed horizontal line.
+
+    A line joins only results of the same students and teachers, and none is drawn through words.
+    """
     table, y = _checked(table, y, x, color, panel, rule)
     keys = [name for name in (x, color, panel) if name]
-    table, dashes = _dashed_series(table, keys)
+    table = table.with_columns(line=_line_names(table, keys))
+    names = sorted(set(table["line"]) - {""})
+    # The empty name comes first, so that it gets the solid line and the round point.
+    legend = alt.Legend(values=names, direction="vertical", orient="bottom", labelLimit=700)
+    kinds = {"field": "line", "type": "nominal", "title": None, "legend": legend}
+    kinds["scale"] = alt.Scale(domain=sorted(set(table["line"])))
+    dashes, shapes = ({"strokeDash": kinds}, {"shape": kinds}) if names else ({}, {})
     few_integers = table[x].dtype.is_integer() and table[x].n_unique() <= 12 and "x" not in log
     ticks = alt.Axis(values=table[x].drop_nulls().unique().sort().to_list(), format="d")
     axis: dict[str, Any] = {"axis": ticks} if few_integers else {}
     across = alt.X(**axis | _position(table, x, "x" in log))
     up = alt.Y(**_position(table, y, "y" in log))
     shared: dict[str, Any] = _colour(table, color) | {"tooltip": _details(table, *keys, y)}
-    placed = alt.Chart().transform_filter(alt.FieldValidPredicate(field=x, valid=True))
+    placed = alt.Chart().transform_filter(f"isValid(datum[{x!r}])")
     layers = _rule(table, rule, "y")
     if table[x].has_nulls():
-        levels = alt.Chart().transform_filter(alt.FieldValidPredicate(field=x, valid=False))
+        levels = alt.Chart().transform_filter(f"!isValid(datum[{x!r}])")
         layers.append(levels.mark_rule(strokeDash=[6, 4], strokeWidth=2).encode(y=up, **shared))
+    joined = not (_is_words(table[x]) or _is_words(table[y]))
     if _has_intervals(table, y):
         band = placed.encode(x=across, y="low:Q", y2="high:Q", **_colour(table, color))
-        band = band.encode(detail="line:N") if dashes else band
-        layers += [band.mark_area(opacity=0.15), band.mark_rule(opacity=0.4)]
+        layers += [band.mark_area(opacity=0.15).encode(detail="line:N")] if joined else []
+        layers.append(band.mark_rule(opacity=0.4))
     points = placed.encode(x=across, y=up, **shared)
-    size = 70 if len(table) < 150 else 14
-    layers += [points.mark_line().encode(**dashes), points.mark_point(size=size)]
+    layers += [points.mark_line().encode(**dashes)] if joined else []
+    layers.append(points.mark_point(size=70 if len(table) < 150 else 14).encode(**shapes))
     chart = _assembled(table, layers, panel, "y", y, columns=2, width=380, height=210)
-    counts = pl.col("units").filter(pl.col(x).is_not_null()).n_unique().over(keys[1:] or pl.lit(0))
+    counts = pl.col("units").filter(pl.col(x).is_not_null()).n_unique().over(*keys[1:], "line")
     if "units" in table and table.select(counts.gt(1).any()).item():
         chart.title = alt.TitleParams(_UNEVEN, fontSize=12, fontWeight="normal", orient="bottom")
     return chart
@@ -209,17 +220,24 @@ def _checked(table: pl.DataFrame, value: str | None, *others: Rule) -> tuple[pl.
     return table.with_columns(pl.col(pl.Float64).round_sig_figs(6)), value
 
 
-def _dashed_series(table: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """Where one line would zigzag through different series, give each series its own dashes."""
-    differing = [
-        name
-        for name in table.select(pl.col(pl.String)).columns
-        if table.select(pl.col(name).n_unique().over(keys).gt(1).any()).item()
-    ]
-    if not differing:
-        return table, {}
-    line = pl.concat_str(differing, separator=", ", ignore_nulls=True)
-    return table.with_columns(line=line), {"strokeDash": alt.StrokeDash("line:N", title=None)}
+def _line_names(table: pl.DataFrame, keys: list[str]) -> pl.Expr:
+    """Name the series that one line would otherwise run through. Other lines get an empty name."""
+    x, *line = keys
+    parts = [pl.lit(None, pl.String)]
+    for name in [name for name in table.columns if name not in keys]:
+        # Along an axis of the teachers' number or size, only the language must stay the same.
+        if name in (("language", "mean_of") if "teacher" in x else _WHOSE):
+            text = labels.as_text(table, name)
+            differs = text.filter(pl.col(x).is_not_null()).n_unique().over(line or pl.lit(0)) > 1
+            parts.append(pl.when(differs).then(f"{_WHOSE[name]} " + text))
+        elif table[name].dtype == pl.String:
+            differs = pl.col(name).n_unique().over(keys).gt(1).any()
+            parts.append(pl.when(differs).then(name))
+    return pl.concat_str(parts, separator="; ", ignore_nulls=True)
+
+
+def _is_words(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
 
 
 def _title(table: pl.DataFrame, column: str) -> str:
@@ -236,7 +254,7 @@ def _position(
     table: pl.DataFrame, column: str, log: bool = False, padding: int = 12
 ) -> dict[str, Any]:
     channel: dict[str, Any] = {"field": column, "title": _title(table, column)}
-    if table[column].dtype == pl.String:
+    if _is_words(table[column]):
         return channel | {"type": "nominal", "sort": None}
     if log and (table[column] <= 0).any():
         raise ParameterError(f"A log axis needs values above zero, and {column} has 0 or less.")
@@ -264,6 +282,7 @@ def _has_intervals(table: pl.DataFrame, column: str) -> bool:
 
 def _details(table: pl.DataFrame, *columns: str | None) -> list[alt.Tooltip]:
     wanted = dict.fromkeys([*columns, "value", "difference", "low", "high", "sd", "n", "units"])
+    wanted |= dict.fromkeys(["mean_of", "taught_by"])
     return [
         alt.Tooltip(field=name, type="quantitative", format=",.4~f")
         if table[name].dtype.is_numeric()

@@ -20,7 +20,7 @@ _QUIET = "#52606D"
 _LABELS = {"labelFontSize": 12, "labelColor": _QUIET, "titleFontSize": 12, "titleColor": _QUIET}
 THEME: dict[str, Any] = {
     "font": "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif",
-    "background": "white",  # also on a dark page, so that the palette keeps its contrast
+    "background": "white",
     "view": {"stroke": None, "continuousWidth": 400, "continuousHeight": 220},
     "range": {"category": list(PALETTE)},
     "mark": {"color": BLUE},
@@ -36,14 +36,28 @@ THEME: dict[str, Any] = {
     "legend": _LABELS | {"orient": "top", "titleOrient": "left", "labelLimit": 320},
     "header": {"labelFontSize": 13, "labelFontWeight": "bold", "labelColor": INK},
 }
+# A chart shrinks to fit its cell. In a dark theme its lightness is inverted and its hues are kept,
+# which suits every kind of mark, and follows a change of theme at once.
+NOTEBOOK_STYLE = """
+.jp-RenderedVegaLite .vega-embed { max-width: 100%; box-sizing: border-box; }
+.jp-RenderedVegaLite svg.marks { max-width: 100%; height: auto; }
+[data-jp-theme-light=false] .jp-RenderedVegaLite svg.marks[style*="background-color: white"] {
+  filter: invert(.933) hue-rotate(180deg);
+}
+"""
 
 
 def enable() -> None:
     """Give every Altair chart of this notebook docxfer's theme, and draw it with no network."""
+    from IPython import get_ipython
+    from IPython.display import display
+
     theme: Any = {"config": THEME}
     alt.theme.register("docxfer", enable=True)(lambda: theme)
     alt.renderers.register("docxfer", notebook_output)
     alt.renderers.enable("docxfer")
+    if get_ipython():
+        display({"text/html": f"<style>{NOTEBOOK_STYLE}</style>", "text/plain": ""}, raw=True)
 
 
 def colours(field: str, names: Iterable[Any], of: Mapping[str, str] = SYSTEM_COLOURS) -> alt.Color:
@@ -72,6 +86,8 @@ def notebook_output(spec: dict[str, Any], **_: Any) -> dict[str, Any]:
     """A chart as a notebook output. Altair's renderer would load its scripts from the network."""
     # JupyterLab's Vega-Lite is older than Altair's, and would warn of the schema.
     spec = {key: value for key, value in spec.items() if key != "$schema"}
+    # Unlike a canvas, SVG can be scaled and keep its tooltips. The style above supplies the theme.
+    spec = {"usermeta": {"embedOptions": {"renderer": "svg", "theme": None}}} | spec
     output = {_VEGA_LITE: spec, "text/plain": "A chart: trust this notebook to see it."}
     if not at_keyboard():
         # JupyterLab stores a picture of what it draws. papermill's output needs one too: it is

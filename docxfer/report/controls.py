@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from docxfer.analysis.labels import heading
 from docxfer.progress import at_keyboard
-from docxfer.report.page import Block, Bundle, Shared, Text, as_block, html_output
+from docxfer.report.page import Block, Bundle, Shared, Text, as_block
 from docxfer.report.tables import value_text
 
 Choice = Mapping[str, Any]
@@ -18,6 +18,10 @@ Choices = pl.DataFrame | Sequence[Choice] | Callable[..., pl.DataFrame]
 
 _SPARE_OUTPUTS = 8  # A cell cannot gain outputs once it has run, and a later view may be longer.
 _BLANK = {"text/plain": "", "text/html": ""}
+# This hides the outputs between a panel's two widgets, but only while a kernel draws those.
+_HIDE_COPY = (
+    "<style>.jp-OutputArea-child:has(.bar-{0}) ~ :has(~ * .view-{0}) {{display: none}}</style>"
+)
 
 
 def interact(
@@ -31,8 +35,8 @@ def interact(
     class of widget such as `SelectionSlider` for the column of its name. Where the menus depend on
     the widgets, `choices` is a function of their values.
 
-    The result is an ordinary output of the cell. So it is saved with the notebook, it shows under
-    papermill, and an error in it fails the run.
+    The result is also an ordinary output of the cell. So it is saved with the notebook, it shows
+    under papermill, and an error in it fails the run.
     """
 
     def decorate(view: Callable[..., Any]) -> Explorer:
@@ -70,6 +74,11 @@ class Explorer(Block):
     @property
     def values(self) -> Choice:
         return {name: widget.value for name, widget in self.widgets.items()}
+
+    @property
+    def caption(self) -> str:
+        """The controls' present values, in words."""
+        return _caption({**self.values, **(self.chosen if self.choices else {})})
 
     def choose(self, wanted: Choice) -> None:
         """Set the menus to `wanted`, as far as they offer it under the widgets' present values."""
@@ -122,43 +131,49 @@ class Explorer(Block):
         frame = Markup('<div class="explorer" data-content="{}"><form></form><div>{}</div></div>')
         return note + frame.format(shared.add(content), views[opening])
 
-    def outputs(self) -> list[Bundle]:
-        """The controls' values as text, which a saved notebook keeps, and then the view."""
-        words = _caption({**self.values, **(self.chosen if self.choices else {})})
-        return [html_output(Markup('<p class="note choice">{}</p>').format(words)), *self.bundles()]
-
     def _ipython_display_(self) -> None:
         from IPython.display import display
 
         if at_keyboard() and (self.choices or self.widgets):
             _Panel(self).show()
         else:
-            for bundle in self.outputs():
+            for bundle in _saved(self.caption, self.bundles()):
                 display(bundle, raw=True)
 
 
 class _Panel:
-    """The live controls of an `Explorer`, and the cell's outputs that they rewrite."""
+    """The live controls of an `Explorer`, and its view.
+
+    The view is held twice. A widget shows it, because only widgets find their kernel again after
+    the page is reloaded. Plain outputs hold a hidden copy, because only those are saved.
+    """
 
     def __init__(self, explorer: Explorer) -> None:
         import ipywidgets
 
         self.explorer = explorer
         self.menus: dict[str, Any] = {}
-        self.bar = ipywidgets.HBox(layout={"flex_flow": "row wrap"})
-        self.handles: list[Any] = []
+        self.view = ipywidgets.Output()
+        key = self.view.model_id
+        style = ipywidgets.HTML(_HIDE_COPY.format(key), layout={"display": "none"})
+        self.bar = ipywidgets.HBox([style], layout={"flex_flow": "row wrap"})
+        self.bar.add_class(f"bar-{key}").add_class("docxfer-controls").add_class("mathjax_ignore")
+        self.view.add_class(f"view-{key}")
+        self.copy: list[Any] = []
         self.updating = False
 
     def show(self) -> None:
         from IPython.display import display
 
-        outputs = self.explorer.outputs()  # An error here, outside any widget, stops the notebook.
+        outputs = self.explorer.bundles()  # An error here, outside any widget, stops the notebook.
         for name, widget in self.explorer.widgets.items():
             self._add_control(name, widget)
         self._update_menus()
         display(self.bar._repr_mimebundle_() | {"text/plain": ""}, raw=True)
-        outputs += [_BLANK] * _SPARE_OUTPUTS
-        self.handles = [display(output, raw=True, display_id=True) for output in outputs]
+        room = 1 + len(outputs) + _SPARE_OUTPUTS
+        self.copy = [display(_BLANK, raw=True, display_id=True) for _ in range(room)]
+        display(self.view._repr_mimebundle_() | {"text/plain": ""}, raw=True)
+        self._draw(outputs)
 
     def _add_control(self, name: str, control: Any) -> Any:
         control.description = control.description or heading(name)
@@ -194,14 +209,26 @@ class _Panel:
         try:
             self.explorer.choose({name: menu.value for name, menu in self.menus.items()})
             self._update_menus()
-            outputs = self.explorer.outputs()
+            outputs = self.explorer.bundles()
         except Exception:  # Jupyter would only log the error, and leave the last view on screen.
             outputs = Text(traceback.format_exc(limit=-2), "command").bundles()
-        if len(outputs) > len(self.handles):
-            cut = Text("This view goes on beyond what the cell has room for.", "warning")
-            outputs[len(self.handles) - 1 :] = cut.bundles()
-        for handle, output in zip_longest(self.handles, outputs):
+        self._draw(outputs)
+
+    def _draw(self, outputs: list[Bundle]) -> None:
+        self.view.outputs = [
+            {"output_type": "display_data", "data": output, "metadata": {}} for output in outputs
+        ]
+        saved = _saved(self.explorer.caption, outputs)
+        if len(saved) > len(self.copy):
+            cut = Text("Run the notebook to see the rest of this view.", "warning")
+            saved[len(self.copy) - 1 :] = cut.bundles()
+        for handle, output in zip_longest(self.copy, saved):
             handle.update(output or _BLANK, raw=True)
+
+
+def _saved(caption: str, outputs: list[Bundle]) -> list[Bundle]:
+    """A view as a notebook keeps it, with its controls' values as text."""
+    return [*Text(caption, "note").bundles(), *outputs]
 
 
 def _numeric(values: Iterable[Any]) -> bool:

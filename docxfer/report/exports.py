@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,14 @@ import vl_convert
 
 from docxfer.files import from_root, read_versioned, replacing, write_versioned, writing
 from docxfer.progress import say
+from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Page, Section, Table
 
 FORMAT_VERSION = 1
 
 _RECORD = ".exported.json"  # It lists the files of the last export, which the next may remove.
 _SUFFIXES = (("tex", "md", "csv"), ("svg", "pdf"))
+_LINE_LETTERS = 100  # A chart's label wraps at this length.
 
 
 def export(
@@ -31,7 +34,8 @@ def export(
     """Write one self-contained HTML file, and beside it a folder of what is on screen.
 
     `sections` holds, by heading, what `interact` or `show` gave, or anything that they take. A
-    `label` is written on the page, and on every table and chart in the folder.
+    `label` is written on the page, and on every table and chart in the folder. So are the menus'
+    choices.
     """
     file = from_root(path)
     page = Page.of(title, sections, subtitle, label)
@@ -50,17 +54,29 @@ def export(
 
 def _files(sections: Sequence[Section], label: str) -> Iterator[tuple[str, bytes]]:
     for section in sections:
-        shown = list(section.parts())
+        shown = list(_labelled(section, label))
         for kind in (Table, Chart):
-            blocks = [block for block in shown if isinstance(block, kind)]
-            for number, block in enumerate(blocks, start=1):
+            blocks = [(block, text) for block, text in shown if isinstance(block, kind)]
+            for number, (block, text) in enumerate(blocks, start=1):
                 stem = section.anchor + (f"-{number}" if len(blocks) > 1 else "")
-                for suffix, content in _formats(block, label).items():
+                for suffix, content in _formats(block, text).items():
                     yield f"{stem}.{suffix}", content
+
+
+def _labelled(block: Block, label: str) -> Iterator[tuple[Block, str]]:
+    """Each part on screen with `label`, and before that the choices of the menus above the part."""
+    if isinstance(block, Explorer):
+        yield from _labelled(block.shown(), "\n".join(filter(None, [block.caption, label])))
+    elif isinstance(block, Section):
+        for inner in block.blocks:
+            yield from _labelled(inner, label)
+    else:
+        yield block, label
 
 
 def _formats(block: Block, label: str) -> dict[str, bytes]:
     if isinstance(block, Table):
+        label = label.replace("\n", ". ")
         table = replace(block, note=f"{block.note} {label}".strip())
         frame = block.frame.with_columns(export_label=pl.lit(label)) if label else block.frame
         texts = {"tex": table.latex(), "md": table.markdown(), "csv": Table(frame).csv()}
@@ -68,9 +84,10 @@ def _formats(block: Block, label: str) -> dict[str, bytes]:
     assert isinstance(block, Chart)
     spec = block.spec
     if label:
+        lines = [line for text in label.split("\n") for line in textwrap.wrap(text, _LINE_LETTERS)]
         own = spec.get("title", " ")
         title = own if isinstance(own, dict) else {"text": own}
-        spec = spec | {"title": title | {"subtitle": label}}
+        spec = spec | {"title": title | {"subtitle": lines}}
     svg = vl_convert.vegalite_to_svg(spec)
     return {"svg": svg.encode(), "pdf": vl_convert.svg_to_pdf(svg)}
 

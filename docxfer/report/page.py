@@ -14,7 +14,7 @@ import polars as pl
 import vl_convert
 from markupsafe import Markup
 
-from docxfer.charts.theme import notebook_output, specification
+from docxfer.charts.theme import NOTEBOOK_STYLE, notebook_output, specification
 from docxfer.files import replacing
 from docxfer.report import tables
 
@@ -250,4 +250,5 @@ def _vega() -> Markup:
 
 
 def html_output(markup: Markup) -> Bundle:
-    return {"text/html": str(render("output.html", body=markup)), "text/plain": markup.striptags()}
+    html = render("output.html", body=markup, chart_style=Markup(NOTEBOOK_STYLE))
+    return {"text/html": str(html), "text/plain": markup.striptags()}

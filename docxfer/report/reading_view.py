@@ -14,15 +14,10 @@ from docxfer.languages import base_language
 from docxfer.metrics.word_lists import PRONOUNS
 from docxfer.report.page import Block, Html, Text, render, show
 
-# Third-person pronouns that are not also articles. A run's contrastive sets add their own.
-_PRONOUNS = {
-    "en": (*" ".join(PRONOUNS["en"].values()).split(), "it", "its"),
-    "de": ("er", "sie", "es", "ihn", "ihm"),
-    "es": ("él", "ella", "ellos", "ellas"),
-    "fr": ("il", "elle", "ils", "elles"),
-    "it": ("lui", "lei", "esso", "essa"),
-    "pt": ("ele", "ela", "eles", "elas"),
-}
+# The words of `pronoun_f1`, and the English ones that need context. A run's contrastive sets add
+# their own.
+_PRONOUNS = {code: " ".join(forms.values()).split() for code, forms in PRONOUNS.items()}
+_PRONOUNS["en"] += ["it", "its"]
 _WORD = regex.compile(r"(\w+)")  # Unlike in `re`, a word includes its combining marks.
 _FULL_SHADE = 2.0  # A token with a gain of this many nats gets the full shade.
 

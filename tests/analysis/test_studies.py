@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer import analysis
+from docxfer import analysis, charts
 from docxfer.analysis import read_results
 from docxfer.errors import ParameterError
 from docxfer.report import show
@@ -112,7 +112,28 @@ def test_an_unfinished_sweep_favours_no_p(tmp_path):
     section = view("proportion", "transfer", tmp_path)
     [[row]] = tables(section)
     assert (row["p"], row["Compared"], row["Configurations"]) == ("0.3", "0.1, 0.3", "1")
-    assert "different numbers of runs" in next(section.parts()).spec["title"]["text"]
+    [points] = chart_rows(section)
+    assert [point(points, "N21", "transfer", p)["line"] for p in (0.1, 0.3)] == [
+        "mean of de, fr; taught by de,es,it / es,fr,it",
+        "mean of fr; taught by de,es,it",
+    ]
+
+
+def test_a_finished_sweep_is_one_line(swept):
+    [points] = chart_rows(view("proportion", "transfer", swept.workdir))
+    assert {row["line"] for row in points} == {""}
+
+
+@pytest.mark.parametrize("read", [docxfer.read_scores, lambda path: read_results(path).scores])
+def test_no_line_joins_runs_with_different_students(tmp_path, read):
+    store(tmp_path, p=0.1)
+    store(tmp_path, p=0.3)
+    store(tmp_path, p=0.5, teachers=["es", "it", "fr"])
+    rows = read(tmp_path).filter(role="student", split="test", metric="bleu")
+    rows = rows.filter(system="transfer", inference="document")
+    for table in (rows, analysis.over_seeds(rows, ["p"])):
+        first, second, third = charts.curve(table, x="p").data.sort("p")["line"]
+        assert first == second != third
 
 
 def test_runs_that_differ_in_something_unseen_are_not_averaged(tmp_path):

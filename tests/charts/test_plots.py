@@ -56,3 +56,24 @@ def test_an_axis_with_one_value_shows_it_unrounded():
     drawn = svg(charts.curve(ROWS.with_columns(p=0.3, value=96.5), x="p", color="language"))
     assert ">0.3<" in drawn
     assert ">96.5<" in drawn
+
+
+def drawn_marks(chart):
+    """Each line and band of a chart, as the number of points that it joins."""
+    paths = re.findall(r'aria-roledescription="(line|area) mark"[^>]* d="([^"]*)"', svg(chart))
+    return sorted((kind, path.count("L") + 1) for kind, path in paths)
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_no_line_or_band_runs_through_words(kind):
+    rows = ROWS.with_columns(pl.col("language").cast(kind), low=0.0, high=2.0)
+    assert drawn_marks(charts.curve(rows, x="language")) == []
+    assert drawn_marks(charts.curve(rows, x="p", y="language")) == []
+    assert ">fr<" in svg(charts.curve(rows, x="language"))
+    assert drawn_marks(charts.curve(rows.drop("language"), x="p")) == [("area", 4), ("line", 2)]
+
+
+def test_each_student_has_a_line_of_its_own_and_the_legend_names_it():
+    rows = pl.DataFrame({"p": [0.1, 0.3, 0.5], "language": ["de", "de", "fr"], "value": 1.0})
+    assert drawn_marks(charts.curve(rows, x="p")) == [("line", 1), ("line", 2)]
+    assert ">language fr<" in svg(charts.curve(rows, x="p"))

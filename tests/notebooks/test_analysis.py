@@ -82,6 +82,9 @@ def test_papermill_shows_the_results_and_exports_a_page_that_needs_no_network(
         assert page.locator("table.document td").nth(1).inner_text() == f"{HOSTILE} 7"
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 400
+    assert page.evaluate(
+        "[...document.querySelectorAll('.chart')].every(x => x.scrollWidth <= x.clientWidth)"
+    )
     assert offline_and_sound(browser_page)
 
 
@@ -164,17 +167,17 @@ def test_the_fullest_study_opens_no_p_is_forced_and_the_export_follows_the_menus
     study, swept, lab, browser_page
 ):
     page = lab.open("proportion")
-    view, folder = cell_of(page, "def against_p"), study / "reports" / "proportion"
+    menus, folder = cell_of(page, "def against_p"), study / "reports" / "proportion"
     lab.run_all()
-    assert view.get_by_label("Study").input_value() == "stories"
+    assert menus.get_by_label("Study").input_value() == "stories"
     assert "Clearly better" in (folder / "zero-shot-transfer.md").read_text("utf-8")
-    before = view.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+    view = menus.locator(".widget-output")
 
-    view.get_by_label("Metric").select_option("Document BLEU")
+    menus.get_by_label("Metric").select_option("Document BLEU")
     view.get_by_text("No p helped").first.wait_for()
-    assert view.locator("canvas").evaluate("canvas => canvas.toDataURL()") != before
+    view.locator("svg.marks", has_text="Document BLEU (0–100)").wait_for()
 
-    view.get_by_label("Study").select_option("stories · finetune_steps=5")
+    menus.get_by_label("Study").select_option("stories · finetune_steps=5")
     view.get_by_text("Only p = 0.3 has this result").wait_for()
     (folder / "mine.svg").write_text("mine")
     cell_of(page, "report.export").locator(".jp-InputPrompt").click()
@@ -191,14 +194,15 @@ def test_a_saved_notebook_reopens_with_its_results_and_a_report_asks_for_trust(s
     lab.run_all()
     view = cell_of(page, "def high_and_low")
     view.locator(".noUi-handle").press("ArrowRight")  # 1,200, 8,000 and 9,000 are in order
-    view.get_by_text("High-resource, from 9,000").wait_for()
+    view.get_by_text("High-resource, from 9,000").last.wait_for()
+    view.get_by_text("Threshold: 9,000").wait_for(state="attached")  # in the copy that is saved
     lab.command("docmanager:save")
     lab.restart_kernel()
 
     page = lab.open("resources")
     view.get_by_text("High-resource, from 9,000").wait_for()
     view.get_by_text("Threshold: 9,000").wait_for()
-    cell_of(page, "def teachers").locator("canvas").first.wait_for()
+    cell_of(page, "def teachers").locator("svg.marks").first.wait_for()
     page.get_by_text("Error displaying widget").first.wait_for(state="attached")
     assert page.get_by_text("Error displaying widget").filter(visible=True).count() == 0
 

@@ -97,4 +97,4 @@ def test_the_search_and_the_menus_in_jupyterlab(lab):
     page.get_by_text("Pair: en→it").wait_for(state="attached")
     page.get_by_label("Text", exact=True).fill("no such (words")
     page.keyboard.press("Enter")
-    page.get_by_text("Showing 0 of 0").wait_for()
+    page.get_by_text("Showing 0 of 0").last.wait_for()

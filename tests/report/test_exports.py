@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import altair as alt
 import polars as pl
@@ -56,6 +57,15 @@ def test_an_export_holds_what_is_on_screen_and_nothing_stale(tmp_path):
     assert files.pop("main-results.pdf").startswith(b"%PDF")
     for content in [*files.values(), (tmp_path / "page.html").read_bytes()]:
         assert b"Example results" in content
+
+
+def test_each_exported_file_names_the_choices_of_its_own_menus(tmp_path):
+    menus = Explorer(lambda metric, seed: view("Axis"), metric=["bleu", "chrf"], seed=[1, 2])
+    menus.choose({"metric": "chrf", "seed": 2})
+    export(tmp_path / "page.html", "", {"Main": [menus, TABLE]})
+    for name in ("main-1.tex", "main-1.md", "main-1.csv", "main.svg"):
+        assert re.search("Metric: chrF .* Seed: 2", (tmp_path / "page" / name).read_text("utf-8"))
+    assert "Seed" not in (tmp_path / "page" / "main-2.md").read_text("utf-8")
 
 
 def test_files_of_the_first_release_make_way_but_not_the_users(tmp_path, save):

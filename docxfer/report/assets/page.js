@@ -1,13 +1,18 @@
 (() => {
   const shared = JSON.parse(document.getElementById("shared").textContent);
   const actions = { export: true, source: false, compiled: false, editor: false };
-  const narrow = matchMedia("(max-width: 720px)").matches;
+  const narrow = matchMedia("(max-width: 720px)");
 
   function draw(root) {
-    for (const chart of root.querySelectorAll(".chart:not(.vega-embed)")) {
+    for (const chart of root.querySelectorAll(".chart")) {
       const spec = { ...shared[chart.dataset.spec], datasets: shared[chart.dataset.rows] };
-      if (narrow && spec.columns) spec.columns = 1;
-      vegaEmbed(chart, structuredClone(spec), { mode: "vega-lite", renderer: "svg", actions });
+      if (narrow.matches && spec.columns) spec.columns = 1;
+      // A chart can be saved from its own menu, so its file is named for the choices that it shows.
+      const menus = chart.closest(".explorer")?.querySelectorAll("label") ?? [];
+      const choices = [...menus].map((x) => `${x.firstChild.textContent} ${x.lastChild.value}`);
+      const downloadFileName = choices.join(", ") || document.title;
+      const options = { mode: "vega-lite", renderer: "svg", actions, downloadFileName };
+      vegaEmbed(chart, structuredClone(spec), options);
     }
   }
 
@@ -45,4 +50,5 @@
   document.getElementById("untrusted")?.remove();
   document.querySelectorAll(".explorer").forEach(explore);
   draw(document);
+  narrow.addEventListener("change", () => draw(document));
 })();
