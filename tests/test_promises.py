@@ -49,6 +49,7 @@ SIGNATURES = {
     "word_f1": "name forms * language",
     "read_run": "path * workdir",
     "read_runs": "workdir *",
+    "word_f1": "name forms * language",
 }
 MEMBERS = {
     Run: "path report scores parameters comparisons translations outcomes curves test",
