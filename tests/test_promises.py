@@ -46,7 +46,6 @@ SIGNATURES = {
     "compare_items": "items baseline system * higher_is_better rule",
     "evaluate_items": "items * scores hypotheses higher_is_better rule",
     "read_metric": "name paths * outputs higher_is_better",
-    "word_f1": "name forms * language",
     "read_run": "path * workdir",
     "read_runs": "workdir *",
     "word_f1": "name forms * language",
