@@ -239,12 +239,13 @@ def _checked(run: RunResults, language: str, checks: pl.DataFrame) -> str:
     sentences = [f"{who} {'uses its context' if checks['holds'].all() else outcome}."]
     for row in checks.to_dicts():
         if row["metric"] == ACCURACY:
+            blind = "chance" if row["level"] == row["chance"] else "its accuracy without context"
+            doubt = "" if row["above"] else f", not clearly above {blind},"
             sentences.append(
-                f"{row['measure']} is {figure(row['value'])} with its own context"
-                f"{'' if row['above'] else ', not clearly above chance,'} and "
+                f"{row['measure']} is {figure(row['value'])} with its own context{doubt} and "
                 f"{figure(row['other'])} with another document's, which is "
-                f"{'within' if row['falls'] else 'more than'} {NEAR_CHANCE} points "
-                f"{'of' if row['falls'] else 'from'} chance ({figure(row['chance'])})."
+                f"{'at most' if row['falls'] else 'more than'} {NEAR_CHANCE} points above {blind} "
+                f"({figure(row['level'])})."
             )
             continue
         level = {1: "above zero", 0: "not clearly apart from zero", -1: "below zero"}[side(row)]

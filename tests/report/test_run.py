@@ -232,8 +232,8 @@ def test_the_collapse_on_documents(run):
 @pytest.mark.parametrize(
     ("given", "verdict", "reason"),
     [
-        ({}, "uses its context", "53.0 with another document's, which is within 10 points of"),
-        ({"other_context": 75.0}, "passes only part", "more than 10 points from chance (50.0)"),
+        ({}, "uses its context", "53.0 with another document's, which is at most 10 points above"),
+        ({"other_context": 75.0}, "passes only part", "more than 10 points above chance (50.0)"),
         ({"gain": by_language()}, "passes only part", "not clearly above chance"),
         ({"contrastive": False}, "uses its context", "above zero, at +0.050 nats a token"),
     ],
@@ -242,6 +242,17 @@ def test_the_check_on_context(run, given, verdict, reason):
     text = lead(context_check(run(diagnostics=True, **given)))
     assert text.startswith(f"The student en→fr {verdict}")
     assert reason in text
+
+
+@pytest.mark.parametrize(("alone", "holds"), [(70.0, True), (80.0, False)])
+def test_on_an_unbalanced_set_the_check_compares_with_no_context(tmp_path, alone, holds):
+    by_sentence = pl.when(system="transfer", inference="sentence", metric="contrastive_accuracy")
+    scores = {"value": alone, "low": alone - 2}
+    changed = {name: by_sentence.then(score).otherwise(name) for name, score in scores.items()}
+    stored = store(tmp_path, diagnostics=True, other_context=alone + 1)
+    run = rewritten(stored, "scores", lambda rows: rows.with_columns(**changed))
+    assert analysis.context_checks(run)["holds"][0] == holds  # with its own context it scores 81
+    assert f"above its accuracy without context ({alone})" in lead(context_check(run))
 
 
 def test_without_diagnostics_the_check_says_how_to_get_them(run):
