@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from docxfer.runs.experiment import Experiment, run
     from docxfer.runs.recipes import Recipe
     from docxfer.runs.run import read_comparisons, read_run, read_runs, read_scores
-    from docxfer.translation.translator import load
+    from docxfer.translation.loading import load
 
 # These modules are imported on first use, so that `docxfer.method` imports without polars, and the
 # analysis without torch. The subpackages use lazy_loader for this, which a bare GPU host lacks.
@@ -41,7 +41,7 @@ _EXPORTS = {
     "runs.experiment": ["Experiment", "run"],
     "runs.recipes": ["Recipe"],
     "runs.run": ["read_comparisons", "read_run", "read_runs", "read_scores"],
-    "translation.translator": ["load"],
+    "translation.loading": ["load"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 

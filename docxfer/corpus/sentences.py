@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 import polars as pl
+import regex
 from sentencex import segment
 
 from docxfer.languages import base_language, joined
@@ -27,16 +28,57 @@ _FALSE_ENDS = [
     (r".$", r"[”’」』）]"),
 ]
 
+# sentencex never splits between two quotation marks, apostrophes or brackets, however far apart
+# they are. So it reads a copy of the text with spaces in place of those, and of tags.
+_MARKS = regex.compile(r"""</?[A-Za-z][^<>]*+>|["'`“”„‟‘’‚«»‹›「」『』()（）\[\]]""")
+# These stretches hold no sentence end, so the copy has letters in their place.
+_UNBROKEN = regex.compile(
+    r"`[^`]{1,200}`"  # code
+    r"|(?<![:;-])\([^()]{0,80}[^().!?]\)"  # a short remark in brackets, but no smiley
+    r"|(?<=\p{L})['’](?=\p{L})"  # an apostrophe within a word
+    r"|(?<![!-;=?-~])(?=[!-;=?-~]*?\w[/\\@_]|[a-z]+:/)[!-;=?-~]*\w"  # an address or a path
+)
+# sentencex takes English words such as "no" and "ill" for abbreviations, even before a capital.
+_LAST_WORD = regex.compile(
+    r"(?<![\w.])(?!(?:vs?|cf|viz|al|mrs?|ms|dr|prof|st|approx|incl|esp|pp?|ca?)\.)"
+    r"(?:[a-z]++|No|NO)(?=\.\s+[A-Z])"
+)
+# The marks that close a sentence after its last stop. French puts a space before a guillemet.
+_CLOSERS = regex.compile(
+    r"""(?:</\w+>|["'”“’‘»«›‹」』)）\]]|\s[»›])++(?!\S)|(?:</\w+>|["”’」』)）\]])*+"""
+)
+_GOES_ON = regex.compile(r"[\s,;]*+(?:\p{Ll}|(?<=[,;]\s*))")
+
 
 def split_sentences(text: str, language: str) -> list[str]:
     """The sentences of `text`, each on one line. Only white space is lost."""
-    base, parts = base_language(language), list[str]()
-    for part in segment(base, text):
-        if parts and base in ("zh", "yue", "ja") and _continues(parts[-1], part):
-            parts[-1] += part
+    return [" ".join(sentence.split()) for sentence in sentences_as_written(text, language)]
+
+
+def sentences_as_written(text: str, language: str) -> list[str]:
+    """The sentences of `text`, with the white space within each of them as it is."""
+    base = base_language(language)
+    plain = _UNBROKEN.sub(lambda found: "x" * len(found[0]), text)
+    plain = _MARKS.sub(lambda found: " " * len(found[0]), plain)
+    if base == "en":
+        plain = _LAST_WORD.sub(lambda found: "x" * len(found[0]), plain)
+    parts, start, passed = list[str](), 0, 0
+    for part in segment(base, plain):
+        stop, passed = passed + len(part.rstrip()), passed + len(part)
+        end = next(_CLOSERS.finditer(text, stop)).end()
+        speech_goes_on = end > stop and _GOES_ON.match(text, end)  # "Why?" she asked.
+        if part.strip() and not speech_goes_on:
+            parts.append(text[start:end])
+            start = end
+    sentences: list[list[str]] = []
+    for part in filter(str.strip, [*parts, text[start:]]):
+        is_unspaced = base in ("zh", "yue", "ja")
+        has_no_word = not any(map(str.isalnum, part))
+        if sentences and (has_no_word or (is_unspaced and _continues(sentences[-1][-1], part))):
+            sentences[-1].append(part)
         else:
-            parts.append(part)
-    return [" ".join(part.split()) for part in parts if part.strip()]
+            sentences.append([part])
+    return ["".join(sentence).strip() for sentence in sentences]
 
 
 def unwrap(lines: Iterable[str], language: str) -> list[str]:

@@ -11,7 +11,8 @@ from docxfer.progress import say
 from docxfer.report.page import Block, Section, Text
 from docxfer.runs.run import Run, finished_runs, newest_run, read_run
 from docxfer.translation.layout import LaidOut, Layout
-from docxfer.translation.translator import Translator, load
+from docxfer.translation.loading import load
+from docxfer.translation.translator import Translator
 from docxfer.validation import Settings
 
 __all__ = ["read"]

@@ -129,6 +129,8 @@ class Assessment:
                 self._measure(table, found, _WITHOUT_ALIGNMENT, inference)
                 continue
             bleu[inference] = self._measure(table, found, metrics, inference)["bleu"]
+            self._add_rate("cut_rate", found["cut"], table["document"], inference)
+            self._add_rate("unknown_rate", _has_unknown(rows), table["document"], inference)
             if inference == "revised":
                 self._add_rate("revision_rate", _is_revised(found), table["document"], inference)
             elif inference != "sentence":
@@ -267,6 +269,12 @@ class Assessment:
 
 def _is_revised(translations: pl.DataFrame) -> pl.Series:
     return translations["revisions"].list.len() > 0
+
+
+def _has_unknown(rows: pl.DataFrame) -> pl.Series:
+    """Whether each hypothesis adds an unknown token, or bytes that spell no character."""
+    hypothesis, source = (rows[x].str.count_matches("[⁇\ufffd]") for x in ("hypothesis", "source"))
+    return hypothesis > source
 
 
 def reference_system(parameters: Resolved) -> str:

@@ -193,7 +193,8 @@ class CachedBacktranslation:
     def train_reverse(self) -> Predictor:
         reverse = self.reverse
         hardware = reverse.trainer.hardware
-        return Predictor(reverse.train(), 0, reverse.parameters, hardware, reverse.cache)
+        model, pair = reverse.train(), reverse.pairs[0].languages
+        return Predictor(model, 0, reverse.parameters, hardware, reverse.cache, reverse_pair=pair)
 
     def translate(self) -> StoredText:
         # The model trains before this stage is locked, since all of torchrun's processes train it.

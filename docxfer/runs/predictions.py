@@ -1,15 +1,18 @@
 """The decoding and scoring stages: what one system makes of one language's test data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, starmap
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from docxfer.corpus.sentences import sentences_as_written
 from docxfer.method.batches.passages import Passages, other_documents
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
-from docxfer.method.search.decoder import Decoder, Translations
+from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Context, Hardware, Inference
 from docxfer.method.system import System
@@ -18,6 +21,7 @@ from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.config import Affects, Resolved
 from docxfer.runs.store import TRANSLATION, read_table, write_table
 from docxfer.runs.stored_models import StoredModel
+from docxfer.runs.text_decoder import Output, TextDecoder, by_row
 from docxfer.runs.texts import follows, table_digest
 
 Shown = Literal["none", "own", "other"]  # A sentence gets no context, its own, or another's.
@@ -33,6 +37,7 @@ class Predictor:
     # The system that stands for `model` without context, if it is stored apart. Under `gates_only`
     # that is the baseline, whose results are then computed only once.
     sentence_model: StoredModel | None = None
+    reverse_pair: tuple[str, str] | None = None  # the languages of a model that back-translates
 
     @property
     def alone(self) -> "Predictor":
@@ -61,10 +66,12 @@ class Predictor:
         """
         if inference == "sentence":
             return self._translate(items["source"], np.zeros(len(items), bool), inference)
-        reach = self._context.preceding
-        texts = items.select(pl.concat_list(pl.col("source_context").list.tail(reach), "source"))
-        sizes = texts.to_series().list.len().to_numpy().astype(int)
-        sources = texts.to_series().explode()
+        windows = [
+            self._window(context, source, inference)
+            for context, source in items["source_context", "source"].iter_rows()
+        ]
+        sizes = np.array([len(window) for window in windows])
+        sources = pl.Series([text for window in windows for text in window])
         # An item is one chunk, unless it is too long. Then it is cut so that it ends a chunk.
         source, goes_on = self._encode(sources), ranges(0, sizes) > 0
         passages = Passages.within(source, source, goes_on, self._context)
@@ -122,29 +129,47 @@ class Predictor:
         # are scored.
         return _cached(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
 
+    def _window(self, context: list[str], source: str, inference: Inference) -> list[str]:
+        """An item's source, after as many sentences of its context as it can see."""
+        split = partial(sentences_as_written, language=self._pair[0])
+        before = [sentence for text in context for sentence in split(text)]
+        # In a chunk, each further sentence of the source takes the place of one of the context.
+        taken = len(split(source)[1:]) if inference == "document" else 0
+        return [*before[max(len(before) - self._context.preceding + taken, 0) :], source]
+
     def _translate(self, sources: pl.Series, goes_on: Array, inference: Inference) -> pl.DataFrame:
+        rows = by_row(self._sentences(sources, goes_on, inference), len(sources), self._pair[1])
+        return _table(rows).drop("row")
+
+    def _sentences(self, sources: pl.Series, goes_on: Array, inference: Inference) -> list[Output]:
+        """The translation of each sentence of the rows `sources`."""
         if inference == "sentence" and self.model is not self.alone.model:
-            return self.alone._translate(sources, goes_on, inference)
+            return self.alone._sentences(sources, goes_on, inference)
 
         def compute() -> pl.DataFrame:
-            decoder, sentences = self.open_decoder(), self._encode(sources)
+            decoder = TextDecoder(self.open_decoder(), self._context, self._pair)
+            if inference in ("document", "sliding") and self._is_unconstrained:
+                # Such output has no sentence alignment, so the model gets the rows as they are.
+                source = self._encode(sources)
+                found = decoder.decoder.translate(source, goes_on, inference, self._context)
+                columns = found.chunk_positions, found.fallbacks, found.cut
+                return _table(map(Output, count(), found.texts, *(x.tolist() for x in columns)))
+            parts = decoder.parts(sources, goes_on)
             if inference == "revised":  # The drafts are the cached translations by sentence.
-                drafts = self._translate(sources, goes_on, "sentence")["hypothesis", "cut"]
-                found = decoder.revise(
-                    sentences,
-                    goes_on,
-                    self._context,
-                    Translations.of(*drafts),
-                    np.zeros_like(goes_on),
-                )
-            else:
-                found = decoder.translate(sentences, goes_on, inference, self._context)
-            revisions = [[one._asdict() for one in row] for row in found.revisions]
-            columns = found.texts, found.chunk_positions, found.fallbacks, found.cut, revisions
-            return pl.DataFrame(dict(zip(TRANSLATION, columns, strict=True)), TRANSLATION)
+                return _table(decoder.revise(parts, self._sentences(sources, goes_on, "sentence")))
+            return _table(decoder.translate(parts, inference))
 
         text = pl.DataFrame({"source": sources, "follows": goes_on & (inference != "sentence")})
-        return _cached(self.decoding_stage(inference, table_digest(text)), compute)
+        stage = self.decoding_stage(inference, self._pair, table_digest(text))
+        return list(starmap(Output, _cached(stage, compute).iter_rows()))
+
+    @property
+    def _is_unconstrained(self) -> bool:
+        return self.parameters.context == "concat" and not self.parameters.constrained
+
+    @property
+    def _pair(self) -> tuple[str, str]:
+        return self.reverse_pair or self.parameters.pair(self.parameters.languages[self.language])
 
     @property
     def _context(self) -> Context:
@@ -190,6 +215,11 @@ def _showing(passages: Passages, shown: Shown, documents: Array) -> Passages | N
         return passages.without_context() if shown == "none" else passages
     donors = other_documents(documents, seed=0)
     return None if donors is None else passages.with_context_of(donors)
+
+
+def _table(outputs: Iterable[Output]) -> pl.DataFrame:
+    rows = [output._asdict() | {"revisions": list(output.revisions)} for output in outputs]
+    return pl.DataFrame(rows, {"row": pl.Int64} | TRANSLATION)
 
 
 def _cached(stage: Stage, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:

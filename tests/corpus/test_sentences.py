@@ -41,3 +41,21 @@ def test_only_white_space_is_lost(text, language):
 )
 def test_a_quotation_or_a_number_does_not_end_its_sentence(language, sentences):
     assert split_sentences("".join(sentences), language) == sentences
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("en", ['He said: "We left.', "It rained.", 'Nobody came."']),
+        ("en", ['The pipe is 6" long.', "It is red.", "It leaks.", 'The other is 20" long.']),
+        ("en", ["It is the Council ' s view .", "We agree .", "It is the House ' s job ."]),
+        ("en", ['He said "we left.', "(It rained.", "Nobody came."]),
+        ("en", ["Oh no.", "Really?", "He is ill.", "See No. 5 and Dr. Li."]),
+        ("en", ['"Why?" she asked.', '"No!", he said.', "“Go.”", "He went (see Fig. 3. It is)."]),
+        ("en", ["<b>Stop.</b>", "Use `a. B` here.", "See https://a.org/?Q=1.", "Bye. ❤️"]),
+        ("fr", ["« Il part.", "Il pleut. »", "Elle rit."]),
+        ("de", ["„Ja.", "Gut.“", "Er ging.", "»Nein«, sagte er."]),
+    ],
+)
+def test_marks_neither_stop_the_splitting_nor_leave_their_sentence(language, sentences):
+    assert split_sentences(" ".join(sentences), language) == sentences

@@ -7,7 +7,7 @@ import pytest
 
 import docxfer
 from docxfer import cli
-from docxfer.method.search.decoder import Decoder
+from docxfer.runs.text_decoder import TextDecoder, follows_of
 
 BRIEF = {"languages": "de,fr", "device": "cpu", "layers": 1, "width": 32, "batch_size": 16}
 BRIEF |= {"pretrain_steps": 250, "finetune_steps": 150, "doc_sentences": 3, "context_sentences": 2}
@@ -38,13 +38,13 @@ def searches(monkeypatch):
     Tests look here to see that context is used. Whether it changes a briefly trained model's words
     depends on how the processor rounds.
     """
-    calls, translate = [], Decoder.translate
+    calls, translate = [], TextDecoder.translate
 
-    def recorded(self, sentences, follows, inference, *others):
-        calls.append((inference, follows.tolist()))
-        return translate(self, sentences, follows, inference, *others)
+    def recorded(self, parts, inference):
+        calls.append((inference, follows_of(parts).tolist()))
+        return translate(self, parts, inference)
 
-    monkeypatch.setattr(Decoder, "translate", recorded)
+    monkeypatch.setattr(TextDecoder, "translate", recorded)
     return calls
 
 

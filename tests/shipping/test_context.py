@@ -55,16 +55,38 @@ def test_score_gives_the_run_s_contrastive_margins(trained, model, inference):
         assert right - max(wrong) == pytest.approx(item["margin"], abs=1e-4)
 
 
-def test_turn_by_turn_is_the_same_as_all_at_once(model):
+def test_a_chunk_is_the_same_turn_by_turn_as_all_at_once(model):
     """A chunk of `concat` also reads its later sentences, so only its windows can agree."""
     inference = "sliding" if model.parameters.context == "concat" else "document"
     turns = []
     for place, sentence in enumerate(STORY[:3]):
         known = None if model.parameters.context == "concat" else turns
-        turns += model.translate(
-            [sentence], language="fr", context=STORY[:place], target_context=known
-        )
+        around = {"context": STORY[:place], "target_context": known}
+        turns += model.translate([sentence], language="fr", inference="document", **around)
     assert turns == model.translate(STORY[:3], language="fr", inference=inference)
+
+
+@pytest.mark.parametrize("hands_back", [True, False])
+def test_a_revised_chat_is_the_same_turn_by_turn_as_all_at_once(model, hands_back):
+    chat, turns = [" ".join(STORY[:2]), "👍", " ".join(STORY[2:]), "It is {size}.", STORY[1]], []
+    for place, turn in enumerate(chat):
+        around = {"context": chat[:place], "target_context": turns if hands_back else None}
+        turns += model.translate([turn], language="fr", **around)
+    assert turns == model.translate(chat, language="fr")
+
+
+@pytest.mark.parametrize("inference", ["revised", "document"])
+def test_many_conversations_each_have_their_own_context(model, inference, searches):
+    context, known = {"a": STORY[:1], 7: STORY[:4], "idle": STORY}, {7: FRENCH[:4]}
+    turns, shared = {"a": STORY[1], "new": STORY[2], 7: STORY[4]}, {"language": "fr"}
+    shared["inference"] = inference
+    found = model.translate(
+        turns.values(), document_ids=list(turns), context=context, target_context=known, **shared
+    )
+    assert searches == [(inference, [False, True, False, False, True, True])]
+    for (name, turn), text in zip(turns.items(), found, strict=True):
+        around = {"context": context.get(name), "target_context": known.get(name)}
+        assert model.translate([turn], **around, **shared) == [text]
 
 
 def test_a_pair_scores_after_its_context_as_it_does_within_its_document(model):
@@ -149,7 +171,8 @@ def test_a_chunk_goes_on_from_the_translations_that_it_is_given(model, monkeypat
 
     def search(known):
         found.clear()
-        model.translate(STORY[2:3], language="fr", context=STORY[:2], target_context=known)
+        around = {"context": STORY[:2], "target_context": known}
+        model.translate(STORY[2:3], language="fr", inference="document", **around)
         return found[0]
 
     def forced(known, tokens):

@@ -1,5 +1,8 @@
 import json
 import shutil
+import subprocess
+import sys
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -7,7 +10,7 @@ import pytest
 import docxfer
 from docxfer.errors import InputError, ParameterError, StoreError
 
-INFERENCES = ["sentence", "document", "sliding"]
+INFERENCES = ["revised", "sentence", "document", "sliding"]
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
 
 
@@ -51,6 +54,60 @@ def test_one_line_for_each_input(model, sentences, inference):
     assert [len(text.splitlines()) for text in found] == [int(bool(text)) for text in sentences]
 
 
+@pytest.mark.parametrize("inference", INFERENCES)
+def test_a_model_that_cannot_copy_still_carries_spans_through(model, inference):
+    spans = ["https://example.org/?lang=en", "{name}", "Żółtowski", "東京", "🌹", "¥500", "2031"]
+    letterless = ["* * *", "-", "...", "7", "2031"]
+    lines = [f"Anna sees {span} and a lamp." for span in spans]
+    found = model.translate(lines + letterless, language="fr", inference=inference)
+    assert [text.count(span) for text, span in zip(found, spans, strict=False)] == [1] * len(spans)
+    assert found[len(spans) :] == letterless
+
+
+def test_a_run_stores_what_translate_gives_for_rows_of_several_sentences(run, tmp_path):
+    sources = [" ".join(STORY[:3]), "* * *", "IT WAS OLD. Tom sees {name}.", STORY[4]]
+    rows = {"doc_id": "a", "en": sources, "fr": [f"Phrase {x}." for x in "abcd"]}
+    pl.DataFrame(rows).write_csv(tmp_path / "turns.csv")
+    copy = docxfer.read_run(shutil.copytree(run.path, tmp_path / "copy"))
+    scores = copy.test(tmp_path / "turns.csv", language="fr", name="turns")
+    assert {"cut_rate", "unknown_rate"} <= set(scores["metric"])
+    stored = copy.translations.filter(test_set="turns").partition_by("system", "inference")
+    assert {part["inference"][0] for part in stored} >= {"sentence", "document", "revised"}
+    for part in stored:
+        system, inference = part.select("system", "inference").row(0)
+        found = docxfer.load(run, system=system).translate(
+            sources, language="fr", inference=inference
+        )
+        assert part["hypothesis"].to_list() == found
+
+
+def test_revisions_come_with_the_translations(model):
+    rows = model.revisions([*STORY, ""], language="fr")
+    assert rows.columns == ["row", "word", "suggestion", "nats", "translation"]
+    found = rows.unique("row", maintain_order=True)["translation"].to_list()
+    assert found == model.translate([*STORY, ""], language="fr")
+
+
+def test_beam_is_that_of_a_run_with_such_a_beam(model):
+    wide = replace(model, parameters=model.parameters.model_copy(update={"beam": 3}))
+    assert model.translate(STORY, language="fr", beam=3) == wide.translate(STORY, language="fr")
+    assert model._decoder("fr", 3).decoder._search.beam == 3
+
+
+def test_a_run_has_its_own_direction(run):
+    assert docxfer.load(run, direction="EN-xx").parameters.direction == "en-xx"
+    with pytest.raises(ParameterError, match="was trained to translate en-xx"):
+        docxfer.load(run, direction="xx-en")
+
+
+def test_translating_imports_no_notebook_package(run):
+    code = (
+        f"import sys, docxfer; docxfer.load({str(run.path)!r}).translate(['Hi.'], language='fr');"
+        "assert not {'jupyterlab', 'papermill', 'altair', 'ipywidgets'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_what_shows_nothing_translates_to_nothing(model):
     unseen = ["\u200b", "\ufeff \u200d", "\u00ad", "\u2060\u200e", "\u3164", "\ufe0f", "\x00"]
     assert model.translate(unseen, language="fr") == [""] * len(unseen)
@@ -58,10 +115,10 @@ def test_what_shows_nothing_translates_to_nothing(model):
 
 @pytest.mark.slow
 def test_a_document_of_5000_sentences(model):
-    found = model.translate(STORY[:4] * 1250, language="fr")
+    found = model.translate(STORY[:4] * 1250, language="fr", inference="document")
     assert len(found) == 5000
     assert all(found)
-    assert found[-8:-5] == model.translate(STORY[:3], language="fr")
+    assert found[-8:-5] == model.translate(STORY[:3], language="fr", inference="document")
 
 
 def test_a_sentence_longer_than_a_chunk_is_translated_and_an_endless_one_is_refused(model):
@@ -83,6 +140,8 @@ def test_the_run_s_preprocessing_applies(model):
         ({"sentences": ["\ud83d"]}, InputError, "half a character"),
         ({"document_ids": ["a"]}, InputError, "5 sentences and 1 document_ids"),
         ({"language": "en"}, ParameterError, "Choose from: de, fr"),
+        ({"beam": 0}, ParameterError, "beam"),
+        ({"context": {"a": STORY}}, InputError, "give document_ids too"),
         ({"inference": "slidng"}, ParameterError, "Did you mean 'sliding'"),
     ],
 )

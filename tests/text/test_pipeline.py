@@ -1,0 +1,204 @@
+"""The text pipeline, around a decoder that follows a rule instead of a model."""
+
+import re
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from docxfer.method.batches.ragged import Ragged
+from docxfer.method.search.decoder import Translations
+from docxfer.method.search.preferences import Preference
+from docxfer.method.search.revising import Reviser
+from docxfer.method.settings import Context, Revising
+from docxfer.runs.text_decoder import TextDecoder, by_row
+from docxfer.text.spans import unspellable
+
+SPANS = [
+    *("https://example.org/a?lang=en&Page=2", "www.example.org", "a_b@example.org", "@anna"),
+    *("C:\\Users\\a.txt", "~/logs/today.log", "/etc/hosts", "src/app.py", "user_name", "run()"),
+    *("{name}", "{{ count }}", "${HOME}", "%s", "%(folder)s", "%1$d", "--force", "X1", "&nbsp;"),
+    *("<br/>", '<a href="x.html">', "`rm -rf. Now`", "PRS-ORG", "NAME-M", "EMAIL"),
+    *("🌹", "👩‍👩‍👧", "🇫🇷", ":)", "Żółtowski", "東京", "¥500", "m²", "½"),
+]
+LONG = "First we dry the grain in the barn, then we weigh it on the scales, and then we sell it."
+
+
+class Letters:
+    """A vocabulary of ASCII characters. Every other character is unknown."""
+
+    def encode(self, texts, target=False):
+        return Ragged.of([list(text.encode("ascii", "replace")) for text in texts])
+
+    def decode(self, tokens):
+        return bytes(tokens).decode()
+
+
+class RuleDecoder:
+    vocabulary = Letters()
+
+    def __init__(self, rule=str, prefers=None):
+        """Context `prefers` some characters to others. A rewrite goes on as its source does."""
+        self.rule, self.prefers, self.sources = rule, prefers or {}, []
+
+    def translate(self, sentences, follows, inference, context, known=None):
+        sources = list(map(self.vocabulary.decode, sentences.tolist()))
+        self.sources += sources
+        return Translations.of(map(self.rule, sources), [False] * len(sources))
+
+    def check_lengths(self, sentences):
+        pass
+
+    def reviser(self, sentences, follows, context):
+        def finish(sources, begun):
+            return [x[len(y) :] for x, y in zip(sources.tolist(), begun.tolist(), strict=True)]
+
+        return Reviser(sentences, follows, context, self.vocabulary, self.read, finish, Revising())
+
+    def read(self, passages):
+        self.targets = list(map(self.vocabulary.decode, passages.target.tolist()))
+        self.context_sizes = passages.context_sizes.tolist()
+        return [
+            [
+                Preference(position, ord(self.prefers[char]), 2.0, 0.0)
+                for position, char in enumerate(self.targets[row])
+                if char in self.prefers
+            ]
+            for row in passages.rows
+        ]
+
+
+def outputs(rows, decoder, known=(), pair=("en", "fr")):
+    text = TextDecoder(decoder, Context(3, 512), pair)
+    parts = text.parts(rows, np.arange(len(rows)) > 0, known)
+    return by_row(text.translate(parts, "revised"), len(rows), pair[1])
+
+
+def translate(rows, rule, **options):
+    return [output.hypothesis for output in outputs(rows, RuleDecoder(rule), **options)]
+
+
+def french(text):
+    return re.sub("[a-z]", "z", text)
+
+
+WORDS = st.lists(st.sampled_from(["the", "lamp", "is", "old"]), min_size=1, max_size=3)
+SENTENCE = st.tuples(WORDS, st.lists(st.sampled_from(SPANS), max_size=3), WORDS)
+ROW = st.sampled_from(["", "* * *", "2031", "...", "👍", "3.5  %"]) | st.lists(
+    SENTENCE, min_size=1, max_size=3
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(ROW, max_size=6))
+def test_spans_blank_lines_and_letterless_lines_keep_their_places(drawn):
+    def written(row, write):
+        if isinstance(row, str):
+            return row
+        return " ".join(
+            " ".join([*map(write, ["Then", *before]), *spans, *map(write, after)]) + "."
+            for before, spans, after in row
+        )
+
+    rows = [written(row, str) for row in drawn]
+    assert translate(rows, french) == [written(row, french) for row in drawn]
+    for mangle in (lambda _: "Nothing is copied.", lambda text: f"{text.lower()} X1 X77"):
+        for row, found in zip(drawn, translate(rows, mangle), strict=True):
+            spans = [] if isinstance(row, str) else [x for _, some, _ in row for x in some]
+            assert [found.count(span) for span in spans] == [spans.count(span) for span in spans]
+            assert spans or not isinstance(row, str) or found == row
+
+
+@pytest.mark.parametrize(
+    ("source", "read", "written", "expected"),
+    [
+        ("Tell {a} of {b}.", "Tell X1 of X2.", "De X2 à x1.", "De {b} à {a}."),
+        ("Tell {a} of it now.", "Tell X1 of it now.", "Dis le lui vite.", "Dis le {a} lui vite."),
+        ("Copy %s to %d.", "Copy X1 to X2.", "Vers X2 copie X1.", "Vers %s copie %d."),
+        ("Use <b>it</b> so.", "Use X1 it X2 so.", "Use X2 le X1 ainsi.", "Use <b>le</b> ainsi."),
+        ("- <i>Go home</i> ❤️", "Go home", "Rentre", "- <i>Rentre</i> ❤️"),
+        ("NOW I SEE {a}.", "Now I see X1.", "Je vois X1.", "JE VOIS {a}."),
+        ("WHAT IS YOUR NAME?", "What is your name?", "Ton nom ?", "TON NOM ?"),
+        ("The UN is 5% done.", "The UN is 5% done.", "L'ONU a 5 %.", "L'ONU a 5 %."),
+        ('Nobody came."', 'Nobody came."', "Personne.", 'Personne."'),
+    ],
+)
+def test_what_the_model_reads_and_what_comes_back(source, read, written, expected):
+    decoder = RuleDecoder(lambda _: written)
+    assert outputs([source], decoder)[0].hypothesis == expected
+    assert decoder.sources == [read]
+
+
+def test_a_rare_letter_of_the_text_s_own_script_is_left_to_the_model():
+    text = "Le cœur de Łódź a 5 µm, ¿ 東京 Москва"
+    places = unspellable(text, lambda char: "token" if char.isascii() else "bytes")
+    assert [text[start:end] for start, end in places] == ["Łódź", "µm", "東京 Москва"]
+
+
+def test_a_sentence_that_stops_early_is_translated_clause_by_clause():
+    def stops(text):
+        return french(text[:40]).capitalize().rstrip(",") + ("" if text.endswith(".") else ".")
+
+    assert translate([LONG], stops) == [french(LONG)]
+    decoder = RuleDecoder(french)
+    outputs([LONG], decoder)
+    assert decoder.sources == [LONG]
+
+
+def test_a_lost_number_is_masked_in_a_second_attempt():
+    def rule(text):
+        return text.replace("5 pm", "17 h").replace("10,000", "10 000")
+
+    rows = ["Call {a} at 5 pm.", "It costs 10,000."]
+    assert translate(rows, rule) == ["Call {a} at 5 pm.", "It costs 10 000."]
+    assert translate(rows[:1], rule, pair=("en", "zh")) == ["Call {a} at 17 h."]
+
+
+def test_revisions_come_through_for_each_row_and_never_change_a_number():
+    decoder = RuleDecoder(prefers={"o": "a", "2": "3", "1": "2"})
+    rows = outputs(["Hi. It is old. IT IS {b} COLD.", "👍", "Take 2."], decoder)
+    assert [row.hypothesis for row in rows] == ["Hi. It is ald. IT IS {b} CALD.", "👍", "Take 2."]
+    assert [(one["word"], one["suggestion"]) for one in rows[0].revisions] == [
+        ("old.", "ald."),
+        ("COLD.", "CALD."),
+    ]
+    assert not rows[2].revisions
+
+
+def test_a_known_translation_is_dealt_over_its_sentences_or_else_made_anew():
+    decoder = RuleDecoder(french)
+    rows = ["Hi {a}. Sit down.", "Go. Now.", "👍", "Yes."]
+    outputs(rows, decoder, known=["Salut {a}. Assis.", "Va vite.", "👍", ""])
+    assert decoder.targets[:5] == ["Salut X1.", "Assis.", "Gz.", "Nzz.", "Yzz."]
+    assert decoder.context_sizes == [2, 2, 2]  # Context runs across the emoji.
+
+
+def test_review_reads_rows_by_sentence_and_passes_over_blank_translations():
+    text = TextDecoder(RuleDecoder(prefers={"o": "a"}), Context(3, 512), ("en", "fr"))
+    sources = ["Hi. It is old.", "Go on.", "Sit. It is cold.", "", "It is old."]
+    translations = ["Hi. It is old.", "", "Sit, it is cold.", "", "It is old."]
+    found = text.review(sources, np.array([0, 1, 1, 0, 0], bool), translations)
+    words = [(x.row, one["word"], one["suggestion"]) for x in found for one in x.revisions]
+    assert words == [(0, "old.", "ald."), (2, "cold.", "cald.")]
+
+
+def test_chinese_sentences_are_joined_without_spaces():
+    assert translate(["One. Two."], lambda _: "好。", pair=("en", "zh")) == ["好。好。"]
+
+
+@pytest.mark.parametrize("on_one_line", [False, True])
+def test_time_and_memory_grow_linearly(on_one_line):
+    def cost(count):
+        rows = ['He said "see {a} at 5. Go 🌹.'] * count
+        tracemalloc.start()
+        start = time.process_time()
+        translate([" ".join(rows)] if on_one_line else rows, french)
+        spent = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return np.array(spent)
+
+    cost(5)  # The patterns are compiled on first use.
+    assert (cost(400) < 25 * cost(40)).all()

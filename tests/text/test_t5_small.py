@@ -1,0 +1,75 @@
+"""Ordinary text through the real t5-small, English into French."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import docxfer
+from docxfer.corpus.sentences import split_sentences
+
+pytestmark = pytest.mark.slow
+
+KEPT = {
+    "unknown": [
+        ["Michał Żółtowski"],
+        ["São Paulo", "Reykjavík", "Señor Muñoz"],
+        ["東京"],
+        ["Москва"],
+        ["π", "< 4", "5 µm"],
+        ["¥500", "₹300"],
+        ["20 m²", "½ tasse"],
+    ],
+    "emoji": [[". 😋 Je"], ["fleurs 🌹🌹 "], ["👍"], ["demain ❤️"]],
+    "urls": [
+        ["https://example.org/help/getting-started?lang=en&page=2 "],
+        ["support_team@example.org"],
+        ["{name}", "{count}"],
+        ["%s", "%(folder)s"],
+        ["<b>Enregistrer</b>"],
+        ["C:\\Users\\Public\\report.txt", "~/logs/today.log"],
+        ["https://example.org/news/the-red-house-is-open"],
+    ],
+    "limit": [["gaz à effet de serre."], ["abri."]],
+    "long": [["séchage", "troisième seuil", "caoutchouc", "pédale", "rouge."]],
+    "no-words": [["roi"], ["* * *"], ["-"], ["..."], ["7"], ["2031"], ["petit"]],
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    pytest.importorskip("transformers")
+    return docxfer.load("google-t5/t5-small")
+
+
+def lines(name):
+    return (Path(__file__).parent / f"cases/{name}.txt").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_nothing_is_lost(model, name):
+    for found, parts in zip(model.translate(lines(name), language="fr"), KEPT[name], strict=True):
+        assert [part for part in parts if part not in found] == []
+
+
+def test_each_sentence_of_a_line_or_a_turn_is_translated(model):
+    five, four = lines("mixed")[4], lines("mixed")[7]
+    around = {"context": ["Hello.", "The tour has left."], "target_context": ["Salut.", "Parti."]}
+    found = model.translate([five, four], language="fr", **around)
+    assert [len(split_sentences(text, "fr")) for text in found] == [5, 4]
+
+
+def test_a_loop_comes_to_an_end(model):
+    [found] = model.translate(lines("loop"), language="fr")
+    assert re.fullmatch(r"Ha( ha){1,20}!", found)
+
+
+def test_capitals_are_translated_as_ordinary_text(model):
+    found = model.translate(["THE WEATHER WILL BE COLD TOMORROW."], language="fr")
+    assert found == ["LE TEMPS SERA FROID DEMAIN."]
+
+
+def test_review_finds_a_word_within_a_row_of_several_sentences(model):
+    sources = ["Hello.", "", "My sister works here. She is kind.", "The teacher is tired."]
+    translations = ["", "", "Ma sœur travaille ici. Il est gentil.", ""]
+    assert set(model.review(sources, translations, language="fr")["row"]) <= {2}
