@@ -13,9 +13,9 @@ from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import JointVocabulary, Symbols
 from docxfer.method.model.linear import product
-from docxfer.method.model.transformer import Transformer
+from docxfer.method.model.transformer import EncoderState, Transformer
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
-from docxfer.method.search.beam import beam_search
+from docxfer.method.search.beam import Hypothesis, beam_search
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.settings import (
@@ -120,8 +120,9 @@ class _Numbers:
 class _HeldDecoder(Decoder):
     """Every sentence gets as many tokens as its source has, as in `held_search`."""
 
-    def _bounds(self, sentences: Ragged, sizes: Array) -> Array:
-        return np.full((2, len(sizes), 1), _SENTENCE_TOKENS + 1)
+    def _best(self, encoder_state: EncoderState, bounds: Array, *_: object) -> list[Hypothesis]:
+        held = np.full_like(bounds, _SENTENCE_TOKENS + 1)
+        return beam_search(encoder_state, self._output, self._search, held[1, :, 0], held)
 
 
 def held_translation(

@@ -132,6 +132,9 @@ def test_compiled_layers_serve_any_number_of_length_groups(toy, monkeypatch):
         stepper.step(stepper.prepare(toy.samples(lengths)), 1, 0.0)
         counts.append(len(graphs))
     assert 0 < counts[0] == counts[-1]
+    # A feed-forward block is one graph, which holds both of its products.
+    products = [sum("linear" in str(node.target) for node in x.graph.nodes) for x in graphs]
+    assert set(products) == {0, 2}
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99"])

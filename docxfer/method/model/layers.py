@@ -110,20 +110,25 @@ class _Gated(nn.Module):
         return self.activation(first.clone()) * second
 
 
-def _feed_forward(shape: Architecture) -> nn.Module:
-    hidden, activation = shape.hidden_width or 4 * shape.width, ACTIVATIONS[shape.activation]()
-    return nn.Sequential(
-        Linear(shape.width, 2 * hidden if shape.gated_activation else hidden, shape.biases),
-        _Gated(activation) if shape.gated_activation else activation,
-        Linear(hidden, shape.width, shape.biases),
-    )
+class FeedForward(nn.Sequential):
+    def __init__(self, shape: Architecture) -> None:
+        hidden, activation = shape.hidden_width or 4 * shape.width, ACTIVATIONS[shape.activation]()
+        super().__init__(
+            Linear(shape.width, 2 * hidden if shape.gated_activation else hidden, shape.biases),
+            _Gated(activation) if shape.gated_activation else activation,
+            Linear(hidden, shape.width, shape.biases),
+        )
+
+    def forward(self, states: Tensor) -> Tensor:
+        # torch.compile skips the `forward` of nn.Sequential, and would compile each part apart.
+        return self[2](self[1](self[0](states)))
 
 
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.attention = SelfAttention(shape)
-        self.feed_forward = _feed_forward(shape)
+        self.feed_forward = FeedForward(shape)
         self.residuals = nn.ModuleList(Residual(shape) for _ in range(2))
 
     def forward(
@@ -147,7 +152,7 @@ class DecoderLayer(nn.Module):
         super().__init__()
         self.attention = SelfAttention(shape)
         self.source_attention = CrossAttention(shape)
-        self.feed_forward = _feed_forward(shape)
+        self.feed_forward = FeedForward(shape)
         self.residuals = nn.ModuleList(Residual(shape) for _ in range(3))
 
     def forward(self, states: Tensor, to_target: AttendToSelf, to_source: AttendToOther) -> Tensor:

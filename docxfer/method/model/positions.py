@@ -3,6 +3,7 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from docxfer.method.settings import Architecture
@@ -30,7 +31,7 @@ class RelativePositions(nn.Module):
         """The bias, ([sequences,] heads, length, length), for indices of (sequences, length)."""
         tokens = torch.arange(sentence_indices.shape[1], device=sentence_indices.device)
         is_earlier = sentence_indices[..., None] > sentence_indices[:, None]
-        return self._bias(tokens[:, None] - tokens, is_earlier[:, None])
+        return self._bias(tokens[:, None] - tokens, is_earlier)
 
     def after(self, earlier: int, first: int, end: int) -> Tensor | None:
         """The bias, (heads, queries, keys), of tokens `first` to `end` after `earlier` tokens."""
@@ -40,17 +41,17 @@ class RelativePositions(nn.Module):
         return self._bias(keys[earlier + first :, None] - keys, keys < 0)
 
     def _bias(self, distances: Tensor, is_earlier: Tensor) -> Tensor:
-        count, by_head = self._count, self.weight.T
-        if not self._causal:
-            buckets = _bucket(distances.abs(), count // 2, self._reach) + (distances < 0) * (
-                count // 2
-            )
-            return by_head[:, buckets].contiguous()  # Fused kernels need it contiguous.
-        # Earlier sentences stay out of the last bucket. Pretraining hardly reaches it, and its
-        # bias, up to +48 in t5-small, would force any gate open.
-        buckets = _bucket(distances.clamp_min(0), count, self._reach)
-        nearer = by_head[:, buckets.clamp_max(count - 2)]
-        return torch.where(is_earlier, nearer, by_head[:, buckets]).contiguous()
+        count = self._count
+        if self._causal:
+            # Earlier sentences stay out of the last bucket. Pretraining hardly reaches it, and its
+            # bias, up to +48 in t5-small, would force any gate open.
+            buckets = _bucket(distances.clamp_min(0), count, self._reach)
+            buckets = torch.where(is_earlier, buckets.clamp_max(count - 2), buckets)
+        else:
+            half = count // 2
+            buckets = _bucket(distances.abs(), half, self._reach) + (distances < 0) * half
+        # Indexing would have a slow backward pass on CUDA. Fused kernels need a contiguous bias.
+        return F.embedding(buckets, self.weight).movedim(-1, -3).contiguous()
 
 
 def _bucket(distances: Tensor, count: int, reach: int) -> Tensor:

@@ -78,9 +78,9 @@ class Transformer(nn.Module):
         self.context = ContextBlend(shape) if shape.multi_encoder else None
         self.output = None if shape.tied else nn.Embedding(vocabulary, width)
         self.output_bias = nn.Parameter(torch.zeros(vocabulary)) if shape.output_bias else None
-        barred = torch.zeros(vocabulary)
-        barred[list(shape.barred_tokens)] = -torch.inf
-        self._barred = nn.Buffer(barred, persistent=False)
+        if shape.barred_tokens:
+            self._barred = nn.Buffer(torch.zeros(vocabulary), persistent=False)
+            self._barred[list(shape.barred_tokens)] = -torch.inf
         self.apply(_initialise)
         if shape.zero_token is not None:  # Marian's start vector must not be trained.
             self.words.weight.register_hook(partial(_without_row, shape.zero_token))

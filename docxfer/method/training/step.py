@@ -64,7 +64,7 @@ class Stepper:
             model, settings.label_smoothing, self.dtype, settings.focus
         )
         if processes() > 1:
-            self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
+            self._objective = DistributedDataParallel(self._objective)
 
     def prepare(self, samples: Samples) -> Prepared:
         """Pack this process's micro-batches. Another thread may call this while a step runs."""
