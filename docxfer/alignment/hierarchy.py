@@ -11,7 +11,14 @@ from scipy.sparse import diags_array
 from scipy.special import logsumexp
 
 from docxfer.alignment.lattice import Floats
-from docxfer.alignment.links import Link, balanced, band, best_links, link_scores, stretched
+from docxfer.alignment.links import (
+    Link,
+    balanced,
+    best_links,
+    best_reading,
+    order_evidence,
+    stretched,
+)
 from docxfer.alignment.text_files import Document
 from docxfer.alignment.units import UnitPair, as_units, embed
 from docxfer.corpus.table import as_corpus_table
@@ -35,8 +42,6 @@ _LINK_SCHEMA = {
 _SHORTLIST = 5
 # Weights of the log-odds that two documents match, set on chapters of the Bible (zh-pt).
 _MEANING, _UNRELATED_COSINE, _SPELLING, _LENGTH = 20, 0.45, 10, -3
-# The order evidence that arises by chance, per square root of the number of sentences.
-_ORDER_BY_CHANCE = 3, 1  # with embeddings, and without
 
 
 @dataclass(frozen=True)
@@ -147,13 +152,16 @@ def _find_partners(
     sentence_lengths = np.array(
         [np.mean([len(s) for text in side for s in text.sentences]) for side in (sources, targets)]
     )
+    are_alone = len(sources) == len(targets) == 1
     odds: dict[tuple[int, int], float] = {}
     rivals: dict[tuple[str, int], list[float]] = {}
     with progress("Pairing", len(sources), "documents") as bar:
         for i, similarity in enumerate(_similarity(sources, targets, sentence_lengths)):
             for j in np.argsort(-similarity, kind="stable")[:_SHORTLIST].tolist():
-                pair = stretched(_unit_pair(sources[i], targets[j]), sentence_lengths)
-                odds[i, j] = similarity[j] + _order_evidence(pair)
+                pair = _unit_pair(sources[i], targets[j])
+                whole = stretched(pair, sentence_lengths)
+                reading = best_reading(pair, whole) if are_alone else whole
+                odds[i, j] = similarity[j] + order_evidence(reading)
                 for document in (("source", i), ("target", j)):
                     rivals.setdefault(document, [0.0]).append(odds[i, j])  # 0: no partner
             bar.update()
@@ -162,7 +170,7 @@ def _find_partners(
         both = ("source", i), ("target", j)
         # Each must be the other's best match, because second choices are mostly unrelated.
         is_best = all(each in rivals and odds[i, j] == max(rivals[each]) for each in both)
-        if is_best or len(sources) == len(targets) == 1:
+        if is_best or are_alone:
             total = max(logsumexp(rivals.pop(document)) for document in both)
             partners[i, j] = float(np.exp(odds[i, j] - total))
     return dict(sorted(partners.items()))
@@ -186,13 +194,3 @@ def _similarity(
         if source.is_embedded:
             similarity += _MEANING * (meanings[1] @ meanings[0][i] - _UNRELATED_COSINE)
         yield similarity
-
-
-def _order_evidence(pair: UnitPair) -> float:
-    source, target = pair
-    totals = []
-    for order in (target, target.reversed()):
-        lattice = band(source, order)
-        totals.append(lattice.log_total(link_scores(source, order, lattice)))
-    by_chance = _ORDER_BY_CHANCE[not source.is_embedded] * (min(map(len, pair)) - 1) ** 0.5
-    return float(totals[0] - totals[1] - by_chance)

@@ -5,19 +5,28 @@ Vecalign's (Thompson and Koehn 2019): align halved sequences, then look only nea
 """
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from docxfer.alignment.lattice import LONGEST_SPAN, SHAPES, Floats, Integers, Lattice
 from docxfer.alignment.units import Ending, UnitPair, Units, as_units, chosen_model, embed
-from docxfer.errors import ParameterError
+from docxfer.errors import DocxferWarning, ParameterError
 
 _MARGIN = 12
 _FULL_GRID = 64  # up to this many units a side, every path is tried
+_EXCERPT_GRID = (
+    200_000  # An excerpt is tried in every place, if that takes no more nodes than this.
+)
 _ANCHOR_SCORE = 3.0
+# A side may be an excerpt if the other has this many more sentences, in number and as a share.
+_EXCERPT_SURPLUS, _EXCERPT_SHARE = 10, 0.3
+_DOUBT_OF_MERGES = 0.35  # Merging all the surplus sentences gives this much chance evidence each.
+# The order evidence that arises by chance, per square root of the number of sentences.
+_ORDER_BY_CHANCE = 3, 1  # with embeddings, and without
 
 # Fitted on Text+Berg's dev article alone, by `python -m benchmarks.alignment fit`.
 WEIGHTS = {  # with embeddings, and without
@@ -75,12 +84,60 @@ def balanced(pairs: Sequence[UnitPair]) -> list[UnitPair]:
     """Rescale the lengths of document pairs, so that a translation is as long as its source.
 
     The totals give a first scale, which text without a counterpart distorts. The one-to-one links
-    of a first alignment correct it.
+    of a first alignment correct it. A pair in which one side is an excerpt gets its own scale.
     """
+    readings = [*map(best_reading, pairs, _by_totals(pairs))]
+    whole = [
+        pair for pair, reading in zip(pairs, readings, strict=True) if not _is_excerpt(reading)
+    ]
+    scaled = iter(_by_links(_by_totals(whole)))
+    return [_by_links([pair])[0] if _is_excerpt(pair) else next(scaled) for pair in readings]
+
+
+def _by_totals(pairs: Sequence[UnitPair]) -> list[UnitPair]:
     totals = np.sum([[side.length.sum() for side in pair] for pair in pairs], axis=0)
-    pairs = [stretched(pair, totals) for pair in pairs]
+    return [stretched(pair, totals) for pair in pairs]
+
+
+def _by_links(pairs: Sequence[UnitPair]) -> list[UnitPair]:
     linked = np.sum([_one_to_one_lengths(*pair) for pair in pairs], axis=0)
     return [stretched(pair, linked) for pair in pairs]
+
+
+def best_reading(pair: UnitPair, whole: UnitPair) -> UnitPair:
+    """`whole`, which is `pair` rescaled, unless its shorter side aligns better as an excerpt."""
+    fewer, more = sorted(pair, key=len)
+    surplus = len(more) - len(fewer)
+    if surplus < max(_EXCERPT_SURPLUS, _EXCERPT_SHARE * len(fewer)):
+        return whole
+    source, target = stretched(pair, np.array([side.length.mean() for side in pair]))
+    excerpts = [
+        (replace(source, surplus=place), target)
+        if more is pair[0]
+        else (source, replace(target, surplus=place))
+        for place in ("at the ends", "anywhere")
+    ]
+    excerpt, evidence = max(((x, order_evidence(x)) for x in excerpts), key=lambda x: x[1])
+    # A side with half the sentences, and far less text, is unlikely to be a whole translation.
+    is_short = surplus >= len(fewer) and more.length.sum() > 1.5 * fewer.length.sum()
+    rival = order_evidence(whole)
+    rival = rival - _DOUBT_OF_MERGES * surplus if is_short else max(rival, 0)
+    return excerpt if evidence >= rival else whole
+
+
+def order_evidence(pair: UnitPair) -> float:
+    """The log-odds of a translation, which aligns far better forwards than backwards."""
+    source, target = pair
+    totals = []
+    for order in (target, target.reversed()):
+        lattice = band(source, order)
+        totals.append(lattice.log_total(link_scores(source, order, lattice)))
+    by_chance = _ORDER_BY_CHANCE[not source.is_embedded] * (min(map(len, pair)) - 1) ** 0.5
+    return float(totals[0] - totals[1] - by_chance)
+
+
+def _is_excerpt(pair: UnitPair) -> bool:
+    return any(side.surplus for side in pair)
 
 
 def stretched(sides: UnitPair, equivalent_lengths: Floats) -> UnitPair:
@@ -99,7 +156,8 @@ def _one_to_one_lengths(source: Units, target: Units) -> tuple[float, float]:
 
 def band(source: Units, target: Units) -> Lattice:
     """The part of the grid that is worth searching."""
-    if max(len(source), len(target)) <= _FULL_GRID:
+    small_excerpt = _is_excerpt((source, target)) and len(source) * len(target) <= _EXCERPT_GRID
+    if small_excerpt or max(len(source), len(target)) <= _FULL_GRID:
         return Lattice.around(np.array([0, len(source)]), np.array([0, len(target)]), 0)
     source_bounds, target_bounds = _pairs(len(source)), _pairs(len(target))
     halves = source.grouped(source_bounds), target.grouped(target_bounds)
@@ -138,14 +196,25 @@ def align(
     """
     sources = _checked("source_sentences", source_sentences)
     targets = _checked("target_sentences", target_sentences)
-    if not sources or not targets:
-        return [
-            *(Link((index,), (), 1.0) for index in range(len(sources))),
-            *(Link((), (index,), 1.0) for index in range(len(targets))),
-        ]
-    name = chosen_model(model)
-    units = as_units(sources, targets, embed(sources, name), embed(targets, name))
-    return best_links(*balanced([units])[0])
+    if sources and targets:
+        name = chosen_model(model)
+        (units,) = balanced(
+            [as_units(sources, targets, embed(sources, name), embed(targets, name))]
+        )
+        # One sentence has no order, so its link's confidence alone says whether it was found.
+        if not _is_excerpt(units) or min(map(len, units)) == 1 or order_evidence(units) > 0:
+            return best_links(*units)
+        warnings.warn(
+            f"No translation was found between these {len(sources):,} and {len(targets):,} "
+            "sentences, so all are left unmatched. If one side is an excerpt, cut the other down "
+            "to the same passage.",
+            DocxferWarning,
+            stacklevel=2,
+        )
+    return [
+        *(Link((index,), (), 1.0) for index in range(len(sources))),
+        *(Link((), (index,), 1.0) for index in range(len(targets))),
+    ]
 
 
 def _checked(name: str, sentences: Iterable[str]) -> list[str]:
@@ -166,6 +235,13 @@ def link_scores(source: Units, target: Units, lattice: Lattice) -> Floats:
     scores = np.zeros(lattice.origin.shape, np.float32)
     for name, values in link_features(source, target, lattice):
         scores += WEIGHTS[name][not source.is_embedded] * values
+    # It costs nothing to skip the text that an excerpt leaves out.
+    for shape, side, used, other in (
+        (-2, source, lattice.target, target),
+        (-1, target, lattice.source, source),
+    ):
+        if side.surplus:
+            scores[np.isin(used, (0, len(other))) | (side.surplus == "anywhere"), shape] = 0
     return scores
 
 

@@ -15,6 +15,7 @@ from docxfer.errors import InputError
 from docxfer.files import replacing
 from docxfer.io.streams import PathLike, find_files, relative_names
 from docxfer.io.text import read_lines
+from docxfer.progress import say
 
 Lines = Literal["wrapped", "paragraphs", "sentences"]
 _STORIES = 14
@@ -32,7 +33,13 @@ def read_documents(path: PathLike, language: str, lines: Lines) -> list[Document
 
     A blank line ends a paragraph. `lines` says what the other lines are.
     """
-    files = find_files(path)
+    skipped: list[str] = []
+    files = find_files(path, skipped=skipped)
+    if skipped:
+        say(
+            f"In {path}, these look like notes or programs, and are skipped: {', '.join(skipped)}. "
+            "A pattern, such as *.md, has them read."
+        )
     documents = []
     for file, name in zip(files, relative_names(files), strict=True):
         paragraphs = list(_paragraphs(read_lines(file), language, lines))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -51,6 +51,8 @@ class Units:
     ending: Integers
     meaning: Floats  # (units, dimensions); no dimensions without an embedding model
     spelling: csr_array  # (units, character n-grams that both sides have)
+    # If the other side translates only a part of this one, this is where the rest may lie.
+    surplus: Literal["at the ends", "anywhere"] | None = None
 
     def __len__(self) -> int:
         return len(self.length)
@@ -67,12 +69,12 @@ class Units:
             self.ending[bounds[1:] - 1],
             members @ self.meaning,
             members @ self.spelling,
+            self.surplus,
         )
 
     def reversed(self) -> Self:
-        return type(self)(
-            self.length[::-1], self.ending[::-1], self.meaning[::-1].copy(), self.spelling[::-1]
-        )
+        features = self.length[::-1], self.ending[::-1], self.meaning[::-1].copy()
+        return type(self)(*features, self.spelling[::-1], self.surplus)
 
     def stretched(self, factor: float) -> Self:
         return replace(self, length=self.length * np.float32(factor))

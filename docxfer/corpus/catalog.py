@@ -1,6 +1,9 @@
 """Published corpora by name: manifests whose files are fetched when they are first needed."""
 
+import os
 import re
+import shutil
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -39,7 +42,7 @@ def entries() -> pl.DataFrame:
     """A row for each corpus, with its licences and the files that the user must obtain."""
     rows = []
     for name, entry in _catalog()["corpora"].items():
-        parameters = CorpusOptions(direction=f"{entry['pivot']}-xx")
+        parameters = CorpusOptions(direction=f"{entry['pivot']}-xx", downloads="downloads")
         folders = [*_needs(manifest(name, parameters), _downloads(parameters)).values()]
         rows.append(
             {
@@ -129,7 +132,37 @@ def _checksum(url: str) -> str | None:
 
 
 def _downloads(parameters: CorpusOptions) -> Path:
-    return from_root(parameters.downloads or Path(parameters.workdir) / "cache" / "downloads")
+    """The folder of the files. It lies outside the cache, since some are obtained by hand."""
+    if parameters.downloads:
+        return from_root(parameters.downloads)
+    workdir = from_root(parameters.workdir)
+    folder, cached = workdir / "downloads", workdir / "cache" / "downloads"
+    if cached.is_symlink():  # Its files already lie elsewhere.
+        return cached.resolve()
+    if cached.is_dir():
+        _move_out_of_cache(cached, folder)
+    return folder
+
+
+def _move_out_of_cache(cached: Path, folder: Path) -> None:
+    """Move the files that earlier releases kept in the cache, and leave a link to them."""
+    entries = [x for x in cached.rglob("*") if x.is_symlink() or x.is_file()]
+    moves = {x: folder / x.relative_to(cached) for x in entries}
+    moves = {old: new for old, new in moves.items() if not new.exists()}
+    with writing(folder):
+        for old, new in moves.items():
+            new.parent.mkdir(parents=True, exist_ok=True)
+            if old.is_symlink():  # A relative link would break if it were moved.
+                new.symlink_to(old.resolve())
+                old.unlink()
+            else:
+                shutil.move(old, new)
+    if moves:
+        say(f"Moved {cached} to {folder}, so that deleting the cache cannot lose those files.")
+    if len(moves) == len(entries):
+        with suppress(OSError):  # Windows may forbid links, and only older manifests need this one.
+            shutil.rmtree(cached)
+            cached.symlink_to(os.path.relpath(folder, cached.parent.resolve()))
 
 
 @cache

@@ -1,7 +1,7 @@
 """Warnings about a corpus that can be read but looks wrong, such as shifted or swapped sides."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import langcodes
 import numpy as np
@@ -9,36 +9,43 @@ import polars as pl
 import pycld2
 from numpy.typing import NDArray
 
+from docxfer.corpus.formats.rows import describe
 from docxfer.languages import base_language
 
 Span = tuple[str, int, int]  # a file's name, its first row in the table, and the row after its last
 
 _WINDOW = 16
+_QUOTED = 70  # characters
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
 _TOKENISED = r"\w [.,](?: |$)|&(?:apos|quot);"
 _MISDECODED = re.compile(r"Ã[\x80-\xbf]|â€|â\x80")  # UTF-8 that was read as Latin-1 or cp1252
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 400
 _FEWEST_LETTERS = 30
+_HEAVY_LEAKS = 0.2  # of a language's training pairs
 _IDENTIFIABLE = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
 _ALIKE = [{"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"no", "nb", "nn"}, {"gl", "pt"}, {"xh", "zu"}]
 
 
 def shifted_runs(rows: pl.DataFrame, lines: Sequence[int], parts: Sequence[Span]) -> list[str]:
     """A warning for each file with a run of odd length ratios. `lines` has each row's line."""
-    source, target = (
-        np.log(rows[side].str.len_bytes().fill_null(0).to_numpy().astype(np.float32) + 5)
-        for side in ("source", "target")
-    )
+    sides = pl.col("source", "target").fill_null("")
+    sizes = rows.select(sides.str.len_bytes()).to_numpy()
+    # One character, such as a dash, only holds a place, as where two verses were translated as one.
+    has_texts = rows.select(pl.all_horizontal(sides.str.len_chars() > 1)).to_series().to_numpy()
     warnings = []
     for name, start, end in parts:
-        if rows["target"][start] is None or end - start < _WINDOW:
+        judged = start + np.flatnonzero(has_texts[start:end])
+        if len(judged) < _WINDOW:
             continue
-        if runs := _odd_runs(source[start:end], target[start:end]):
+        if runs := _odd_runs(*np.log(sizes[judged].T.astype(np.float32) + 5)):
             first, last = max(runs, key=lambda run: run[1] - run[0])
             more = f", the longest of {len(runs)} such runs" if len(runs) > 1 else ""
+            middle = rows[int(judged[(first + last) // 2])]
+            source, target = (middle[side].item()[:_QUOTED] for side in ("source", "target"))
             warnings.append(
-                f"{name}: the length ratios are odd from about line {lines[start + first]} to "
-                f"{lines[start + last]}{more}. The two sides may be shifted against each other."
+                f"{name}: the length ratios are odd from about line {lines[judged[first]]} to "
+                f"{lines[judged[last]]}{more}. Check that the sides translate each other there: "
+                f"{source!r} is paired with {target!r}."
             )
     return _first_few(warnings, "have runs of odd length ratios")
 
@@ -112,9 +119,12 @@ def _odd_runs(source: NDArray[np.float32], target: NDArray[np.float32]) -> list[
 
     straight, ratios = spread(0), source - target
     odd = straight > max(0.7, 5 * float(np.quantile(straight, 0.1)))
-    odd |= np.convolve(np.abs(ratios - np.median(ratios)), window, "valid") > 1
+    deviations = np.abs(ratios - np.median(ratios))
+    odd |= np.convolve(deviations, window, "valid") > 1
     for shift in _SHIFTS:  # a milder run counts if moving one side would mend it
         odd |= (straight > 0.3) & (straight > 2.5 * spread(shift))
+    # A shift spoils many rows. One or two wild ones are only loose translations.
+    odd &= np.convolve(deviations > 0.3, window, "valid") > 0.3
     starts = np.flatnonzero(odd)
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > 4 * _WINDOW) + 1)
     lasting = min(_WINDOW // 2, len(odd))
@@ -151,6 +161,19 @@ def unequal_tokenisation(train: pl.DataFrame, held_out: pl.DataFrame, place: str
                 "`preprocess`."
             )
     return warnings
+
+
+def heavy_leaks(language: str, kept: int, dropped: Mapping[str, int]) -> list[str]:
+    """A warning if removing held-out text took much of a language's training pairs."""
+    leaks = {reason: count for reason, count in dropped.items() if "held out" in reason}
+    lost = sum(leaks.values())
+    if not lost or lost < _HEAVY_LEAKS * (lost + kept):
+        return []
+    return [
+        f"{language} loses {lost / (lost + kept):.0%} of its training pairs, since they repeat dev "
+        f"or test text ({describe(leaks)}). Hold out fewer documents, or if unrelated documents "
+        "share ids, give them distinct ones."
+    ]
 
 
 def _tokenised_share(texts: pl.Series) -> float:

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from docxfer.corpus import catalog, stories
-from docxfer.corpus.manifest import Manifest, PassageFiles, read_manifest
+from docxfer.corpus.folders import read_folder
+from docxfer.corpus.manifest import FILE_NAME, Manifest, PassageFiles, read_manifest
 from docxfer.corpus.names import choose_language, find_language, language_in_name, pair_in_name
 from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
@@ -21,6 +23,7 @@ from docxfer.io.streams import content_hashes
 from docxfer.languages import canonical
 
 _VERSION = 2  # raise this whenever the same files would give a different corpus
+_WORKBOOK_VERSION = 2  # the same, for corpora with workbooks alone
 # The first three parameters enter a fingerprint through the content that they choose.
 # `multi_clause_share` matters only to `stories`, and `monolingual_share` only to other corpora.
 _SPECIAL = {"corpus", "languages", "direction", "monolingual_share", "multi_clause_share"}
@@ -43,7 +46,7 @@ class CorpusSource:
         return tuple(code for code, files in languages.items() if files.only_tested)
 
     def fingerprint(self) -> str:
-        """A hash of everything that `load` depends on. Files count by content, not by path."""
+        """A hash of everything that `read` depends on. Files count by content, not by path."""
         if self.manifest is None:
             return self._hash(1, "multi_clause_share", [self.name, stories.VERSION, self.languages])
         manifest, _ = self._fetched(self.manifest)
@@ -58,7 +61,17 @@ class CorpusSource:
         options = [manifest.hold_out.model_dump(), manifest.shared_ids, manifest.synthetic]
         return self._hash(_VERSION, "monolingual_share", [manifest.pivot, languages, options])
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Warnings about unread files. They are no part of the fingerprint, so are never cached."""
+        return self.manifest.warnings if self.manifest else ()
+
     def load(self) -> Corpus:
+        corpus = self.read()
+        return replace(corpus, warnings=(*self.warnings, *corpus.warnings))
+
+    def read(self) -> Corpus:
+        """The corpus without `warnings`."""
         parameters = self.parameters
         if self.manifest is not None:
             manifest, missing = self._fetched(self.manifest)
@@ -113,8 +126,12 @@ def _find_manifest(parameters: CorpusOptions) -> Manifest | None:
         return None
     if name in catalog.names():
         return catalog.manifest(name, parameters)
+    if (path / FILE_NAME).is_file():
+        path = path / FILE_NAME
+    if path.is_dir():
+        return read_folder(path, canonical(parameters.pivot))
     if path.exists():
-        return read_manifest(path, canonical(parameters.pivot), into_pivot=parameters.into_pivot)
+        return read_manifest(path, into_pivot=parameters.into_pivot)
     neighbours = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
     raise ParameterError(
         f"corpus cannot be {parameters.corpus!r}: it is not a built-in name, and {path} does not "
@@ -131,4 +148,6 @@ def _described(files: Selection | PassageFiles) -> dict[str, Any]:
     ]
     if isinstance(ids := arguments.get("document_ids"), str):
         arguments["document_ids"] = content_hashes(Path(ids))
+    if re.search(r"\.xls[xm]\b", str([files.paths, arguments["paths"]]), re.I):
+        arguments["workbooks"] = _WORKBOOK_VERSION
     return arguments

@@ -1,7 +1,7 @@
-"""Reading a corpus's manifest for one direction, or making one from a folder's file names."""
+"""Reading a corpus's manifest for one direction."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -9,10 +9,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from docxfer.corpus.names import find_language, unambiguous_pair
 from docxfer.corpus.reading import Paths, Selection
 from docxfer.errors import InputError, ParameterError, one_of
-from docxfer.io.streams import absolute, is_data
+from docxfer.io.streams import absolute
 from docxfer.languages import canonical
 from docxfer.validation import Count, Settings, Whole, read_yaml
 
@@ -112,14 +111,10 @@ class Manifest:
     hold_out: HoldOut = field(default_factory=HoldOut)
     shared_ids: bool = True
     synthetic: bool = False
+    warnings: tuple[str, ...] = ()  # about files that are not read
 
 
-def read_manifest(path: Path, pivot: str, *, into_pivot: bool) -> Manifest:
-    """Read the manifest at `path`. A folder without one gives its files that include `pivot`."""
-    if (path / FILE_NAME).is_file():
-        path = path / FILE_NAME
-    if path.is_dir():
-        return _from_folder(path, pivot)
+def read_manifest(path: Path, *, into_pivot: bool) -> Manifest:
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise ParameterError(
             f"corpus cannot be the file {path}. Give a manifest (.yaml), or the folder that holds "
@@ -210,33 +205,3 @@ class _EntryReader:
 
 def _is_path(value: object) -> bool:
     return not isinstance(value, dict)
-
-
-def _pairs_named(paths: Iterable[Path]) -> dict[Path, tuple[str, str]]:
-    return {
-        path: pair
-        for path in sorted(paths)
-        if is_data(path.name) and (pair := unambiguous_pair(path))
-    }
-
-
-def _from_folder(folder: Path, pivot: str) -> Manifest:
-    by_language: dict[str, list[str]] = {}
-    pairs = _pairs_named(folder.iterdir())
-    for path, pair in pairs.items():
-        if (index := find_language(pivot, pair)) is not None:
-            by_language.setdefault(pair[1 - index], []).append(str(path))
-    if not pairs:
-        inner = ", ".join(dict.fromkeys(x.parent.name for x in _pairs_named(folder.glob("*/*"))))
-        remedy = f"Give one of its folders that do ({inner})" if inner else "Rename the files"
-        raise InputError(
-            f"{folder} holds no files named like x.de-en.tsv. {remedy}, or list them in a manifest."
-        )
-    if not by_language:
-        held = ", ".join(dict.fromkeys(map("-".join, pairs.values())))
-        raise ParameterError(f"direction: {folder} has no pair with {pivot!r}. It holds {held}.")
-    languages = {
-        code: LanguageFiles((Selection(paths=tuple(paths)),))
-        for code, paths in sorted(by_language.items())
-    }
-    return Manifest(folder.name, pivot, languages)

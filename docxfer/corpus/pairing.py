@@ -58,7 +58,7 @@ def find_bitexts(sides: Sequence[Monotext], request: Request) -> list[Bitext]:
     codes = tuple({side.language for side in sides if side.language})
     by_name: dict[tuple[str, ...], list[Monotext]] = {}
     for side in sides:
-        by_name.setdefault(_without_languages(side.file.name, codes), []).append(side)
+        by_name.setdefault(without_languages(side.file.name, codes), []).append(side)
     bilingual = [len({side.language for side in group}) > 1 for group in by_name.values()]
     several_pairs = all(bilingual) or (any(bilingual) and len(codes) == 2 and len(sides) > 3)
     one_group = len(sides) == 2 or not (found or several_pairs)
@@ -109,7 +109,8 @@ def _is_wanted(side: Monotext, request: Request) -> bool:
     return any(find_language(code, [side.language]) == 0 for code in wanted)
 
 
-def _without_languages(name: str, codes: tuple[str, ...]) -> tuple[str, ...]:
+def without_languages(name: str, codes: tuple[str, ...]) -> tuple[str, ...]:
+    """The words of a file's name that its other sides share."""
     parts = {part.lower() for code in codes for part in code.split("-")} | _ROLES
     words = re.split(r"[\W_]+", name.lower())
     return tuple(word for word in words if word not in parts and as_language(word) not in parts)

@@ -1,6 +1,7 @@
 """`read_corpus`, which reads any supported files, folders or archives into one corpus table."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,12 +20,14 @@ from docxfer.corpus.names import find_language, find_languages, pairs_in_name, s
 from docxfer.corpus.pairing import Bitext, find_bitexts, pair_rows
 from docxfer.corpus.rows_to_table import Part, TableBuilder
 from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
+from docxfer.io.markup import as_declared
 from docxfer.io.streams import File, PathLike, find_files, one_file
-from docxfer.io.text import Encoding, refuse_empty
+from docxfer.io.text import Encoding, read_blocks, refuse_empty
 from docxfer.validation import Languages, Settings
 
 _IDS = (".ids", "document_ids")  # how the name of a file of document ids ends
 _ENCODING_OPTION = "the `encoding` of read_corpus or a manifest, such as cp1252"
+_NO_CORPUS = re.compile("<html|<cesAlign", re.I)  # a web page, or the links that OPUS adds
 _CODES_OR_WORDS = {"id", "mt", "my", "no", "to"}  # language codes that are also ordinary words
 
 
@@ -157,10 +160,15 @@ def read_sources(file: File, format: str, languages: tuple[str, str]) -> list[Se
 
 
 def _parts(selection: Selection, request: Request, encoding_option: str | None) -> list[Part]:
+    skipped: list[str] = []
     files = [
         replace(file, encoding=selection.encoding, encoding_option=encoding_option)
-        for file in find_files(*selection.paths)
+        for file in find_files(*selection.paths, skipped=skipped)
     ]
+    for name in skipped:
+        request.notes.readings.append(message := f"{name}: skipped, as a note or a program.")
+        if pairs_in_name(name):
+            request.notes.warnings.append(f"{message} Name the file itself to have it read.")
     id_files = [file for file in files if stem(file.name).lower().endswith(_IDS)]
     texts = _without_other_pairs([file for file in files if file not in id_files], request)
     parts, sides = _open(texts, selection, request)
@@ -228,6 +236,8 @@ def _open(
             sides += SIDE_FORMATS[format](file)
         elif file.found:
             request.notes.readings.append(f"{file.basename}: skipped, as markup of another kind.")
+            if not _NO_CORPUS.search(next(read_blocks(as_declared(file)))):
+                request.notes.warnings.append(f"{file} is skipped, since its markup is unknown.")
         else:
             raise InputError(f"{file} is markup, but not TMX, WMT XML, or a srcset or refset.")
     return parts, sides

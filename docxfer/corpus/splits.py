@@ -1,9 +1,11 @@
 """Reading a manifest's files into each language's train, dev and test data, without leaks."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import polars as pl
 
@@ -11,7 +13,7 @@ from docxfer.corpus import checks, sampling
 from docxfer.corpus.formats.rows import Notes, describe
 from docxfer.corpus.items import has_context, passages, read_items, sentences
 from docxfer.corpus.leaks import HeldOut
-from docxfer.corpus.manifest import Files, ItemFiles, Manifest, PassageFiles
+from docxfer.corpus.manifest import Files, ItemFiles, LanguageFiles, Manifest, PassageFiles
 from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import read_selections
@@ -24,6 +26,9 @@ _Counted = tuple[pl.DataFrame, Counter[str]]  # a table, and its dropped rows by
 def split_corpus(manifest: Manifest, parameters: CorpusOptions) -> Corpus:
     """Read every language, and then remove all held-out text from all training data."""
     reader = _Reader(manifest, parameters)
+    reader.notes.readings += [
+        _roles(code, x) for code, x in manifest.languages.items() if x.dev or x.test
+    ]
     languages = {code: reader.language(code) for code in manifest.languages}
     ids = (column for data in languages.values() for column in _held_out_ids(data))
     held = HeldOut.of(ids, reader.held_out_texts)
@@ -37,6 +42,7 @@ def split_corpus(manifest: Manifest, parameters: CorpusOptions) -> Corpus:
         for name, passage_files in files.passages.items():
             table, counts = reader.passages(name, passage_files, code, held_here)
             train, dropped = pl.concat([train, table]), dropped + counts
+        reader.notes.warnings += checks.heavy_leaks(code, train.height, dropped)
         text = data.monolingual
         if files.monolingual:
             text, counts = monolingual(files.monolingual, target)
@@ -155,6 +161,19 @@ class _Reader:
         items, doubts = read_items(files.paths, self.parameters.pair(code))
         self.notes.warnings += doubts
         return items
+
+
+def _roles(code: str, files: LanguageFiles) -> str:
+    """Say which files a language trains on, and which are its dev and test sets."""
+    folder, roles = os.path.commonpath([Path(path).parent for path in files.paths()]), []
+    for split in ("train", "dev", "test"):
+        names = [os.path.relpath(path, folder) for x in getattr(files, split) for path in x.paths]
+        more = f" and {len(names) - 4:,} more" if names[4:] else ""
+        if names:
+            roles.append(f"{split} is {', '.join(names[:4])}{more}")
+        elif files.train:
+            roles.append(f"{split} is held out of train")
+    return f"{code}: {'; '.join(roles)}."
 
 
 def _scored_parts(

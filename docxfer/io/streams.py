@@ -38,8 +38,11 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _MEMBER = ("{}", "*/{}", "{}/*", "*/{}/*")  # a pattern may omit leading folders, or name a folder
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
-_NOT_DATA = re.compile(
-    r"(^|/)(\.|~\$|__MACOSX|(readme|licen[cs]e|copying)\b)|\.(md|ya?ml|py|sh|ipynb|pdf)$", re.I
+_HIDDEN = re.compile(r"(^|/)(\.|~\$|__MACOSX)")
+# `LICENSE-MIT` is a note, but `licence-agreements.txt` and `README.de-en.tsv` are data.
+_NOTE = re.compile(
+    r"(?i:(readme|licen[cs]e|copying)(\.(txt|rst|html?))?(\.gz)?|.*\.(md|ya?ml|py|sh|ipynb|pdf))"
+    r"|(README|LICEN[CS]E|COPYING)\b(?!.*\b([a-z]{2}-[a-z]{2}|[ct]sv|jsonl?|tmx|xlsx|parquet)\b).*"
 )
 
 
@@ -90,12 +93,12 @@ def absolute(path: PathLike) -> Path:
     return from_root(path) if path.name in ("", "..") else from_root(path.parent) / path.name
 
 
-def on_disk(path: Path) -> tuple[list[Path], str | None]:
+def on_disk(path: Path, skipped: list[str] | None = None) -> tuple[list[Path], str | None]:
     """The files that `path` stands for, and the part of it that lies inside an archive."""
     with _reading(str(path)):
         if path.is_dir():
-            files = [file for file in path.rglob("*") if is_data(file.relative_to(path))]
-            return sorted(filter(Path.is_file, files), key=_natural_order), None
+            names = [x.relative_to(path).as_posix() for x in path.rglob("*") if x.is_file()]
+            return [path / name for name in _data_among(names, skipped)], None
         if path.exists():
             return [path], None
         base = next(parent for parent in path.parents if parent.exists())
@@ -109,12 +112,12 @@ def on_disk(path: Path) -> tuple[list[Path], str | None]:
     raise InputError(f"{path} does not exist. {hint}")
 
 
-def find_files(*paths: PathLike) -> list[File]:
-    """Every file that `paths` stand for, in order."""
+def find_files(*paths: PathLike, skipped: list[str] | None = None) -> list[File]:
+    """Every file that `paths` stand for, in order. The names of notes are added to `skipped`."""
     files = []
     for path in map(absolute, paths):
-        stored, pattern = on_disk(path)
-        found = [file for each in stored for file in _unpack(each, each != path, pattern)]
+        stored, pattern = on_disk(path, skipped)
+        found = [file for each in stored for file in _unpack(each, each != path, pattern, skipped)]
         if not found:
             raise InputError(f"{path} holds no data files.")
         files += found
@@ -152,7 +155,11 @@ def content_hashes(path: Path) -> list[tuple[str, str]]:
 
 def is_data(name: str | Path) -> bool:
     """False for the hidden files, notes and licences that come with data."""
-    return not _NOT_DATA.search(Path(name).as_posix())
+    return not (is_hidden(name) or _NOTE.fullmatch(Path(name).name))
+
+
+def is_hidden(name: str | Path) -> bool:
+    return bool(_HIDDEN.search(Path(name).as_posix()))
 
 
 def _decompressor(raw: Any) -> Callable[[IO[bytes]], Any] | None:
@@ -160,21 +167,25 @@ def _decompressor(raw: Any) -> Callable[[IO[bytes]], Any] | None:
     return next((each for magic, each in _DECOMPRESSORS.items() if re.match(magic, start)), None)
 
 
-def _unpack(path: Path, found: bool, pattern: str | None) -> list[File]:
+def _unpack(path: Path, found: bool, pattern: str | None, skipped: list[str] | None) -> list[File]:
     with _reading(str(path)):
         file = File(str(path), partial(path.open, "rb"), path.stat().st_size, found)
         members = _members(path, file)
     if members is None:
         return [] if pattern else [file]
-    chosen = [
-        name
-        for name in members
-        if is_data(name) and any(fnmatch(name, form.format(pattern or "*")) for form in _MEMBER)
-    ]
+    forms = [form.format(pattern or "*") for form in _MEMBER]
+    chosen = _data_among([x for x in members if any(fnmatch(x, form) for form in forms)], skipped)
     return [
         File(f"{path}/{PurePosixPath(name)}", members[name], file.packed_size, len(chosen) > 1)
-        for name in sorted(chosen, key=_natural_order)
+        for name in chosen
     ]
+
+
+def _data_among(names: list[str], skipped: list[str] | None) -> list[str]:
+    names = sorted(names, key=_natural_order)
+    if skipped is not None:
+        skipped += [name for name in names if not (is_data(name) or is_hidden(name))]
+    return [*filter(is_data, names)]
 
 
 def _members(path: Path, file: File) -> dict[str, Callable[[], Any]] | None:

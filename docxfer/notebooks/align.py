@@ -5,16 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-import polars as pl
 from pydantic import model_validator
 
+from docxfer.alignment.corpus_folder import REPORTS, add_corpus, report_of
 from docxfer.alignment.hierarchy import DocumentUnit, align_documents, corpus_table, link_table
 from docxfer.alignment.text_files import Lines, read_documents, write_example
 from docxfer.alignment.units import chosen_model
 from docxfer.corpus import manifest
 from docxfer.corpus.names import pair_in_name
-from docxfer.corpus.reading import read_corpus
-from docxfer.corpus.writing import write_corpus
 from docxfer.errors import InputError
 from docxfer.files import from_root, replacing, writing
 from docxfer.notebooks.parameters import read_parameters
@@ -69,7 +67,7 @@ def build(**parameters: Any) -> _Result:
     settings = _Parameters.parse(parameters)
     is_example = settings.source is None
     folder = from_root(settings.output or f"corpora/{'example' if is_example else 'aligned'}")
-    reports = folder / "alignment"
+    reports = folder / REPORTS
     with writing(folder):  # An unwritable folder should fail before an hour of embedding.
         reports.mkdir(parents=True, exist_ok=True)
     if not (settings.source and settings.target and settings.languages):
@@ -90,9 +88,7 @@ def build(**parameters: Any) -> _Result:
             f"{settings.min_confidence:g}. Check that they translate each other, or lower "
             "min_confidence. Nothing was written."
         )
-    name = "-".join(languages)
-    (file,) = write_corpus(corpus, folder / f"aligned.{name}.parquet")
-    _remove_reversed_copy(folder, languages, links)
+    file = add_corpus(folder, corpus, links)
     if is_example:
         _mark_synthetic(file)
     result = _Result(
@@ -101,32 +97,9 @@ def build(**parameters: Any) -> _Result:
         aligned_text.paths(links, languages),
         aligned_text.doubts(links, pairs, languages, settings.doubts),
     )
-    page = Page(f"Alignment, {name}", list(vars(result).values()))
-    say(f"Corpus: {file}\nReport: {page.write(reports / f'{name}.html')}")
+    page = Page(f"Alignment, {'-'.join(languages)}", list(vars(result).values()))
+    say(f"Corpus: {file}\nReport: {page.write(report_of(file))}")
     return result
-
-
-def _remove_reversed_copy(folder: Path, languages: list[str], links: pl.DataFrame) -> None:
-    """Remove the documents that were just aligned from the corpus of the reversed pair."""
-    name = "-".join(reversed(languages))
-    file = folder / f"aligned.{name}.parquet"
-    if not file.exists():
-        return
-    earlier = read_corpus(file, languages=languages[::-1])
-    aligned_again = pl.any_horizontal(
-        pl.col(old).is_in(links[new].drop_nulls().implode())
-        for old, new in (("source", "target"), ("target", "source"))
-    )
-    others = earlier.filter(aligned_again.mean().over("document") <= 0.5)
-    if others.height == earlier.height:
-        return
-    if others.is_empty():
-        with writing(file):
-            file.unlink()
-            (folder / "alignment" / f"{name}.html").unlink(missing_ok=True)
-    else:
-        write_corpus(others, file)
-    say(f"This replaces {earlier.height - others.height:,} pairs of the same texts in {file.name}.")
 
 
 def _mark_synthetic(corpus: Path) -> None:

@@ -195,9 +195,9 @@ def with_roles(parameters: Resolved, languages: Codes, only_tested: Codes = ()) 
     """
     if only_tested and not parameters.pretrained:
         raise ParameterError(
-            f"{', '.join(only_tested)} has no training files, and model {parameters.model!r} "
-            "starts untrained. Give it some, leave it out of `languages`, or start from a "
-            "pretrained model that knows it."
+            f"{', '.join(only_tested)} has no training files, only dev or test sets, and model "
+            f"{parameters.model!r} starts untrained. Give it some, leave it out of `languages`, "
+            "or start from a pretrained model that knows it."
         )
     for name in ("teachers", "students"):
         for code in getattr(parameters, name):

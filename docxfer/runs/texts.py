@@ -128,7 +128,7 @@ def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] |
 
 def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
     stage = corpus_stage(fingerprint, cache)
-    record = stage.make(lambda folder: _write(source.load(), folder))
+    record = stage.make(lambda folder: _write(source.read(), folder))
     languages = {}
     for code, stored in record["languages"].items():
         splits = {split: open_text(stage.folder, stored[split]) for split in _SPLITS}
@@ -136,6 +136,7 @@ def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> Stored
         items = {(split, name): open_text(stage.folder, text) for split, name, text in sets}
         languages[code] = StoredLanguage(splits, items, stored["dropped"])
     about = {"name": source.name, "fingerprint": fingerprint} | record["about"]
+    about["warnings"] = [*source.warnings, *about["warnings"]]
     return StoredCorpus(about, languages, record["readings"])
 
 

@@ -61,6 +61,37 @@ def test_a_dense_script_is_put_on_the_same_scale():
     assert spans(links) == [((i,), (i,)) for i in range(90)]
 
 
+@pytest.mark.parametrize("first", [0, 50, 100])
+def test_an_excerpt_is_found_in_a_longer_text(first):
+    excerpt, whole = invented(120, "山水火木", 3)[first : first + 20], invented(120, "abcd ")
+    right = [((i,), (first + i,)) for i in range(20)]
+    assert [*filter(all, spans(docxfer.align(excerpt, whole, model="length")))] == right
+    turned = spans(docxfer.align(whole, excerpt, model="length"))
+    assert [link[::-1] for link in turned if all(link)] == right
+
+
+def test_scattered_sentences_are_found_by_their_numbers():
+    short, whole = (
+        [f"{number * 37 + 1000} {text}" for number, text in enumerate(invented(120, alphabet))]
+        for alphabet in ("wxyz ", "abcd ")
+    )
+    links = spans(docxfer.align(short[::6], whole, model="length"))
+    assert [*filter(all, links)] == [((i,), (6 * i,)) for i in range(20)]
+
+
+def test_many_sentences_may_still_translate_few():
+    parts = invented(60, "abcd ")
+    joined = ["w" * len("".join(parts[i : i + 3])) + "." for i in range(0, 60, 3)]
+    links = spans(docxfer.align(joined, parts, model="length"))
+    assert links == [((i,), (3 * i, 3 * i + 1, 3 * i + 2)) for i in range(20)]
+
+
+def test_an_excerpt_of_another_text_is_said_to_be_unmatched():
+    with pytest.warns(DocxferWarning, match="No translation was found"):
+        links = docxfer.align(invented(140, "wxyz ")[120:], invented(120, "abcd "), model="length")
+    assert not any(link.source and link.target for link in links)
+
+
 def test_a_long_omission_is_found_far_from_the_diagonal(monkeypatch):
     """Sentences of equal length, so that only their vectors can place them."""
     table = np.random.default_rng(1).normal(size=(700, 128)).astype(np.float32)

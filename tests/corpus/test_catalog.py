@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import shutil
 import tarfile
 import threading
 import zipfile
@@ -149,9 +150,7 @@ def test_europarl_7_is_fetched_once_and_assembled(server, europarl, load, tmp_pa
     )
 
     server.asked.clear()
-    czech = load("europarl-7", direction="xx-en", downloads=tmp_path / "cache/downloads").languages[
-        "cs"
-    ]
+    czech = load("europarl-7", direction="xx-en", downloads=tmp_path / "downloads").languages["cs"]
     assert server.asked == [
         "www.statmt.org/europarl/v10/training-monolingual/europarl-v10.en.tsv.gz"
     ]
@@ -337,3 +336,15 @@ def test_a_failed_download_leaves_nothing(server, tmp_path, name, interruptions,
     with pytest.raises(InputError, match=r"(?s)Cannot download .*fetch it yourself and save it as"):
         download(f"{server.url}/{name}", tmp_path / "x", checksum, "MIT")
     assert visible(tmp_path) == []
+
+
+@pytest.mark.parametrize("place", ["downloads", "cache/downloads"])
+def test_files_obtained_by_hand_outlive_the_cache(load, save, talks, tmp_path, place):
+    save("downloads/other/file", "Downloaded earlier.")
+    save("cache/stages/stage.json", "{}")
+    file = save(f"{place}/macaogov/train/macaogov.zh-pt.tsv", talks("zh", range(10)))
+    parameters = {"direction": "zh-xx", "workdir": tmp_path}
+    assert load("macaogov", **parameters).languages["pt"].train.height == 32
+    assert file.exists()
+    shutil.rmtree(tmp_path / "cache")
+    assert load("macaogov", **parameters).languages["pt"].train.height == 32

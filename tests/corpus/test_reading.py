@@ -1,6 +1,7 @@
 """Line-aligned text, and what `read_corpus` does whatever the format."""
 
 import random
+import warnings
 
 import pytest
 
@@ -124,6 +125,15 @@ def test_a_shift_in_the_middle_is_named(save, rows, shift):
     lengths[100:160] = lengths[100 + shift : 160] + lengths[100 : 100 + shift]
     with pytest.warns(UserWarning, match=r"odd from about line (8\d|9\d|10\d) to 1[5-7]\d"):
         read_corpus(english, save("x.de", "".join("Wort " * n + "\n" for n in lengths)))
+
+
+def test_placeholders_and_a_few_loose_translations_are_no_shift(save):
+    lengths = random.Random(1).choices([8, 12, 20, 30], k=300)
+    english, german = ([word * n for n in lengths] for word in ("word ", "Wort "))
+    german[100:130:2], german[200], german[205] = "a—" * 7 + "a", "Ja.", "Nein."
+    files = save("x.en", "\n".join(english)), save("x.de", "\n".join(german))
+    with warnings.catch_warnings(action="error"):
+        assert read_corpus(*files).height == 300
 
 
 def test_languages_turn_a_file_that_says_its_own(save):

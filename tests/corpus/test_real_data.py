@@ -98,8 +98,16 @@ def test_wmt21_has_ten_systems(real_data):
 
 
 def test_the_shifted_article_of_tico19_is_found(real_data):
-    with pytest.warns(DocxferWarning, match="length ratios are odd"):
-        read_corpus(real_data / "tico19/all.en-fr.tmx.zip")
+    with pytest.warns(DocxferWarning, match="length ratios are odd.* is paired with"):
+        table = read_corpus(real_data / "tico19/all.en-fr.tmx.zip")
+    source, target = table.select("source", "target").row(660)
+    assert source.startswith("In fact, bats")
+    assert target.startswith("Le savon")
+
+
+def test_verses_that_were_translated_as_one_are_no_shift(real_data):
+    with warnings.catch_warnings(action="error"):
+        read_corpus(real_data / "bible/bible.zh-pt.tsv.gz")
 
 
 @pytest.mark.parametrize(

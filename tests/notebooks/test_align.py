@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import papermill
+import polars as pl
 import pytest
 
 import docxfer
 from docxfer.errors import InputError, ParameterError
 from docxfer.notebooks import align
+from tests.alignment.test_links import invented
 
 NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "align.ipynb"
 GERMAN = "Der Zug nach Zermatt fuhr um 7 Uhr ab. Wer schrieb <b>1987</b> </script> an die Wand?"
@@ -36,6 +38,36 @@ def test_two_folders_become_a_corpus_and_a_report(texts):
     assert "&lt;b&gt;1987" in report
     assert "<b>1987" not in report
     assert "Synthetic" not in report
+
+
+def test_a_second_set_of_texts_is_kept_beside_the_first(texts, save):
+    def sizes():
+        files = sorted(texts["output"].glob("*.parquet"))
+        return {file.name: docxfer.read_corpus(file).height for file in files}
+
+    second = {
+        "source": save("de2/de.txt", "Im Jahr 2041 wohnte Annabelle in Lissabon."),
+        "target": save("en2/en.txt", "In 2041 Annabelle lived in Lisbon."),
+    }
+    for change in ({}, second, {}, second):
+        align.build(**texts | change | {"min_confidence": 0})
+    assert sizes() == {"aligned.de-en.parquet": 2, "aligned-2.de-en.parquet": 1}
+    reports = {file.name for file in (texts["output"] / "alignment").iterdir()}
+    assert reports == {"de-en.html", "de-en-2.html"}
+    another = save("en3/en.txt", "Annabelle was living in Lisbon in 2041.")
+    align.build(**texts | second | {"target": another, "min_confidence": 0})
+    assert len(sizes()) == 3
+
+
+def test_an_excerpt_of_a_file_is_aligned(texts, save):
+    german, english = invented(120, "wxyz"), invented(120, "abcd")
+    files = {
+        "source": save("a.de", "\n".join(german[50:70])),
+        "target": save("a.en", "\n".join(english)),
+    }
+    align.build(**texts | files | {"lines": "sentences"})
+    corpus = pl.read_parquet(texts["output"] / "aligned.de-en.parquet")
+    assert corpus.select("source", "target").rows() == [*zip(german, english, strict=True)][50:70]
 
 
 def test_aligning_again_with_the_languages_swapped_keeps_one_copy(texts, save):

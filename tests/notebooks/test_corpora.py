@@ -54,6 +54,17 @@ def test_the_charts_hold_shares_and_densities(folder):
     assert notebook["rates"]["in 1,000 words"].to_list() == pytest.approx([1000 / 15] * 6)
 
 
+def test_english_pronouns_are_counted_in_english_text_only(folder):
+    (folder / "x.de-fr.tsv").write_text("".join(f"Sie {n}\tElle {n}\n" for n in range(20)))
+    rates = run_cells("corpora", "rates", corpus=folder, direction="de-xx")["rates"]
+    assert rates.select("pair", "in 1,000 words").unique().rows() == [
+        ("de→en", pytest.approx(200 / 3))
+    ]
+    assert run_cells("corpora", "rates", corpus=folder, direction="de-xx", languages="fr")[
+        "rates"
+    ].is_empty()
+
+
 def test_the_browser_shows_gaps_and_keeps_markup_as_text(folder):
     browser = run_cells("corpora", "browse", corpus=folder)["browse"]
     assert len(browser.choices) == 10 + 3
