@@ -45,7 +45,9 @@ def read_folder(folder: Path, pivot: str) -> Manifest:
         held = ", ".join(dict.fromkeys("-".join(pair) for _, pair in pairs))
         raise ParameterError(f"direction: {folder} has no pair with {pivot!r}. It holds {held}.")
     languages = {
-        code: LanguageFiles(*(_selected(roles.get(role)) for role in _ROLES))
+        code: LanguageFiles(
+            _selected(roles, "train"), _selected(roles, "dev"), _selected(roles, "test")
+        )
         for code, roles in sorted(found.items())
     }
     named = {path for path, _ in pairs}
@@ -113,5 +115,5 @@ def _role(name: str) -> str | None:
     return max(roles) if roles else _WHOLE_NAMES.get(name.lower().partition(".")[0])
 
 
-def _selected(paths: list[str] | None) -> tuple[Selection, ...]:
-    return (Selection(paths=tuple(paths)),) if paths else ()
+def _selected(paths: dict[str, list[str]], role: str) -> tuple[Selection, ...]:
+    return (Selection(paths=tuple(paths[role])),) if role in paths else ()
