@@ -53,7 +53,7 @@ SIGNATURES = {
 MEMBERS = {
     Run: "path report scores parameters comparisons translations outcomes curves test",
     docxfer.Experiment: "name parameters dry_run draw train start evaluate run",
-    Translator: "translate score review",
+    Translator: "translate score review revisions",
 }
 FIELDS = {
     Comparison: "difference low high p_value",
