@@ -8,12 +8,14 @@ import copyreg
 import dis
 import hashlib
 import inspect
+import os
 import sys
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from contextlib import suppress
 from importlib import import_module
 from itertools import groupby
+from pathlib import Path
 from pickle import PicklingError
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -26,6 +28,9 @@ def function_hash(function: Callable[..., Any]) -> str:
     known: dict[int, tuple[str, Any]] = {}  # Each value is kept, so that its id is not reused.
 
     def hashed(value: Any) -> str:
+        if isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113 (any text)
+            with Path(value).open("rb") as file:  # The function may read it.
+                return repr(value) + hashlib.file_digest(file, "sha256").hexdigest()
         if value is None or type(value) in (bool, int, float, complex, str, bytes):
             return repr(value)
         if id(value) not in known:

@@ -22,7 +22,8 @@ def rescore(run: Run, metrics: Sequence[Metric]) -> None:
         tables = run.merged({name: tables[name] for name in ("scores", "comparisons")})
         tables["comparisons"] = _corrected(tables["comparisons"], run.info.get("added_tests", {}))
         own = [*run.info.get("own_metrics", ()), *(metric.name for metric in metrics)]
-        run.write(run.info | {"own_metrics": list(dict.fromkeys(own))}, tables)
+        changes = {"own_metrics": list(dict.fromkeys(own)), "reused": list(run.info["timings"])}
+        run.write(run.info | changes, tables)
 
 
 def _measure(run: Run, metrics: Sequence[Metric]) -> Measured:

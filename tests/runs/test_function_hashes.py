@@ -76,3 +76,15 @@ def test_another_process_gives_the_same_hashes(seed):
     env = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
     assert printed.split() == [*map(hashed, SOURCES.values())]
+
+
+@pytest.mark.parametrize("path", ["'words.txt'", "FILE"])
+def test_a_file_that_the_function_names_counts_by_its_content(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = (
+        f"import pathlib\nFILE = pathlib.Path('words.txt')\ndef f(): return open({path}).read()"
+    )
+    (tmp_path / "words.txt").write_text("er")
+    before = hashed(source)
+    (tmp_path / "words.txt").write_text("sie")
+    assert hashed(source) != before
