@@ -1,12 +1,11 @@
 """Putting an earlier run's trained model back into the cache, so that it is not trained again."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
-from docxfer.runs.cache import Stage, file_hashes
+from docxfer.runs.cache import Stage
 from docxfer.runs.run import Run
-from docxfer.runs.stored_models import open_system
+from docxfer.runs.stored_models import open_system, save_system
 
 _LIMITS = {"sentence": "max_sentence_tokens", "chunk": "max_chunk_tokens"}
 
@@ -15,10 +14,7 @@ def restore(stage: Stage, run: Run, system: str) -> None:
     """Fill `stage` with the run's `system`, unless the cache still holds it."""
 
     def copy(folder: Path) -> dict[str, Any]:
-        source = run.system_folder(system)
-        open_system(source)  # A damaged model is refused before other runs can share it.
-        for name in file_hashes(source):
-            shutil.copyfile(source / name, folder / name)
+        save_system(open_system(run.system_folder(system)), folder)
         return _training_record(run, system)
 
     stage.make(copy, maker=run.path.name, seconds=run.info["timings"].get(system, 0))

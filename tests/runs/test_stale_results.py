@@ -112,6 +112,8 @@ def test_a_released_run_is_measured_again_with_its_own_models(released, tmp_path
     assert not {"baseline", "control", "transfer"} & made_anew(run)
     for table in ("curves", "mix", "dropped", "data"):
         assert_frame_equal(run.table(table), released.table(table))
+    old, new = (docxfer.load(one).system.model.state_dict() for one in (released, run))
+    assert all(old[name].equal(new[name]) for name in old | new)
     assert contents(released.path) == before
     assert shown(tmp_path) == {run.path.name}
     assert docxfer.read_runs(tmp_path)["status"].to_list() == ["replaced", "current"]
@@ -120,6 +122,12 @@ def test_a_released_run_is_measured_again_with_its_own_models(released, tmp_path
 
 def test_only_the_changed_stage_and_those_after_it_are_made_again(small, monkeypatch):
     values = small | {"documents": "backtranslated", "monolingual_share": 0.3, "control": False}
+    values |= {
+        "context": "anchored",
+        "gates_only": True,
+        "languages": "de",
+        "setting": "supervised",
+    }
     runs = [docxfer.run(**values)]
     for kind, trained in (
         ("decoding", set()),
