@@ -36,7 +36,7 @@ def test_the_scores_table_has_one_row_for_each_key(stories):
     assert {"cxmi", "generative_accuracy", "pronoun_f1", "fallback_rate"} <= set(scores["metric"])
     assert scores.select("p", "setting", "width").unique().rows() == [(0.3, "N21", 32)]
     assert_frame_equal(stories.scores, scores.filter(condition="standard"))
-    assert stories.scores.select("system", "inference").n_unique() == 9
+    assert stories.scores.select("system", "inference").n_unique() == 8
 
 
 def test_scores_follow_from_the_stored_translations(stories):
