@@ -12,10 +12,12 @@ from docxfer.errors import ParameterError
 from docxfer.exporting import export
 from docxfer.io.text import read_lines
 from docxfer.method.batches.samples import Samples, join
+from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Pretrained
 from docxfer.method.system import System
 from docxfer.pretrained.export import tag_texts, write_checkpoint
+from docxfer.runs.stored_models import open_system
 
 transformers = pytest.importorskip("transformers")
 
@@ -141,7 +143,11 @@ def test_t5_small_translates_the_same_in_transformers_and_converts(real_data, tm
     export(run.path, folder := tmp_path / "exported", ["transfer"], "transformers")
     [file] = (real_data / "ntrex").glob("*src.eng*")
     sentences = list(read_lines(file))[:50]
-    ours = docxfer.load(run).translate(sentences, language="fr", inference="sentence")
+    # The search is called directly, since `translate` also splits sentences and protects spans.
+    system = open_system(run.system_folder("transfer"))
+    decoder = Decoder(system, 1, run.settings.search(), 4096)
+    source, alone = system.vocabulary.encode(sentences), np.zeros(len(sentences), bool)
+    ours = decoder.translate(source, alone, "sentence", Context(1, 1)).texts
     card = by_the_card(folder, sentences[0])
     assert card["translation"] == ours[0]
     prompted = [f"translate English to French: {sentence}" for sentence in sentences]
