@@ -23,6 +23,7 @@ TRANSLATE: Values = {
     **CONTEXT,
     "text": None,
     "language": None,
+    "direction": None,
     "system": "transfer",
     "inference": "revised",
     "layout": "auto",
@@ -62,5 +63,6 @@ def _refuse_unknown_names(namespace: Values, known: Collection[str]) -> None:
 def _released_defaults(namespace: Values) -> Values:
     """Released notebooks pass no `defaults`. Each is known by the parameters that it defines."""
     trains = "model" in namespace and "p" in namespace
-    others = () if trains else (TRANSLATE, RESOURCES, PROPORTION, CONTEXT, RESULTS)
+    translate = {name: value for name, value in TRANSLATE.items() if name != "direction"}
+    others = () if trains else (translate, RESOURCES, PROPORTION, CONTEXT, RESULTS)
     return next((defaults for defaults in others if defaults.keys() <= namespace.keys()), RUN)

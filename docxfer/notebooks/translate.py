@@ -11,7 +11,7 @@ from docxfer.progress import say
 from docxfer.report.page import Block, Section, Text
 from docxfer.runs.run import Run, finished_runs, newest_run, read_run
 from docxfer.translation.layout import LaidOut, Layout
-from docxfer.translation.loading import load
+from docxfer.translation.loading import checkpoint_name, load
 from docxfer.translation.translator import Translator
 from docxfer.validation import Settings
 
@@ -20,12 +20,14 @@ __all__ = ["read"]
 _InContext = Literal["revised", "document", "sliding"]
 
 _SAMPLE_SENTENCES = 15
+_ENGLISH_SAMPLE = "We visited the old house. It was very beautiful."
 
 
 class _Parameters(Settings):
     text: str | None = None
     language: str | None = None
     run: str | None = None
+    direction: str | None = None
     workdir: str = "."
     system: Literal["transfer", "control", "baseline"] = "transfer"
     inference: _InContext = "revised"
@@ -37,14 +39,14 @@ class _Opened:
     """A model, and the text to translate. Its members are public, but for the first two."""
 
     chosen: _Parameters
-    results: RunResults
+    results: RunResults | None  # A checkpoint has no run.
     model: Translator
     language: str
     text: str
 
     @property
     def languages(self) -> list[str]:
-        return list(self.results.languages)
+        return list(self.results.languages) if self.results else [self.language]
 
     @property
     def inference(self) -> _InContext:
@@ -58,23 +60,32 @@ class _Opened:
         return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
     def _ipython_display_(self) -> None:
-        results = self.results
-        using = f"Translating {results.pair(self.language)} with {self.chosen.system}"
-        blocks: list[Block] = [Text(using, "lead")]
-        blocks.append(Text(f"{results.path.name}: {results.subtitle}", "note"))
-        if results.stored.info["corpus"]["synthetic"]:
+        results, pair = self.results, "→".join(self.model.parameters.pair(self.language))
+        name = self.chosen.system if results else self.chosen.run
+        untaught = "This checkpoint was not trained further. It reads context as joined sentences."
+        blocks: list[Block] = [Text(f"Translating {pair} with {name}", "lead")]
+        blocks.append(Text(f"{results}: {results.subtitle}" if results else untaught, "note"))
+        if results and results.stored.info["corpus"]["synthetic"]:
             narrow = "This model knows only the few words of the synthetic stories."
             blocks.append(Text(f"{narrow} It cannot translate other text.", "warning"))
         Section("", blocks)._ipython_display_()
 
 
 def read(**parameters: Any) -> _Opened:
-    """Open the model of `run`, or else the newest. A study without one trains the demo first."""
+    """Open the run or the checkpoint that `run` names, or else the newest run.
+
+    A study without a run trains the demo first.
+    """
     chosen = _Parameters.parse(parameters)
+    if chosen.run and checkpoint_name(chosen.run):
+        model = load(chosen.run, direction=chosen.direction)
+        language = model.language(chosen.language)
+        sample = _ENGLISH_SAMPLE if model.parameters.pair(language)[0] == "en" else ""
+        return _Opened(chosen, None, model, language, chosen.text or sample)
     run = read_run(chosen.run, workdir=chosen.workdir) if chosen.run else _newest(chosen.workdir)
-    translator, results = load(run.path, system=chosen.system), RunResults(run)
-    language = translator.language(chosen.language)
-    return _Opened(chosen, results, translator, language, chosen.text or _sample(run, language))
+    model = load(run.path, system=chosen.system, direction=chosen.direction)
+    language = model.language(chosen.language)
+    return _Opened(chosen, RunResults(run), model, language, chosen.text or _sample(run, language))
 
 
 def _newest(workdir: str) -> Run:

@@ -26,7 +26,7 @@ def side_by_side(
     """`revisions`, as `Translator.revisions` gives them, are listed under their sentences."""
     if not len(sources):
         return Section("", [Text("There is no text to translate yet.")])
-    by_row = {} if revisions is None else revisions.rows_by_key("row", named=True)
+    by_row = {} if revisions is None else revisions.drop_nulls().rows_by_key("row", named=True)
     rows = [
         {
             "cells": [source, *_marked(first, second)],

@@ -36,7 +36,7 @@ def load(
     chosen = choose_device(device)
     asked = {"fast": fast, "device": str(chosen), "micro_batch_tokens": None}
     asked |= {} if direction is None else {"direction": direction}
-    if name := _checkpoint_name(os.fspath(path)):
+    if name := checkpoint_name(os.fspath(path)):
         parameters = Parameters.parse({"model": name, "doc_sentences": _JOINED_SENTENCES} | asked)
         model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
         return Translator(parameters, System(model, pretrained.load_vocabulary(name), []), True)
@@ -50,7 +50,7 @@ def load(
     return Translator(parameters, open_system(run.system_folder(system), chosen))
 
 
-def _checkpoint_name(path: str) -> str | None:
+def checkpoint_name(path: str) -> str | None:
     """The checkpoint that `path` names: a folder with a configuration, or OWNER/NAME on the hub."""
     for folder in (from_root(path), Path(path).absolute()):
         if os.path.isfile(folder / "config.json"):  # noqa: PTH113 (Path raises on a very long name)

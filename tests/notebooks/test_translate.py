@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 import docxfer
+from tests.notebooks.cells import run_cells
+from tests.report.views import words
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "version_1"
 STORY = ["Anna found a lamp.", "It was old."]
@@ -20,9 +22,20 @@ def test_it_shows_both_translations_of_the_text(execute, run):
     text = execute("translate", text=" ".join(STORY), language="es").text
     assert "Translating en→es with transfer" in text
     assert "The log-probability that context adds" in text
-    for inference in ("sentence", "document"):
+    for inference in ("sentence", "revised"):
         for translation in docxfer.load(run).translate(STORY, language="es", inference=inference):
             assert " ".join(translation.split()) in text
+
+
+@pytest.mark.slow
+def test_a_checkpoint_needs_no_run_and_its_revisions_are_shown_and_found_by_review():
+    pytest.importorskip("transformers")
+    cells = run_cells("translate", "found", run="google-t5/t5-small", language="fr")
+    shown = words(cells["side_by_side"](cells["table"], "fr"))
+    assert "beau. → belle." in shown
+    assert cells["found"].select("sentence", "word", "suggestion").rows() == [
+        (2, "beau.", "belle.")
+    ]
 
 
 @pytest.mark.slow

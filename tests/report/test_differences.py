@@ -1,5 +1,7 @@
 import re
 
+import polars as pl
+
 from docxfer.report.differences import side_by_side
 from docxfer.report.page import Shared
 from docxfer.report.reading_view import _marked, _shaded
@@ -17,6 +19,15 @@ def test_only_the_words_that_differ_are_marked():
     marks = re.findall("<mark[^>]*>(.*?)</mark>", html)
     assert marks == ["Il", "vieux", "Elle", "vieille", "他", "她"]
     assert "changes 2 of 3 sentences" in html
+
+
+def test_each_revision_stands_under_its_own_sentence():
+    revisions = {"row": [0, 1], "word": [None, "Il"], "suggestion": [None, "Elle"]}
+    table = pl.DataFrame(revisions | {"nats": [None, 2.46]})
+    html = side_by_side("ab", "dd", ["Oui", "Il"], ["Oui", "Elle"], "revised", table).html(Shared())
+    _, first, second, _ = html.split("</tr>")
+    assert "<del>" not in first
+    assert "<del>Il</del> → <ins>Elle</ins> <small>2.5&nbsp;nats" in second
 
 
 def test_text_stays_text():
