@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_MODEL = typer.Argument(
+    metavar="MODEL", help="A run's folder or name, an exported folder, or a checkpoint's name."
+)
+_DIRECTION = typer.Option(help="For a checkpoint: en-xx or xx-en.")
 _LANGUAGE = typer.Option("--language", "-l", help="The language paired with the pivot.")
 _SYSTEM = typer.Option(help="transfer, control or baseline.")
 _DEVICE = typer.Option(help="auto, cpu, cuda or cuda:N.")
@@ -21,7 +25,7 @@ _DEVICE = typer.Option(help="auto, cpu, cuda or cuda:N.")
 
 @commands.command()
 def translate(
-    path: Annotated[Path, RUN],
+    model: Annotated[str, _MODEL],
     file: Annotated[
         Path, typer.Argument(metavar="[FILE]", help="A file or a folder; - is standard input.")
     ] = Path("-"),
@@ -29,9 +33,11 @@ def translate(
         Path | None, typer.Option("--output", "-o", help="A new file, or a folder for a folder.")
     ] = None,
     language: Annotated[str | None, _LANGUAGE] = None,
+    direction: Annotated[str | None, _DIRECTION] = None,
     inference: Annotated[
         str, typer.Option(help="revised, sentence, document or sliding.")
     ] = "revised",
+    beam: Annotated[int | None, typer.Option(help="The default is the model's own.")] = None,
     format: Annotated[
         str, typer.Option(help="auto, text, srt, vtt, wmt-json or a corpus format.")
     ] = "auto",
@@ -57,10 +63,10 @@ def translate(
     from docxfer.translation.folder_translation import translate_folder
 
     def load() -> "Translator":
-        return docxfer.load(path, system=system, fast=fast, device=device)
+        return docxfer.load(model, direction=direction, system=system, fast=fast, device=device)
 
     options = {"language": language, "inference": inference, "check": check, "name": name}
-    options |= {"format": format, "layout": layout, "encoding": encoding}
+    options |= {"format": format, "layout": layout, "encoding": encoding, "beam": beam}
     original = None if file == Path("-") else located(file)
     output = output.absolute() if output and output != Path("-") else None
     if original is None or not original.is_dir():
@@ -73,10 +79,11 @@ def translate(
 
 @commands.command()
 def review(
-    path: Annotated[Path, RUN],
+    model: Annotated[str, _MODEL],
     source: Annotated[Path, typer.Argument(help="The original text, with a segment a line.")],
     translation: Annotated[Path, typer.Argument(help="Any system's or person's translation.")],
     language: Annotated[str | None, _LANGUAGE] = None,
+    direction: Annotated[str | None, _DIRECTION] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     system: Annotated[str, _SYSTEM] = "transfer",
     device: Annotated[str, _DEVICE] = "auto",
@@ -86,7 +93,7 @@ def review(
     from docxfer.translation.file_translation import review_files
 
     def load() -> "Translator":
-        return docxfer.load(path, system=system, device=device)
+        return docxfer.load(model, direction=direction, system=system, device=device)
 
     ids = document_ids and located(document_ids)
     objections = review_files(load, located(source), located(translation), language, ids)

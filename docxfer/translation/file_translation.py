@@ -112,7 +112,11 @@ def translated(
 
     def translate(inference: Inference) -> list[str]:
         return translator.translate(
-            text.sentences, language=language, inference=inference, document_ids=text.document_ids
+            text.sentences,
+            language=language,
+            inference=inference,
+            beam=options.beam,
+            document_ids=text.document_ids,
         )
 
     translations = translate(options.inference)

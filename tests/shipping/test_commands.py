@@ -35,6 +35,24 @@ def test_translate_reads_standard_input_into_the_student_s_language(command, run
     assert done.out.splitlines() == expected
 
 
+def test_translate_passes_on_the_beam_and_a_checkpoint_s_name(command, model, monkeypatch):
+    given = {}
+
+    def load(name, **options):
+        given.update(options, name=name)
+        return model
+
+    def translate(_, sentences, **options):
+        given.update(options)
+        return sentences
+
+    monkeypatch.setitem(vars(docxfer), "load", load)
+    monkeypatch.setattr(Translator, "translate", translate)
+    command("translate", "./owner/name", "--beam", 2, "--direction", "xx-en", stdin=b"A cup.")
+    assert (given["name"], given["beam"], given["direction"]) == ("./owner/name", 2, "xx-en")
+    assert "beam cannot be 0" in command("translate", "owner/name", "--beam", 0).code
+
+
 def test_translate_reads_a_named_pipe(command, run, model):
     os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").write_text, args=[STORY[0]], daemon=True).start()
