@@ -120,6 +120,8 @@ def best_reading(pair: UnitPair, whole: UnitPair) -> UnitPair:
     excerpt, evidence = max(((x, order_evidence(x)) for x in excerpts), key=lambda x: x[1])
     # A side with half the sentences, and far less text, is unlikely to be a whole translation.
     is_short = surplus >= len(fewer) and more.length.sum() > 1.5 * fewer.length.sum()
+    if is_short and len(more) >= (LONGEST_SPAN - 1) * len(fewer):  # Links hardly merge so many.
+        return excerpt
     rival = order_evidence(whole)
     rival = rival - _DOUBT_OF_MERGES * surplus if is_short else max(rival, 0)
     return excerpt if evidence >= rival else whole

@@ -150,6 +150,8 @@ def single_sentence_documents(table: pl.DataFrame, place: str) -> list[str]:
 
 def unequal_tokenisation(train: pl.DataFrame, held_out: pl.DataFrame, place: str) -> list[str]:
     """A warning for each side that is tokenised in only one of the two tables."""
+    if train.is_empty() or held_out.is_empty():
+        return []
     warnings = []
     for side in ("source", "target"):
         shares = [_tokenised_share(table[side]) for table in (train, held_out)]

@@ -67,7 +67,10 @@ def _entries(folder: Path, below_role: bool = False) -> Iterator[Path]:
         if entry.is_file() or pairs_in_name(entry.name):
             yield entry
         elif entry.is_dir() and (below_role or _role(entry.name)):
-            yield from _entries(entry, below_role=True)
+            inner = [*_entries(entry, below_role=True)]
+            # Files such as `train/1.de` and `train/1.en` are documents, which are read together.
+            named = any(pairs_in_name(x.name) or _role(x.name) for x in inner)
+            yield from inner if named or below_role else [entry]
 
 
 def _by_role(path: Path, folder: Path) -> list[tuple[str, Path]]:
@@ -89,6 +92,9 @@ def _pairs(paths: list[Path]) -> Iterator[tuple[Path, tuple[str, str]]]:
     for path in paths:
         if pair := unambiguous_pair(path):
             yield path, pair
+        elif path.is_dir():
+            codes = {language_in_name(str(file)) for file in path.rglob("*") if file.is_file()}
+            yield from ((path, pair) for pair in combinations(sorted(filter(None, codes)), 2))
         elif _role(path.name):
             language = language_in_name(path.name)
             words = without_languages(path.name.removesuffix(".ids"), (language or "",))

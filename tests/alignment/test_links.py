@@ -79,6 +79,17 @@ def test_scattered_sentences_are_found_by_their_numbers():
     assert [*filter(all, links)] == [((i,), (6 * i,)) for i in range(20)]
 
 
+def test_scattered_sentences_are_not_merged_with_their_neighbours(monkeypatch):
+    whole, short = invented(120, "abcd "), invented(120, "wxyz ")
+    table = np.random.default_rng(1).normal(size=(120, 128)).astype(np.float32)
+    vectors = dict(zip(whole + short, [*table, *table], strict=True))
+    monkeypatch.setattr(
+        "docxfer.alignment.links.embed", lambda texts, _: np.array([vectors[x] for x in texts])
+    )
+    links = spans(docxfer.align(short[::6], whole, model="mock"))
+    assert [*filter(all, links)] == [((i,), (6 * i,)) for i in range(20)]
+
+
 def test_many_sentences_may_still_translate_few():
     parts = invented(60, "abcd ")
     joined = ["w" * len("".join(parts[i : i + 3])) + "." for i in range(0, 60, 3)]

@@ -84,6 +84,26 @@ def test_unknown_markup_is_not_skipped_in_silence(folder, save):
         read_corpus(folder)
 
 
+def test_a_subfolder_may_hold_two_files_for_each_document(save, load):
+    for name in ("train/1", "train/2", "dev/3", "test/4"):
+        for code in ("de", "en"):
+            file = save(f"data/{name}.{code}", f"{code} {name}\n")
+    data = load(file.parents[1]).languages["de"]
+    assert data.train.select("document", "source").rows() == [
+        ("1", "en train/1"),
+        ("2", "en train/2"),
+    ]
+    assert (data.dev["target"].to_list(), data.test["target"].to_list()) == (
+        ["de dev/3"],
+        ["de test/4"],
+    )
+
+
+def test_a_language_without_training_text_has_no_unequal_tokenisation(save, load):
+    file = save("data/test.de-en.tsv", "Ja , gut .\tYes , fine .\n")
+    assert load(file.parent).warnings == ()
+
+
 def test_a_name_with_two_roles_is_refused(folder, save, talks):
     save("data/train-without-test.de-en.tsv", talks("de", [77]))
     with pytest.raises(InputError, match="could say test or train"):
