@@ -107,12 +107,18 @@ def sentences(items: pl.DataFrame, side: str) -> pl.DataFrame:
 
 
 def passages(items: pl.DataFrame) -> pl.DataFrame:
-    """Each distinct contrastive item as a short document: its context, and then itself."""
+    """Each distinct item as a short document: its context, and then itself.
+
+    A generative item has no translation of its context, so those targets are empty.
+    """
+    untranslated = pl.lit("").repeat_by(pl.col("source_context").list.len())
+    given = pl.col("target_context")
+    context = pl.when(given.list.len() > 0).then(given).otherwise(untranslated)
     return (
         items.select(
             document="item",
             source=pl.concat_list("source_context", "source"),
-            target=pl.concat_list("target_context", "target"),
+            target=pl.concat_list(context, "target"),
         )
         .unique(["source", "target"], keep="first", maintain_order=True)
         .with_columns(position=pl.int_ranges(pl.col("source").list.len()))

@@ -49,6 +49,7 @@ def split_corpus(manifest: Manifest, parameters: CorpusOptions) -> Corpus:
             dropped += counts
         elif share := parameters.monolingual_share:
             train, text = sampling.split_off_monolingual(train, share, parameters.corpus_seed)
+            text = text.filter(pl.col("text") != "")
             dropped["set aside as monolingual text"] = text.height
         dropped = Counter(data.dropped) + dropped
         if files.only_tested:
@@ -132,10 +133,8 @@ class _Reader:
         return data
 
     def passages(self, name: str, files: PassageFiles, code: str, held: HeldOut) -> _Counted:
-        """A contrastive set as training documents, except those with a held-out sentence."""
+        """A set of items as training documents, except those with a held-out sentence."""
         items, (source, target) = self._items(files, code), self.parameters.pair(code)
-        if (items["rule"] != "contrastive").any():
-            raise InputError(f"{name} gives no passages: a generative set has no target context.")
         items = sampling.sample_rows(items, files.sample, self.parameters.corpus_seed)
         table = passages(_with_context_cut(items, files))
         table = table.with_columns(document=f"{name}#" + pl.col("document"))

@@ -85,6 +85,7 @@ def sentence_pool(pairs: Pairs, max_tokens: int) -> Pool:
     position is known, and where even the order of the corpus leaves no trace.
     """
     order = np.argsort(pairs.digests, kind="stable")
+    order = order[pairs.lengths.min(axis=1)[order] > 0]  # A passage's context may be untranslated.
     rows = order[pairs.lengths.max(axis=1)[order] < max_tokens]
     return Pool(
         "sentence", pairs, rows, np.ones_like(rows), np.zeros_like(rows), len(order) - len(rows)

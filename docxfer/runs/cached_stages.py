@@ -211,10 +211,42 @@ class CachedBacktranslation:
 
 
 @dataclass(frozen=True)
+class CachedCompletion:
+    """One teacher's documents, in which the baseline translates the context that has no target."""
+
+    baseline: CachedStageOne
+    language: int
+    text: StoredText
+
+    @property
+    def stage(self) -> Stage:
+        search = self.baseline.parameters.affecting(Affects.SEARCH)
+        inputs = self.baseline.stage.key, search, self.text.digest
+        return self.baseline.cache.stage("backtranslation", *inputs, label="context of passages")
+
+    def translate(self) -> StoredText:
+        baseline, hardware = self.baseline, self.baseline.trainer.hardware
+        model = baseline.train()
+        predictor = Predictor(model, self.language, baseline.parameters, hardware, baseline.cache)
+
+        def build(folder: Path) -> dict[str, Any]:
+            table = self.text.read()
+            rows = (table["target"] == "").arg_true()
+            found = predictor.translate(table[rows], "sentence")["hypothesis"]
+            table = table.with_columns(table["target"].scatter(rows, found))
+            return write_text(table, folder / "documents.parquet")
+
+        return open_text(self.stage.folder, self.stage.make(build))
+
+
+TeacherText = StoredText | CachedBacktranslation | CachedCompletion
+
+
+@dataclass(frozen=True)
 class CachedStageTwo:
     system: str  # `transfer` or `control`
     stage_one: CachedStageOne
-    teachers: Mapping[int, StoredText | CachedBacktranslation]  # by the language's index
+    teachers: Mapping[int, TeacherText]  # by the language's index
     recipe: Recipe | None
     recipe_hash: str | None
 
@@ -256,7 +288,7 @@ class CachedStageTwo:
         )
 
     def read_teachers(self) -> dict[int, StoredText]:
-        """The teachers' documents, which are back-translated first if that is still to do."""
+        """The teachers' documents, whose missing side is translated first if that is still to do."""
         return {
             index: text if isinstance(text, StoredText) else text.translate()
             for index, text in self.teachers.items()

@@ -13,9 +13,11 @@ from docxfer.runs.assessment import Assessment, Key, Measured
 from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.cached_stages import (
     CachedBacktranslation,
+    CachedCompletion,
     CachedStageOne,
     CachedStageTwo,
     StoredPair,
+    TeacherText,
     Trainer,
     Watcher,
 )
@@ -59,10 +61,8 @@ class Pipeline:
             "baseline", pairs, parameters, plan.checkpoint, cache, trainer
         )
         self.teachers = {
-            index: CachedBacktranslation(self.stage_one, code, data)
-            if parameters.backtranslated
-            else data.splits["train"]
-            for index, (code, data) in enumerate(self.corpus.languages.items())
+            index: self._teacher_text(index, code)
+            for index, code in enumerate(self.corpus.languages)
             if code in parameters.teachers
         }
         self._models: dict[str, StoredModel] = {}
@@ -176,6 +176,13 @@ class Pipeline:
     @property
     def _backtranslations(self) -> list[CachedBacktranslation]:
         return [text for text in self.teachers.values() if isinstance(text, CachedBacktranslation)]
+
+    def _teacher_text(self, index: int, code: str) -> TeacherText:
+        data = self.corpus.languages[code]
+        if self.parameters.backtranslated:
+            return CachedBacktranslation(self.stage_one, code, data)
+        text = data.splits["train"]
+        return CachedCompletion(self.stage_one, index, text) if text.untranslated else text
 
     def _check_teacher(self, code: str) -> None:
         splits, (source, target) = self.corpus.languages[code].splits, self.parameters.pair(code)

@@ -30,6 +30,7 @@ class StoredText:
     digest: str  # a hash of its content
     rows: int
     documents: int
+    untranslated: int = 0  # the rows with an empty target, which are context in passages
     flipped: bool = False  # whether source and target change places when it is read
 
     def flip(self) -> "StoredText":
@@ -69,6 +70,8 @@ def write_text(table: pl.DataFrame, file: Path) -> dict[str, Any]:
     write_table(table, file, _ROWS_AT_ONCE)
     documents = table["document"].drop_nulls().n_unique() if "document" in table.columns else 0
     sizes = {"rows": len(table), "documents": documents}
+    if "target" in table.columns:
+        sizes["untranslated"] = int((table["target"] == "").sum())
     return {"file": file.name, "digest": table_digest(table), **sizes}
 
 

@@ -1,5 +1,6 @@
 """`docxfer.Experiment`, and a researcher's own recipes, metrics and starting models."""
 
+import json
 import shutil
 
 import numpy as np
@@ -213,3 +214,17 @@ def test_a_run_or_its_export_is_another_run_s_stage_one(small, tmp_path):
     assert french.score(sources, targets, **options) == pytest.approx(expected)
     with pytest.raises(ParameterError, match="cannot translate fr-en, only en-de, en-fr"):
         docxfer.Experiment(**values, direction="xx-en")
+
+
+def test_the_baseline_translates_the_context_of_generative_passages(small):
+    folder, context = small["corpus"], "kol bans mird tul kord mil."
+    item = {"source_context": [context], "source": "tuns bal.", "target": "tunsde balde."}
+    (folder / "g.jsonl").write_text(json.dumps(item | {"rule": "word", "expected": "balde"}))
+    (folder / "corpus.yaml").write_text(
+        "version: 1\nlanguages:\n  fr: {train: toy.fr-en.tsv}\n"
+        "  de: {dev: toy.de-en.tsv, test: toy.de-en.tsv, passages: {g: g.jsonl}}\n"
+    )
+    experiment = docxfer.Experiment(**small, students="fr", p=1)
+    [translation] = experiment.train("baseline").translate([context], language="de")
+    assert set(experiment.draw()["target"]) == {f"{translation}[SEN] tunsde balde.</s>"}
+    assert context not in "".join(experiment.draw("baseline")["source"])

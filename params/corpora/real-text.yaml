@@ -1,0 +1,30 @@
+# English into German and French, for teaching a pretrained model's gates with German passages.
+# Paths lead to the third-party data beside the checkout.
+#
+# German trains on ContraPro's and MT-GenEval's passages, which are therefore no test. A passage
+# that shares a sentence with any French set is left out, as 162 of MT-GenEval's do.
+version: 1
+name: real-text
+pivot: en
+languages:
+  de:
+    passages:
+      contrapro-en-de: {paths: ../../../shared/data/contrapro-en-de, sample: 2000}
+      geneval-en-de: ../../../shared/data/geneval/*en_de*
+    dev: ../../../shared/data/maruf-en-de/NC-2016/*_dev_*
+    test: ../../../shared/data/maruf-en-de/NC-2016/*_test_*
+    sample: {dev: 1, test: 2}
+  fr:
+    dev: ../../../shared/data/iwslt16-fr/*.dev2010.*
+    test: ../../../shared/data/iwslt16-fr/*.tst201[0134].*
+    sample: {dev: 2, test: 33}
+    contrastive:
+      contrapro-en-fr:
+        paths: ../../../shared/data/contrapro-en-fr
+        dev_share: 0.25
+        dev_sample: 600
+        sample: 1200
+    generative:
+      geneval-en-fr:
+        paths: ../../../shared/data/geneval/*en_fr*
+        dev_share: 0.5
