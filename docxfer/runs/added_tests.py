@@ -54,8 +54,8 @@ def add_test(
     overlap = _overlap(run, test, cache)
     measured = _assess(run, test, parameters, own, cache)
     tables = measured_tables(measured, parameters)
-    about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
-    about |= {"overlap": overlap, "methods": METHODS}
+    about: dict[str, Any] = {"kind": test.kind, "n": len(test.table)}
+    about |= {"digest": table_digest(test.table), "overlap": overlap, "methods": METHODS}
     if scored_before := [metric for metric in own if metric.name in run.table("scores")["metric"]]:
         rescore(run, scored_before)
     with locked(run.path, run.path.name):
