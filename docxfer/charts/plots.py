@@ -57,8 +57,8 @@ def curve(
     names = sorted(set(table["line"]) - {""})
     # The empty name comes first, so that it gets the solid line and the round point.
     legend = alt.Legend(values=names, direction="vertical", orient="bottom", labelLimit=700)
-    kinds = {"field": "line", "type": "nominal", "title": None, "legend": legend}
-    kinds["scale"] = alt.Scale(domain=sorted(set(table["line"])))
+    scale = alt.Scale(domain=sorted(set(table["line"])))
+    kinds = {"field": "line", "type": "nominal", "title": None, "legend": legend, "scale": scale}
     dashes, shapes = ({"strokeDash": kinds}, {"shape": kinds}) if names else ({}, {})
     few_integers = table[x].dtype.is_integer() and table[x].n_unique() <= 12 and "x" not in log
     ticks = alt.Axis(values=table[x].drop_nulls().unique().sort().to_list(), format="d")
