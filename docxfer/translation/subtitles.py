@@ -14,7 +14,7 @@ from docxfer.errors import InputError
 from docxfer.io import limits
 from docxfer.io.streams import File
 from docxfer.io.text import read_blocks, read_lines
-from docxfer.languages import joined
+from docxfer.languages import base_language, joined
 from docxfer.translation import cues
 from docxfer.translation.cues import CueText, Piece, count_letters
 from docxfer.translation.layout import LaidOut, Original
@@ -59,7 +59,8 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     def write(translations: list[list[str]]) -> str:
         words: dict[Piece, list[str]] = {}
         for pieces, [translation] in zip(sentences, translations, strict=True):
-            dealt = _dealt(pieces, cues.split_words(translation, space))
+            text = _as_label(pieces[0], translation, target) if pieces[0].is_label else translation
+            dealt = _dealt(pieces, cues.split_words(text, space))
             words.update(zip(pieces, dealt, strict=True))
         written, done = [], 0
         for cue in found:
@@ -69,7 +70,8 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
                 done = cue.lines.stop
         return "".join(line + line_end for line in written + lines[done:])
 
-    texts = [[joined((text for _, text, _ in _trimmed(pieces)), source)] for pieces in sentences]
+    texts = [[joined((text for _, text, _ in _trimmed(pieces)), source)] for pieces in speech]
+    texts += [[_as_sentence(label.text)] for [label] in labels]
     documents = [""] * len(speech) + [f"label {number}" for number in range(len(labels))]
     names = [numbers[pieces[0]] for pieces in sentences]
     return Original(LaidOut("sentences", texts, documents), write, "cue", names)
@@ -150,6 +152,24 @@ def _goes_on(text: str, following: str, soon: bool, punctuated: bool) -> bool:
     # The next word has a capital, or its script has none. A caption is a sentence of its own.
     is_caption = text.istitle() or text.isupper() != following.isupper()
     return soon and punctuated and not is_caption and not _SPEAKER.match(following)
+
+
+def _as_sentence(label: str) -> str:
+    """Models learn from sentences and titles, and babble at a phrase in lower case."""
+    if not label[0].islower():
+        return label
+    return label[0].upper() + label[1:] + ("." if label[-1].isalpha() else "")
+
+
+def _as_label(label: Piece, translation: str, language: str) -> str:
+    """Undo `_as_sentence`. A label whose translation has no word is kept as it is."""
+    if not any(map(str.isalpha, translation)):
+        return label.text
+    text = translation.rstrip(".。") if label.text[-1].isalpha() else translation
+    may_be_noun = base_language(language) == "de"
+    if label.text[0].islower() and not text[1:2].isupper() and not may_be_noun:
+        return text[0].lower() + text[1:]
+    return text
 
 
 def _trimmed(pieces: Sequence[Piece]) -> list[tuple[str, str, str]]:

@@ -26,13 +26,13 @@ def test_sound_labels_are_translated_apart_and_keep_their_lines(read):
     texts = "[door slams]\nMARTHA: Who is there?", "[dog barking]\nWho left the gate open?"
     original = read("sdh.srt", srt(*texts))
     speech = ["Who is there?", "Who left the gate open?"]
-    assert original.text.sentences == [*speech, "door slams", "dog barking"]
+    assert original.text.sentences == [*speech, "Door slams.", "Dog barking."]
     first, second, *labels = original.text.document_ids
     assert first == second
     assert len({first, *labels}) == 3
-    french = ["Qui est là ?", "Qui a laissé le portail ouvert ?", "la porte claque", "aboiements"]
+    french = ["Qui est là ?", "Qui a laissé le portail ouvert ?", "La porte claque.", "- - -"]
     assert written(original, french) == srt(
-        "[la porte claque]\nMARTHA: Qui est là ?", "[aboiements]\nQui a laissé le portail ouvert ?"
+        "[la porte claque]\nMARTHA: Qui est là ?", "[dog barking]\nQui a laissé le portail ouvert ?"
     )
 
 
@@ -55,12 +55,12 @@ def test_a_sentence_is_dealt_back_over_its_cues(read):
         (["I wanted to...", "...tell you."], ["I wanted to tell you."]),
         (["I wanted to...", "Forget it."], ["I wanted to...", "Forget it."]),
         (["Ask Mr.", "Smith."], ["Ask Mr. Smith."]),
-        (["When we", "[coughs]\nleft, it rained."], ["When we left, it rained.", "coughs"]),
+        (["When we", "[coughs]\nleft, it rained."], ["When we left, it rained.", "Coughs."]),
         (["- Why?\n- Because we", "left.\n- Oh."], ["Why?", "Because we left.", "Oh."]),
-        (["- Because we", "- (sighs) stop."], ["Because we", "stop.", "sighs"]),
+        (["- Because we", "- (sighs) stop."], ["Because we", "stop.", "Sighs."]),
         (["- Hi. - Hello.", ">> Good day."], ["Hi.", "Hello.", "Good day."]),
-        (["He (the cook) left. (laughs)"], ["He (the cook) left.", "laughs"]),
-        (["[man speaking\nin French]", "*bang*"], ["man speaking in French", "bang"]),
+        (["He (the cook) left. (laughs)"], ["He (the cook) left.", "Laughs."]),
+        (["[man speaking\nin French]", "*bang*"], ["Man speaking in French.", "Bang."]),
         (["♪ row the boat ♪", "gently, he said."], ["row the boat", "gently, he said."]),
         (["ROME", "Chapter One", "It rained."], ["ROME", "Chapter One", "It rained."]),
         (["We go home", "It is late"], ["We go home", "It is late"]),
@@ -118,7 +118,7 @@ def test_only_an_empty_line_ends_a_webvtt_cue(read):
 def test_a_sentence_goes_on_only_in_the_same_voice(read):
     texts = "<v Ann>We went", "<v Ann>there and", "<v Bo>&lt;sighs&gt; stop."
     original = read("a.vtt", "WEBVTT\n\n" + srt(*texts).replace(",", "."))
-    assert original.text.sentences == ["We went there and", "stop.", "sighs"]
+    assert original.text.sentences == ["We went there and", "stop.", "Sighs."]
     assert "\n<v Bo>&lt;SIGHS&gt; STOP.\n" in written(original)
 
 
