@@ -23,7 +23,8 @@ def translator(folder, context=None):
     model = pretrained.load_model(str(folder), Pretrained([("en", "fr")], 0.0, 0.0))
     system = System(model, pretrained.load_vocabulary(str(folder)), [np.arange(3)])
     torch.manual_seed(0)
-    system = system.with_context(parameters.document_context())
+    if context:
+        system = system.with_context(parameters.document_context())
     for name, weight in system.model.named_parameters():
         if name not in model.state_dict():
             weight.data.normal_()

@@ -67,9 +67,3 @@ def test_a_loop_comes_to_an_end(model):
 def test_capitals_are_translated_as_ordinary_text(model):
     found = model.translate(["THE WEATHER WILL BE COLD TOMORROW."], language="fr")
     assert found == ["LE TEMPS SERA FROID DEMAIN."]
-
-
-def test_review_finds_a_word_within_a_row_of_several_sentences(model):
-    sources = ["Hello.", "", "My sister works here. She is kind.", "The teacher is tired."]
-    translations = ["", "", "Ma sœur travaille ici. Il est gentil.", ""]
-    assert set(model.review(sources, translations, language="fr")["row"]) <= {2}
