@@ -112,7 +112,7 @@ class Masked:
         """A few words of the model's output, as they stand in the translation."""
         texts = {str(number): span.text for number, span in enumerate(self.spans, 1)}
         words = words.upper() if self.capitals else words
-        return STAND_IN.sub(lambda found: texts.get(found[1], found[0]), words)
+        return str(STAND_IN.sub(lambda found: texts.get(found[1], found[0]), words))
 
     def _completed(self, output: str) -> str:
         """`output` with each stand-in once: lost ones are put in, and invented ones taken out."""
@@ -125,7 +125,7 @@ class Masked:
             index = min(range(len(starts)), key=lambda x: abs(starts[x] - span.share * len(body)))
             space = " " if words[index][:1].strip() else ""
             words[index] = f" X{number}{space}{words[index]}"
-        return regex.sub(" {2,}", " ", "".join(words) + output[len(body) :]).strip()
+        return str(regex.sub(" {2,}", " ", "".join(words) + output[len(body) :])).strip()
 
     def _with_spans(self, output: str) -> str:
         first, *rest = STAND_IN.split(output)
@@ -174,4 +174,4 @@ def _is_in_capitals(text: str) -> bool:
 def _ordinary_case(text: str) -> str:
     """Lower case, but for the first letter, the stand-ins and the English "I"."""
     capital = r"(?<=^\P{L}*)\p{L}|x(?=[0-9])|\bi\b"
-    return regex.sub(capital, lambda letter: letter[0].upper(), text.lower())
+    return str(regex.sub(capital, lambda letter: letter[0].upper(), text.lower()))

@@ -101,7 +101,8 @@ def _as_clause(source: str, translation: str) -> str:
         translation = translation[0].lower() + translation[1:]
     mark = unicodedata.normalize("NFKC", source[-1]).replace("、", ",")
     if mark in ",;:":
-        return regex.sub(r"(?:\.|(?<=\w))$", mark, regex.sub("。$", "，", translation), count=1)
+        translation = regex.sub("。$", "，", translation)
+        return str(regex.sub(r"(?:\.|(?<=\w))$", mark, translation, count=1))
     return translation if _END.search(source[-20:]) else translation.removesuffix(".")
 
 
