@@ -10,11 +10,12 @@ import polars as pl
 from docxfer.analysis.labels import setting_text
 from docxfer.runs.config import ADDITIONS, MACHINE, Parameters
 from docxfer.runs.naming import completed, without_unused
+from docxfer.runs.versions import outdated_stages
 
 Info = Mapping[str, Any]  # the content of a run.json
 
 # The runs of a study differ only in the factors and in neutral parameters, which change no score.
-NEUTRAL = {*MACHINE, *ADDITIONS, "control"}
+NEUTRAL = {*MACHINE, *ADDITIONS, "control", "decide_on"}
 _FACTORS = {"direction", "setting", "documents", "p", "recipe", "seed", "teachers", "students"}
 
 RUN_COLUMNS = pl.Schema(
@@ -85,6 +86,7 @@ def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
         parameters = without_unused(completed(info["parameters"]))
         values = {key: value for key, value in parameters.items() if key not in _FACTORS | NEUTRAL}
         values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
+        values["outdated"] = outdated_stages(info) or None
         fixed[name] = {key: value for key, value in values.items() if value is not None}
         keys[name] = json.dumps([fixed[name], parameters["direction"]], sort_keys=True)
         fingerprints.setdefault(keys[name], set()).add(info["corpus"]["fingerprint"])

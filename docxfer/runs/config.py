@@ -98,6 +98,7 @@ class Parameters(CorpusOptions):
     constrained: Annotated[bool, Affects.CHUNK_SEARCH] = True
     fast: Annotated[bool, Affects.SEARCH] = False
     metrics: Annotated[Names, Affects.ROWS] = ("bleu_uncased", "chrf")
+    decide_on: Annotated[str | None, Affects.NAME] = None
     sliding: Annotated[bool, Affects.ROWS] = True
     diagnostics: Annotated[bool, Affects.ROWS] = True
 

@@ -70,6 +70,7 @@ CHANGES = {
     "constrained": (False, "chunk-decoding"),
     "fast": (True, SEARCH),
     "metrics": ("ter", ""),
+    "decide_on": ("chrf", ""),
     "sliding": (True, ""),
     "diagnostics": (True, ""),
     "device": ("auto", ""),
