@@ -185,11 +185,13 @@ def test_a_version_2_run_gives_its_results_and_its_report(version_2):
     assert "· anchored ·" in (version_2 / "report.html").read_text("utf-8")
 
 
-def test_a_version_2_run_is_found_by_its_parameters(version_2):
+def test_a_version_2_run_s_models_are_found_by_its_parameters(version_2):
     [folder] = version_2.glob("runs/*")
     experiment = docxfer.Experiment(**docxfer.read_run(folder).parameters | {"workdir": version_2})
-    assert experiment.name == folder.name
-    assert set(experiment.dry_run()["status"]) == {"reused"}
+    # The search has changed since, so its models are evaluated again, in a run beside the old one.
+    assert experiment.name != folder.name
+    reused = dict.fromkeys(("baseline", "control", "transfer"), "reused")
+    assert dict(experiment.dry_run().rows()) == reused | {"evaluation": "to do"}
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,11 @@ def test_a_version_2_run_is_found_by_its_parameters(version_2):
         ("version_2", "exported", "transfer", "document"),
     ],
 )
-def test_a_released_model_translates_as_it_did(request, version, folder, system, inference):
+def test_a_released_model_translates_as_it_did(
+    request, monkeypatch, version, folder, system, inference
+):
+    # These tiny models drop clauses, which `translate` would now try again one by one.
+    monkeypatch.setattr("docxfer.runs.text_decoder.repaired", lambda _, first, *__: first)
     workdir = request.getfixturevalue(version)
     [path], rows = workdir.glob(folder), stored_translations(workdir, system, inference)
     found = docxfer.load(path, system=system, device="cpu").translate(
