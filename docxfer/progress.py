@@ -1,16 +1,31 @@
 """Progress bars and messages, shown as widgets in JupyterLab and as text at a terminal."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
+_SUBJECT: ContextVar[tuple[str, ...]] = ContextVar("subject", default=())
+
+
+@contextmanager
+def working_on(*subject: str) -> Iterator[None]:
+    """Add `subject` to the name of each bar within, as in `Scoring transfer, en-fr, test`."""
+    token = _SUBJECT.set((*_SUBJECT.get(), *subject))
+    try:
+        yield
+    finally:
+        _SUBJECT.reset(token)
+
 
 def progress(description: str, total: int | None, unit: str, *, initial: int = 0) -> "tqdm[Any]":
     """A bar to use in a `with` block. Work that ends within two seconds shows none."""
     options: dict[str, Any] = {
-        "desc": description,
+        "desc": f"{description} {', '.join(_SUBJECT.get())}".strip(),
         "total": total,
         "unit": f" {unit}",
         "initial": initial,

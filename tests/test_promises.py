@@ -41,7 +41,7 @@ SIGNATURES = {
     "write_corpus": "table path * format",
     # Since the first release
     "Experiment": "parameters *",
-    "Metric": "name function * higher_is_better",
+    "Metric": "name function * higher_is_better student_test_only",
     "Recipe": "name * share weights",
     "compare_items": "items baseline system * higher_is_better rule",
     "evaluate_items": "items * scores hypotheses higher_is_better rule",
@@ -51,7 +51,7 @@ SIGNATURES = {
     "word_f1": "name forms * language",
 }
 MEMBERS = {
-    Run: "path report scores parameters comparisons translations outcomes curves test",
+    Run: "path report scores parameters comparisons translations outcomes curves test add_system",
     docxfer.Experiment: "name parameters dry_run draw train start evaluate run",
     Translator: "translate score review revisions",
 }
@@ -67,7 +67,7 @@ FLAGS = {
     "list": "--workdir",
     "prune": "--delete --workdir",
     "run": "--dry-run",
-    "test": "-l --language --name -m --metric --sample --device --workdir",
+    "test": "-l --language -d --document-ids --name -m --metric --sample --device --workdir",
     "translate": "-l --language --inference --layout -d --document-ids --system --fast --device",
 }
 NOTEBOOKS = {

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import docxfer
-from docxfer.cli.arguments import RUN, located
+from docxfer.cli.arguments import DOCUMENT_IDS, RUN, located
 from docxfer.errors import ParameterError
 from docxfer.files import from_root
 
@@ -59,6 +59,7 @@ def add_test(
     language: Annotated[
         str | None, typer.Option("-l", "--language", help="The language paired with the pivot.")
     ] = None,
+    document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     name: Annotated[str | None, typer.Option(help="The set's name in the results.")] = None,
     metric: Annotated[
         list[str] | None, typer.Option("-m", "--metric", help="A metric to add to the run's.")
@@ -79,6 +80,7 @@ def add_test(
     rows = finished.test(
         *map(located, files),
         language=language,
+        document_ids=document_ids and located(document_ids),
         name=name,
         metrics=metric and ",".join(metric),
         sample=sample,

@@ -13,7 +13,7 @@ from docxfer.corpus.items import read_items, sentences
 from docxfer.corpus.leaks import seen_in
 from docxfer.corpus.names import choose_language, find_languages, pair_in_name, stem
 from docxfer.corpus.preprocessing import Preprocessing
-from docxfer.corpus.reading import Selection, read_selections
+from docxfer.corpus.reading import Selection, listed_ids, read_selections
 from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import PathLike, find_files
 
@@ -50,6 +50,7 @@ def read_evaluation_set(
     pairs: Mapping[str, tuple[str, str]],
     *,
     language: str | None = None,
+    document_ids: PathLike | Iterable[str | None] | None = None,
     name: str | None = None,
     preprocess: Sequence[str] = (),
 ) -> EvaluationSet:
@@ -59,8 +60,11 @@ def read_evaluation_set(
     """
     if not paths:
         raise ParameterError("Give the path of a test set.")
-    selection, files = Selection.parse({"paths": paths}), find_files(*paths)
+    selection = Selection.parse({"paths": paths, "document_ids": listed_ids(document_ids)})
+    files = find_files(*paths)
     are_items, steps = are_test_items(files), Preprocessing.parse(preprocess)
+    if are_items and document_ids is not None:
+        raise ParameterError("Test items bring their own context, so leave the document ids out.")
     if language:
         language = choose_language("language", language, [*pairs])
     else:

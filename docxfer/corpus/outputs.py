@@ -3,6 +3,7 @@
 No segment is dropped. All text is put in Unicode's composed form, as a corpus file's is.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from unicodedata import normalize
@@ -105,6 +106,36 @@ def read_outputs(
         documents,
         [name for name, found in merged.items() if found],
     )
+
+
+def read_system(
+    output: PathLike | list[str], documents: Sequence[str | None]
+) -> tuple[list[str], bool]:
+    """One system's text for each row, given the rows' `documents`, and whether it merged lines.
+
+    Output whose documents have those ids may hold them in any order.
+    """
+    if isinstance(output, list):
+        columns = [_column("hypotheses", [Segment(0, None, text) for text in output])]
+    else:
+        columns = _read_systems(find_files(output))
+    if len(columns) != 1:
+        raise InputError(f"{output} holds {len(columns)} systems' outputs. Add one at a time.")
+    column, sizes = columns[0], Counter(documents)
+    segments, counts = [*column.segments()], dict(column.documents)
+    if column.marked and all(counts.get(name or "") == size for name, size in sizes.items()):
+        segments = [x for name in sizes for x in segments if x.document == name]
+    elif not column.marked and [*counts.values()] == [*sizes.values()]:
+        segments = [x for x in segments if x.text.strip()]  # Blank lines separate its documents.
+    elif merged := merged_by_document(documents, column):
+        return merged, True
+    elif not column.filled <= len(documents) <= column.total:
+        raise InputError(
+            f"{column.name} has {column.total:,} segments, but the test set has "
+            f"{len(documents):,}. Give one for each sentence, or else keep the documents apart by "
+            "blank lines."
+        )
+    return [segment.text for segment in segments[: len(documents)]], False
 
 
 def _column(name: str, segments: list[Segment]) -> Column:

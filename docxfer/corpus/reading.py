@@ -88,14 +88,19 @@ def read_corpus(
     Unicode. `header` says whether a table has one, and `columns` where its fields are, by name or
     by number from 1: `{"source": "German", "target": 3, "document": None}`.
     """
-    if isinstance(document_ids, Iterable) and not isinstance(document_ids, str):
-        document_ids = [None if each is None else str(each) for each in document_ids]
     selection = Selection.parse(
-        {"paths": paths, "languages": languages, "document_ids": document_ids}
+        {"paths": paths, "languages": languages, "document_ids": listed_ids(document_ids)}
         | {"format": format, "unit": unit, "encoding": encoding}
         | {"header": header, "columns": columns}
     )
     return read_and_warn(selection, encoding_option=_ENCODING_OPTION)
+
+
+def listed_ids(ids: PathLike | Iterable[object] | None) -> PathLike | list[str | None] | None:
+    """A file of document ids as it is, and the ids themselves as text."""
+    if isinstance(ids, Iterable) and not isinstance(ids, str):
+        return [None if each is None else str(each) for each in ids]
+    return ids
 
 
 def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -> pl.DataFrame:
@@ -103,7 +108,7 @@ def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -
     table = read_selections([selection], notes, encoding_option=encoding_option)
     for message in notes.messages(selection.paths):
         warnings.warn(message, DocxferWarning, stacklevel=3)
-    return table
+    return table.drop("tags", strict=False)
 
 
 def read_selections(

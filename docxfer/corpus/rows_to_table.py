@@ -59,7 +59,8 @@ class TableBuilder:
         self._names: set[tuple[tuple[str, ...], str]] = set()
         self._frames: list[pl.DataFrame] = []
         self._batch: list[tuple[int, int, str, str | None, str | None]] = []
-        self._others: dict[int, list[str]] = {}  # by the row's number in the batch
+        self._others: dict[int, Sequence[str]] = {}  # by the row's number in the batch
+        self._tags: dict[int, Sequence[str]] = {}  # likewise
         self._lines = array("q")
         self._parts: list[checks.Span] = []
         self._in_order = True
@@ -103,8 +104,9 @@ class TableBuilder:
         )
         # This works batch by batch, so that no step copies the whole table.
         position = pl.when(pl.col("document").is_not_null()).then("position").alias("position")
+        columns = [*SCHEMA, "tags"] if rows["tags"].list.len().sum() else SCHEMA.names()
         batches = [
-            batch.hstack(entries[batch["entry"]]).with_columns(position).select(SCHEMA.names())
+            batch.hstack(entries[batch["entry"]]).with_columns(position).select(columns)
             for batch in rows.iter_slices(_BATCH)
         ]
         return pl.concat(batches, rechunk=False)
@@ -159,6 +161,8 @@ class TableBuilder:
         if row.other_references and sides == (0, 1):
             others = (self._clean(text, place, row) for text in row.other_references)
             self._others[len(self._batch)] = [*filter(None, others)]
+        if row.tags:
+            self._tags[len(self._batch)] = row.tags
         entry.kept += 1
         self._lines.append(row.line)
         self._batch.append((entry.index, position, source, target, row.original_language))
@@ -182,13 +186,16 @@ class TableBuilder:
         if not self._batch:
             return
         frame = pl.DataFrame([*zip(*self._batch, strict=True)], _BATCH_SCHEMA, orient="col")
-        others = pl.Series(
-            "other_references", [[], *self._others.values()], SCHEMA["other_references"]
-        )
+        lists = self._lists("other_references", self._others), self._lists("tags", self._tags)
+        self._frames.append(frame.with_columns(lists))
+        self._batch, self._others, self._tags = [], {}, {}
+
+    def _lists(self, name: str, by_row: dict[int, Sequence[str]]) -> pl.Series:
+        """A column of the batch, with an empty list in each row that `by_row` lacks."""
+        lists = pl.Series(name, [[], *by_row.values()], pl.List(pl.String()))
         which = np.zeros(len(self._batch), np.uint32)
-        which[[*self._others]] = np.arange(1, len(others))
-        self._frames.append(frame.with_columns(others.gather(which)))
-        self._batch, self._others = [], {}
+        which[[*by_row]] = np.arange(1, len(lists))
+        return lists.gather(which)
 
     def _name_documents(self, entries: list[_Entry], title: str) -> None:
         """Number the documents that blank lines mark, and rename ids that an earlier file used."""

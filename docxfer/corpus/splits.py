@@ -123,6 +123,7 @@ class _Reader:
             for part in _scored_parts(name, items, files.contrastive[name], seed)
         )
         tables |= sampling.hold_out(read("train"), to_hold_out, seed, code)
+        tables["train"] = tables["train"].drop("tags", strict=False)
         data = LanguageData(**tables, contrastive=scored, dropped=counts)
         data = prepare(data, code, parameters)
         for side, language in zip(("source", "target"), parameters.pair(code), strict=True):

@@ -20,13 +20,15 @@ class Metric:
     `function(hypotheses, references, sources)` gets lists of strings, with each segment's first
     reference, and with None for `sources` where the caller gave none. It returns a number for each
     segment, or None for one that it does not apply to. A run scores it anew each time that it
-    is given, so its results are always those of the present function.
+    is given, so its results are always those of the present function. With
+    `student_test_only`, a run saves a costly function the dev sets and the teachers.
     """
 
     name: str
     function: Callable[[list[str], list[str], Any], Iterable[float | None]]
     _: KW_ONLY
     higher_is_better: bool = True
+    student_test_only: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip() or not callable(self.function):

@@ -14,6 +14,7 @@ from docxfer.corpus.outputs import read_outputs
 from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.ratings.schema import CommaList, find_pair, split_pair
 from docxfer.runs.run import newest_run, read_run
+from docxfer.runs.store import OUTSIDE
 from docxfer.validation import Count, Names, Seed, Settings
 
 REFERENCE = "reference"  # the name under which the reference is rated as one more system
@@ -183,7 +184,11 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
     in_context = "revised" if "revised" in rows["inference"] else "document"
     usual = pl.when(system="transfer").then(pl.lit(in_context)).otherwise(pl.lit("sentence"))
     in_full = pl.format("{}:{}", "system", "inference")
-    rows = rows.with_columns(system=pl.when(inference=usual).then("system").otherwise(in_full))
+    is_plain = (pl.col("inference") == usual) | (pl.col("inference") == OUTSIDE)
+    rows = rows.with_columns(system=pl.when(is_plain).then("system").otherwise(in_full))
     names = rows["system"].unique(maintain_order=True).to_list()
     chosen = [one_of("systems", name, names) for name in parameters.systems or ()]
+    scores = run.table("scores").filter(inference=OUTSIDE, language=pairs[pair])
+    if merged := {*chosen} & {*scores["system"]} - {*scores.filter(metric="bleu")["system"]}:
+        raise InputError(f"{min(merged)} has merged lines, so it cannot be rated by sentence.")
     return pair, rows.filter(pl.col("system").is_in(chosen or _SYSTEMS))

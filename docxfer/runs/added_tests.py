@@ -10,11 +10,12 @@ from docxfer.corpus import catalog
 from docxfer.corpus.evaluation_sets import EvaluationSet, read_evaluation_set
 from docxfer.corpus.lookup import open_corpus
 from docxfer.corpus.sampling import sample_documents, sample_rows
+from docxfer.corpus.tags import check_matching, matching
 from docxfer.errors import DocxferError, ParameterError, StoreError
 from docxfer.io.streams import PathLike
 from docxfer.method.devices import choose_device
 from docxfer.metrics.custom import Metric
-from docxfer.progress import say
+from docxfer.progress import say, working_on
 from docxfer.runs.assessment import Assessment, Measured
 from docxfer.runs.cache import METHODS, Cache, locked
 from docxfer.runs.config import Resolved
@@ -33,6 +34,7 @@ def add_test(
     run: Run,
     paths: Sequence[PathLike],
     language: str | None,
+    document_ids: PathLike | Iterable[str | None] | None,
     name: str | None,
     metrics: Iterable[str | Metric] | str | Metric | None,
     sample: int | None,
@@ -43,7 +45,7 @@ def add_test(
         raise StoreError(f"{run.path} is an exported model. Test the run that it came from.")
     built_in, own = sort_metrics(metrics or ())
     parameters = _for_testing(run, built_in, device)
-    test = _read(paths, parameters, language, name, sample)
+    test = _read(paths, parameters, language, document_ids, name, sample)
     _check_name(run, test)
     if stages := run.outdated_stages:
         say(
@@ -85,6 +87,7 @@ def _read(
     paths: Sequence[PathLike],
     parameters: Resolved,
     language: str | None,
+    document_ids: PathLike | Iterable[str | None] | None,
     name: str | None,
     sample: int | None,
 ) -> EvaluationSet:
@@ -92,13 +95,20 @@ def _read(
         raise ParameterError(f"sample cannot be {sample!r}. Give a count of items or documents.")
     pairs = {code: parameters.pair(code) for code in parameters.languages}
     test = read_evaluation_set(
-        paths, pairs, language=language, name=name, preprocess=parameters.preprocess
+        paths,
+        pairs,
+        language=language,
+        document_ids=document_ids,
+        name=name,
+        preprocess=parameters.preprocess,
     )
     for warning in test.warnings:
         say(f"Warning: {warning}")
     draw = sample_documents if test.kind == "documents" else sample_rows
     if sample and len(part := draw(test.table, sample, parameters.corpus_seed)) < len(test.table):
         test = replace(test, table=part, name=name or f"{test.name} (sample of {sample})")
+    if test.kind == "documents" and not matching(test.table, parameters.score_only).any():
+        check_matching(test.table, parameters.score_only, test.name)
     what = "sentences" if test.kind == "documents" else f"{test.kind} items"
     say(f"Testing on {test.name}: {len(test.table):,} {'-'.join(pairs[test.language])} {what}")
     return test
@@ -154,7 +164,7 @@ def _assess(
         assessment = Assessment(
             system, predictor, test.language, "test", own, measured, test.name, True
         )
-        with threads(parameters):
+        with threads(parameters), working_on(system, test.language, test.name):
             if test.kind == "documents":
                 assessment.assess_documents(test.table)
             else:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from docxfer.corpus.tags import by_tag, matching
 from docxfer.method.settings import Inference
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.discourse import groups, is_generative, measure_hypotheses
@@ -14,8 +15,10 @@ from docxfer.metrics.measurement import Measurement, accuracy, ratio
 from docxfer.metrics.reference_based import by_name, measure
 from docxfer.metrics.words import discourse_metrics
 from docxfer.runs.config import Resolved
-from docxfer.runs.predictions import Predictor, Shown
 from docxfer.runs.store import DOCUMENTS
+
+if TYPE_CHECKING:  # It imports torch, which measuring stored translations does without.
+    from docxfer.runs.predictions import Predictor, Shown
 
 _ALWAYS = ("bleu", "doc_bleu", "length_ratio")
 _WITHOUT_ALIGNMENT = {name: name for name in ("doc_bleu", "length_ratio")}
@@ -54,7 +57,7 @@ class Assessment:
     """Measures one system on one language and split, and adds the results to `measured`."""
 
     system: str
-    predictor: Predictor
+    predictor: "Predictor"
     language: str
     split: str
     own_metrics: Sequence[Metric]
@@ -64,6 +67,8 @@ class Assessment:
 
     def assess_documents(self, table: pl.DataFrame) -> None:
         parameters = self._parameters
+        if not matching(table, parameters.score_only).any():
+            return
         inferences = self._translated_under()
         slides = parameters.sliding and parameters.context != "multi-encoder"
         if slides and (self.system, self.split) == ("transfer", "test"):
@@ -72,7 +77,7 @@ class Assessment:
         if self._diagnoses and self._takes_context:
             if self.system != "baseline":
                 self._context_gains(table)
-            elif parameters.context == "concat":
+            elif parameters.context == "concat" and not parameters.score_only:
                 self._collapse(table)
 
     def assess_items(self, items: pl.DataFrame) -> None:
@@ -111,24 +116,33 @@ class Assessment:
         # Untrained gates serve as a reference in scoring, but they are not used to translate.
         return ["sentence", "document"] if self._parameters.context == "concat" else ["sentence"]
 
-    def _under(self, inference: Inference) -> Predictor:
+    def _under(self, inference: Inference) -> "Predictor":
         return self.predictor.alone if inference == "sentence" else self.predictor
 
-    def _translate(self, table: pl.DataFrame, inferences: Sequence[Inference]) -> None:
+    def _translate(self, whole: pl.DataFrame, inferences: Sequence[Inference]) -> None:
+        """Every row is translated, as context for the next. Those of `score_only` are measured."""
         parameters, bleu, positions = self._parameters, {}, None
         discourse = discourse_metrics(parameters.pair(self.language)[1])
         built_in = [*_ALWAYS, *discourse, *parameters.metrics]
-        metrics = by_name([*built_in, *self.own_metrics])
+        own = parameters.scored_by(self.own_metrics, self.language, self.split)
+        metrics = by_name([*built_in, *own])
+        table = whole.filter(scored := matching(whole, parameters.score_only))
         for inference in inferences:
             aligned = parameters.constrained or (inference, parameters.context) != _CONCATENATED
-            found = self._under(inference).changed(constrained=aligned).translate(table, inference)
+            found = self._under(inference).changed(constrained=aligned).translate(whole, inference)
+            found = found.filter(scored)
             rows = table.select("document", "position", "source", reference="target").hstack(found)
             kept = "translations" if self.test_set == DOCUMENTS else "set_translations"
             self._keep(kept, rows, inference=inference)
             if not aligned:
                 self._measure(table, found, _WITHOUT_ALIGNMENT, inference)
                 continue
-            bleu[inference] = self._measure(table, found, metrics, inference)["bleu"]
+            measurements = self._measure(table, found, metrics, inference)
+            bleu[inference] = measurements["bleu"]
+            del measurements["doc_bleu"]  # It cannot be had for a part of a document.
+            for tag, mask in by_tag(table) if self._diagnoses or self.breakdowns else ():
+                for measurement in measurements.values():
+                    self._add(measurement.select(mask), inference, tag)
             self._add_rate("cut_rate", found["cut"], table["document"], inference)
             self._add_rate("unknown_rate", _has_unknown(rows), table["document"], inference)
             if inference == "revised":
@@ -177,16 +191,19 @@ class Assessment:
 
     def _context_gains(self, table: pl.DataFrame) -> None:
         """Measure CXMI, under a sentence's own context and under another document's."""
-        alone = self.predictor.alone.score_tokens(table, "none")
-        if alone.is_empty():
+        own = self.predictor.score_tokens(table, "own")
+        scored = matching(table, self._parameters.score_only).gather(own["row"])
+        if not scored.any():
             return
-        rows = table.select("document", "position")[alone["row"]].hstack([alone["tokens"]])
+        alone = self.predictor.alone.score_tokens(table[own["row"]], "none").filter(scored)
+        rows = table[own["row"]].filter(scored).select("document", "position")
+        rows = rows.hstack([alone["tokens"]])
         reach = self._parameters.document_context().preceding
         conditions: dict[Shown, str] = {"own": "standard", "other": "other_context"}
         for shown, condition in conditions.items():
             if (found := self.predictor.score_tokens(table, shown)).is_empty():
                 continue
-            gains = found["scores"] - alone["scores"]
+            gains = found["scores"].filter(scored) - alone["scores"]
             cxmi = ratio(
                 "cxmi",
                 gains.list.sum(),
@@ -199,7 +216,7 @@ class Assessment:
             if shown == "own":
                 self._keep("context", rows.with_columns(gains=gains))
 
-    def _contrast(self, items: pl.DataFrame, shown: Shown) -> None:
+    def _contrast(self, items: pl.DataFrame, shown: "Shown") -> None:
         inference: Inference = "sentence" if shown == "none" else "document"
         if (margins := self._under(inference).score_items(items, shown)).is_empty():
             return

@@ -20,6 +20,7 @@ from docxfer.method.devices import from_first, processes, rank
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.settings import Hardware
 from docxfer.method.training.checkpoints import History
+from docxfer.progress import working_on
 from docxfer.runs import starts
 from docxfer.runs.cache import CHECKPOINT, METHODS, Cache, Stage, digest
 from docxfer.runs.config import Affects, Resolved
@@ -207,7 +208,8 @@ class CachedBacktranslation:
                 parts.append(part.rename({"text": "target"}).with_columns(source=sources))
             return write_text(pl.concat(parts), folder / "documents.parquet")
 
-        return open_text(self.stage.folder, self.stage.make(build))
+        with working_on("backtranslator", self.language, "monolingual documents"):
+            return open_text(self.stage.folder, self.stage.make(build))
 
 
 @dataclass(frozen=True)
@@ -236,7 +238,8 @@ class CachedCompletion:
             table = table.with_columns(table["target"].scatter(rows, found))
             return write_text(table, folder / "documents.parquet")
 
-        return open_text(self.stage.folder, self.stage.make(build))
+        with working_on("baseline", baseline.parameters.languages[self.language], "passages"):
+            return open_text(self.stage.folder, self.stage.make(build))
 
 
 TeacherText = StoredText | CachedBacktranslation | CachedCompletion
@@ -288,7 +291,7 @@ class CachedStageTwo:
         )
 
     def read_teachers(self) -> dict[int, StoredText]:
-        """The teachers' documents, whose missing side is translated first if that is still to do."""
+        """The teachers' documents, whose missing side is translated first where necessary."""
         return {
             index: text if isinstance(text, StoredText) else text.translate()
             for index, text in self.teachers.items()

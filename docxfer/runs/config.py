@@ -4,13 +4,14 @@
 docs/parameters.md says what each one means.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Flag, auto
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from docxfer.corpus.options import PLACES, CorpusOptions
+from docxfer.corpus.tags import KINDS, ORIGINAL
 from docxfer.method.settings import (
     Architecture,
     Batching,
@@ -21,6 +22,7 @@ from docxfer.method.settings import (
     Search,
     Training,
 )
+from docxfer.metrics.custom import Metric
 from docxfer.runs.presets import PRESETS, PRETRAINED, Preset
 from docxfer.validation import Count, Languages, Names, Positive, Rate, Ratio, Seed, Share, Whole
 
@@ -99,6 +101,7 @@ class Parameters(CorpusOptions):
     fast: Annotated[bool, Affects.SEARCH] = False
     metrics: Annotated[Names, Affects.ROWS] = ("bleu_uncased", "chrf")
     decide_on: Annotated[str | None, Affects.NAME] = None
+    score_only: Annotated[Names | None, Affects.NAME] = None
     sliding: Annotated[bool, Affects.ROWS] = True
     diagnostics: Annotated[bool, Affects.ROWS] = True
 
@@ -118,6 +121,13 @@ class Parameters(CorpusOptions):
     def _fold(cls, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
         return value.lower() if isinstance(value, str) else tuple(map(str.lower, value))
 
+    @field_validator("score_only")
+    @classmethod
+    def _check_tags(cls, tags: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if any(tag != ORIGINAL and tag.partition("=")[0] not in KINDS for tag in tags or ()):
+            raise ValueError(f"Give {ORIGINAL!r}, or tags such as speaker=agent or tag=formality.")
+        return tuple(sorted(tags)) if tags else None
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.batch_size and self.batch_tokens:
@@ -130,6 +140,8 @@ class Parameters(CorpusOptions):
             raise ValueError("gates_only learns from documents alone, so p is 1. Leave p out.")
         if self.focus and self.context != "anchored":
             raise ValueError("focus needs context 'anchored'.")
+        if self.score_only and self.context == "concat" and not self.constrained:
+            raise ValueError("score_only needs one output for each row, so leave constrained on.")
         if self.pretrained:
             return self
         if self.pretrain_steps == 0:
@@ -220,6 +232,11 @@ class Resolved(Parameters):
     def backtranslated(self) -> tuple[str, ...]:
         """The teachers whose documents are back-translated."""
         return self.teachers if self.documents == "backtranslated" else ()
+
+    def scored_by(self, metrics: Iterable[Metric], language: str, split: str) -> list[Metric]:
+        """Those of a user's `metrics` that are asked for a language's split."""
+        students_test = split == "test" and language in (self.students or self.languages)
+        return [metric for metric in metrics if students_test or not metric.student_test_only]
 
     def architecture(self, vocab_size: int, languages: int) -> Architecture:
         """The architecture of a preset. A pretrained model brings its own."""

@@ -53,7 +53,11 @@ class ExperimentCorpus:
         codes = [one_of("language", language, self.languages)] if language else self.languages
         split = one_of("split", split, stored[codes[0]].splits)
         return pl.concat(
-            stored[code].splits[split].read().select(pl.lit(code).alias("language"), "*")
+            stored[code]
+            .splits[split]
+            .read()
+            .select(pl.lit(code).alias("language"), "*")
+            .drop("tags", strict=False)
             for code in codes
         )
 
@@ -232,8 +236,9 @@ def _announce_replacement(earlier: Run) -> None:
     stages, info = earlier.outdated_stages, earlier.info
     change = f"the method of its {' and '.join(stages)}" if stages else "its recipe"
     say(f"It replaces {earlier.path.name}, since {change} has changed. That run is kept.")
-    if additions := [*info.get("added_tests", ()), *info.get("own_metrics", ())]:
-        say(f"Its added test sets and own metrics are scored when given: {', '.join(additions)}")
+    kinds = "added_tests", "added_systems", "own_metrics"
+    if additions := ", ".join(name for kind in kinds for name in info.get(kind, ())):
+        say(f"Its added test sets, systems and own metrics are scored when given: {additions}")
 
 
 def _assist(values: dict[str, Any], maker: str, first: str) -> None:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from docxfer.corpus.tags import check_matching
 from docxfer.errors import InputError
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.devices import choose_device, join_processes, rank
 from docxfer.metrics.reference_based import check_language, measure
-from docxfer.progress import say
+from docxfer.progress import say, working_on
 from docxfer.runs.assessment import Assessment, Key, Measured
 from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.cached_stages import (
@@ -47,11 +48,17 @@ class Pipeline:
         device = choose_device(parameters.device)
         join_processes(device)
         self.hardware = parameters.hardware(str(device))
-        self.corpus = store_corpus(plan.corpus, plan.fingerprint, cache)
+        needs_tags = bool(parameters.score_only)
+        self.corpus = store_corpus(plan.corpus, plan.fingerprint, cache, needs_tags=needs_tags)
         if announce and rank() == 0:
             self.corpus.announce()
         for code in parameters.teachers:
             self._check_teacher(code)
+        for code in () if plan.stored() else parameters.students:
+            self._check_student(code)
+        for code in parameters.students or parameters.languages:
+            test = self.corpus.languages[code].splits["test"]
+            check_matching(test.read(), parameters.score_only, f"the {code} test set")
         pairs = [
             StoredPair(parameters.pair(code), data.splits["train"], data.splits["dev"])
             for code, data in self.corpus.languages.items()
@@ -145,10 +152,12 @@ class Pipeline:
                         system, predictor, code, split, self.plan.own_metrics, measured
                     )
                     if data.splits[split].rows:
-                        assessment.assess_documents(data.splits[split].read())
+                        with working_on(system, code, f"{split} {DOCUMENTS}"):
+                            assessment.assess_documents(data.splits[split].read())
                     for (items_split, name), items in data.items.items():
                         if items_split == split and items.rows:
-                            replace(assessment, test_set=name).assess_items(items.read())
+                            with working_on(system, code, f"{split} {name}"):
+                                replace(assessment, test_set=name).assess_items(items.read())
         return measured
 
     def assess_reverse_models(self) -> Measured:
@@ -161,7 +170,7 @@ class Pipeline:
             predictor, code = backtranslation.train_reverse(), backtranslation.language
             for split in _SPLITS:
                 table = backtranslation.data.splits[split].flip().read()
-                with threads(self.parameters):
+                with threads(self.parameters), working_on("backtranslator", code, split):
                     found = predictor.translate(table, "sentence")
                 key = Key("backtranslator", "sentence", code, split, DOCUMENTS, "reverse", "bleu")
                 measured.measurements[key] = measure(
@@ -183,6 +192,16 @@ class Pipeline:
             return CachedBacktranslation(self.stage_one, code, data)
         text = data.splits["train"]
         return CachedCompletion(self.stage_one, index, text) if text.untranslated else text
+
+    def _check_student(self, code: str) -> None:
+        data = self.corpus.languages[code]
+        has_items = any(items.rows for (split, _), items in data.items.items() if split == "test")
+        if not has_items and not data.splits["test"].has_neighbours():
+            raise InputError(
+                f"The student {code} has no test documents and no test items, so the run could not "
+                "tell whether context helps it. Give it a test set with document ids, or a "
+                "contrastive set, in the manifest. Its training data may stay single sentences."
+            )
 
     def _check_teacher(self, code: str) -> None:
         splits, (source, target) = self.corpus.languages[code].splits, self.parameters.pair(code)

@@ -17,6 +17,7 @@ from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Context, Hardware, Inference
 from docxfer.method.system import System
 from docxfer.metrics.discourse import margins
+from docxfer.progress import working_on
 from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.config import Affects, Resolved
 from docxfer.runs.store import TRANSLATION, read_table, write_table
@@ -25,6 +26,7 @@ from docxfer.runs.text_decoder import Output, TextDecoder, by_row
 from docxfer.runs.texts import follows, table_digest
 
 Shown = Literal["none", "own", "other"]  # A sentence gets no context, its own, or another's.
+_CONDITIONS = {"none": "no context", "own": "own context", "other": "another's context"}
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,13 @@ class Predictor:
             return pl.DataFrame({"margin": margins(scores, candidates)})
 
         stage = self.scoring_stage(shown != "none", shown, table_digest(items))
-        return _cached(stage, compute)["margin"]
+        return _cached(stage, compute, _CONDITIONS[shown])["margin"]
 
     def score_tokens(self, table: pl.DataFrame, shown: Shown) -> pl.DataFrame:
         """The log-probabilities, as `scores`, of the reference of each `row` that has context.
 
-        Without context it gives the `tokens` too. It is empty where there is no other document.
+        Without context it gives every row, with its `tokens`, and runs of any context share that
+        stage. It is empty where another document's context is asked for, and there is none.
         """
 
         def compute() -> pl.DataFrame:
@@ -113,7 +116,8 @@ class Predictor:
             source = self._encode(table["source"])
             target = self._encode(table["target"], target=True)
             passages = Passages.within(source, target, follows(table), self._context)
-            passages = passages.take(passages.context_sizes > 0)
+            if shown != "none":
+                passages = passages.take(passages.context_sizes > 0)
             documents = table["document"].rle_id().to_numpy()[passages.rows]
             if (chosen := _showing(passages, shown, documents)) is None or not len(chosen.rows):
                 return pl.DataFrame(schema={"row": pl.Int64})
@@ -125,9 +129,8 @@ class Predictor:
                 found["tokens"] = [[*pieces(target[row].tolist()), ""] for row in chosen.rows]
             return pl.DataFrame(found)
 
-        # The context size is in the key even for a sentence model, because it decides which rows
-        # are scored.
-        return _cached(self.scoring_stage(True, "tokens", shown, table_digest(table)), compute)
+        stage = self.scoring_stage(shown != "none", "tokens", shown, table_digest(table))
+        return _cached(stage, compute, _CONDITIONS[shown])
 
     def _window(self, context: list[str], source: str, inference: Inference) -> list[str]:
         """An item's source, after as many sentences of its context as it can see."""
@@ -161,7 +164,9 @@ class Predictor:
 
         text = pl.DataFrame({"source": sources, "follows": goes_on & (inference != "sentence")})
         stage = self.decoding_stage(inference, self._pair, table_digest(text))
-        return list(starmap(Output, _cached(stage, compute).iter_rows()))
+        free = inference == "document" and self._is_unconstrained
+        condition = f"unconstrained D={self._context.sentences}" if free else inference
+        return list(starmap(Output, _cached(stage, compute, condition).iter_rows()))
 
     @property
     def _is_unconstrained(self) -> bool:
@@ -222,6 +227,7 @@ def _table(outputs: Iterable[Output]) -> pl.DataFrame:
     return pl.DataFrame(rows, {"row": pl.Int64} | TRANSLATION)
 
 
-def _cached(stage: Stage, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    stage.make(lambda folder: write_table(compute(), folder / "table.parquet"))
+def _cached(stage: Stage, compute: Callable[[], pl.DataFrame], condition: str) -> pl.DataFrame:
+    with working_on(condition):
+        stage.make(lambda folder: write_table(compute(), folder / "table.parquet"))
     return read_table(stage.folder / "table.parquet")

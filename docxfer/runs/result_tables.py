@@ -11,7 +11,7 @@ from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.significance import holm, paired
 from docxfer.runs.assessment import Key, Measured, reference_system
 from docxfer.runs.config import Resolved
-from docxfer.runs.store import TABLES, typed
+from docxfer.runs.store import OUTSIDE, TABLES, typed
 from docxfer.runs.texts import StoredCorpus
 
 Row = dict[str, Any]
@@ -61,15 +61,21 @@ def _built(rows: Mapping[str, Iterable[Row]], parameters: Resolved) -> dict[str,
 
 
 def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> list[Row]:
-    families: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    families: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    added = [*dict.fromkeys(key.system for key in measurements if key.inference == OUTSIDE)]
     for key, measurement in measurements.items():
-        for name, system, inference in _opponents(key, reference):
+        for name, system, inference in [
+            *_opponents(key, reference),
+            *_outside(key, reference, added),
+        ]:
             other = measurements.get(key._replace(system=system, inference=inference))
             if other is None:
                 continue
             result = paired(other, measurement, "sign" if name == "sign_test" else "bootstrap")
             against = {"comparison": name, "against": system, "against_inference": inference}
-            families[name, key.split].append(key._asdict() | against | asdict(result))
+            # An added system is a family of its own, so that it changes none of the run's figures.
+            own = [f"{x}/{key.language}" for x in added if x in (key.system, system)]
+            families[name, key.split, *own].append(key._asdict() | against | asdict(result))
     return [
         row | {"p_holm": adjusted}
         for family in families.values()
@@ -92,6 +98,14 @@ def _opponents(key: Key, reference: str) -> Iterator[tuple[str, str, str]]:
         yield "over_baseline", "baseline", "sentence"
     if key.inference in ("document", "revised"):
         yield "over_sentence", key.system, "sentence"
+
+
+def _outside(key: Key, reference: str, added: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    """As `_opponents`, for the comparisons that only systems from elsewhere bring."""
+    if key.inference == OUTSIDE:
+        yield "outside_gain", reference, "sentence"
+    elif (key.system, key.condition) == ("transfer", "standard"):
+        yield from (("over_outside", system, OUTSIDE) for system in added)
 
 
 def _dropped(corpus: StoredCorpus, records: Records) -> Iterator[Row]:

@@ -21,6 +21,7 @@ from docxfer.runs.config import Resolved
 from docxfer.runs.naming import completed
 
 FORMAT_VERSION = 1
+_HEADLINES = ["gain", "same_context", "outside_gain", "over_outside"]
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
@@ -76,6 +77,7 @@ class Run:
         self,
         *paths: PathLike,
         language: str | None = None,
+        document_ids: PathLike | Iterable[str | None] | None = None,
         name: str | None = None,
         metrics: Iterable[str | Metric] | str | Metric | None = None,
         sample: int | None = None,
@@ -84,16 +86,36 @@ class Run:
     ) -> pl.DataFrame:
         """Score every system on one more set, add it to the run and its report, and give its rows.
 
-        `paths` hold parallel documents, or contrastive or generative items. `metrics` come on top
-        of the run's. `sample` takes that many items or documents, drawn by `corpus_seed`.
+        `paths` hold parallel documents, or contrastive or generative items. `document_ids` is as
+        for `read_corpus`. `metrics` come on top of the run's. `sample` takes that many items or
+        documents, drawn by `corpus_seed`.
         `diagnostics` returns the breakdowns too, which are stored in any case.
         """
         from docxfer.runs.added_tests import add_test  # It imports torch.
 
-        added = add_test(self, paths, language, name, metrics, sample, device)
+        added = add_test(self, paths, language, document_ids, name, metrics, sample, device)
         self.write_report()
         rows = scores_of([self], diagnostics=diagnostics)
         return rows.filter(test_set=added.name, language=added.language)
+
+    def add_system(
+        self,
+        name: str,
+        hypotheses: Iterable[str] | PathLike,
+        *,
+        language: str,
+        metrics: Iterable[str | Metric] | str | Metric | None = None,
+    ) -> pl.DataFrame:
+        """Put a system from elsewhere into the run and its report, and give its scores.
+
+        `hypotheses` is a list or a file, in the order of the run's test sentences in `language`.
+        `metrics` come on top of the run's built-in ones. The same name again replaces the rows.
+        """
+        from docxfer.runs.added_systems import add_system  # It imports this module.
+
+        language = add_system(self, name, hypotheses, language, metrics)
+        self.write_report()
+        return self.scores.filter(system=name, language=language)
 
     # The members below are internal to docxfer.
 
@@ -278,7 +300,8 @@ def read_comparisons(
 ) -> pl.DataFrame:
     """Every finished run's paired gains on `split`: `difference`, `low`, `high` and `p_value`.
 
-    `comparison` is `gain` or `same_context`. `diagnostics` adds the other pairs of systems.
+    `comparison` is `gain` or `same_context`, and for an added system `outside_gain` or
+    `over_outside`. `diagnostics` adds the other pairs of systems.
     """
     return comparisons_of(finished_runs(workdir), split, diagnostics)
 
@@ -292,7 +315,7 @@ def comparisons_of(
     runs: Sequence[Run], split: str = "test", diagnostics: bool = False
 ) -> pl.DataFrame:
     rows = _gather(runs, "comparisons", split)
-    is_headline = pl.col("comparison").is_in(["gain", "same_context"])
+    is_headline = pl.col("comparison").is_in(_HEADLINES)
     return rows if diagnostics else rows.filter(is_headline)
 
 

@@ -53,6 +53,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
 }
 
 DOCUMENTS = "documents"  # the `test_set` of a split's parallel text
+OUTSIDE = "outside"  # the `inference` of a system that was added from elsewhere
 # Translations of any other test set. A run that has none lacks the file.
 OPTIONAL_TABLES = {"set_translations": TABLES["translations"] | {"test_set": _TEXT}}
 # The columns that tell one measurement's rows from another's.

@@ -59,8 +59,9 @@ def follows(table: pl.DataFrame) -> Array:
 
 
 def table_digest(table: pl.DataFrame) -> str:
+    """A hash of the text. Tags only choose and divide results, so no stage depends on them."""
     content = hashlib.sha256()
-    for part in table.iter_slices(_ROWS_AT_ONCE):
+    for part in table.drop("tags", strict=False).iter_slices(_ROWS_AT_ONCE):
         content.update(part.write_ndjson().encode())
     return content.hexdigest()
 
@@ -129,8 +130,11 @@ def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] |
         return None
 
 
-def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
-    stage = corpus_stage(fingerprint, cache)
+def store_corpus(
+    source: CorpusSource, fingerprint: str, cache: Cache, *, needs_tags: bool = False
+) -> StoredCorpus:
+    # A stage under the plain key may be from a release that did not read tags.
+    stage = corpus_stage(f"{fingerprint} tags" if needs_tags else fingerprint, cache)
     record = stage.make(lambda folder: _write(source.read(), folder))
     languages = {}
     for code, stored in record["languages"].items():

@@ -40,6 +40,7 @@ SPELLINGS = {
     "other_references": "other_references",
     "original_language": "original_language origlang",
     "speaker": "speaker sender",
+    "tags": "tags",
 }
 
 _SIDES = "source", "target"
@@ -203,7 +204,8 @@ def _column_named(file: File, names: Sequence[str], name: str) -> str:
 
 
 def _row(line: int, columns: _Columns, record: Mapping[str, Any]) -> Row:
-    values = {field: record[name] for field, name in columns.by_field.items() if field != "speaker"}
+    values = {field: record[name] for field, name in columns.by_field.items()}
+    tags = _tags(values.pop("speaker", None), values.pop("tags", None))
     others = values.pop("other_references", None) or []
     texts = {field: _text(field, value) for field, value in values.items()}
     codes = texts.get("source_language"), texts.get("target_language")
@@ -226,7 +228,15 @@ def _row(line: int, columns: _Columns, record: Mapping[str, Any]) -> Row:
         original_language(texts.get("original_language")),
         int(position) if position else None,
         EMPTY_SIDE if lost or columns.one_side else None,
+        tags,
     )
+
+
+def _tags(speaker: object, tags: object) -> list[str]:
+    """`tags` is a list, or text such as `['formality', 'pronouns']` or `formality,pronouns`."""
+    names = [name.strip("[]'\" ") for name in cell_text(tags).split(",")]
+    pairs = [("speaker", cell_text(speaker).strip()), *(("tag", name) for name in names)]
+    return [f"{kind}={value}" for kind, value in pairs if value]
 
 
 def _text(field: str, value: object) -> str:

@@ -102,19 +102,22 @@ def _bcontrast(file: File, request: Request, dialogues: Mapping[str, Any]) -> li
     for name, dialogue in dialogues.items():
         own = []
         for index, turn in enumerate(dialogue):
-            if (pair := pairs.get(str(turn["speaker"]).strip().lower())) is None:
+            speaker = str(turn["speaker"]).strip().lower()
+            if (pair := pairs.get(speaker)) is None:
                 raise InputError(
                     f"{file}: the language of the speaker {turn['speaker']!r} in {name} is "
                     "unknown. BConTrasT's speakers are agent and customer."
                 )
             texts = turn.get("source"), turn.get("reference", turn.get("target"))
-            own.append(_record(name, turn.get("utteranceID", index), pair, *texts))
+            own.append(_record(name, turn.get("utteranceID", index), pair, *texts, speaker))
         records += _in_order(own)
     return records
 
 
-def _record(name: str, number: Any, pair: tuple[str, str], source: Any, target: Any) -> _Record:
-    return dict(zip(FIELDS, (name, number, *pair, source, target, pair[0]), strict=True))
+def _record(
+    name: str, number: Any, pair: tuple[str, str], source: Any, target: Any, speaker: str = ""
+) -> _Record:
+    return dict(zip(FIELDS, (name, number, *pair, source, target, speaker), strict=True))
 
 
 def _in_order(records: list[_Record]) -> list[_Record]:

@@ -27,6 +27,7 @@ class Row(NamedTuple):
     original_language: str | None = None
     position: int | None = None  # only if the file states it
     fault: str | None = None  # the reason for which the row must be dropped
+    tags: Sequence[str] = ()  # such as `speaker=agent`
 
     @property
     def is_boundary(self) -> bool:
