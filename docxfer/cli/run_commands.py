@@ -33,7 +33,7 @@ def run(
         list[str] | None, typer.Argument(metavar="[PARAMS.yaml | RUN/run.json] [NAME=VALUE ...]")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only say what would be reused, and what trained.")
+        bool, typer.Option("--dry-run", help="Only name the stages, deciding metric and time.")
     ] = False,
 ) -> None:
     """Run an experiment, or reuse it, and print its report's path.

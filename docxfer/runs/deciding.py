@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from docxfer.corpus.tags import matching
 from docxfer.errors import ParameterError, one_of
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.discourse import is_generative
@@ -42,7 +43,8 @@ def choose_deciding(
     for code in parameters.students or parameters.teachers:
         data, target = corpus.languages[code], parameters.pair(code)[1]
         names = [wanted] if wanted else _preferred(parameters.direction, target)
-        found = [x for name in names for x in _on_sets(own.get(name, name), code, target, data)]
+        metrics = [own.get(name, name) for name in names]
+        found = [x for metric in metrics for x in _on_sets(metric, code, parameters, data)]
         if wanted and not found:
             raise ParameterError(
                 f"decide_on cannot be {wanted!r}: {code} has {_lack(wanted, target)}. "
@@ -62,17 +64,19 @@ def _preferred(direction: str, target: str) -> list[str]:
 
 
 def _on_sets(
-    metric: str | Metric, code: str, target: str, data: StoredLanguage
+    metric: str | Metric, code: str, parameters: Resolved, data: StoredLanguage
 ) -> Iterator[Deciding]:
     """An entry for each of a language's test sets on which `metric` can be measured."""
     name = metric if isinstance(metric, str) else metric.name
+    target = parameters.pair(code)[1]
     if name in ACCURACIES:
         for (split, test_set), items in data.items.items():
             is_tested = split == "test" and items.rows > 0
             if is_tested and is_generative(items.read()) == (name != _CONTRASTIVE):
                 yield Deciding(code, name, test_set)
     elif data.splits["test"].rows and not _lacks_words(name, target):
-        references = data.splits["test"].read()["target"]
+        test = data.splits["test"].read()
+        references = test["target"].filter(matching(test, parameters.score_only))
         yield Deciding(code, name, DOCUMENTS, cannot_tell(metric, references, language=target))
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from docxfer.errors import ParameterError, one_of
 from docxfer.progress import at_keyboard, say
 from docxfer.runs.cache import Cache
+from docxfer.runs.deciding import Deciding, choose_deciding
 from docxfer.runs.plan import Hashes, Plan
 from docxfer.runs.run import Run
 from docxfer.runs.texts import StoredCorpus, store_corpus
@@ -66,8 +67,9 @@ class ExperimentCorpus:
         return self._store().count(self._plan.parameters.teachers)
 
     def _store(self) -> StoredCorpus:
-        plan = self._plan
-        return store_corpus(plan.corpus, plan.fingerprint, Cache(plan.workdir / "cache"))
+        plan, needs_tags = self._plan, bool(self._plan.parameters.score_only)
+        cache = Cache(plan.workdir / "cache")
+        return store_corpus(plan.corpus, plan.fingerprint, cache, needs_tags=needs_tags)
 
 
 class Experiment:
@@ -98,7 +100,10 @@ class Experiment:
         return self._plan.parameters.model_dump(mode="json")
 
     def dry_run(self) -> pl.DataFrame:
-        """Each `stage` that leads to a model, and its `status`. Only the corpus is read."""
+        """Each `stage` that leads to a model, and its `status`. Only the corpus is read.
+
+        It also says which metric will decide the verdict, and how long the work will take.
+        """
         plan = self._current_plan()
         if plan.stored() or plan.holder_of("transfer"):
             rows = [(system, "reused") for system in plan.parameters.systems]
@@ -109,6 +114,9 @@ class Experiment:
             ]
         done = plan.is_complete() and not plan.own_metrics
         rows.append(("evaluation", "reused" if done else "to do"))
+        self._announce_deciding(plan)
+        if not done:
+            _announce_time(plan, {stage for stage, status in rows if status == "reused"})
         return pl.DataFrame(rows, ["stage", "status"], orient="row")
 
     def draw(self, system: str = "transfer", *, step: int = 1) -> pl.DataFrame:
@@ -195,6 +203,15 @@ class Experiment:
         record(pipeline, whole)
         return True
 
+    def _announce_deciding(self, plan: Plan) -> None:
+        if (stored := plan.stored()) and "deciding" in stored.info:
+            chosen = [Deciding(**entry) for entry in stored.info["deciding"]]
+        else:
+            chosen = choose_deciding(plan.parameters, self.corpus._store(), plan.own_metrics)
+        for entry in chosen:
+            doubt = f". It cannot tell: {entry.cannot_tell}" if entry.cannot_tell else ""
+            say(f"Deciding metric for {entry.language}: {entry.metric} on {entry.test_set}{doubt}")
+
     def _use_second_core(self, pipeline: "Pipeline", first: str) -> bool:
         """Start the second process on the system `first`, and say whether that was possible."""
         from docxfer.runs.second_core import has_second_core, second_core
@@ -230,6 +247,16 @@ class Experiment:
         cache = Cache(plan.workdir / "cache", unfinished, self._maker)
         announce, self._announced = not self._announced, True
         return Pipeline(plan, cache, watcher, announce=announce)
+
+
+def _announce_time(plan: Plan, reused: set[str]) -> None:
+    from docxfer.runs.second_core import threads
+    from docxfer.runs.sweeps.estimate import estimate, timed_runs
+    from docxfer.runs.sweeps.workers import local_workers
+
+    runs = [plan.parameters]
+    with threads(plan.parameters), local_workers(runs, 1) as workers:
+        say(f"Time: {estimate(runs, timed_runs([plan.workdir]), workers, reused)}")
 
 
 def _announce_replacement(earlier: Run) -> None:

@@ -118,3 +118,11 @@ def test_several_references_count_for_an_added_system(small, monkeypatch):
     )
     scores = run.add_system("copy", test["source"], language="fr")
     assert scores.filter(metric="bleu")["value"].item() == pytest.approx(100)
+
+
+def test_a_dry_run_names_the_deciding_metric_and_the_time(small, capsys):
+    stages = docxfer.Experiment(**small, decide_on="chrf").dry_run()
+    assert stages.columns == ["stage", "status"]
+    said = capsys.readouterr().err
+    assert "Deciding metric for fr: chrf on documents" in said
+    assert "Time: roughly" in said

@@ -148,6 +148,8 @@ def test_the_estimate_scales_stored_timings_and_counts_a_shared_stage_once(point
     total = 1000 + (200 + 2 * 400) + 4 * 30 + 3 * 15
     assert estimate(runs, finished, workers(1)).seconds == pytest.approx(total)
     # However many workers there are, a run's stages follow one another.
+    trained = estimate(runs, finished, workers(9), {"baseline"})
+    assert trained.seconds == pytest.approx(400 + 60 + 15)
     assert estimate(runs, finished, workers(9)).seconds == pytest.approx(1000 + 400 + 60 + 15)
     # And on one core they only take turns.
     assert estimate(runs, finished, workers(9, cores=1)).seconds == pytest.approx(total)

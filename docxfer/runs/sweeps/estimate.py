@@ -1,8 +1,8 @@
-"""The work in a run, which of it other runs share, and how long a sweep will take."""
+"""The work in a run, which of it other runs share, and how long a run or a sweep will take."""
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -102,13 +102,21 @@ def timed_runs(workdirs: Iterable[Path]) -> list[TimedRun]:
             parameters = Resolved.parse(run.parameters)
             found.append(TimedRun(parameters, run.info["timings"], run.info.get("threads")))
         except (DocxferError, KeyError) as error:
-            text = f"The sweep skips the stored run {run.path}, which it cannot read: {error}"
+            text = f"The estimate skips the stored run {run.path}, which it cannot read: {error}"
             warnings.warn(text, DocxferWarning, stacklevel=2)
     return found
 
 
-def estimate(runs: Sequence[Resolved], finished: Sequence[TimedRun], workers: Workers) -> Estimate:
-    """The time for `runs`, with each guess scaled by the timings of similar `finished` runs."""
+def estimate(
+    runs: Sequence[Resolved],
+    finished: Sequence[TimedRun],
+    workers: Workers,
+    reused: Set[str] = frozenset(),
+) -> Estimate:
+    """The time for `runs`, with each guess scaled by the timings of similar `finished` runs.
+
+    `reused` names the systems that are known to be trained, whether or not a run has finished.
+    """
     gpu, threads = workers.gpu, min(workers.threads, workers.cores) or 1
     wanted = {(run.corpus, run.model) for run in runs}
     guessed: defaultdict[str, float] = defaultdict(float)
@@ -127,7 +135,7 @@ def estimate(runs: Sequence[Resolved], finished: Sequence[TimedRun], workers: Wo
         {
             piece: seconds * scales.get(piece[0], overall)
             for piece, seconds in pieces(run, gpu, threads).items()
-            if piece not in done
+            if piece not in done and piece[0] not in reused
         }
         for run in runs
     ]
