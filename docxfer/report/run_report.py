@@ -6,6 +6,7 @@ import polars as pl
 
 from docxfer import analysis, charts
 from docxfer.analysis import RunResults, labels
+from docxfer.corpus.tags import KINDS
 from docxfer.io.streams import PathLike
 from docxfer.progress import say
 from docxfer.report.answers import answer, context_check
@@ -101,6 +102,7 @@ def details(run: RunResults) -> Block:
         blocks = [
             *_words(run.sentences.filter(pair=language)),
             *_by_item(run, rows),
+            *_by_tag(rows),
             *_by_position(run, rows["language"][0]),
         ]
         return blocks + ([Table(further, "Further measures", note)] if len(further) else [])
@@ -141,6 +143,13 @@ def _by_item(run: RunResults, rows: pl.DataFrame) -> list[Block]:
     )
     heading = Text("By kind of item, distance to the antecedent, and pronoun", "heading")
     return [heading, Chart(chart, caption)]
+
+
+def _by_tag(rows: pl.DataFrame) -> list[Block]:
+    rows = rows.filter(pl.col("by").is_in(KINDS), pl.col("metric").is_in(labels.HEADLINE_METRICS))
+    columns = "measure", "condition", "system", "inference", "value", "low", "high", "n"
+    rows = rows.select(columns).sort("measure", "condition", maintain_order=True)
+    return [Table(rows, "Scores by the corpus's tags", folded=True)] if len(rows) else []
 
 
 def _by_position(run: RunResults, language: str) -> list[Block]:

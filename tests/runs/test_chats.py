@@ -10,25 +10,12 @@ import docxfer
 from docxfer import progress
 from docxfer.corpus.evaluation_sets import read_evaluation_set
 from docxfer.corpus.tags import by_tag, matching
-from docxfer.errors import InputError, ParameterError
+from docxfer.errors import ParameterError
 from docxfer.runs.texts import table_digest
 from tests.runs.test_finished_runs import command
-from tests.runs.toy_study import rows, write_tsv
+from tests.runs.toy_study import rows, write_chat, write_tsv
 
 PAIRS = {"fr": ("en", "fr")}
-
-
-def write_chat(file):
-    """The agent writes every other turn, in English. A conversation's last turn has two tags."""
-    lines = [
-        ("source_language", "target_language", "source", "reference", "doc_id", "sender", "tags")
-    ]
-    for line, (french, english, document) in enumerate(rows("fr")):
-        turn = ("en", "fr", english, french) if line % 2 else ("fr", "en", french, english)
-        tags = "['formality', 'pronouns']" if line % 4 == 3 else "[]"
-        lines.append((*turn, document, "agent" if line % 2 else "customer", tags))
-    write_tsv(file, lines)
-    return file
 
 
 def test_tags_choose_and_divide_rows_and_change_no_digest(tmp_path):
@@ -79,6 +66,7 @@ def test_a_run_scores_the_original_turns_in_the_context_of_all(small, tmp_path, 
         assert found == (pytest.approx(chrf), len(whole[turns]))
     assert scores.filter(metric="cxmi", condition="standard")["n"].item() == 4
     assert run.scores.filter(language="de", metric="chrf")["n"].unique().to_list() == [8]
+    assert "tag=formality" in run.report.read_text("utf-8")
     assert "Scoring transfer, fr, test documents, another's context" in bars
     assert "Translating baseline, de, dev documents, sentence" in bars
 
@@ -95,13 +83,6 @@ def test_a_tag_that_the_student_lacks_stops_the_run_before_it_trains(small):
     write_chat(small["corpus"] / "toy.fr-en.tsv")
     with pytest.raises(ParameterError, match="speaker=agent"):
         docxfer.run(**small, score_only="speaker=agnet")
-    assert not (small["workdir"] / "cache" / "stage-one").exists()
-
-
-def test_a_student_without_test_documents_stops_the_run_before_it_trains(small):
-    write_tsv(small["corpus"] / "toy.fr-en.tsv", [row[:2] for row in rows("fr")])
-    with pytest.raises(InputError, match="student fr has no test documents"):
-        docxfer.run(**small)
     assert not (small["workdir"] / "cache" / "stage-one").exists()
 
 

@@ -12,7 +12,7 @@ from docxfer.runs.config import Parameters
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import corpus_stage
-from tests.runs.toy_study import PARAMETERS, rows, write_corpus, write_tsv
+from tests.runs.toy_study import PARAMETERS, rows, write_chat, write_corpus, write_tsv
 
 TWO = "control transfer"
 BACK = f"backtranslator backtranslation {TWO}"
@@ -82,6 +82,7 @@ CHANGES = {
 # Those that matter only beside other values: those values, the new one, and what is made again.
 BESIDE = [
     ("gates_only", {"context": "anchored", "p": 1}, True, TWO),
+    ("score_only", {"corpus": "chat"}, "original", ""),
     ("focus", {"context": "anchored"}, 4, TWO),
     ("batch_tokens", {"batch_size": None, "batch_tokens": 50}, 60, ONE),
     ("context_sentences", {"context": "multi-encoder"}, 1, IN_CONTEXT),
@@ -98,6 +99,8 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
     for name in ("toy", "other"):
         write_corpus(folder / name, ("de", "fr", "it"))
+    write_corpus(folder / "chat", ["de"])
+    write_chat(folder / "chat/toy.fr-en.tsv")
     write_tsv(folder / "other/toy.de-en.tsv", [("ja " + a, "so " + b, c) for a, b, c in rows("de")])
     return folder
 

@@ -176,7 +176,10 @@ def test_sentences_alone_can_learn_but_not_teach(small):
         docxfer.run(**small, teachers="fr")
     with pytest.raises(InputError, match="teacher de has no monolingual de documents"):
         docxfer.run(**small, documents="backtranslated")
+    with pytest.raises(InputError, match="student fr has no test documents"):
+        docxfer.run(**small)
     assert not (small["workdir"] / "cache" / "stage-one").exists()
+    write_tsv(small["corpus"] / "test.fr-en.tsv", rows("fr")[:8])
     assert "fr" in docxfer.run(**small | {"diagnostics": True}).scores["language"]
 
 

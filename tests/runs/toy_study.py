@@ -37,6 +37,19 @@ def write_tsv(file, rows):
     file.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
 
 
+def write_chat(file):
+    """The agent writes every other turn, in English. A conversation's last turn has two tags."""
+    lines = [
+        ("source_language", "target_language", "source", "reference", "doc_id", "sender", "tags")
+    ]
+    for line, (french, english, document) in enumerate(rows("fr")):
+        turn = ("en", "fr", english, french) if line % 2 else ("fr", "en", french, english)
+        tags = "['formality', 'pronouns']" if line % 4 == 3 else "[]"
+        lines.append((*turn, document, "agent" if line % 2 else "customer", tags))
+    write_tsv(file, lines)
+    return file
+
+
 def write_corpus(folder, languages=("de", "fr")):
     for code in languages:
         write_tsv(folder / f"toy.{code}-en.tsv", rows(code))
