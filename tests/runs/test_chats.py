@@ -107,3 +107,20 @@ def test_a_dry_run_names_the_deciding_metric_and_the_time(small, capsys):
     said = capsys.readouterr().err
     assert "Deciding metric for fr: chrf on documents" in said
     assert "Time: roughly" in said
+
+
+@pytest.mark.parametrize(
+    ("path", "language", "tag"),
+    [
+        ("wmt24-chat/valid/en-de.csv.gz", "de", "tag=formality"),
+        ("bcontrast/dev.json.gz", "de", "speaker=agent"),
+        ("diabla", "fr", "original_language=fr"),
+    ],
+)
+def test_each_published_turn_is_original_in_one_direction(real_data, path, language, tag):
+    out, back = (
+        read_evaluation_set([real_data / path], {language: pair}, language=language).table
+        for pair in (("en", language), (language, "en"))
+    )
+    assert (matching(out, ["original"]) != matching(back, ["original"])).all()
+    assert tag in dict(by_tag(out))

@@ -4,10 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import docxfer
-from docxfer.runs import cache
+from docxfer.runs import cache, predictions
+from docxfer.runs.assessment import Assessment, Measured
 from docxfer.runs.config import Parameters
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.stored_models import StoredModel
@@ -183,3 +185,34 @@ def test_a_recipe_counts_by_what_it_does():
     ones = with_recipe(weights=lambda tokens: [1] * len(tokens))
     assert changed(ones, with_recipe(weights=lambda tokens: [1] * len(tokens))) == set()
     assert changed(ones, with_recipe(weights=lambda tokens: [2] * len(tokens))) == set(TWO.split())
+
+
+def test_scores_without_context_are_computed_once_for_every_context_size(tmp_path, monkeypatch):
+    run = docxfer.read_run(*(Path(__file__).parents[1] / "fixtures/version_2/runs").iterdir())
+    model, passes = StoredModel.at(run.system_folder("transfer")), []
+    score = predictions.token_scores
+    monkeypatch.setattr(
+        predictions, "token_scores", lambda *x, **y: passes.append(1) or score(*x, **y)
+    )
+    rows = run.translations.filter(system="control", inference="sentence", language="it")[:4]
+    table = rows.select(
+        "document", "position", "source", target="reference", original_language=pl.lit("en")
+    )
+    parameters, gains = run.settings, []
+    predictor = Predictor(
+        model,
+        parameters.languages.index("it"),
+        parameters,
+        parameters.hardware("cpu"),
+        cache.Cache(tmp_path),
+    )
+    for size in (2, 3):
+        measured = Measured()
+        assessment = Assessment(
+            "transfer", predictor.changed(doc_sentences=size), "it", "test", (), measured
+        )
+        assessment._context_gains(table)
+        gains.append(measured.rows["context"][0]["gains"].to_list())
+    assert len(passes) == 3  # Each size reads its own context, and one pass reads none.
+    assert gains[0][0] == pytest.approx(gains[1][0], abs=1e-4)
+    assert gains[0][1] != gains[1][1]
