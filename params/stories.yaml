@@ -1,8 +1,9 @@
-# The demo: German, Spanish and Italian documents teach, and French sees only sentences.
+# The demo is Zhang et al.'s experiment: German, Spanish and Italian documents teach, and French
+# sees only sentences.
 # The corpus is synthetic. The model's size and steps are those of the `tiny` preset.
 corpus: stories
 direction: en-xx
 setting: N21
 students: fr
-context: anchored
+context: concat
 model: tiny

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -130,7 +129,7 @@ def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measur
             f"There are {len(texts):,} hypotheses and {len(items):,} items. Give one for each: "
             "the translation of the item's last sentence."
         )
-    last = [normalize("NFC", _SEPARATOR.split(text)[-1]).strip() for text in texts]
+    last = [_SEPARATOR.split(text)[-1].strip() for text in texts]
     set_rules = items["rule"].replace("contrastive", "word")
     if empty := sum(
         not text and rule == "geneval" for text, rule in zip(last, set_rules, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from math import nan
 from typing import Any
+from unicodedata import normalize
 
 from docxfer.errors import InputError
 from docxfer.metrics.resampling import Array, number_documents
@@ -72,7 +73,8 @@ def listed_hypotheses(values: Any) -> list[str]:
     for number, text in enumerate(texts, 1):
         if not isinstance(text, str):
             raise InputError(f"Hypothesis {number} is {text!r}. Give a string, even if empty.")
-    return texts
+    # Both sides are composed, so that the way an accent is stored makes no difference.
+    return [normalize("NFC", text) for text in texts]
 
 
 def as_number(value: Any) -> float:
@@ -90,5 +92,5 @@ def _references(number: int, entry: Any) -> list[str | None]:
     if all(text is None for text in texts):
         raise InputError(f"Segment {number} has no reference. Give it one, or leave it out.")
     # A blank reference beside a real one counts as missing, or it would lift the brevity penalty.
-    real = [text if text and text.strip() else None for text in texts]
+    real = [normalize("NFC", text) if text and text.strip() else None for text in texts]
     return real if any(real) else texts

@@ -117,10 +117,7 @@ class CachedStageOne:
         values = parameters.affecting(Affects.SHAPE | trains)
         values["model"] = self.checkpoint or parameters.model
         data = [(pair.languages, pair.train.digest, pair.dev.digest) for pair in self.pairs]
-        if self.checkpoint:
-            start = digest(self.checkpoint, METHODS["pretrained"])
-        else:
-            start = self.vocabulary_stage.key
+        start = self._checkpoint_key if self.checkpoint else self.vocabulary_stage.key
         return self.cache.stage("stage-one", start, values, data, label=self.name)
 
     def train(self) -> StoredModel:
@@ -147,13 +144,17 @@ class CachedStageOne:
         """Learn the vocabulary, if that is still to do."""
         if self._encoder is None and self.checkpoint:
             vocabulary = starts.load_vocabulary(self.parameters)
-            self._encoder = Encoder(vocabulary, self.checkpoint, self.cache)
+            self._encoder = Encoder(vocabulary, self._checkpoint_key, self.cache)
         elif self._encoder is None:
             assert self.parameters.vocab_size is not None
             stage, texts = self.vocabulary_stage, [pair.train for pair in self.pairs]
             vocabulary = learn_vocabulary(stage, texts, self.parameters.vocab_size)
             self._encoder = Encoder(vocabulary, stage.key, self.cache)
         return self._encoder
+
+    @property
+    def _checkpoint_key(self) -> str:
+        return digest(self.checkpoint, METHODS["pretrained"])
 
     def _make_model(self, vocabulary: Vocabulary) -> Transformer:
         if self.checkpoint:

@@ -86,3 +86,8 @@ def test_what_would_mislead_is_warned_of():
         bleu(["我们去公园"], ["我们去公园"], language="en")
     with pytest.warns(DocxferWarning, match="doc_bleu is plain bleu"):
         docxfer.evaluate(HYPOTHESES, REFERENCES, language="en", metrics="doc_bleu")
+
+
+def test_the_way_an_accent_is_stored_makes_no_difference():
+    texts = ["Il a été élu à Noël.", "Il a e\u0301te\u0301 e\u0301lu a\u0300 Noe\u0308l."]
+    assert docxfer.evaluate(texts, texts[::-1], language="fr")["bleu"].value == pytest.approx(100)
