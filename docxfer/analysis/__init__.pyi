@@ -1,3 +1,4 @@
+from .checks import context_checks as context_checks
 from .claims import findings as findings
 from .estimates import over_seeds as over_seeds
 from .human import by_coefficient as by_coefficient
@@ -29,5 +30,4 @@ from .results import list_runs as list_runs
 from .results import read_results as read_results
 from .shares import best_p as best_p
 from .shares import p_curves as p_curves
-from .verdict import context_checks as context_checks
 from .verdict import verdicts as verdicts

@@ -1,8 +1,8 @@
 """Means and differences over runs, with their intervals.
 
-An interval is the wider of two 95% intervals: Student's t over the units that are averaged, and the
-mean of those units' test-set intervals. Results on one test set share its noise, so averaging them
-is not assumed to reduce that noise.
+A 95% interval covers two sources of noise, whose margins are added in squares: Student's t over the
+units that are averaged, such as seeds, and the mean of those units' test-set intervals. Results on
+one test set share its noise, so averaging them is not assumed to reduce that noise.
 """
 
 from collections.abc import Mapping, Sequence
@@ -70,31 +70,28 @@ def means(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     return rows.group_by(by, maintain_order=True).agg(*_MEAN)
 
 
-_MEAN = (
-    pl.mean("value"),
-    *(
-        (pl.mean("value") + (pl.col(end) - pl.col("value")).mean()).alias(end)
-        for end in ("low", "high")
-    ),
-)
+def _mean_of_all(values: pl.Expr) -> pl.Expr:
+    """Where one member has no figure or no interval, the group has none."""
+    return pl.when(~values.has_nulls()).then(values.mean())
+
+
+_MEAN = tuple(_mean_of_all(pl.col(name)) for name in ("value", "low", "high"))
 
 
 def estimates(units: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    """The `means` of each group, with Student's t interval over its rows where that is wider."""
+    """The `means` of each group, with an interval that also covers the spread of its rows."""
     from scipy.special import stdtrit
 
     groups = units.group_by(by or pl.lit(0), maintain_order=True)
     found = groups.agg(*_MEAN, sd=pl.std("value"), units=pl.len().cast(pl.Int64))
     quantile = pl.Series(stdtrit(found["units"].to_numpy() - 1, 0.975)).fill_nan(None)
-    margin = quantile * pl.col("sd") / pl.col("units").sqrt()
-    return found.select(
-        *by,
-        "value",
-        low=pl.min_horizontal("low", pl.col("value") - margin),
-        high=pl.max_horizontal("high", pl.col("value") + margin),
-        sd="sd",
-        units="units",
-    )
+    between = quantile * pl.col("sd") / pl.col("units").sqrt()
+
+    def widened(end: str, sign: int) -> pl.Expr:
+        margin = ((pl.col(end) - pl.col("value")) ** 2 + between**2).sqrt()
+        return pl.coalesce(pl.col("value") + sign * margin, end).alias(end)
+
+    return found.select(*by, "value", widened("low", -1), widened("high", 1), "sd", "units")
 
 
 def estimate(rows: pl.DataFrame, units: Sequence[str]) -> Row | None:
@@ -132,8 +129,15 @@ def p_below(comparisons: pl.DataFrame) -> float | None:
 
 
 def cell(column: str, comparisons: pl.DataFrame) -> dict[str, float | None]:
-    """A mean of comparisons as a table's `column`, with the level of its significance."""
-    return {column: language_mean(comparisons), f"{column} p_below": p_below(comparisons)}
+    """A mean of comparisons as a table's `column`, with the level of its significance.
+
+    Seeds that are each significant on the test set get no mark if they disagree too much.
+    """
+    level = p_below(comparisons)
+    if level and comparisons["seed"].n_unique() > 1:
+        rows = comparisons.rename({"difference": "value"})
+        level = level if side(estimate(rows, CONFIGURATION)) else None
+    return {column: language_mean(comparisons), f"{column} p_below": level}
 
 
 def framed(rows: Sequence[Row]) -> pl.DataFrame:

@@ -31,6 +31,12 @@ METRIC_NAMES = {
 FAULT_RATES = ("fallback_rate", "cut_rate", "unknown_rate")
 RATES = ("revision_rate", *FAULT_RATES)  # These describe the search, and need no reference.
 HEADLINE_METRICS = (ACCURACY, "pronoun_f1", "doc_bleu")
+READINGS = {
+    "joined": "with its sentences plainly joined",
+    "anchored": "with its gates as they start",
+    "concat": "with its sentences concatenated",
+}
+NOT_RUN = "not run"
 SYSTEMS = ("baseline", "control", "transfer")
 OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "revised", "sliding")))
 DOCUMENTS = {"genuine": "genuine", "backtranslated": "back-translated"}
@@ -44,7 +50,7 @@ _GAIN_UNITS = {"0–100": "points", "%": "points", "1 is equal": None}
 
 
 def headline_metrics(direction: str) -> tuple[str, ...]:
-    """The metrics on which a verdict can rest, with Zhang et al.'s choice first and BLEU last."""
+    """The papers' metrics, with Zhang et al.'s choice first and BLEU last."""
     first = "pronoun_f1" if direction.startswith("xx-") else ACCURACY
     return tuple(dict.fromkeys((first, *HEADLINE_METRICS)))
 

@@ -17,7 +17,7 @@ from docxfer.languages import UNSPACED
 from docxfer.metrics.reference_based import measure
 from docxfer.metrics.significance import paired
 from docxfer.runs.run import Run
-from docxfer.runs.store import DOCUMENTS, TABLES
+from docxfer.runs.store import DOCUMENTS, OUTSIDE, TABLES
 
 # A translation's line in its test set. Nothing else identifies a sentence outside a document.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
@@ -89,6 +89,23 @@ class RunResults:
     def rival(self) -> str:
         """The system over which the gain is measured."""
         return "control" if "control" in self.scores["system"] else "baseline"
+
+    @cached_property
+    def deciding(self) -> list[dict[str, Any]]:
+        """What each verdict rests on. An older run takes the first headline metric that it has."""
+        if "deciding" in self.stored.info:
+            return list(self.stored.info["deciding"])
+        order = labels.headline_metrics(self.parameters["direction"])
+        gains = self.gains.filter(pl.col("language").is_in(self.focus), added=False)
+        rank = labels.rank("metric", order)
+        first = gains.filter(rank == rank.min().over("language"), rank < len(order))
+        return first["language", "metric", "test_set"].to_dicts()
+
+    @property
+    def headline_metrics(self) -> list[str]:
+        """The deciding metrics, and then the papers'."""
+        deciding = (entry["metric"] for entry in self.deciding)
+        return list(dict.fromkeys([*deciding, *labels.HEADLINE_METRICS]))
 
     @cached_property
     def scores(self) -> pl.DataFrame:
@@ -256,7 +273,8 @@ def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.D
     # Rates are given as they are, and only those that are above zero for some output.
     rates = scores.filter(is_rate, test_set=DOCUMENTS).filter(pl.max("value").over("metric") > 0)
     rows = []
-    for system, inference in labels.OUTPUTS:
+    outside = scores.filter(inference=OUTSIDE)["system", "inference"]
+    for system, inference in (*labels.OUTPUTS, *outside.unique(maintain_order=True).rows()):
         output = {"system": system, "inference": inference}
         relative = (system, inference) != labels.OUTPUTS[0]
         both = baseline.join(scores.filter(**output), ["language", "metric", "test_set"])

@@ -14,6 +14,7 @@ from docxfer.analysis.one_run import unconstrained
 from docxfer.analysis.results import Results
 from docxfer.analysis.shares import comparable
 from docxfer.errors import one_of
+from docxfer.runs.store import OUTSIDE
 
 ZHANG = "Zhang et al., Multilingual Document-Level Translation Enables Zero-Shot Transfer"
 # Liu & Zhang use uncased BLEU and the sign test. Runs without it use BLEU and the bootstrap.
@@ -72,12 +73,15 @@ def main_table(
     """Zhang et al.'s Table 3, with a study as one more dataset, and added columns for `metrics`.
 
     The baseline's row holds scores, and the `relative` rows hold differences from it. The transfer
-    rows average the students of all configurations, at the p that is best on dev.
+    rows average the students of all configurations, at the p that is best on dev. The controls and
+    any added systems follow, and last each transfer row's gain over its control.
     """
     results, rows = of_study(results, study), list[Row]()
-    metrics = [
-        one_of("metrics", name, results.scores["metric"].unique().sort()) for name in metrics
-    ]
+    measured = results.scores["metric"].unique().sort()
+    metrics = [one_of("metrics", name, measured) for name in metrics]
+    for name in results.runs["run"]:
+        deciding = {entry["metric"] for entry in results.infos[name].get("deciding", ())}
+        metrics += sorted(deciding - {*metrics, *labels.HEADLINE_METRICS})
     columns = dict(_main_columns(results, metrics))
     shares = {direction: f"p {_arrow(direction)}" for direction in directions(results)}
     baseline = results.scores.filter(system="baseline", inference="sentence")
@@ -86,11 +90,15 @@ def main_table(
         scores = {name: language_mean(baseline.filter(**where)) for name, where in columns.items()}
         heading = {"dataset": title, "model": "SenNMT (Baseline)", "relative": False}
         rows.append(heading | dict.fromkeys(shares.values()) | scores)
-        for model, gains in _main_gains(results).items():
+        lines = _main_gains(results) | _controls(results) | _added_systems(results, baseline)
+        for model, gains in (lines | _over_control(results)).items():
             row: dict[str, Any] = {"dataset": title, "model": model, "relative": True}
             row |= {name: gains.filter(direction=way)["p"].max() for way, name in shares.items()}
             for name, values in columns.items():
                 row |= cell(name, gains.filter(**values))
+                place = {key: value for key, value in values.items() if key != "metric"}
+                if gains.filter(**place).is_empty():
+                    row[f"{name} not_run"] = True
             rows.append(row)
     p_columns = [name for way, name in shares.items() if way in ("en-xx", "xx-en")] or ["p"]
     published = read_published("zhang_table3").select(
@@ -105,7 +113,7 @@ def main_table(
 def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
     """The differences of Table 3 as one long table, for a study and for the published datasets.
 
-    A study's differences are means over languages, and have intervals. The published accuracy is
+    A study's differences are means over configurations, with intervals. The published accuracy is
     the mean of En-De and En-Fr.
     """
     results = of_study(results, study)
@@ -121,7 +129,7 @@ def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
         rows = rows.with_columns(
             dataset=pl.lit(results.title(results.studies[0])), model=pl.lit(model)
         )
-        means = over_seeds(rows, keys, units=["language", "test_set"])
+        means = over_seeds(rows, keys)
         parts.append(means.select(*keys, "difference", "low", "high"))
     parts += [
         read_published("zhang_table3")
@@ -158,16 +166,42 @@ def _main_columns(results: Results, metrics: Sequence[str]) -> Iterator[tuple[st
                 yield name, values | {"direction": direction}
 
 
-def _main_gains(results: Results) -> dict[str, pl.DataFrame]:
-    """For each row of Table 3 that was run, its differences from the baseline."""
-    rows = results.comparisons.filter(comparison="over_baseline", system="transfer")
+def _main_gains(results: Results, **comparison: str) -> dict[str, pl.DataFrame]:
+    """For each row of Table 3 that was run, its comparisons: by default with the baseline."""
+    usual = {"comparison": "over_baseline", "system": "transfer"}
     gains = {}
     for model, (setting, documents, inference) in _MODELS.items():
+        rows = results.comparisons.filter(**usual | {"inference": inference} | comparison)
         chosen = (at_chosen_p(results, way, setting, documents) for way in directions(results))
-        parts = [rows.filter(inference=inference, **values) for values in chosen]
+        parts = [rows.filter(**values) for values in chosen] if len(rows) else []
         if any(len(part) for part in parts):
             gains[model] = pl.concat(parts)
     return gains
+
+
+def _controls(results: Results) -> dict[str, pl.DataFrame]:
+    """Each model's control by sentence, minus the baseline. A model's inferences share one."""
+    found = _main_gains(results, system="control", inference="sentence")
+    return {f"Control of {model.partition(' w/ ')[0]}": rows for model, rows in found.items()}
+
+
+def _over_control(results: Results) -> dict[str, pl.DataFrame]:
+    found = _main_gains(results, comparison="gain", against="control")
+    return {f"Gain over the control: {model}": rows for model, rows in found.items()}
+
+
+def _added_systems(results: Results, baseline: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """Each added system minus the baseline's mean over seeds, whichever runs it was added to."""
+    keys = ["direction", "language", "test_set", "metric"]
+    level = baseline.group_by(keys).agg(level=pl.mean("value"))
+    scores = results.scores.filter(inference=OUTSIDE).join(level, keys, maintain_order="left")
+    tests = results.comparisons.filter(comparison="over_baseline", inference=OUTSIDE)
+    same = ["run", "system", *keys]
+    rows = scores.join(tests.select(*same, "p_holm"), same, "left", maintain_order="left")
+    ends = {"difference": "value", "low": "low", "high": "high"}
+    rows = rows.with_columns(**{new: pl.col(old) - pl.col("level") for new, old in ends.items()})
+    rows = rows.drop("value").with_columns(p=pl.lit(None, pl.Float64))
+    return {f"{group['system'][0]} (added)": group for group in rows.partition_by("system")}
 
 
 def collapse_rows(results: Results, direction: str) -> tuple[pl.DataFrame, pl.DataFrame]:

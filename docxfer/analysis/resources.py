@@ -55,6 +55,7 @@ def by_resources(gains: pl.DataFrame, threshold: int) -> pl.DataFrame:
         row["relative"] = True
         for name, group in resource_groups(metric_gains, threshold).items():
             row |= {name: group["difference"].mean(), f"{name} p_below": p_below(group)}
+            row |= {f"{name} not_run": True} if group.is_empty() else {}
         rows.append(row)
     return framed(rows)
 

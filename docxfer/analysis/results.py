@@ -41,6 +41,7 @@ class Results:
     dev_scores: pl.DataFrame
     diagnostics: pl.DataFrame  # the scores whose `condition` is not `standard`
     added_scores: pl.DataFrame  # on test sets that were added to finished runs
+    added_gains: pl.DataFrame  # transfer's gains on those sets
     comparisons: pl.DataFrame
     # Transfer in context, `against` the baseline and the control by sentence.
     gains: pl.DataFrame  # under `document`, the papers' inference
@@ -49,6 +50,7 @@ class Results:
     workdir: Path
     example: bool
     infos: Mapping[str, Info] = field(repr=False)
+    paths: Mapping[str, Path] = field(repr=False)
     first: Mapping[str, str] = field(repr=False)  # by column, the value that menus open on
 
     @property
@@ -114,6 +116,9 @@ class Results:
             keys.append(pl.col(name))
         keys = [key.alias(str(index)) for index, key in enumerate(keys)]
         return found.sort(keys).select(columns).unique(maintain_order=True)
+
+    def by_run(self) -> list[RunResults]:
+        return [RunResults(self.paths[name], example=self.example) for name in self.runs["run"]]
 
     def info(self, study: str) -> Info:
         """The description of one of a study's runs."""
@@ -257,6 +262,7 @@ def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
     other_rate = pl.col("metric").is_in(labels.RATES) & (pl.col("test_set") != DOCUMENTS)
     own, standard = scores.filter(~added, ~other_rate), pl.col("condition") == "standard"
     comparisons = rows("comparisons", "difference", "comparison", "against")
+    added_gains = comparisons.filter(added, ~other_rate, comparison="gain")
     comparisons = comparisons.filter(~added, ~other_rate, split="test")
     over_control = (pl.col("comparison") == "gain") & (pl.col("against") == "control")
     gains = comparisons.filter(over_control | (pl.col("comparison") == "over_baseline"))
@@ -268,6 +274,7 @@ def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
         dev_scores=own.filter(standard, split="dev"),
         diagnostics=own.filter(~standard, split="test"),
         added_scores=scores.filter(added, standard),
+        added_gains=added_gains.drop("comparison"),
         comparisons=comparisons,
         gains=gains.filter(inference="document").drop("comparison"),
         all_gains=gains.drop("comparison"),
@@ -275,5 +282,6 @@ def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
         workdir=workdir,
         example=example,
         infos=infos,
+        paths={run.path.name: run.path for run in stored},
         first={},
     )

@@ -13,6 +13,7 @@ _SUPERVISED = pl.col("setting") == "supervised"
 _FIXED = pl.col("recipe").is_null()
 _BEST_P_COLUMNS = pl.Schema(
     {"runs": pl.String(), "p": pl.Float64(), "outcome": pl.String(), "difference": pl.Float64()}
+    | {"low": pl.Float64(), "high": pl.Float64()}
     | dict.fromkeys(("as_good", "compared"), pl.List(pl.Float64()))
     | {"configurations": pl.Int64(), "metric": pl.String()}
 )
@@ -23,10 +24,10 @@ def p_curves(
 ) -> pl.DataFrame:
     """Zhang et al.'s Figures 2 to 7, from `Results.scores` of one study, direction and metric.
 
-    There is a row for each kind of `runs`, `series` and `p`. `low` and `high` lie one standard
-    deviation from the mean over configurations. The baseline, the supervised ceiling and a recipe
-    that was run at one p have no `p`, and are drawn as horizontal lines. The role `supervised`
-    selects the runs that have no student.
+    There is a row for each kind of `runs`, `series` and `p`, with the mean over configurations, its
+    95% interval, and the `sd` that the paper draws. The baseline, the supervised ceiling and a
+    recipe that was run at one p have no `p`, and are drawn as horizontal lines. The role
+    `supervised` selects the runs that have no student.
     """
     rows = _in_panels(scores, role, inference)
     test_set = ["language", "test_set"]
@@ -49,8 +50,7 @@ def p_curves(
     keys = ["order", "runs", "series", "p"]
     columns = [*keys, *CONFIGURATION, "language", "metric", "value", "low", "high"]
     points = over_seeds(pl.concat((line[columns] for line in lines), how="vertical_relaxed"), keys)
-    spread = {"low": pl.col("value") - pl.col("sd"), "high": pl.col("value") + pl.col("sd")}
-    return points.sort(keys).drop("order").with_columns(**spread)
+    return points.sort(keys).drop("order")
 
 
 def best_p(
@@ -58,8 +58,8 @@ def best_p(
 ) -> pl.DataFrame:
     """For each kind of `runs`, the `p` to use, from `Results.dev_scores` as for `p_curves`.
 
-    `difference` is the best p's lead over the baseline, and `as_good` lists the values of p that
-    the evidence cannot separate from it. `p` is null where none can be recommended.
+    `difference` is the best p's lead over the baseline, with its interval. `as_good` lists the
+    values of p that the evidence cannot separate from it. `p` is null if none can be recommended.
     """
     if "test" in dev_scores["split"]:
         raise ParameterError("p is chosen on dev, never on test: give Results.dev_scores.")
@@ -85,7 +85,8 @@ def _recommendation(rows: pl.DataFrame) -> dict[str, object]:
     lead = contrast(top, _higher_is_better(baseline), CONFIGURATION)
     change = contrast(transfer.filter(p=best), baseline, CONFIGURATION)
     row |= {"compared": sorted(shares), "configurations": len(top)}
-    row |= {"difference": change and change["value"]}
+    if change:
+        row |= {"difference": change["value"], "low": change["low"], "high": change["high"]}
     if lead and lead["value"] <= 0:
         return row | {"outcome": "No p helped: none is better than the baseline."}
     outcome = "Best, but others may be as good." if as_good else "Clearly better than the others."

@@ -1,99 +1,169 @@
-"""What one run shows: whether documents taught the student, and whether it reads its context."""
+"""The verdict: does context help, what does it cost, and did the documents teach it?"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
 from docxfer.analysis import labels
-from docxfer.analysis.estimates import Row, side
-from docxfer.analysis.labels import ACCURACY
+from docxfer.analysis.estimates import Row, estimates, side
 from docxfer.analysis.one_run import RunResults
+from docxfer.analysis.results import Results
+from docxfer.analysis.studies import run_table
+from docxfer.metrics.reference_based import is_lower_better
+from docxfer.runs.store import READING
 
 YES, NO = "yes", "no"
 NOTHING_MORE = "context helps, but the documents taught nothing more"
 WORSE_TRANSLATIONS = "better pronouns, worse translations"
 CANNOT_TELL = "cannot tell from this test set"
-NEAR_CHANCE = 10  # points
 
+# The difference that answers each question: whether it helps, who taught it, and what it costs.
+DIFFERENCES = ("gain", "same_context", "bleu_gain")
 _ENDS = {"": "difference", " low": "low", " high": "high"}
+_TEXT = pl.String()
 _VERDICTS = pl.Schema(
-    dict.fromkeys(("language", "test_set", "metric", "verdict"), pl.String())
-    | {name + end: pl.Float64() for name in ("gain", "same_context", "bleu_gain") for end in _ENDS}
-    | {"same_context_metric": pl.String(), "p_holm": pl.Float64()}
+    dict.fromkeys(("language", "test_set", "metric", "verdict"), _TEXT)
+    | {name + end: pl.Float64() for name in DIFFERENCES for end in _ENDS}
+    | {"same_context_metric": _TEXT, "p_holm": pl.Float64()}
+)
+_GROUNDS = pl.Schema(
+    dict.fromkeys(("run", "against", "inference", "reference", "cannot_tell", "caveat"), _TEXT)
+    | {"sign": pl.Int64()}  # -1 if a lower score is better
+)
+_CONFIGURATION = ["study", "direction", "setting", "documents", "p", "recipe", "teachers"]
+# Runs that differ in one of these are not repeats of one experiment.
+_MEASURE = ["language", "test_set", "metric", "against", "inference", "same_context_metric"]
+
+_NOT_MEASURED = "This run is from before the untaught references were measured: repeat it."
+_PARTLY_MEASURED = (
+    "This run measured the untaught models only in its own kind of context, and not with plainly "
+    "joined sentences, which may do better. Repeat it to measure them."
+)
+_CHOSEN_ON_TEST = (
+    "No dev set could choose the untaught reference, so it is the best on test, which can only "
+    "understate the lead."
 )
 
 
-def verdicts(run: RunResults) -> pl.DataFrame:
-    """For each student and test set, the `verdict` and the three differences that it rests on.
+def verdicts(run: RunResults | Results | Sequence[RunResults]) -> pl.DataFrame:
+    """For each student and deciding set, the `verdict` and the three differences that it rests on.
 
-    Each difference has a `low` and a `high`. `gain` is in the `metric` that is most sensitive to
-    context, `same_context` is the lead over the control when that reads context too, and
-    `bleu_gain` is in document BLEU. What is written is judged under `RunResults.inference`.
+    `gain` is over the control by sentence, and `same_context` over the best untaught reference,
+    both in the deciding `metric`. `bleu_gain` is the cost. Each has a `low` and a `high`.
+
+    Many runs give a row for each configuration too, whose intervals cover its `seeds` as well as
+    the documents. It names the untaught `reference`, and any reason why the metric `cannot_tell`.
     """
-    gains = run.gains.filter(added=False)
-    order = labels.headline_metrics(run.parameters["direction"])
-    rows = []
-    for language in run.focus:
-        language_gains = gains.filter(language=language)
-        metric = next((name for name in order if name in language_gains["metric"]), "")
-        bleu = next(language_gains.filter(metric="doc_bleu").iter_rows(named=True), None)
-        for gain in language_gains.filter(metric=metric).to_dicts():
-            same = _same_context(run, gain)
-            row = gain | {"verdict": _verdict(gain, same, bleu)}
-            for name, found in {"gain": gain, "same_context": same, "bleu_gain": bleu}.items():
-                row |= {name + end: found and found[key] for end, key in _ENDS.items()}
-            rows.append(row | {"same_context_metric": same and same["metric"]})
-    return pl.DataFrame([{name: row[name] for name in _VERDICTS} for row in rows], _VERDICTS)
+    if isinstance(run, RunResults):
+        return judged([run]).select(_VERDICTS.names())
+    rows = judged(run.by_run() if isinstance(run, Results) else run)
+    if isinstance(run, Results):  # It may have been filtered, and it knows its studies' names.
+        rows = rows.join(run.scores, "language", "semi", maintain_order="left").drop("study")
+        rows = rows.join(run.runs["run", "study"], "run", maintain_order="left")
+    return rows.select(*_CONFIGURATION, "seeds", *_VERDICTS, "against", "reference", "cannot_tell")
 
 
-def _verdict(gain: Row, same: Row | None, bleu: Row | None) -> str:
-    if side(gain) <= 0:
-        return NO if side(gain) else CANNOT_TELL
-    lead_is_known = same is not None and same["low"] is not None
-    if lead_is_known and side(same) <= 0:
-        return NOTHING_MORE
-    if side(bleu) < 0:
-        return WORSE_TRANSLATIONS
-    cost_is_known = bleu is not None and bleu["low"] is not None
-    return YES if side(same) > 0 and cost_is_known else CANNOT_TELL
+def judged(runs: Sequence[RunResults]) -> pl.DataFrame:
+    """The verdicts of `runs` with all their grounds. `run` is a configuration's first run."""
+    schema = pl.Schema(_VERDICTS | _GROUNDS)
+    rows = pl.DataFrame([row for run in runs for row in _grounds(run)], schema)
+    table = run_table({run.path.name: run.stored.info for run in runs})
+    rows = table.join(rows, "run", maintain_order="left_right")
+    keys = [*_CONFIGURATION, *_MEASURE]
+    return over_repeats(rows.unique([*keys, "seed"], keep="first", maintain_order=True), keys)
 
 
-def _same_context(run: RunResults, gain: Row) -> Row | None:
-    """The lead over the control in context. Of several test sets, the least certain one counts."""
-    if run.parameters["context"] == "multi-encoder":
-        return gain  # The multi-encoder's control has no way to read context.
-    where = {name: gain[name] for name in ("language", "test_set", "metric")}
-    tests = run.comparisons.filter(comparison="same_context", language=gain["language"])
-    for found in (tests.filter(**where), tests.filter(added=False)):
-        if not found.is_empty():
-            return found.sort("low").row(0, named=True)
-    # Without a paired test, the intervals of the two scores give cautious bounds on the difference.
-    ours, rival = (run.score(system, "document", **where) for system in ("transfer", run.rival))
-    if not ours or not rival or ours["low"] is None or rival["low"] is None:
-        return None
-    ends = {"low": ours["low"] - rival["high"], "high": ours["high"] - rival["low"]}
-    return where | {"difference": ours["value"] - rival["value"]} | ends
-
-
-def context_checks(run: RunResults) -> pl.DataFrame:
-    """For each student, accuracy and CXMI with its own context (`value`) and another's (`other`).
-
-    A check `holds` if the score is clearly `above` the `level` that needs no context, and `falls`
-    with another document's context: accuracy to at most 10 points above that level, and CXMI by any
-    amount. The level is zero for CXMI. For accuracy it is chance, or the model's own accuracy by
-    sentence if that is clearly higher, as it is on a set whose answers are unbalanced.
-    """
-    keys = ["language", "test_set", "metric"]
-    other = run.diagnostics.filter(system="transfer", condition="other_context")
-    rows = run.scores.filter(pl.col("language").is_in(run.focus), system="transfer")
-    alone = rows.filter(pl.col("low") > pl.col("chance"), inference="sentence")
-    rows = rows.filter(inference="document")
-    rows = rows.join(other.select(*keys, other="value"), keys, maintain_order="left")
-    rows = rows.join(alone.select(*keys, level="value"), keys, "left", maintain_order="left")
-    rows = rows.with_columns(level=pl.coalesce("level", "chance", 0))
-    near = pl.col("other") <= pl.col("level") + NEAR_CHANCE
-    rows = rows.with_columns(
-        above=(pl.col("low") > pl.col("level")).fill_null(False),
-        falls=pl.when(metric=ACCURACY).then(near).otherwise(pl.col("other") < pl.col("value")),
+def over_repeats(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """One verdict for each group of `rows`, which hold the differences of one seed each."""
+    texts = pl.col("reference", "cannot_tell", "caveat").drop_nulls().unique(maintain_order=True)
+    table = rows.group_by(keys, maintain_order=True).agg(
+        pl.first("run", "sign"),
+        pl.max("p_holm"),
+        texts.str.join("; ").replace("", None),
+        seeds=pl.col("seed").sort(),
     )
-    columns = [*keys, "measure", "value", "low", "high", "other", "chance", "level"]
-    columns += ["above", "falls"]
-    return rows.select(*columns, holds=pl.col("above") & pl.col("falls"))
+    for name in DIFFERENCES:
+        ends = {"value": name, "low": f"{name} low", "high": f"{name} high"}
+        found = estimates(rows.select(*keys, **ends), keys)
+        table = table.hstack(found.select(list(ends)).rename(ends))
+    return table.with_columns(verdict=pl.Series(map(_verdict, table.to_dicts()), dtype=_TEXT))
+
+
+def part(row: Row, name: str) -> Row:
+    """The difference `name` of a verdict, with its interval, and whether it is `better` than zero.
+
+    That is 1 or -1 if the interval lies on one side, 0 if it holds zero, and None if there is none.
+    """
+    found = {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
+    sign = 1 if name == "bleu_gain" else row["sign"]
+    return found | {"better": None if found["low"] is None else sign * side(found)}
+
+
+def _verdict(row: Row) -> str:
+    helps, taught, bleu = (part(row, name)["better"] for name in DIFFERENCES)
+    if row["cannot_tell"] or not helps:
+        return CANNOT_TELL
+    if helps < 0:
+        return NO
+    if taught in (0, -1):
+        return NOTHING_MORE
+    if bleu == -1:
+        return WORSE_TRANSLATIONS
+    return CANNOT_TELL if taught is None or bleu is None else YES
+
+
+def _grounds(run: RunResults) -> Iterator[dict[str, Any]]:
+    """One run's differences, for each entry of its deciding metrics."""
+    gains = run.gains.filter(added=False)
+    for entry in run.deciding:
+        where = {name: entry[name] for name in ("language", "test_set", "metric")}
+        gain = _first(gains.filter(**where))
+        bleu = _first(gains.filter(language=entry["language"], metric="doc_bleu"))
+        lead = _lead(run, where)
+        row = entry | {"run": run.path.name, "against": run.rival, "inference": run.inference}
+        for name, found in zip(DIFFERENCES, (gain, lead, bleu), strict=True):
+            row |= {name + end: found.get(key) for end, key in _ENDS.items()}
+        signature = _first(run.scores.filter(**where)).get("signature", "")
+        row["sign"] = -1 if is_lower_better(entry["metric"], signature) else 1
+        row |= {"same_context_metric": lead.get("metric"), "p_holm": gain.get("p_holm")}
+        if "against" in lead:
+            row["reference"] = f"the {lead['against']} {labels.READINGS[lead['reading']]}"
+        yield row | {"caveat": lead.get("caveat")}
+
+
+def _lead(run: RunResults, where: Row) -> Row:
+    """Transfer's lead over the best untaught reference, with any `caveat`."""
+    if "deciding" not in run.stored.info:
+        return _lead_in_older_run(run, where)
+    tested = run.diagnostics.filter(pl.col("condition").str.starts_with(READING), **where)
+    lead = _first(run.comparisons.filter(comparison="untaught", **where))
+    return lead | {"caveat": _CHOSEN_ON_TEST if len(tested) > 1 else None}
+
+
+def _lead_in_older_run(run: RunResults, where: Row) -> Row:
+    """Such a run has the untaught models at most in the document model's own kind of context."""
+    paired = run.comparisons.filter(comparison="same_context", added=False)
+    paired = paired.filter(language=where["language"]).sort("low")
+    test = _first(paired.filter(**where)) or _first(paired)
+    where = {name: (test or where)[name] for name in where}
+    scores = run.stored.table("scores").filter(inference="document", condition="standard", **where)
+    untaught = scores.filter(pl.col("system") != "transfer").drop_nulls("value")
+    # Dev comes before test, and the control wins a tie.
+    best = _first(untaught.sort("split", "value", "system", descending=[False, True, True]))
+    if not best or run.parameters["context"] == "multi-encoder":
+        return {"caveat": _NOT_MEASURED}
+    about = {"against": best["system"], "reading": run.parameters["context"]}
+    about["caveat"] = _PARTLY_MEASURED
+    if test.get("against") == best["system"]:
+        return test | about
+    # Without a paired test, the intervals of the two scores give cautious bounds on the difference.
+    ours, rival = (run.score(name, "document", **where) for name in ("transfer", best["system"]))
+    if not ours or not rival or ours["low"] is None or rival["low"] is None:
+        return {"caveat": _NOT_MEASURED}
+    ends = {"low": ours["low"] - rival["high"], "high": ours["high"] - rival["low"]}
+    return where | about | {"difference": ours["value"] - rival["value"]} | ends
+
+
+def _first(rows: pl.DataFrame) -> dict[str, Any]:
+    return next(rows.iter_rows(named=True), {})

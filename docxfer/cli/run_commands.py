@@ -1,5 +1,6 @@
 """The commands that start a study, and that run, test, list and prune its runs."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import docxfer
 from docxfer.cli.arguments import DOCUMENT_IDS, RUN, located
 from docxfer.errors import ParameterError
 from docxfer.files import from_root
+from docxfer.progress import say
 
 commands = typer.Typer()
 _WORKDIR = typer.Option(help="The folder that holds runs/ and cache/.")
@@ -36,20 +38,30 @@ def run(
         bool, typer.Option("--dry-run", help="Only name the stages, deciding metric and time.")
     ] = False,
 ) -> None:
-    """Run an experiment, or reuse it, and print its report's path.
+    """Run an experiment, or reuse it, and print its verdict and its report's path.
 
     NAME=VALUE takes the notebook's parameters, and overrides the file. A run's own run.json
-    repeats that run.
+    repeats that run. seed=1,2,3 makes a run for each seed, and gives one verdict over them.
     """
     parameters = _parameters(arguments or [])
+    # Each experiment checks its parameters at once, so a bad seed is found before any training.
+    experiments = [docxfer.Experiment(**values) for values in _for_each_seed(parameters)]
     if dry_run:
         from docxfer.report.tables import plain
 
-        experiment = docxfer.Experiment(**parameters)
-        print(f"Run: {experiment.name}")
-        print(plain(experiment.dry_run()))
-    else:
-        print(docxfer.run(**parameters).report)
+        for experiment in experiments:
+            print(f"Run: {experiment.name}")
+            print(plain(experiment.dry_run()))
+        return
+    from docxfer.analysis import RunResults
+    from docxfer.report.questions import in_words
+
+    runs = [experiment.run() for experiment in experiments]
+    # The extra processes of torchrun store nothing. Standard output holds only the paths.
+    if os.environ.get("RANK", "0") == "0":
+        say("\n".join(["", *in_words([RunResults(finished) for finished in runs]), ""]))
+    for finished in runs:
+        print(finished.report)
 
 
 @commands.command("test")
@@ -155,6 +167,15 @@ def _parameters(arguments: list[str]) -> dict[str, object]:
         else:
             raise ParameterError(f"Cannot use {argument!r}. Write each parameter as NAME=VALUE.")
     return values
+
+
+def _for_each_seed(parameters: dict[str, object]) -> list[dict[str, object]]:
+    """`seed` may be a list, or text with commas."""
+    seed = parameters.get("seed")
+    seeds = seed.strip("[]").split(",") if isinstance(seed, str) else seed
+    if not isinstance(seeds, list) or not seeds:
+        return [parameters]
+    return [parameters | {"seed": text} for text in dict.fromkeys(str(x).strip() for x in seeds)]
 
 
 def _read_parameters(file: Path) -> dict[str, object]:

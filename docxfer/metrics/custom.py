@@ -10,6 +10,7 @@ import numpy as np
 from docxfer.errors import InputError, ParameterError
 from docxfer.metrics.formulas import quotient
 from docxfer.metrics.measurement import Measurement, Score
+from docxfer.metrics.resampling import Array
 from docxfer.metrics.segments import Segments, as_number, listed
 
 
@@ -38,9 +39,13 @@ class Metric:
 
 
 class _Mean(Measurement):
+    @property
+    def counted(self) -> Array:
+        return self.statistics[:, 1] > 0
+
     def score(self) -> Score:
         """A segment without a number counts neither in `n` nor in the interval."""
-        return Measurement.score(self.select(self.statistics[:, 1]))
+        return Measurement.score(self.select(self.counted))
 
 
 def measure_custom(metric: Metric, segments: Segments) -> Measurement:

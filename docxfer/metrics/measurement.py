@@ -55,6 +55,11 @@ class Measurement:
         return None if isnan(value) or not len(self) else value
 
     @property
+    def counted(self) -> Array:
+        """Whether the metric applies to each segment."""
+        return np.ones(len(self), bool)
+
+    @property
     def independent(self) -> bool:
         """Whether these are independent items: each has its own document, or all share one."""
         return self.is_accuracy and len(np.unique(self.documents)) in (1, len(self))

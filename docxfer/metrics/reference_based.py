@@ -90,6 +90,11 @@ def lower_is_better(metric: str | Metric) -> bool:
     return not metric.higher_is_better if isinstance(metric, Metric) else metric in LOWER_IS_BETTER
 
 
+def is_lower_better(name: str, signature: str) -> bool:
+    """The same for a stored score, where only its signature tells of a user's own metric."""
+    return name in LOWER_IS_BETTER or signature.endswith("|better:lower")
+
+
 def tokeniser_name(language: str) -> str:
     return _TOKENISERS.get(base_language(language), "13a")
 

@@ -48,6 +48,8 @@ def paired(baseline: Measurement, system: Measurement, test: str = "bootstrap") 
     test = "exact" if baseline.independent else one_of("test", test, TESTS)
     if baseline.metric != system.metric or len(baseline) != len(system):
         raise ValueError("A paired test needs one metric, measured on the same segments.")
+    counted = baseline.counted | system.counted
+    baseline, system = baseline.select(counted), system.select(counted)
     before, after = baseline.value, system.value
     if before is None or after is None:
         return Comparison(None, None, None, None, test, len(baseline))

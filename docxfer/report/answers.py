@@ -1,53 +1,54 @@
 """A run's findings in words: did the student gain, at what cost, and does it read its context?"""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from docxfer import analysis, charts
 from docxfer.analysis import RunResults
-from docxfer.analysis.estimates import Row, side
-from docxfer.analysis.labels import ACCURACY, HEADLINE_METRICS, capital, metric_name
-from docxfer.analysis.verdict import CANNOT_TELL, NEAR_CHANCE, YES
+from docxfer.analysis.checks import NEAR_CHANCE
+from docxfer.analysis.estimates import side
+from docxfer.analysis.labels import ACCURACY, RATES, metric_name
+from docxfer.analysis.verdict import judged, part
+from docxfer.corpus.stories.antecedents import ONE, SEVERAL
 from docxfer.report.page import Block, Chart, Html, Text, render, show
+from docxfer.report.questions import in_words
 from docxfer.report.wording import SYNTHETIC, bracketed, figure, interval, listing, probability
+from docxfer.runs.store import OUTSIDE
 
 _LEAST_BLEU = 2  # A baseline below this BLEU gets a warning.
 _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of the sentences.
 
 
 def answer(run: RunResults) -> Block:
-    """The verdict, with the gain, its cost, and any reasons to doubt them."""
-    rows = analysis.verdicts(run).to_dicts()
-    shown = pl.col("metric").is_in([*HEADLINE_METRICS, "generative_accuracy"])
-    gains = run.gains.filter(pl.col("language").is_in(run.focus), shown)
-    own = gains.filter(added=False)
-    if not rows:
-        return show(
-            Text("No gain could be measured: there are no test data.", "lead"), cautions(run)
-        )
-    blocks: list[Block | str]
-    if len(rows) == 1:
-        blocks = [Text(_opening(run, rows[0]), "lead"), _cards(run, own), _details(run, rows[0])]
-    else:
+    """The verdict with its three answers, and any reasons to doubt them."""
+    verdict, *answers = in_words([run])
+    if not answers:
+        return show(Text(verdict, "lead"), cautions(run))
+    gains = run.gains.filter(pl.col("language").is_in(run.focus))
+    shown = pl.col("metric").is_in([*run.headline_metrics, "generative_accuracy"])
+    own = gains.filter(shown, added=False)
+    figures: Block = _cards(run, own)
+    if len(run.deciding) > 1:
         chart = charts.intervals(own, y="pair", panel="measure", rule=0)
         caption = f"Gains with their 95% intervals. The dashed line is the {run.rival}."
-        blocks = [Text(_tally(run, rows), "lead"), Chart(chart, caption)]
-        blocks += [f"{_opening(run, row)} {_details(run, row)}" for row in rows]
-    later = [
-        f"{figure(row['difference'], signed=True)} points of {metric_name(row['metric'])}"
-        f"{row['where']} for {run.pair(row['language'])} {bracketed(row, signed=True)}"
-        for row in gains.filter("added").to_dicts()
-    ]
-    if later:
-        blocks.append(f"On test sets that were added later, the gain is {listing(later)}.")
-    return show(*filter(None, blocks), *_doubts(run), cautions(run), Text(_limits(run), "note"))
+        figures = Chart(chart, caption)
+    later = gains.filter((shown & pl.col("added")) | _is_added_metric(run))
+    return show(
+        Text(verdict, "lead"),
+        *answers,
+        figures,
+        *_by_antecedents(run),
+        *_after_correction(run),
+        _added(run, later),
+        _outside(run),
+        *_doubts(run),
+        cautions(run),
+        Text(_limits(run), "note"),
+    )
 
 
 def headline(run: RunResults) -> str:
     """The first lines of `answer`."""
-    rows = analysis.verdicts(run).to_dicts()
-    return _tally(run, rows) if len(rows) > 1 else "".join(_opening(run, row) for row in rows)
+    return " ".join(in_words([run]))
 
 
 def cautions(run: RunResults) -> Block:
@@ -56,101 +57,58 @@ def cautions(run: RunResults) -> Block:
     return show(*(Text(text, "warning") for text in texts + corpus["warnings"]))
 
 
-def _part(row: Row, name: str) -> Row:
-    """The difference `name` in a verdict's row, with its interval."""
-    return {"value": row[name], "low": row[f"{name} low"], "high": row[f"{name} high"]}
+def _by_antecedents(run: RunResults) -> list[str]:
+    """On `stories`, the accuracy where copying a gender is enough, and where it is not."""
+    rows = analysis.in_context(run.diagnostics).filter(by="category", metric=ACCURACY)
+    sentences = []
+    for language in run.focus:
+        scores = [
+            f"{figure(row['value'])} {bracketed(row)} on the {row['n']:,} items with {row['part']}"
+            for row in rows.filter(
+                pl.col("part").is_in([ONE, SEVERAL]), language=language
+            ).to_dicts()
+        ]
+        if scores:
+            sentences.append(f"Accuracy for {run.pair(language)} is {listing(scores)}.")
+    return sentences
 
 
-def _where(run: RunResults, row: Row) -> str:
-    key = {name: row[name] for name in ("language", "test_set", "metric")}
-    return str(run.comparisons.filter(**key)["where"][0])
-
-
-def _opening(run: RunResults, row: Row) -> str:
-    sentences = [f"{capital(row['verdict'])}.", _gain(run, row)]
-    return " ".join(sentences if row["metric"] == "doc_bleu" else [*sentences, _cost(row)])
-
-
-def _tally(run: RunResults, rows: Sequence[Row]) -> str:
-    named: dict[str, list[str]] = {}
-    for row in rows:
-        named.setdefault(row["verdict"], []).append(run.pair(row["language"]) + _where(run, row))
-    if len(named) == 1:
-        [(verdict, pairs)] = named.items()
-        sentences = [f"{capital(verdict)}, for {listing(pairs)}."]
-    else:
-        sentences = ["In part." if YES in named else "Mixed."]
-        sentences += [f"For {listing(pairs)}: {verdict}." for verdict, pairs in named.items()]
-    table = pl.DataFrame(rows, infer_schema_length=None)
-
-    def span(values: pl.Series) -> str:
-        ends = (figure(value, signed=True) for value in values.sort().gather([0, -1]))
-        return " to ".join(dict.fromkeys(ends))
-
-    gains = [
-        f"{span(group['gain'])} points of {metric_name(str(metric))}"
-        for (metric,), group in table.group_by("metric", maintain_order=True)
+def _after_correction(run: RunResults) -> list[str]:
+    return [
+        f"After Holm's correction for all of this run's gains, that of {run.pair(row['language'])} "
+        f"is not significant ({probability(row['p_holm'], named=True)})."
+        for row in judged([run]).to_dicts()
+        if part(row, "gain")["better"] and (row["p_holm"] or 0) >= 0.05
     ]
-    sentences.append(f"The gain over the {run.rival} is {listing(gains)}.")
-    costs = table.filter(pl.col("metric") != "doc_bleu")["bleu_gain"].drop_nulls()
-    if len(costs):
-        sentences.append(f"Document BLEU changed by {span(costs)} points.")
-    return " ".join(sentences)
 
 
-def _gain(run: RunResults, row: Row) -> str:
-    gain, pair = _part(row, "gain"), run.pair(row["language"])
-    who = f"The student {pair}" if run.students else f"The document model for {pair}"
-    what = metric_name(row["metric"]) + _where(run, row)
-    size, bounds = figure(abs(gain["value"])), bracketed(gain, signed=True)
-    if side(gain) > 0:
-        return f"{who} gained {size} points of {what} over the {run.rival} {bounds}."
-    if side(gain) < 0:
-        return f"{who} lost {size} points of {what} against the {run.rival} {bounds}."
-    doubt = "" if gain["low"] is None else ", which chance alone could explain"
-    change = figure(gain["value"], signed=True)
-    return f"{who} differs from the {run.rival} by {change} points of {what} {bounds}{doubt}."
+def _is_added_metric(run: RunResults) -> pl.Expr:
+    """Whether a metric was first asked for after the run had finished."""
+    first = run.stored.info.get("first_metrics")
+    diagnostic = [*RATES, "cxmi"]
+    return ~pl.col("metric").is_in([*first, *diagnostic]) if first else pl.lit(False)
 
 
-def _cost(row: Row) -> str:
-    bleu = _part(row, "bleu_gain")
-    if bleu["value"] is None:
-        return "Its cost is unknown: there are no test documents to translate."
-    size, bounds = figure(abs(bleu["value"])), bracketed(bleu, signed=True)
-    if side(bleu) < 0:
-        return f"The cost was {size} points of document BLEU {bounds}."
-    if side(bleu) > 0:
-        return f"There was no cost in document BLEU, which rose by {size} points {bounds}."
-    change = figure(bleu["value"], signed=True)
-    return f"Document BLEU changed by {change} points {bounds}: no cost is shown, nor a benefit."
+def _added(run: RunResults, gains: pl.DataFrame) -> str | None:
+    figures = [
+        f"{figure(row['difference'], row['metric'], signed=True)} points of "
+        f"{metric_name(row['metric'])}{row['where']} for {run.pair(row['language'])} "
+        f"{bracketed(row, row['metric'], signed=True)}"
+        for row in gains.to_dicts()
+    ]
+    opening = "Test sets and metrics that were added later decide nothing. There the gain is"
+    return f"{opening} {listing(figures)}." if figures else None
 
 
-def _details(run: RunResults, row: Row) -> str:
-    same, sentences = _part(row, "same_context"), []
-    if same["value"] is not None and run.parameters["context"] != "multi-encoder":
-        outcome = {1: "is ahead", 0: "is not clearly apart from it", -1: "is behind"}[side(same)]
-        gates = ", with its gates as they start" if run.parameters["context"] == "anchored" else ""
-        sentences.append(
-            f"When the {run.rival} gets the same context{gates}, the document model {outcome}: "
-            f"{figure(same['value'], signed=True)} points of "
-            f"{metric_name(row['same_context_metric'])} {bracketed(same, signed=True)}."
-        )
-    elif row["verdict"] == CANNOT_TELL and same["value"] is None and side(_part(row, "gain")):
-        sentences.append(
-            f"The {run.rival} was not measured in context, so seeing the context may explain the "
-            "gain, without training on documents. A contrastive set would tell."
-        )
-    if side(_part(row, "gain")) and (row["p_holm"] or 0) >= 0.05:
-        sentences.append(
-            "After Holm's correction for all of this run's gains, the gain is not significant "
-            f"({probability(row['p_holm'], named=True)})."
-        )
-    if row["metric"] == "doc_bleu":
-        sentences.append(
-            "With no contrastive set and no pronoun score, this rests on BLEU, which misses most "
-            "of what context changes."
-        )
-    return " ".join(sentences)
+def _outside(run: RunResults) -> str | None:
+    rows = run.scores.filter(pl.col("metric").is_in(run.headline_metrics), inference=OUTSIDE)
+    figures = [
+        f"{row['system']} scores {figure(row['value'], row['metric'])} in "
+        f"{metric_name(row['metric'])}{row['where']} for {run.pair(row['language'])} "
+        f"{bracketed(row, row['metric'])}"
+        for row in rows.to_dicts()
+    ]
+    return f"Of the systems that were added, {listing(figures)}." if figures else None
 
 
 def _cards(run: RunResults, gains: pl.DataFrame) -> Html:

@@ -10,13 +10,12 @@ import yaml
 
 from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import framed
-from docxfer.analysis.labels import HEADLINE_METRICS, METRIC_NAMES
+from docxfer.analysis.labels import METRIC_NAMES
 from docxfer.report import wording
 from docxfer.report.answers import headline
 from docxfer.report.page import Table
 from docxfer.report.tables import markdown_text
 
-_METRICS = (*HEADLINE_METRICS, "length_ratio", "fallback_rate")
 _SYSTEMS = {
     "baseline": "the sentence model of stage one",
     "control": "stage one, trained further on sentences only",
@@ -98,7 +97,8 @@ def _usage(run: RunResults, system: str, gates_alone: bool) -> str:
 
 def _scores(run: RunResults) -> str:
     metric = pl.col("metric")
-    rows = run.scores.filter(metric.is_in(_METRICS) | ~metric.is_in(list(METRIC_NAMES)))
+    shown = [*run.headline_metrics, "length_ratio", "fallback_rate"]
+    rows = run.scores.filter(metric.is_in(shown) | ~metric.is_in(list(METRIC_NAMES)))
     note = (
         "Intervals are 95%. Under sentence inference a system has no context. The scores of "
         "systems that this folder lacks are there for comparison."
@@ -107,7 +107,7 @@ def _scores(run: RunResults) -> str:
 
 
 def _gains(run: RunResults) -> str:
-    rows = run.comparisons.filter(pl.col("metric").is_in(HEADLINE_METRICS), comparison="gain")
+    rows = run.comparisons.filter(pl.col("metric").is_in(run.headline_metrics), comparison="gain")
     caption = f"The gain: transfer in context, minus {run.rival} by sentence"
     return _table(rows.with_columns(relative=True), "difference", caption, "")
 

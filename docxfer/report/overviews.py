@@ -2,11 +2,17 @@
 
 import shlex
 
+import polars as pl
+
 from docxfer.analysis import Results
+from docxfer.analysis.labels import HEADLINE_METRICS
 from docxfer.analysis.studies import departures
 from docxfer.files import study_root
+from docxfer.metrics.reference_based import ACCURACIES
 from docxfer.report.page import Block, Table, Text, show
 from docxfer.report.wording import SYNTHETIC
+
+_MOST_OPEN_ROWS = 12
 
 
 def overview(results: Results) -> Block:
@@ -18,7 +24,16 @@ def overview(results: Results) -> Block:
     texts += [SYNTHETIC.replace("corpus", f"corpus {name}") for name in results.synthetic_corpora]
     note = "Each row is an entry of the Study menu. Runs of different rows are never averaged."
     table = Table(results.summary(), note=note if len(results.studies) > 1 else "")
-    return show(*(Text(text, "warning") for text in texts), table)
+    return show(*(Text(text, "warning") for text in texts), table, _added(results))
+
+
+def _added(results: Results) -> Table | None:
+    """The gains on added test sets, which enter no other view's means."""
+    gains = results.added_gains.filter(pl.col("metric").is_in([*HEADLINE_METRICS, *ACCURACIES]))
+    columns = ["test_set", "run", "language", "metric", "inference", "against", "difference"]
+    rows = gains.select(*columns, "low", "high").sort("test_set", maintain_order=True)
+    caption = "Gains on test sets that were added later"
+    return Table(rows, caption, folded=len(rows) > _MOST_OPEN_ROWS) if len(rows) else None
 
 
 def missing(results: Results, grid: str, study: str | None = None) -> Block:

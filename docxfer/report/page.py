@@ -92,7 +92,8 @@ class Table(Block):
     Floats get `digits` decimals (one number, or one for each column), or else those of the metric
     that their column or their row's `metric` names. They get a sign in `signed` columns, in
     `difference`, and in rows where `relative` is true. `low` and `high` become one column.
-    `X low`, `X high` and `X p_below` (0.05 or 0.01) are written beside `X`.
+    `X low`, `X high` and `X p_below` (0.05 or 0.01) are written beside `X`, and `X not_run` in
+    its place.
 
     A `folded` table opens on a click at its caption. In a `grouped` one, the first column becomes
     headings between the rows.

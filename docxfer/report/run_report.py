@@ -15,7 +15,7 @@ from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, s
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
 from docxfer.runs.run import Run
-from docxfer.runs.store import DOCUMENTS
+from docxfer.runs.store import DOCUMENTS, READING
 
 _PAGE_SENTENCES = 400  # A run's report holds this many test sentences, over all languages.
 
@@ -50,7 +50,7 @@ def scores(run: RunResults) -> Block:
 
     def view(language: str) -> list[Block]:
         table = Table(analysis.score_table(run, groups[language]), f"Test scores: {language}", note)
-        rows = run.scores.filter(pl.col("metric").is_in(labels.HEADLINE_METRICS), pair=language)
+        rows = run.scores.filter(pl.col("metric").is_in(run.headline_metrics), pair=language)
         if rows.is_empty():  # A mean over languages has no interval.
             return [table]
         rows = rows.with_columns(output=pl.format("{}, {} inference", "system", "inference"))
@@ -65,8 +65,17 @@ def scores(run: RunResults) -> Block:
         Explorer(view, None, "There are no test data.", language=groups),
         _backtranslators(run),
         Table(gains, f"Every gain over the {run.rival}, with its test", folded=True),
+        _untaught(run),
         Table(signatures, "Signatures of the metrics", folded=True),
     )
+
+
+def _untaught(run: RunResults) -> Table | None:
+    rows = run.stored.table("scores").filter(pl.col("condition").str.starts_with(READING))
+    rows = rows.with_columns(reading=pl.col("condition").str.strip_prefix(READING))
+    columns = "language", "test_set", "metric", "split", "system", "reading", "value", "low", "high"
+    caption = "The untaught references, from which the best was chosen"
+    return Table(rows.select(columns), caption, folded=True) if len(rows) else None
 
 
 def _backtranslators(run: RunResults) -> str | None:

@@ -27,6 +27,7 @@ _LATEX = str.maketrans(
     | {"†": r"$^\dagger$", "*": "$^*$", "✓": r"$\surd$", "✗": r"$\times$", "○": r"$\circ$"}
     | {"≈": r"$\approx$", "τ": r"$\tau$", "ρ": r"$\rho$", "α": r"$\alpha$", "κ": r"$\kappa$"}
 )
+_COMPANIONS = ("low", "high", "p_below", "not_run")  # `X low` is written in the cell of `X`.
 _INTERVAL = "95% interval"
 _LINE_LETTERS = 44  # longer text wraps in LaTeX
 _VERDICTS = {"agrees": "✓ agrees", "disagrees": "✗ disagrees", "undecided": "○ undecided"}
@@ -52,7 +53,7 @@ class Column:
 def formatted(frame: pl.DataFrame, digits: Digits, signed: Collection[str]) -> list[Column]:
     """Format each column's cells as text. `Table` says which columns are merged into others."""
     records = frame.to_dicts()
-    merged = {f"{name} {part}" for name in frame.columns for part in ("low", "high", "p_below")}
+    merged = {f"{name} {part}" for name in frame.columns for part in _COMPANIONS}
     merged |= {"relative", *(["high"] if "low" in frame else [])}
     merged |= {"metric"} if "measure" in frame else set()  # `measure` names the metric too.
     signed = {"difference", *signed}
@@ -89,6 +90,8 @@ def _interval(row: Row, prefix: str, digits: int, signed: bool) -> str:
 
 def _cell(row: Row, name: str, digits: int, signed: bool) -> Cell:
     value = row[name]
+    if row.get(f"{name} not_run"):
+        return Cell(labels.NOT_RUN)
     if name in ("p_value", "p_holm"):
         return Cell(wording.probability(value))
     if not isinstance(value, float):

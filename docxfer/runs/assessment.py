@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from docxfer.corpus.stories.antecedents import categories
 from docxfer.corpus.tags import by_tag, matching
 from docxfer.method.settings import Inference
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.discourse import groups, is_generative, measure_hypotheses
 from docxfer.metrics.measurement import Measurement, accuracy, ratio
-from docxfer.metrics.reference_based import by_name, measure
+from docxfer.metrics.reference_based import ACCURACIES, METRICS, by_name, measure
 from docxfer.metrics.words import discourse_metrics
 from docxfer.runs.config import Resolved
 from docxfer.runs.store import DOCUMENTS
@@ -63,7 +64,7 @@ class Assessment:
     own_metrics: Sequence[Metric]
     measured: Measured
     test_set: str = DOCUMENTS
-    breakdowns: bool = False  # If true, results are broken down even without `diagnostics`.
+    breakdowns: bool = False  # An added set's results are broken down even without `diagnostics`.
 
     def assess_documents(self, table: pl.DataFrame) -> None:
         parameters = self._parameters
@@ -98,6 +99,24 @@ class Assessment:
             if self._diagnoses:
                 self._generate(items, "document")
 
+    def assess_in_context(self, table: pl.DataFrame, metric: str | Metric, condition: str) -> None:
+        """Measure documents or items in one metric, under the inference that judges transfer."""
+        if metric == "contrastive_accuracy":
+            right = _contrastive_accuracy(table, self.predictor.score_items(table, "own"))
+            self._add_accuracy(right, table, "document", condition, by_group=False)
+        elif metric in ACCURACIES:
+            found = self.predictor.translate_items(table, "revised")
+            for right in measure_hypotheses(table, found["hypothesis"]).values():
+                self._add_accuracy(right, table, "revised", condition, by_group=False)
+        else:
+            scored = matching(table, self._parameters.score_only)
+            found = self.predictor.translate(table, "revised").filter(scored)
+            self._measure(table.filter(scored), found, by_name([metric]), "revised", condition)
+
+    @property
+    def _target_language(self) -> str:
+        return self._parameters.pair(self.language)[1]
+
     @property
     def _parameters(self) -> Resolved:
         return self.predictor.parameters
@@ -122,8 +141,9 @@ class Assessment:
     def _translate(self, whole: pl.DataFrame, inferences: Sequence[Inference]) -> None:
         """Every row is translated, as context for the next. Those of `score_only` are measured."""
         parameters, bleu, positions = self._parameters, {}, None
-        discourse = discourse_metrics(parameters.pair(self.language)[1])
-        built_in = [*_ALWAYS, *discourse, *parameters.metrics]
+        built_in = [*_ALWAYS, *discourse_metrics(self._target_language), *parameters.metrics]
+        if parameters.decide_on in METRICS:
+            built_in.append(parameters.decide_on)
         own = parameters.scored_by(self.own_metrics, self.language, self.split)
         metrics = by_name([*built_in, *own])
         table = whole.filter(scored := matching(whole, parameters.score_only))
@@ -175,7 +195,7 @@ class Assessment:
                     metric,
                     found["hypothesis"],
                     references,
-                    language=self._parameters.pair(self.language)[1],
+                    language=self._target_language,
                     document_ids=table["document"],
                     sources=table["source"],
                 )
@@ -225,8 +245,7 @@ class Assessment:
         rows = items.select("item", "expected", "distance", candidates=candidates)
         rows = rows.with_columns(margin=margins, correct=margins > 0)
         self._keep("outcomes", rows, inference=inference, condition=condition)
-        documents = items.get_column("document", default=None)
-        right = accuracy("contrastive_accuracy", rows["correct"], "ties:wrong|docxfer:1", documents)
+        right = _contrastive_accuracy(items, margins)
         self._add_accuracy(right, items, inference, condition, by_group=shown != "other")
 
     def _generate(self, items: pl.DataFrame, inference: Inference, *, whole: bool = False) -> None:
@@ -261,6 +280,9 @@ class Assessment:
         )
         self._add(measurement, inference, condition)
         if by_group and (self._diagnoses or self.breakdowns):
+            if self._parameters.corpus.lower() == "stories" and not self.breakdowns:
+                source = self._parameters.pair(self.language)[0]
+                items = items.with_columns(categories(items, source))
             for by, group, mask in groups(items):
                 self._add(measurement.select(mask), inference, f"{by}={group}")
 
@@ -282,6 +304,11 @@ class Assessment:
         self.measured.rows[table].append(
             rows.with_columns(**columns, test_set=pl.lit(self.test_set))
         )
+
+
+def _contrastive_accuracy(items: pl.DataFrame, margins: pl.Series) -> Measurement:
+    documents = items.get_column("document", default=None)
+    return accuracy("contrastive_accuracy", margins > 0, "ties:wrong|docxfer:1", documents)
 
 
 def _is_revised(translations: pl.DataFrame) -> pl.Series:

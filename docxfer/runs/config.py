@@ -23,6 +23,7 @@ from docxfer.method.settings import (
     Training,
 )
 from docxfer.metrics.custom import Metric
+from docxfer.metrics.reference_based import ACCURACIES, METRICS
 from docxfer.runs.presets import PRESETS, PRETRAINED, Preset
 from docxfer.validation import Count, Languages, Names, Positive, Rate, Ratio, Seed, Share, Whole
 
@@ -115,6 +116,11 @@ class Parameters(CorpusOptions):
     @classmethod
     def _fold_preset(cls, model: str) -> str:
         return model.lower() if model.lower() in PRESETS else model
+
+    @field_validator("decide_on")
+    @classmethod
+    def _fold_built_in(cls, name: str | None) -> str | None:
+        return name.lower() if name and name.lower() in (*METRICS, *ACCURACIES) else name
 
     @field_validator("device", "metrics")
     @classmethod

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from docxfer.corpus.tags import matching
 from docxfer.errors import ParameterError, one_of
 from docxfer.metrics.custom import Metric
@@ -44,7 +46,7 @@ def choose_deciding(
         data, target = corpus.languages[code], parameters.pair(code)[1]
         names = [wanted] if wanted else _preferred(parameters.direction, target)
         metrics = [own.get(name, name) for name in names]
-        found = [x for metric in metrics for x in _on_sets(metric, code, parameters, data)]
+        found = [entry for metric in metrics for entry in _on_sets(metric, parameters, code, data)]
         if wanted and not found:
             raise ParameterError(
                 f"decide_on cannot be {wanted!r}: {code} has {_lack(wanted, target)}. "
@@ -64,20 +66,26 @@ def _preferred(direction: str, target: str) -> list[str]:
 
 
 def _on_sets(
-    metric: str | Metric, code: str, parameters: Resolved, data: StoredLanguage
+    metric: str | Metric, parameters: Resolved, code: str, data: StoredLanguage
 ) -> Iterator[Deciding]:
     """An entry for each of a language's test sets on which `metric` can be measured."""
     name = metric if isinstance(metric, str) else metric.name
-    target = parameters.pair(code)[1]
     if name in ACCURACIES:
         for (split, test_set), items in data.items.items():
             is_tested = split == "test" and items.rows > 0
             if is_tested and is_generative(items.read()) == (name != _CONTRASTIVE):
                 yield Deciding(code, name, test_set)
-    elif data.splits["test"].rows and not _lacks_words(name, target):
-        test = data.splits["test"].read()
-        references = test["target"].filter(matching(test, parameters.score_only))
-        yield Deciding(code, name, DOCUMENTS, cannot_tell(metric, references, language=target))
+    elif data.splits["test"].rows and not _lacks_words(name, parameters.pair(code)[1]):
+        doubt = why_not(metric, data.splits["test"].read(), parameters, code)
+        yield Deciding(code, name, DOCUMENTS, doubt)
+
+
+def why_not(
+    metric: str | Metric, text: pl.DataFrame, parameters: Resolved, code: str
+) -> str | None:
+    """Why the references of `text` that are scored cannot tell whether context helps, if so."""
+    references = text.filter(matching(text, parameters.score_only))["target"]
+    return cannot_tell(metric, references, language=parameters.pair(code)[1])
 
 
 def _lacks_words(metric: str, target: str) -> bool:

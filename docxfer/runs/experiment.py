@@ -196,6 +196,7 @@ class Experiment:
             self._second_core = None
         for system in systems:
             whole.add(parts[system])
+        whole.add(pipeline.assess_untaught())
         if not plan.stored():
             whole.add(pipeline.assess_reverse_models())
         if plan.recipe_hash:

@@ -8,7 +8,7 @@ from docxfer.corpus.tags import check_matching
 from docxfer.errors import InputError
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.devices import choose_device, join_processes, rank
-from docxfer.metrics.reference_based import check_language, measure
+from docxfer.metrics.reference_based import ACCURACIES, METRICS, check_language, measure
 from docxfer.progress import say, working_on
 from docxfer.runs.assessment import Assessment, Key, Measured
 from docxfer.runs.cache import Cache, Stage
@@ -22,6 +22,7 @@ from docxfer.runs.cached_stages import (
     Trainer,
     Watcher,
 )
+from docxfer.runs.deciding import Deciding, choose_deciding
 from docxfer.runs.earlier_models import restore
 from docxfer.runs.plan import Plan
 from docxfer.runs.predictions import Predictor
@@ -30,6 +31,7 @@ from docxfer.runs.second_core import threads
 from docxfer.runs.store import DOCUMENTS
 from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.texts import store_corpus
+from docxfer.runs.untaught import assess_untaught
 
 _SPLITS = ("dev", "test")
 
@@ -59,6 +61,11 @@ class Pipeline:
         for code in parameters.students or parameters.languages:
             test = self.corpus.languages[code].splits["test"]
             check_matching(test.read(), parameters.score_only, f"the {code} test set")
+        stored = plan.stored()
+        if stored and "deciding" in stored.info:
+            self.deciding = [Deciding(**entry) for entry in stored.info["deciding"]]
+        else:
+            self.deciding = choose_deciding(parameters, self.corpus, plan.own_metrics)
         pairs = [
             StoredPair(parameters.pair(code), data.splits["train"], data.splits["dev"])
             for code, data in self.corpus.languages.items()
@@ -139,18 +146,14 @@ class Pipeline:
 
         A second process takes the languages `backwards`, so that the two meet in the middle.
         """
-        model, parameters = self.train(system), self.parameters
-        alone = self.train("baseline") if parameters.gates_only else model
+        self.train(system)
         measured = Measured(known=known.known) if known else Measured()
         say(f"Evaluating {system}")
-        languages = list(enumerate(self.corpus.languages.items()))
-        with threads(parameters):
-            for index, (code, data) in reversed(languages) if backwards else languages:
-                predictor = Predictor(model, index, parameters, self.hardware, self.cache, alone)
+        languages = list(self.corpus.languages.items())
+        with threads(self.parameters):
+            for code, data in reversed(languages) if backwards else languages:
                 for split in _SPLITS:
-                    assessment = Assessment(
-                        system, predictor, code, split, self.plan.own_metrics, measured
-                    )
+                    assessment = self._assessment(system, code, split, measured)
                     if data.splits[split].rows:
                         with working_on(system, code, f"{split} {DOCUMENTS}"):
                             assessment.assess_documents(data.splits[split].read())
@@ -159,6 +162,28 @@ class Pipeline:
                             with working_on(system, code, f"{split} {name}"):
                                 replace(assessment, test_set=name).assess_items(items.read())
         return measured
+
+    def assess_untaught(self) -> Measured:
+        """The untaught references, in the deciding metric alone."""
+        say("Evaluating the untaught references")
+        measured, own = Measured(), {metric.name: metric for metric in self.plan.own_metrics}
+        has_control = self.parameters.control and not self.parameters.gates_only
+        systems = ["control", "baseline"] if has_control else ["baseline"]
+        for deciding in self.deciding:
+            code, metric = deciding.language, own.get(deciding.metric, deciding.metric)
+            # A stored run keeps the rows of a user's metric that is not given again.
+            if deciding.metric in (*own, *METRICS, *ACCURACIES):
+                assessments = [self._assessment(name, code, "dev", measured) for name in systems]
+                with threads(self.parameters), working_on("untaught", code, deciding.test_set):
+                    assess_untaught(assessments, deciding, metric, self.corpus.languages[code])
+        return measured
+
+    def _assessment(self, system: str, code: str, split: str, measured: Measured) -> Assessment:
+        model, parameters = self.train(system), self.parameters
+        alone = self.train("baseline") if parameters.gates_only else model
+        index = list(self.corpus.languages).index(code)
+        predictor = Predictor(model, index, parameters, self.hardware, self.cache, alone)
+        return Assessment(system, predictor, code, split, self.plan.own_metrics, measured)
 
     def assess_reverse_models(self) -> Measured:
         """The BLEU of the models that back-translate."""

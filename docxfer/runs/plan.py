@@ -97,10 +97,16 @@ class Plan:
     @cached_property
     def versions(self) -> list[Run]:
         """The stored runs of these parameters, under any method or recipe, the newest first."""
-        (stem, key), found = self._stem_and_key, []
+        wanted = self.parameters.decide_on
+        return [run for run in self._relatives if run.parameters["decide_on"] == wanted]
+
+    @cached_property
+    def _relatives(self) -> list[Run]:
+        """The `versions`, and the runs that differ from them only in their deciding metric."""
+        (stem, key), wanted, found = self._stem_and_key, self.parameters.decide_on, []
         for file in sorted((self.workdir / "runs").glob(f"{stem}-{'?' * len(key)}/run.json")):
             with suppress(StoreError, KeyError):  # A damaged run is not this one.
-                if stored_key((run := Run(file.parent)).info) == key:
+                if stored_key((run := Run(file.parent)).info, decide_on=wanted) == key:
                     found.append(run)
         return sorted(found, key=recency, reverse=True)
 
@@ -120,7 +126,7 @@ class Plan:
         unrelated = {"decoding", "scoring"}
         if system == "baseline":
             unrelated |= {"backtranslation", "stage-two"}
-        for run in self.versions:
+        for run in self._relatives:
             same_recipe = system == "baseline" or run.recipe.get("hash") == self.recipe_hash
             same_method = unrelated.issuperset(run.outdated_stages)
             if same_recipe and same_method and (run.path / "models" / system).is_dir():
@@ -141,7 +147,10 @@ class Plan:
 
     def is_complete(self) -> bool:
         """Whether the stored run holds all that is asked, apart from the user's own metrics."""
-        if (run := self.stored()) is None:
+        if (run := self.stored()) is None or "deciding" not in run.info:
+            return False
+        # The untaught references' translations are in the cache, and cannot be rescored in the run.
+        if self.parameters.decide_on in (metric.name for metric in self.own_metrics):
             return False
         both = self.parameters.also_measuring(run.parameters)
         additions = both.model_dump(mode="json", include=ADDITIONS)

@@ -14,7 +14,7 @@ from docxfer.method.batches.passages import Passages, other_documents
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import candidate_scores, token_scores
-from docxfer.method.settings import Context, Hardware, Inference
+from docxfer.method.settings import Context, Hardware, Inference, ReadingKind
 from docxfer.method.system import System
 from docxfer.metrics.discourse import margins
 from docxfer.progress import working_on
@@ -47,6 +47,10 @@ class Predictor:
 
     def changed(self, **values: Any) -> "Predictor":
         return replace(self, parameters=self.parameters.model_copy(update=values))
+
+    def reading(self, kind: ReadingKind) -> "Predictor":
+        """The same model, which is shown as many earlier sentences in another way."""
+        return self.changed(context=kind, doc_sentences=self._context.preceding + 1)
 
     def decoding_stage(self, inference: Inference, *inputs: Any) -> Stage:
         in_context = (

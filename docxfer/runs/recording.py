@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 from contextlib import suppress
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ def record(pipeline: Pipeline, measured: Measured) -> None:
         else:
             records = {system: model.record for system, model in models.items()}
             tables |= training_tables(records, pipeline.corpus, parameters)
-            Run(plan.folder).write(_description(pipeline), tables)
+            first = {"first_metrics": tables["scores"]["metric"].unique().sort().to_list()}
+            Run(plan.folder).write(_description(pipeline) | first, tables)
         pipeline.cache.release()
 
 
@@ -56,6 +58,7 @@ def _description(pipeline: Pipeline) -> dict[str, Any]:
         "name": plan.name,
         "parameters": parameters.model_dump(mode="json"),
         "own_metrics": [metric.name for metric in plan.own_metrics],
+        "deciding": [asdict(entry) for entry in pipeline.deciding],
         "corpus": pipeline.corpus.about,
         "checkpoint": plan.checkpoint,
         "methods": METHODS,
@@ -77,6 +80,7 @@ def _updated_description(pipeline: Pipeline, run: Run) -> dict[str, Any]:
     return info | {
         "parameters": run.parameters | both.model_dump(mode="json", include=ADDITIONS),
         "own_metrics": list(dict.fromkeys(own)),
+        "deciding": [asdict(entry) for entry in pipeline.deciding],
         "timings": timings,
         "reused": [label for label in timings if label not in cache.made()],
         "stages": sorted({*info.get("stages", ()), *cache.used}),

@@ -11,8 +11,9 @@ from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.significance import holm, paired
 from docxfer.runs.assessment import Key, Measured, reference_system
 from docxfer.runs.config import Resolved
-from docxfer.runs.store import OUTSIDE, TABLES, typed
+from docxfer.runs.store import OUTSIDE, READING, TABLES, typed
 from docxfer.runs.texts import StoredCorpus
+from docxfer.runs.untaught import best_untaught
 
 Row = dict[str, Any]
 Records = Mapping[str, Mapping[str, Any]]  # each system's training record
@@ -64,23 +65,43 @@ def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> lis
     families: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     added = [*dict.fromkeys(key.system for key in measurements if key.inference == OUTSIDE)]
     for key, measurement in measurements.items():
-        for name, system, inference in [
-            *_opponents(key, reference),
-            *_outside(key, reference, added),
-        ]:
-            other = measurements.get(key._replace(system=system, inference=inference))
-            if other is None:
+        opponents = [
+            (name, key._replace(system=system, inference=inference))
+            for name, system, inference in [
+                *_opponents(key, reference),
+                *_outside(key, reference, added),
+            ]
+        ]
+        for name, other in [*opponents, *_untaught(key, measurements)]:
+            if other not in measurements:
                 continue
-            result = paired(other, measurement, "sign" if name == "sign_test" else "bootstrap")
-            against = {"comparison": name, "against": system, "against_inference": inference}
+            test = "sign" if name == "sign_test" else "bootstrap"
+            row = key._asdict() | asdict(paired(measurements[other], measurement, test))
+            row |= {"comparison": name, "against": other.system}
+            row |= {"against_inference": other.inference}
+            row["reading"] = other.condition.removeprefix(READING) if name == "untaught" else None
             # An added system is a family of its own, so that it changes none of the run's figures.
-            own = [f"{x}/{key.language}" for x in added if x in (key.system, system)]
-            families[name, key.split, *own].append(key._asdict() | against | asdict(result))
+            own = [f"{x}/{key.language}" for x in added if x in (key.system, other.system)]
+            families[name, key.split, *own].append(row)
     return [
         row | {"p_holm": adjusted}
         for family in families.values()
         for row, adjusted in zip(family, holm(row["p_value"] for row in family), strict=True)
     ]
+
+
+def _untaught(key: Key, measurements: Mapping[Key, Measurement]) -> Iterator[tuple[str, Key]]:
+    """Transfer's comparison with the best untaught reference that was measured as it was."""
+    if (key.system, key.condition) != ("transfer", "standard"):
+        return
+    alike = {
+        other: measurement
+        for other, measurement in measurements.items()
+        if other.metric == key.metric
+        and other._replace(system=key.system, condition=key.condition) == key
+    }
+    if best := best_untaught(alike):
+        yield "untaught", best
 
 
 def _opponents(key: Key, reference: str) -> Iterator[tuple[str, str, str]]:

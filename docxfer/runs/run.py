@@ -21,7 +21,7 @@ from docxfer.runs.config import Resolved
 from docxfer.runs.naming import completed
 
 FORMAT_VERSION = 1
-_HEADLINES = ["gain", "same_context", "outside_gain", "over_outside"]
+_HEADLINES = ["gain", "same_context", "untaught", "outside_gain", "over_outside"]
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
@@ -300,7 +300,7 @@ def read_comparisons(
 ) -> pl.DataFrame:
     """Every finished run's paired gains on `split`: `difference`, `low`, `high` and `p_value`.
 
-    `comparison` is `gain` or `same_context`, and for an added system `outside_gain` or
+    `comparison` is `gain`, `same_context` or `untaught`, and for an added system `outside_gain` or
     `over_outside`. `diagnostics` adds the other pairs of systems.
     """
     return comparisons_of(finished_runs(workdir), split, diagnostics)

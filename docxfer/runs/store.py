@@ -33,7 +33,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
     | dict.fromkeys(("against", "against_inference", "test_set", "metric", "role", "test"), _TEXT)
     | {"difference": _REAL}
     | _INTERVAL
-    | {"p_value": _REAL, "p_holm": _REAL},
+    | {"p_value": _REAL, "p_holm": _REAL}
+    | {"reading": _TEXT},  # how an untaught reference read its context
     "translations": _OUTPUT
     | _POSITION
     | dict.fromkeys(("source", "reference"), _TEXT)
@@ -54,6 +55,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
 
 DOCUMENTS = "documents"  # the `test_set` of a split's parallel text
 OUTSIDE = "outside"  # the `inference` of a system that was added from elsewhere
+READING = "reading="  # It begins the `condition` of an untaught reference, as in `reading=joined`.
 # Translations of any other test set. A run that has none lacks the file.
 OPTIONAL_TABLES = {"set_translations": TABLES["translations"] | {"test_set": _TEXT}}
 # The columns that tell one measurement's rows from another's.
