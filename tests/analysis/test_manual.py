@@ -32,10 +32,12 @@ def test_the_examples_do_what_they_say_in_under_ten_lines(tmp_path, monkeypatch)
         exec("\n".join([opening, *lines]), namespace := {})
         return eval(last, namespace)
 
-    chart, latex, helped = map(value, examples)
+    chart, latex, helped, paper = map(value, examples)
     drawn = {("es", 0.1, 71), ("es", 0.5, 75), ("it", 0.1, 71), ("it", 0.5, 75)}
     assert set(chart.data.select("language", "p", "value").rows()) == drawn
     assert chart.to_dict()["spec"]["layer"][-1]["encoding"]["x"]["scale"]["type"] == "log"
     assert "chrF" in latex
     assert re.search(r"Baseline.* 70\.0 .* 90\.0 \\\\", latex)  # accuracy 50, and BLEU 40
     assert helped.select("reference", "gain").row(0) == ("Elle est rouge.", -3)
+    assert "Gain over the control" in paper
+    assert r"\caption{Verdict: cannot tell from this test set}" in paper

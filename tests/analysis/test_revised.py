@@ -39,7 +39,7 @@ def test_the_cost_is_that_of_revising_and_the_ranking_that_of_document_inference
 
 def test_pronouns_that_are_written_are_judged_under_revising(tmp_path):
     run = RunResults(store(tmp_path, revised=6, direction="xx-en"))
-    assert "gained 5.0 points of pronoun F1" in lead(answer(run))
+    assert "scores +5.0 points of pronoun F1" in words(answer(run))
 
 
 def test_the_scores_have_a_row_for_each_inference_and_rates_as_they_are(run):

@@ -79,6 +79,7 @@ def test_p_is_chosen_on_dev_and_a_near_tie_is_admitted(swept):
     best = analysis.best_p(accuracy(swept).dev_scores)
     first = best.select("runs", "p", "difference", "as_good", "configurations").row(0)
     assert first == ("N21 · genuine documents", 0.3, 31.5, [0.5], 4)  # test prefers 0.5
+    assert best["low"][0] < 31.5 - 2 < 31.5 + 2 < best["high"][0]
     assert best.select("p", "outcome").row(2) == (None, "Only p = 0.3 has this result.")
     with pytest.raises(ParameterError, match="never on test"):
         analysis.best_p(accuracy(swept).scores)
@@ -212,9 +213,10 @@ def test_an_added_test_set_enters_no_mean(tmp_path):
 
 @pytest.mark.parametrize(
     ("values", "noise", "margin"),
-    [([1, 2, 3], 0.5, 4.303 / 3**0.5), ([1, 2, 3], 4.0, 4.0), ([2], 0.5, 0.5)],  # t(2) = 4.303
+    # Over the seeds 1, 2 and 3 the margin is t(2) / sqrt(3) = 2.484. Margins add in squares.
+    [([1, 2, 3], 0.5, 2.534), ([1, 2, 3], 4.0, 4.709), ([2], 0.5, 0.5)],
 )
-def test_an_interval_is_the_wider_of_two(values, noise, margin):
+def test_an_interval_covers_seeds_and_documents(values, noise, margin):
     rows = pl.DataFrame({"value": values, "seed": values, "teachers": "de", "p": 0.3})
     rows = rows.with_columns(low=pl.col("value") - noise, high=pl.col("value") + noise)
     found = analysis.over_seeds(rows, ["p"]).select("low", "high").row(0)

@@ -104,6 +104,36 @@ def add_test_set(run, name, value):
     edit_info(run, added_tests=[name])
 
 
+def decide(run, *, lead, cannot_tell=None):
+    """Let accuracy decide a run, and put transfer `lead` above its best untaught reference."""
+    rows = run.table("comparisons")
+    untaught = rows.filter(comparison="same_context", role="student").with_columns(
+        comparison=pl.lit("untaught"),
+        against=pl.lit("baseline"),
+        reading=pl.lit("joined"),
+        difference=float(lead),
+        low=lead - 2.0,
+        high=lead + 2.0,
+    )
+    write_table(pl.concat([rows, untaught]), run.path / "comparisons.parquet")
+    entry = {"metric": ACCURACY, "test_set": "pronouns", "cannot_tell": cannot_tell}
+    edit_info(run, deciding=[entry | {"language": code} for code in run.parameters["students"]])
+    return run
+
+
+def add_system(run, name, doc_bleu):
+    """Give a run a French system from elsewhere, which has only a document BLEU."""
+    row = {"system": name, "inference": "outside", "language": "fr", "role": "student"}
+    row |= {"split": "test", "test_set": "documents", "metric": "doc_bleu", "condition": "standard"}
+    difference = doc_bleu - LEVELS["doc_bleu"]
+    test = {"comparison": "over_baseline", "against": "baseline", "difference": difference}
+    new = {
+        "scores": row | {"value": doc_bleu, "signature": "v:1"} | _around(doc_bleu, 2),
+        "comparisons": row | test | {"p_holm": 0.001} | _around(difference, 2),
+    }
+    run.extend(run.info, {table: pl.DataFrame([new[table]], TABLES[table]) for table in new})
+
+
 def _around(value, noise):
     bounds = (None, None) if noise is None else (value - noise, value + noise)
     return {"low": bounds[0], "high": bounds[1], "n": 400}

@@ -27,11 +27,9 @@ def rewritten(stored, name, change):
 
 def test_the_first_lines_give_the_gain_and_its_cost(run):
     section = answer(run())
-    assert lead(section) == (
-        "Better pronouns, worse translations. The student en→fr gained 30.0 points of contrastive "
-        "accuracy over the control (95% interval +28.0 to +32.0). The cost was 5.0 points of "
-        "document BLEU (95% interval −7.0 to −3.0)."
-    )
+    assert lead(section) == "Better pronouns, worse translations."
+    assert "+30.0 points of contrastive accuracy (95% interval +28.0 to +32.0)" in words(section)
+    assert "−5.0 points of document BLEU (95% interval −7.0 to −3.0)" in words(section)
     assert "control 51.0 → transfer 81.0 · chance 50.0" in words(section)
     assert "synthetic" in words(section)
 
@@ -50,27 +48,25 @@ CANNOT = "Cannot tell from this test set."
 @pytest.mark.parametrize(
     ("given", "opening", "also"),
     [
-        ({"gain": by_language(fr=2.5)}, f"{CANNOT} The student", "chance alone could"),
-        ({"gain": by_language(fr=-9)}, "No. The student en→fr lost 10.0 points", "is behind"),
-        ({"gain": by_language(fr=9)}, "Yes.", "no cost in document BLEU, which rose by 8.0"),
-        ({"gain": free}, "Yes.", "changed by −1.0 points (95% interval −3.0 to +1.0): no cost is"),
+        ({"gain": by_language(fr=2.5)}, CANNOT, "chance alone could"),
+        ({"gain": by_language(fr=-9)}, "No.", "en→fr scores −10.0 points"),
+        ({"gain": by_language(fr=9)}, "Yes.", "Nothing: BLEU rises."),
+        ({"gain": free}, "Yes.", "No cost is shown. Under document inference, the change from the"),
         ({"noise": None}, CANNOT, "too few documents for an interval"),
         ({"control": False}, "Better pronouns, worse", "No control was trained"),
-        ({"contrastive": False}, "No. The student en→fr lost 5.0 points of doc", "rests on BLEU"),
-        ({"direction": "xx-en", "gain": free}, "Yes. The student fr→en gained 30.0", "pronoun F1"),
+        ({"contrastive": False}, "No.", "rests on BLEU"),
+        ({"direction": "xx-en", "gain": free}, "Yes.", "fr→en scores +30.0 points of pronoun F1"),
         ({"context": "anchored", "gain": free}, "Yes.", "with its gates as they start"),
         ({"context": "anchored", "gates_only": True}, "Better", "is its own control"),
         (
             {"setting": "supervised"},
-            "Better pronouns, worse translations, for en→de, en→es, en→it and en→fr. The gain over "
-            "the control is +30.0 points of contrastive accuracy. Document BLEU changed by −5.0",
+            "Better pronouns, worse translations, for en→de, en→es, en→it and en→fr.",
             "nothing here is zero-shot",
         ),
         (
             {"setting": "12N", "teachers": ["de"], "gain": by_language(es=20, it=-20)},
-            "In part. For en→es: yes. For en→it: no. For en→fr: cannot tell from this test set. "
-            "The gain over the control is −21.0 to +19.0 points",
-            "The student en→fr differs from the control by +0.0",
+            "In part. For en→es: yes. For en→it: no. For en→fr: cannot tell from this test set.",
+            "Does context help (en→fr)? Cannot tell. Against the control by sentence, the student",
         ),
     ],
 )
@@ -86,8 +82,8 @@ def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given):
     run = rewritten(
         store(tmp_path, **given), "comparisons", lambda rows: rows.with_columns(low=low)
     )
-    assert lead(answer(run)).startswith("Context helps, but the documents taught nothing more. ")
-    assert "document BLEU" in lead(answer(run)).replace("Document", "document")
+    assert lead(answer(run)) == "Context helps, but the documents taught nothing more."
+    assert "points of document BLEU" in words(answer(run))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +91,7 @@ def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given):
     [
         ("concat", True, "yes"),
         ("anchored", False, "cannot tell from this test set"),
-        ("multi-encoder", False, "yes"),  # its control cannot read context
+        ("multi-encoder", False, "cannot tell from this test set"),  # joined was not measured
     ],
 )
 def test_without_a_contrastive_set_yes_needs_the_control_in_context(
@@ -110,15 +106,16 @@ def test_without_a_contrastive_set_yes_needs_the_control_in_context(
 def test_an_unmeasured_cost_is_no_yes(tmp_path):
     others = pl.col("metric") != "doc_bleu"
     run = rewritten(store(tmp_path, gain=free), "comparisons", lambda rows: rows.filter(others))
-    assert lead(answer(run)).startswith(CANNOT)
-    assert "Its cost is unknown" in lead(answer(run))
+    assert lead(answer(run)) == "Cannot tell from this test set what it costs."
+    assert "What does it cost? Cannot tell" in words(answer(run))
 
 
 def test_an_added_test_set_is_shown_but_decides_nothing(tmp_path):
     stored = store(tmp_path, gain=free)
     add_test_set(stored, "news", -7.0)
     run = RunResults(stored)
-    assert lead(answer(run)).startswith("Yes. The student en→fr gained 30.0 points of contrastive")
+    assert lead(answer(run)) == "Yes."
+    assert "en→fr scores +30.0 points of contrastive accuracy" in words(answer(run))
     assert "−7.0 points of document BLEU on news for en→fr" in words(answer(run))
     first = tables(views.scores(run))[0][0]
     assert (first["BLEU"], first["BLEU on news"]) == ("38.0", "−7.0")

@@ -55,7 +55,7 @@ def test_the_gain_is_transfer_in_context_minus_control_alone(stories):
         )["value"].item()
 
     gains = docxfer.read_comparisons(stories.path.parent.parent)
-    assert set(gains["comparison"]) == {"gain", "same_context"}
+    assert set(gains["comparison"]) == {"gain", "same_context", "untaught"}
     gain = gains.filter(language="it", metric="chrf", inference="document")["difference"].item()
     assert gain == pytest.approx(score("transfer", "document") - score("control", "sentence"))
 

@@ -1,0 +1,162 @@
+"""The verdict against the best untaught reference, over seeds, and in the table for a paper."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from docxfer import analysis, charts, report
+from docxfer.analysis import RunResults
+from docxfer.analysis.verdict import CANNOT_TELL, DIFFERENCES, NOTHING_MORE, YES, over_repeats
+from docxfer.metrics.measurement import ratio
+from docxfer.metrics.significance import paired
+from docxfer.report.questions import in_words
+from docxfer.runs.store import write_table
+from tests.report.stores import ACCURACY, add_system, add_test_set, decide, store
+from tests.report.views import tables, words
+
+
+def gaining(points):
+    """Transfer in context is `points` above the control in accuracy, and level with it in BLEU."""
+    return lambda metric, *_: 1.0 if "bleu" in metric else points + 1.0
+
+
+def test_the_three_questions_are_answered_in_order(tmp_path):
+    run = RunResults(decide(store(tmp_path, revised=-3), lead=6))
+    assert in_words([run]) == [
+        "Better pronouns, worse translations.",
+        "Does context help? Yes. Against the control by sentence, the student en→fr scores +30.0 "
+        "points of contrastive accuracy (95% interval +28.0 to +32.0).",
+        "What does it cost? BLEU falls. Under revised inference, the change from the control is "
+        "−4.0 points of document BLEU (95% interval −6.0 to −2.0).",
+        "Did the documents teach it? Yes. Against the best untaught reference (the baseline with "
+        "its sentences plainly joined), the document model scores +6.0 points of contrastive "
+        "accuracy (95% interval +4.0 to +8.0).",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gain", "given", "verdict", "third"),
+    [
+        (30, {"lead": 0.2}, NOTHING_MORE, "Nothing more that this test can show."),
+        (30, {"lead": -5}, NOTHING_MORE, "No."),
+        (-9, {"lead": 6}, "no", "No gain was shown"),
+        (30, {"lead": 6, "cannot_tell": "all are formal"}, CANNOT_TELL, "No gain was shown"),
+    ],
+)
+def test_a_lead_over_the_control_alone_is_no_yes(tmp_path, gain, given, verdict, third):
+    run = RunResults(decide(store(tmp_path, gain=gaining(gain)), **given))
+    assert analysis.verdicts(run)["verdict"].to_list() == [verdict]
+    assert in_words([run])[3].startswith(f"Did the documents teach it? {third}")
+
+
+def test_where_lower_is_better_a_fall_is_a_gain(tmp_path):
+    stored = decide(store(tmp_path, gain=gaining(-9)), lead=-6)
+    scores = stored.table("scores").with_columns(signature=pl.lit("custom:x|better:lower"))
+    write_table(scores, stored.path / "scores.parquet")
+    assert analysis.verdicts(RunResults(stored))["verdict"].to_list() == [YES]
+
+
+def test_an_older_run_is_held_to_its_best_reference_and_says_what_it_lacks(tmp_path):
+    stored = store(tmp_path, gain=gaining(30))
+    assert analysis.verdicts(RunResults(stored))["verdict"].to_list() == [YES]
+    assert "not with plainly joined sentences" in in_words([RunResults(stored)])[3]
+    strong = pl.when(system="baseline", inference="document", metric=ACCURACY).then(30).otherwise(0)
+    scores = stored.table("scores").with_columns(pl.col("value", "low", "high") + strong)
+    write_table(scores, stored.path / "scores.parquet")
+    found = analysis.verdicts(RunResults(stored)).select("verdict", "^same_context( .*)?$")
+    assert found.row(0) == (NOTHING_MORE, 1, -3, 5)  # 81 ± 2 against 80 ± 2
+
+
+@pytest.fixture(scope="module")
+def seeds(tmp_path_factory):
+    """Three seeds that gain 9, 10 and 11, an outside system, and one run of another setting."""
+    workdir = tmp_path_factory.mktemp("seeds")
+    for seed in (1, 2, 3):
+        run = decide(store(workdir, seed=seed, gain=gaining(8 + seed)), lead=5)
+    add_system(run, "Online_B & co", doc_bleu=47.0)
+    add_test_set(store(workdir, direction="xx-en", setting="12N", teachers=["de"]), "news", 7.0)
+    return analysis.read_results(workdir)
+
+
+def test_a_figure_over_seeds_has_one_interval_wherever_it_is_shown(seeds):
+    results = seeds.filter(direction="en-xx")
+    [row] = analysis.verdicts(results).to_dicts()
+    margin = (2**2 + 4.3027**2 / 3) ** 0.5  # the documents' 2, and t(2) times the standard error
+    assert (row["seeds"], row["verdict"]) == ([1, 2, 3], YES)
+    expected = pytest.approx((10 - margin, 10 + margin), abs=1e-3)
+    assert (row["gain low"], row["gain high"]) == expected
+    gains = results.gains.filter(against="control", metric=ACCURACY, role="student")
+    assert analysis.over_seeds(gains, ["p"])["low", "high"].row(0) == expected
+    drawn = analysis.main_gains(results).filter(metric=ACCURACY, model="N21 Transfer w/ DocInfer")
+    assert drawn.select(pl.col("low", "high") - 1).row(0) == expected  # over the baseline
+
+
+def test_seeds_that_disagree_give_no_verdict_and_no_mark(tmp_path):
+    for seed, gain in enumerate((3, 20, 4), 1):
+        decide(store(tmp_path, seed=seed, gain=gaining(gain)), lead=gain)
+    results = analysis.read_results(tmp_path)
+    assert analysis.verdicts(results)["verdict"].to_list() == [CANNOT_TELL]
+    assert analysis.main_table(results)["ACC En-Fr p_below"][:4].is_null().all()
+
+
+def test_equal_seeds_on_too_few_documents_have_no_interval():
+    rows = pl.DataFrame({"value": 3.0, "seed": [1, 2, 3], "teachers": "de", "p": 0.3})
+    rows = rows.with_columns(low=pl.lit(None, pl.Float64), high=pl.lit(None, pl.Float64))
+    assert analysis.over_seeds(rows, ["p"])["value", "low", "high"].row(0) == (3, None, None)
+
+
+def test_the_main_table_has_the_control_the_gain_over_it_and_added_systems(seeds):
+    table = analysis.main_table(seeds).filter(~pl.col("dataset").str.contains("published"))
+    [rows] = tables(report.Table(table, digits=1))
+    found = {row["Model"]: (row["En→Xx BLEU"], row["ACC En-Fr"], row["F1"]) for row in rows}
+    assert found["N21 Transfer w/ DocInfer"] == ("+1.0", "+11.0†", "not run")
+    assert found["Control of N21 Transfer"] == ("+1.0", "+1.0", "not run")
+    assert found["Gain over the control: N21 Transfer w/ DocInfer"] == ("+0.0", "+10.0†", "not run")
+    assert found["Online_B & co (added)"] == ("+7.0†", "–", "not run")
+    latex = report.Table(table, digits=1, grouped=True).latex()
+    assert r"Online\_B \& co (added) & " in latex
+    assert latex.count("{") == latex.count("}")
+    assert latex.count(r"\begin{tabular}") == latex.count(r"\end{tabular}")
+
+
+def test_what_was_added_shows_in_the_report_and_in_every_notebooks_overview(seeds):
+    run = next(run for run in seeds.by_run() if run.parameters["seed"] == 3)
+    assert "Online_B & co scores 47.0 in document BLEU for en→fr" in words(report.answer(run))
+    assert analysis.score_table(run).select("system", "doc_bleu").row(-1) == ("Online_B & co", 7)
+    added = tables(report.overview(seeds))[-1]
+    assert {(row["Test set"], row["Difference"]) for row in added} == {("news", "+7.0")}
+
+
+def test_a_teacher_and_student_that_were_never_run_say_so():
+    cells = pl.DataFrame({"teacher": ["de", "fr"], "student": ["fr", "it"], "value": [1.0, 2.0]})
+    gaps = charts.heat_map(cells, x="student", y="teacher").layer[-1]
+    assert gaps.data.rows() == [("it", "de")]
+    assert gaps.to_dict()["encoding"]["text"] == {"value": "not run"}
+
+
+@pytest.mark.parametrize("documents", [10, 50])
+@pytest.mark.parametrize("seed_noise", [0.0, 0.05])
+def test_two_equal_systems_are_rarely_told_apart(documents, seed_noise):
+    """Each system has documents that suit it, under all seeds. A seed shifts all of its scores.
+
+    This is the case that favours a false yes: it has no cost, and the control is the reference.
+    """
+    generator, trials, rows = np.random.default_rng(1), 200, []
+    for trial in range(trials):
+        sizes = 5 + generator.poisson(generator.lognormal(2.5, 0.6, documents))
+        suits = generator.normal(0.6, 0.1, (2, documents))
+        for seed in (1, 2, 3):
+            chances = (suits + generator.normal(0, seed_noise, (2, 1))).clip(0, 1)
+            control, transfer = (
+                ratio("f1", right, sizes, None, scale=100, signature="")
+                for right in generator.binomial(sizes, chances)
+            )
+            found = paired(control, transfer)
+            ends = {"": found.difference, " low": found.low, " high": found.high}
+            row = {name + end: value for name in DIFFERENCES for end, value in ends.items()}
+            row |= {"bleu_gain": 0.0, "bleu_gain low": -1.0, "bleu_gain high": 1.0}
+            rows.append(row | {"trial": trial, "seed": seed, "sign": 1, "p_holm": found.p_value})
+    texts = dict.fromkeys(("run", "reference", "cannot_tell", "caveat"), pl.lit(None, pl.String))
+    verdicts = over_repeats(pl.DataFrame(rows).with_columns(**texts), ["trial"])["verdict"]
+    assert len(verdicts) == trials
+    assert verdicts.is_in([YES, "no"]).mean() <= 0.06  # false findings of either sign
