@@ -149,7 +149,7 @@ class Context:
 class Revising:
     """When context may change a draft. They were chosen once, on dev, and hold for all models."""
 
-    least_gain: float = 1.0  # Context must add more nats than this to a token's lead.
+    least_gain: float = 1.5  # Context must add more nats than this to a token's lead.
     least_alone: float = -4.0  # Without context, its lead must be above this.
     most_words: int = 3  # No changed stretch of the draft may be longer.
 
