@@ -58,10 +58,20 @@ def test_the_version_is_the_project_s(command):
     assert command("--version").out == f"docxfer {project['project']['version']}\n"
 
 
-def test_run_takes_a_file_and_overrides(command, monkeypatch):
-    monkeypatch.setitem(vars(docxfer), "run", lambda **values: SimpleNamespace(report=values))
+def test_run_takes_a_file_and_overrides(command, monkeypatch, tmp_path):
+    given, run = [], store(tmp_path)
+
+    def experiment(**values):
+        given.append(values)
+        return SimpleNamespace(run=lambda: run)
+
+    monkeypatch.setitem(vars(docxfer), "Experiment", experiment)
     write("p.yaml", ["languages: [de, no]", "p: 0.3"])
-    assert command("run p.yaml p=0.5").out == "{'languages': ['de', 'no'], 'p': '0.5'}\n"
+    done = command("run p.yaml p=0.5")
+    assert (given, done.out) == ([{"languages": ["de", "no"], "p": "0.5"}], f"{run.report}\n")
+    assert "Does context help? Yes." in done.err
+    command("run seed=3,1,3")
+    assert given[1:] == [{"seed": "3"}, {"seed": "1"}]
     assert "NAME=VALUE" in command("run p=0.5 seed 2").code
     assert "Cannot read" in command("run absent.yaml").code
 

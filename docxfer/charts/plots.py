@@ -199,7 +199,8 @@ def heat_map(
         spans = grid.transform_filter("isValid(datum.low)").transform_calculate(interval=ends)
         layers.append(spans.mark_text(dy=9, fontSize=10).encode(text="interval:N"))
     every = table.select(x).unique().join(table.select(y).unique(), how="cross")
-    absent = every.join(table, [x, y], "anti").filter(pl.col(x) != pl.col(y)).sort(x, y)
+    off_diagonal = pl.col(x).cast(pl.String) != pl.col(y).cast(pl.String)
+    absent = every.join(table, [x, y], "anti").filter(off_diagonal).sort(x, y)
     if len(absent):  # A language is never its own teacher, so the diagonal stays blank.
         gaps = alt.Chart(absent).encode(alt.X(**side(x)), alt.Y(**side(y)))
         layers.append(gaps.mark_text(color="gray").encode(text=alt.value(labels.NOT_RUN)))

@@ -58,7 +58,9 @@ def test_curves_hold_the_mean_and_deviation_over_configurations(swept):
     rows = analysis.p_curves(accuracy(swept).scores)
     middle = point(rows, "N21 · genuine", "transfer", 0.3)
     assert (middle["value"], middle["units"]) == (81.5, 4)
-    assert middle["high"] - 81.5 == pytest.approx(stdev([80, 81, 82, 83]))
+    assert middle["sd"] == pytest.approx(stdev([80, 81, 82, 83]))
+    between = 3.18245 * middle["sd"] / 2  # t(3) times the standard error
+    assert middle["high"] - 81.5 == pytest.approx((between**2 + 2**2) ** 0.5, abs=1e-4)
     assert point(rows, "12N · genuine", "transfer", 0.1)["value"] == 56.5
     assert point(rows, "N21 · genuine", "control", 0.3)["value"] == 51
     assert point(rows, "12N · back", "baseline")["value"] == 50
