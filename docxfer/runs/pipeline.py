@@ -174,7 +174,7 @@ class Pipeline:
             # A stored run keeps the rows of a user's metric that is not given again.
             if deciding.metric in (*own, *METRICS, *ACCURACIES):
                 assessments = [self._assessment(name, code, "dev", measured) for name in systems]
-                with threads(self.parameters), working_on("untaught", code, deciding.test_set):
+                with threads(self.parameters):
                     assess_untaught(assessments, deciding, metric, self.corpus.languages[code])
         return measured
 

@@ -12,6 +12,7 @@ from docxfer.method.settings import ReadingKind
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.reference_based import is_lower_better
+from docxfer.progress import working_on
 from docxfer.runs.assessment import Assessment, Key
 from docxfer.runs.deciding import Deciding, why_not
 from docxfer.runs.store import DOCUMENTS, READING
@@ -44,8 +45,9 @@ def assess_untaught(
         table = text.read()
         if is_text and split == "dev" and why_not(metric, table, parameters, deciding.language):
             return {}
-        for (_, condition), reference in references.items():
-            replace(reference, split=split).assess_in_context(table, metric, condition)
+        for (system, condition), reference in references.items():
+            with working_on(system, deciding.language, f"{split} {deciding.test_set}", condition):
+                replace(reference, split=split).assess_in_context(table, metric, condition)
         wanted = deciding.language, split, deciding.test_set, deciding.metric
         return {
             key: measurement

@@ -62,11 +62,11 @@ def test_a_system_is_scored_and_compared_and_the_run_keeps_its_rows(version, tmp
 
 def test_a_file_needs_no_torch_and_reaches_the_report(run, save):
     file = save("online.it", "\r\n".join(sentences(run)["reference"]) + "\r\n", "utf-8-sig")
-    code = "import sys, docxfer; docxfer.read_run(sys.argv[1]).add_system('online', sys.argv[2], "
+    code = "import sys, docxfer; docxfer.read_run(sys.argv[1]).add_system('Zebra MT', sys.argv[2], "
     code += "language='it'); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, run.path, file], check=True)
-    assert run.scores.filter(system="online", metric="bleu")["value"].item() == pytest.approx(100)
-    assert run.report.exists()
+    assert run.scores.filter(system="Zebra MT", metric="bleu")["value"].item() == pytest.approx(100)
+    assert "Zebra MT" in run.report.read_text("utf-8")
 
 
 def test_the_same_name_replaces_its_rows_alone(run):
