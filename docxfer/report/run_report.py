@@ -111,7 +111,7 @@ def details(run: RunResults) -> Block:
         blocks = [
             *_words(run.sentences.filter(pair=language)),
             *_by_item(run, rows),
-            *_by_tag(rows),
+            *_by_tag(run, rows),
             *_by_position(run, rows["language"][0]),
         ]
         return blocks + ([Table(further, "Further measures", note)] if len(further) else [])
@@ -154,8 +154,9 @@ def _by_item(run: RunResults, rows: pl.DataFrame) -> list[Block]:
     return [heading, Chart(chart, caption)]
 
 
-def _by_tag(rows: pl.DataFrame) -> list[Block]:
-    rows = rows.filter(pl.col("by").is_in(KINDS), pl.col("metric").is_in(labels.HEADLINE_METRICS))
+def _by_tag(run: RunResults, rows: pl.DataFrame) -> list[Block]:
+    metrics = [*run.headline_metrics, "bleu"]  # A part of a document has no doc_bleu.
+    rows = rows.filter(pl.col("by").is_in(KINDS), pl.col("metric").is_in(metrics))
     columns = "measure", "condition", "system", "inference", "value", "low", "high", "n"
     rows = rows.select(columns).sort("measure", "condition", maintain_order=True)
     return [Table(rows, "Scores by the corpus's tags", folded=True)] if len(rows) else []
