@@ -150,7 +150,7 @@ class Plan:
         if (run := self.stored()) is None or "deciding" not in run.info:
             return False
         # The untaught references' translations are in the cache, and cannot be rescored in the run.
-        if self.parameters.decide_on in (metric.name for metric in self.own_metrics):
+        if self.parameters.decide_on in [metric.name for metric in self.own_metrics]:
             return False
         both = self.parameters.also_measuring(run.parameters)
         additions = both.model_dump(mode="json", include=ADDITIONS)
