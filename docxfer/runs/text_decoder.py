@@ -135,7 +135,7 @@ class TextDecoder:
         known = self.encode([x.sentence.hide(x.known) for x in read], target=True)
         found = self.decoder.translate(sources, follows_of(read), inference, self._context, known)
         first = list(map(Attempt, found.texts, found.cut.tolist()))
-        # A known sentence needs no repair, and an empty source never gets one.
+        # A known sentence needs no repair, so it is passed as an empty source, which is skipped.
         texts = ["" if part.known else part.sentence.source for part in read]
         attempts = repaired(texts, first, self._alone, self._pair)
         outputs = []
@@ -151,7 +151,9 @@ class TextDecoder:
         decode = self.decoder.vocabulary.decode
         rewrites = zip(sources.tolist(), begun.tolist(), finish(sources, begun), strict=True)
         return [
-            rest if rest is not None and is_whole(decode(source), decode([*start, *rest])) else None
+            rest
+            if rest is not None and is_whole(decode(source), decode([*start, *rest]), self._pair)
+            else None
             for source, start, rest in rewrites
         ]
 

@@ -21,7 +21,8 @@ from docxfer.text.spans import (
     unspellable,
 )
 
-STAND_IN = regex.compile(r"[XxХ]([0-9]+)")  # A model may write it in lower case, or in Cyrillic.
+# A model may write a stand-in in lower case, or in Cyrillic. "4x4" and "Linux2" hold none.
+STAND_IN = regex.compile(r"(?:(?<![0-9])[XХ]|(?<![0-9A-Za-z])x)([0-9]+)")
 
 _ORNAMENT = rf"{TAG}|{EMOJI}|[\s♪♫]"
 _OPENING = regex.compile(rf"(?:{_ORNAMENT}|(?:[*•>-]|#+)(?=\s))*+")  # Bullets open a line too.
@@ -34,7 +35,7 @@ _WORD = regex.compile(r"\s*(?:X[0-9]+|[\p{Han}\p{Hiragana}\p{Katakana}]|(?:(?!X[
 class Span(NamedTuple):
     text: str
     share: float  # how far through its sentence it stands, from 0 to 1
-    touches_left: bool  # whether it is a tag with no space before it
+    touches_left: bool  # whether it is written together with what stands before it
     touches_right: bool
 
 
@@ -78,8 +79,8 @@ class Masked:
             merged.append((merged.pop()[0] if merged and merged[-1][1] == start else start, end))
         source, spans, done = [], list[Span](), 0
         for start, end in merged:
-            is_tag = bool(regex.match(TAG, text[start:end]))
-            left, right = (is_tag and bool(x.strip()) for x in _neighbours(text, start, end))
+            touching = r"\S" if regex.match(TAG, text[start:end]) else "[A-Za-z0-9]"
+            left, right = (bool(regex.match(touching, x)) for x in _neighbours(text, start, end))
             spans.append(
                 Span(text[start:end], start / (len(text) - (end - start) or 1), left, right)
             )

@@ -12,9 +12,7 @@ from docxfer.languages import UNSPACED, base_language, joined
 from docxfer.text.masking import STAND_IN, Masked
 
 _LONG = 80  # Only a sentence of this many characters or more is translated clause by clause.
-_FAR_SHORTER = (
-    0.6  # A translation is suspect if it has less than this share of its source's length.
-)
+_FAR_SHORTER = 0.6  # A translation under this share of its source's length is suspect.
 _FULLER = 1.1  # The clauses replace it only if they are this many times as long.
 _CLAUSE = regex.compile(r".{20,200}?(?:[,;:](?=\s)|[，；：、])|.{1,200}(?=\s|$)|.{1,200}")
 _END = regex.compile(r"[\p{Sentence_Terminal}…]\W*$")
@@ -35,9 +33,9 @@ def repaired(
 ) -> list[Attempt]:
     """The `attempts`, with a better one in place of each that is incomplete."""
     attempts = _completed(sources, attempts, alone, pair[1])
-    if _OWN_NUMERALS & {*map(base_language, pair)}:
-        return attempts
-    rows = [row for row, text in enumerate(sources) if _lost_a_number(text, attempts[row].text)]
+    rows = [
+        row for row, text in enumerate(sources) if _lost_a_number(text, attempts[row].text, pair)
+    ]
     hidden = [
         Masked.hiding(sources[row], (found.span() for found in _NUMBER.finditer(sources[row])))
         for row in rows
@@ -45,14 +43,15 @@ def repaired(
     texts = [masked.source for masked in hidden]
     again = _completed(texts, alone(texts), alone, pair[1])
     for row, masked, attempt in zip(rows, hidden, again, strict=True):
-        attempts[row] = attempt._replace(text=masked.restore(attempt.text))
+        if attempts[row].cut or not attempt.cut:
+            attempts[row] = attempt._replace(text=masked.restore(attempt.text))
     return attempts
 
 
-def is_whole(source: str, translation: str) -> bool:
+def is_whole(source: str, translation: str, pair: tuple[str, str]) -> bool:
     """Whether `translation` has all the numbers of `source`, and the same stand-ins."""
     ours, theirs = (sorted(STAND_IN.findall(text)) for text in (source, translation))
-    return ours == theirs and not _lost_a_number(source, translation)
+    return ours == theirs and not _lost_a_number(source, translation, pair)
 
 
 def _digits(text: str) -> str:
@@ -60,8 +59,10 @@ def _digits(text: str) -> str:
     return "".join(str(int(digit)) for digit in regex.findall(r"\d", text))
 
 
-def _lost_a_number(source: str, translation: str) -> bool:
+def _lost_a_number(source: str, translation: str, pair: tuple[str, str]) -> bool:
     """Separators may change, so 10,000 can become 10 000."""
+    if _OWN_NUMERALS & {*map(base_language, pair)}:
+        return False
     source, kept = STAND_IN.sub(" ", source), _digits(STAND_IN.sub(" ", translation))
     is_broken = any(_digits(number[0]) not in kept for number in _NUMBER.finditer(source))
     return is_broken or bool(Counter(_digits(source)) - Counter(kept))

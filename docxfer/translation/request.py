@@ -114,7 +114,7 @@ def check_counts(name: str, count: int, other_name: str, other_count: int) -> No
 
 
 def _back_to_known(before: list[Part], reach: int) -> list[Part]:
-    """Context that must be translated first has its own context, back to `reach` known parts."""
+    """The parts from the last run of `reach` known ones on, which are all that matter."""
     for start in reversed(range(len(before) - reach + 1)):
         if all(part.known for part in before[start : start + reach]):
             return before[start:]

@@ -181,8 +181,11 @@ class Translator:
                 raise ParameterError("A checkpoint has no default language. Name one, as in -l fr.")
             return (self.parameters.students or codes)[0]
         same_base = [code for code in codes if base_language(code) == base_language(str(language))]
-        wanted = same_base[0] if len(same_base) == 1 else canonical(str(language))
-        if self.system.model.architecture.tagged and wanted != self.parameters.pivot:
+        wanted, is_pretrained = canonical(str(language)), self.system.model.architecture.tagged
+        # A checkpoint may know the very script or region that is asked for, as in zh-TW.
+        if len(same_base) == 1 and not (is_pretrained and wanted != base_language(wanted)):
+            wanted = same_base[0]
+        if is_pretrained and wanted != self.parameters.pivot:
             self._system(wanted)  # This fails if the checkpoint does not know the language.
             return wanted
         try:

@@ -13,7 +13,7 @@ from docxfer.method.batches.samples import join
 from docxfer.method.model.positions import sinusoids
 from docxfer.method.search.decoder import Decoder, Translations
 from docxfer.method.search.preferences import Preference
-from docxfer.method.search.revising import Reviser, Revision
+from docxfer.method.search.revising import Reviser, Revision, _edits
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Revising
 
@@ -173,3 +173,16 @@ def test_a_review_names_the_word_and_changes_nothing(toy):
 def test_joined_sentences_have_nothing_between_them(toy):
     joined = join(Ragged.of([[5, 6], [7], [8]]), np.array([2, 0, 1]), toy.symbols, "joined")
     assert joined.tolist() == [[5, 6, 7, 2], [2], [8, 2]]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("他们来了。", "她们来了。", [(" 他", " 她")]),
+        ("그는 왔다.", "그녀는 왔다.", [(" 그는", " 그녀는")]),
+        ("แมวนอนบนเตียง", "แมวนอน", [("บนเตียง", "")]),
+        ("le chat dort", "le petit chat dort", [(" chat", " petit chat")]),
+    ],
+)
+def test_edits_are_counted_in_the_words_of_each_script(before, after, expected):
+    assert [tuple(map("".join, edit)) for edit in _edits(before, after)] == expected

@@ -15,6 +15,8 @@ from docxfer.method.search.preferences import Preference
 from docxfer.method.search.revising import Reviser
 from docxfer.method.settings import Context, Revising
 from docxfer.runs.text_decoder import TextDecoder, by_row
+from docxfer.text.masking import Masked
+from docxfer.text.repairs import Attempt, repaired
 from docxfer.text.spans import unspellable
 
 SPANS = [
@@ -202,3 +204,19 @@ def test_time_and_memory_grow_linearly(on_one_line):
 
     cost(5)  # The patterns are compiled on first use.
     assert (cost(400) < 25 * cost(40)).all()
+
+
+def test_only_stand_ins_are_taken_for_stand_ins():
+    masked = Masked.of("See the SUV at https://example.com now.", lambda _: "token")
+    assert masked.restore("Voir le 4x4 sur X1.") == "Voir le 4x4 sur https://example.com."
+
+
+def test_a_placeholder_stays_joined_to_its_unit():
+    masked = Masked.of("Use {size}px here.", lambda _: "token")
+    assert masked.restore(masked.source) == "Use {size}px here."
+
+
+def test_a_second_attempt_that_is_cut_does_not_replace_a_whole_translation():
+    first, loop = Attempt("J'ai deux chats.", False), Attempt("ha ha ha", True)
+    found = repaired(["I have 2 cats."], [first], lambda texts: [loop] * len(texts), ("en", "fr"))
+    assert found == [first]

@@ -77,9 +77,9 @@ class Decoder:
     ) -> Translations:
         """Translate `sentences`, of which those marked in `follows` continue a document.
 
-        `known` holds translations of the first sentences of each document, and empty rows, or no
-        more rows, for the others. Later sentences see them in place of the model's own. The caller
-        should ignore what is returned for those first sentences.
+        Row i of `known`, if it exists and is not empty, is a given translation of sentence i. Only
+        a document's first sentences may have one. Later sentences see it in place of the model's
+        own, and the caller should ignore what is returned for sentence i.
         """
         self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]

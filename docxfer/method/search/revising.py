@@ -10,11 +10,11 @@ sentences that needed no context. So each sentence goes through four steps.
    is kept only if it is a small edit. Then the rest of the sentence is treated in the same way.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
-from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -26,6 +26,10 @@ from docxfer.method.search.preferences import Preference
 from docxfer.method.settings import Context, Revising
 
 Tokens = tuple[int, ...]
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so a character counts as a word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff00-\uffef"
+_WORD = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")  # It includes the space before it.
 
 
 class Revision(NamedTuple):
@@ -97,7 +101,7 @@ class Reviser:
             before = self.vocabulary.decode(sentence.tokens)
             if tokens and (edits := _edits(before, self.vocabulary.decode(tokens))):
                 # The sentence model finishes in its own words, so only the first one is compared.
-                word, suggestion = ("".join(words[:1]) for words in edits[0])
+                word, suggestion = ("".join(words[:1]).strip() for words in edits[0])
                 found[sentence.row].append(Revision(word, suggestion, objection.gain))
         return found
 
@@ -135,7 +139,7 @@ class Reviser:
             ]
 
     def _objects(self, preference: Preference) -> bool:
-        """Without these two guards, a model that has lost its place rewrites the wrong sentence."""
+        """The two guards keep a `concat` student from writing another sentence of its chunk."""
         context_is_the_reason = preference.gain > self.settings.least_gain
         is_fair_anyway = preference.alone > self.settings.least_alone
         return context_is_the_reason and is_fair_anyway
@@ -157,7 +161,7 @@ class Reviser:
         edits = _edits(sentence.text, text)
         if not edits or max(stretches, default=0) > self.settings.most_words:
             return False
-        word, suggestion = map(" ".join, edits[0])
+        word, suggestion = ("".join(words).strip() for words in edits[0])
         sentence.revisions.append(Revision(word, suggestion, objection.gain))
         sentence.text, sentence.tokens, sentence.settled = text, tokens, objection.position + 1
         return True
@@ -187,14 +191,9 @@ def _edits(before: str, after: str) -> list[tuple[list[str], list[str]]]:
 
     Words that were only inserted or deleted are given together with the word after them.
     """
-    old, new, edits = _words(before), _words(after), []
+    old, new, edits = _WORD.findall(f" {before}"), _WORD.findall(f" {after}"), []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
         if tag != "equal":
             following = tag != "replace"
             edits.append((old[start : end + following], new[new_start : new_end + following]))
     return edits
-
-
-def _words(text: str) -> list[str]:
-    """Chinese and Japanese have no spaces, so each wide character counts as a word."""
-    return "".join(f" {x} " if east_asian_width(x) == "W" else x for x in text).split()

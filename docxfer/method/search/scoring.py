@@ -17,8 +17,8 @@ from docxfer.method.search.output import has_untrained_separator
 from docxfer.method.training.loss import block_rows
 from docxfer.progress import progress
 
-# A visitor gets decoder states, (states, width), and then for some of the wanted target tokens
-# their indices among all the wanted ones, and the index of the state that predicts each.
+# It is called as visit(states, indices, rows), for one block of decoder states at a time. The
+# wanted token `indices[i]`, counted through all the samples, is predicted by `states[rows[i]]`.
 Visitor = Callable[[Tensor, Array, Array], None]
 
 
@@ -50,7 +50,9 @@ def forced_pass(
         rows = ranges(firsts[items], counts[items])
         chosen = samples.take(rows)
         assert chosen.target is not None
-        batch, token_rows = model.packer(symbols).pack_candidates(chosen, _leads(counts[items]))
+        batch, token_rows = model.packer(symbols).pack_candidates(
+            chosen, _first_candidates(counts[items])
+        )
         wanted = token_rows[ranges(chosen.target.offsets[:-1] + skips[rows], lengths[rows])]
         # A shared row's logits are computed once, so candidates that are the same tie exactly.
         needed, state_indices = np.unique(wanted, return_inverse=True)
@@ -100,12 +102,13 @@ def candidate_scores(
 ) -> Array:
     """Each candidate's log-probability, without the prefix that all its rivals share with it."""
     assert samples.target is not None
-    common = common_prefixes(samples.target, _leads(candidates))
+    common = common_prefixes(samples.target, _first_candidates(candidates))
     skip = np.repeat(np.minimum.reduceat(common, offsets_of(candidates)[:-1]), candidates)
     return token_scores(
         model, samples, symbols, batch_tokens, skip=skip, candidates=candidates
     ).sums()
 
 
-def _leads(candidates: Array) -> Array:
+def _first_candidates(candidates: Array) -> Array:
+    """For each sample, the index of the first candidate of its item."""
     return np.repeat(offsets_of(candidates)[:-1], candidates)
