@@ -65,8 +65,9 @@ def translate(
     def load() -> "Translator":
         return docxfer.load(model, direction=direction, system=system, fast=fast, device=device)
 
-    options = {"language": language, "inference": inference, "check": check, "name": name}
-    options |= {"format": format, "layout": layout, "encoding": encoding, "beam": beam}
+    options: dict[str, object] = {"language": language, "inference": inference, "beam": beam}
+    options |= {"format": format, "layout": layout, "encoding": encoding}
+    options |= {"check": check, "name": name}
     original = None if file == Path("-") else located(file)
     output = output.absolute() if output and output != Path("-") else None
     if original is None or not original.is_dir():

@@ -193,7 +193,8 @@ def by_row(outputs: Iterable[Output], rows: int, language: str) -> list[Output]:
 
 def follows_of(parts: Sequence[Part]) -> Array:
     """Whether each part continues the document of the part before it."""
-    return np.diff([part.document for part in parts], prepend=-1) == 0
+    follows: Array = np.diff([part.document for part in parts], prepend=-1) == 0
+    return follows
 
 
 def _read(parts: Sequence[Part]) -> list[Part]:

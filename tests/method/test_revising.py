@@ -186,3 +186,19 @@ def test_joined_sentences_have_nothing_between_them(toy):
 )
 def test_edits_are_counted_in_the_words_of_each_script(before, after, expected):
     assert [tuple(map("".join, edit)) for edit in _edits(before, after)] == expected
+
+
+def test_a_change_that_passes_through_a_whole_document_costs_linear_work(toy):
+    reads = []
+
+    def read(passages):  # Context wants a sentence to begin as the one before it does not.
+        reads.extend(passages.rows)
+        pairs = zip(passages.rows, passages.context_ends - 1, strict=True)
+        same = [passages.target[row][0] == passages.target[last][0] == 5 for row, last in pairs]
+        return [[Preference(0, 6, 2.0, -1.0)] if objects else [] for objects in same]
+
+    vocabulary, sources = toy.system(None).vocabulary, Ragged.of([[5]] * 100)
+    finish = lambda sources, _: [[]] * len(sources)  # noqa: E731
+    reviser = Reviser(sources, np.arange(100) > 0, Context(2, 99), vocabulary, read, finish, LIMITS)
+    assert reviser.revise(["5"] * 100, np.zeros(100, bool))[0] == ["5", "6"] * 50
+    assert len(reads) < 500

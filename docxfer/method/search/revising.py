@@ -14,6 +14,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from docxfer.method.settings import Context, Revising
 
 Tokens = tuple[int, ...]
 
+_EAGER_ROUNDS = 2  # After these, a sentence waits until none of its context is due.
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so a character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff00-\uffef"
 _WORD = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")  # It includes the space before it.
@@ -74,9 +76,14 @@ class Reviser:
         """
         texts, revisions = list(drafts), [list[Revision]() for _ in drafts]
         passages = self._passages(drafts)
-        due = passages.context_sizes > 0
-        while len(rows := np.flatnonzero(due & ~fixed)):
-            sentences = self._sentences(rows, drafts)
+        sizes = passages.context_sizes
+        due = (sizes > 0) & ~fixed
+        for number in count(1):
+            # A change can pass from sentence to sentence. Waiting for it keeps the work linear.
+            ready = due if number <= _EAGER_ROUNDS else due & ~_sees(due, sizes)
+            if not ready.any():
+                break
+            sentences = self._sentences(np.flatnonzero(ready), drafts)
             self._revise(sentences, passages)
             changed = np.zeros(len(texts), bool)
             for sentence in sentences:
@@ -85,7 +92,7 @@ class Reviser:
             if self.context.multi_encoder:  # It does not read the earlier translations.
                 break
             passages = replace(passages, target=self.vocabulary.encode(texts, target=True))
-            due = _sees(changed, passages.context_sizes)
+            due = (due & ~ready) | (_sees(changed, sizes) & ~fixed)
         return texts, revisions
 
     def review(self, translations: list[str]) -> list[list[Revision]]:
@@ -179,10 +186,10 @@ class Reviser:
         return list(map(_Sentence, rows.tolist(), texts, texts, map(tuple, encoded)))
 
 
-def _sees(changed: Array, sizes: Array) -> Array:
-    """Whether any of the `sizes` rows before each row has changed."""
+def _sees(marked: Array, sizes: Array) -> Array:
+    """Whether any of the `sizes` rows before each row is marked."""
     rows = np.arange(len(sizes))
-    seen = np.bincount(np.repeat(rows, sizes), changed[ranges(rows - sizes, sizes)], len(rows))
+    seen = np.bincount(np.repeat(rows, sizes), marked[ranges(rows - sizes, sizes)], len(rows))
     return seen > 0
 
 
