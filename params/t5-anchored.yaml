@@ -1,5 +1,5 @@
-# Real text on two CPU cores. German documents teach the gates of a frozen t5-small, which then
-# uses context in French. docs/results.md gives the results. It needs the `pretrained` extra.
+# Like real-text.yaml, but the gates learn from German talks, news and chats too, and French is
+# also tested on DiscEvalMT. It needs the `pretrained` extra.
 corpus: params/corpora/t5-anchored.yaml
 model: google-t5/t5-small
 setting: N21

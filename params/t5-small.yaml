@@ -1,5 +1,5 @@
 # The paper's concatenation on a pretrained model: German documents teach, and French has sentences
-# only. For a model to translate with, take t5-anchored.yaml. It needs the `pretrained` extra.
+# only. For a model to translate with, take real-text.yaml. It needs the `pretrained` extra.
 corpus: params/corpora/t5-small.yaml
 model: google-t5/t5-small
 setting: N21

@@ -27,7 +27,7 @@ def translator(folder, context=None):
         system = system.with_context(parameters.document_context())
     for name, weight in system.model.named_parameters():
         if name not in model.state_dict():
-            weight.data.normal_()
+            weight.data.normal_(2 if name.endswith("bias") and ".gates." in name else 0)
     return Translator(parameters, system)
 
 

@@ -118,6 +118,7 @@ def test_init_and_export_name_a_full_disk(tmp_path, monkeypatch):
 
     [run] = (Path(__file__).parents[1] / "fixtures/version_2/runs").iterdir()
     monkeypatch.setattr(shutil, "copyfile", full)
+    monkeypatch.setattr(Path, "write_bytes", full)
     for arguments in (["init", tmp_path / "study"], ["export", run, tmp_path / "model"]):
         assert "No space left on device" in main(*arguments)
 

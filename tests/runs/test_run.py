@@ -117,7 +117,9 @@ def test_a_students_documents_leave_no_trace(small):
     )
     for code in ("de", "fr"):
         for part in "dt":
-            write_tsv(folder / f"{part}.{code}-en.tsv", [(f"{part} {code}", f"{part} en", part)])
+            write_tsv(
+                folder / f"{part}.{code}-en.tsv", [(f"{part} {code}", f"{part} en", part)] * 2
+            )
 
     def weights(reordered):
         for code in ("de", "fr"):
