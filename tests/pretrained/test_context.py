@@ -19,6 +19,7 @@ TARGETS = ["le chat dort.", "Il est parti", "puis le chat"]
 def translator(folder, context=None):
     """The checkpoint as it came, or with context whose own weights are random."""
     values = {"model": str(folder), "languages": "fr", "beam": 2, "max_length_ratio": 0.5}
+    values["length_penalty"] = 2  # A random model loops, and would else get its shortest ending.
     parameters = Parameters.parse(values | {"context": context or "concat", "device": "cpu"})
     model = pretrained.load_model(str(folder), Pretrained([("en", "fr")], 0.0, 0.0))
     system = System(model, pretrained.load_vocabulary(str(folder)), [np.arange(3)])
@@ -27,7 +28,7 @@ def translator(folder, context=None):
         system = system.with_context(parameters.document_context())
     for name, weight in system.model.named_parameters():
         if name not in model.state_dict():
-            weight.data.normal_(2 if name.endswith("bias") and ".gates." in name else 0)
+            weight.data.normal_()
     return Translator(parameters, system)
 
 
