@@ -124,6 +124,7 @@ class _Beams:
         """`lengths` is (3, items): each item's prefix length, its limit and its last limit."""
         items, device = lengths.shape[1], lengths.device
         self._alpha, self._lengths = alpha, lengths.clone()
+        self._shortest_limit = int(lengths[1].min())
         self._items = torch.arange(items, device=device)  # the indices of the undecided items
         self._columns = lengths.new_empty(items, beam, 0)
         self._scores = torch.full((items, beam), -torch.inf, device=device)
@@ -162,8 +163,9 @@ class _Beams:
         # Scores only fall, so at best a live hypothesis keeps its score to the longest length.
         best_possible = self._penalised(self._scores[:, 0], limits)
         settled = finished & (best >= best_possible)
-        needs_room = (limits <= length) & ~settled & ~_is_looping(self._columns[:, 0])
-        limits.copy_(torch.where(needs_room, last_limits, limits))
+        if length >= self._shortest_limit:
+            needs_room = (limits <= length) & ~settled & ~_is_looping(self._columns[:, 0])
+            limits.copy_(torch.where(needs_room, last_limits, limits))
         decided = settled | (limits <= length) | overrun
         leaving = decided.cpu().numpy()
         if not leaving.any():

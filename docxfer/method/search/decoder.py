@@ -35,9 +35,7 @@ class Translations:
     texts: list[str]
     chunk_positions: Array  # the sentence's position in its chunk, counted from 1
     fallbacks: Array  # whether its chunk failed, so that it was translated alone
-    cut: (
-        Array  # whether the search reached its last limit, so that the translation may lack its end
-    )
+    cut: Array  # whether the search reached its last limit, so that the text may lack its end
     revisions: list[list[Revision]]  # what context changed in its draft, under `revised`
 
     @classmethod
