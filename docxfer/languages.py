@@ -5,7 +5,12 @@ from functools import cache
 
 import langcodes
 
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where a character stands for a word
+# These two are ranges for a character class of `re`, `regex` or polars.
+HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"  # Here one character stands for about a word.
+UNSPACED = (  # every script that is written without spaces between its words
+    f"{HAN_AND_KANA}\u3005-\u3007\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"  # with rare forms
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai and Lao, Myanmar, Khmer
+)
 
 
 @cache

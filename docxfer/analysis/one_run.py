@@ -13,7 +13,7 @@ from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row, framed, p_below
 from docxfer.analysis.studies import Info
 from docxfer.files import from_root
-from docxfer.languages import UNSPACED
+from docxfer.languages import HAN_AND_KANA
 from docxfer.metrics.reference_based import measure
 from docxfer.metrics.significance import paired
 from docxfer.runs.run import Run
@@ -344,7 +344,7 @@ def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
     tokens = sentences.drop_nulls("tokens").with_row_index("sentence")
     tokens = tokens.select("pair", "sentence", "tokens", "gains").explode("tokens", "gains")
     token = pl.col("tokens")
-    opens_word = token.str.contains(rf"^(\W|[{UNSPACED}]|$)")
+    opens_word = token.str.contains(rf"^(\W|[{HAN_AND_KANA}]|$)")
     follows_punctuation = token.shift().str.contains(r"[^\w\s]$")
     word_number = (opens_word | follows_punctuation).fill_null(True).cum_sum()
     words = tokens.group_by("pair", "sentence", word_number.alias("number")).agg(

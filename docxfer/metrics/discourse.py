@@ -16,14 +16,14 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
-from docxfer.languages import UNSPACED
+from docxfer.languages import HAN_AND_KANA
 from docxfer.metrics.measurement import Measurement, Score, accuracy
 from docxfer.metrics.resampling import Array
 from docxfer.metrics.segments import as_number, listed, listed_hypotheses
 from docxfer.metrics.significance import Comparison, paired
 
-_LETTER = f"[^\\W{UNSPACED}]"
-_WORD = re.compile(f"[{UNSPACED}]|{_LETTER}+")
+_LETTER = f"[^\\W{HAN_AND_KANA}]"
+_WORD = re.compile(f"[{HAN_AND_KANA}]|{_LETTER}+")
 _SEPARATOR = re.compile("<eos>|<sep>", re.I)
 _DELETED = str.maketrans("", "", string.punctuation)
 _SPACED = str.maketrans(string.punctuation, " " * len(string.punctuation))

@@ -19,8 +19,6 @@ from docxfer.metrics.reference_based import (
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.significance import TESTS, Comparison, paired
 
-_UNSPACED = re.compile(f"[\u0e00-\u0eff{UNSPACED}]")  # Thai and Lao too
-
 
 def evaluate(
     hypotheses: Iterable[str],
@@ -104,7 +102,8 @@ def _warnings(segments: Segments, language: str, metrics: list[str]) -> Iterable
     if "doc_bleu" in metrics and not _has_documents(segments) and len(segments.documents) > 1:
         yield "No two segments share a document id, so doc_bleu is plain bleu."
     sample = "".join(references[0] for _, references in segments.pairs()[:100])
-    if tokeniser_name(language) == "13a" and len(_UNSPACED.findall(sample)) > len(sample) / 3:
+    is_unspaced = len(re.findall(f"[{UNSPACED}]", sample)) > len(sample) / 3
+    if is_unspaced and tokeniser_name(language) == "13a":
         yield (
             f"The references are in a script without spaces, but the language {language!r} is "
             "split at spaces. Give the code of the references' language, such as zh or ja."

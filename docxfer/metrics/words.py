@@ -21,7 +21,7 @@ NEARLY_ALL = 0.9
 _LISTS = {"pronoun_f1": PRONOUNS, "formality_f1": FORMS_OF_ADDRESS}
 WORD_METRICS = tuple(_LISTS)
 _SPELLINGS = str.maketrans("’ёЁşŞţŢ", "'еЕșȘțȚ")  # Writers use either of each pair.
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[\u0e00-\u0eff{UNSPACED}]]"  # of a script with spaces
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"  # of a script with spaces
 _INSIDE_WORD = f"(?<={_LETTER})(?={_LETTER})"
 # This is matched backwards from a word, which it finds to be the first of a sentence or quotation.
 _SENTENCE_START = regex.compile(r"(?r)(^|[.!?…:\n])\W*|[\"„“‚«»]")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from docxfer.languages import UNSPACED, base_language, joined
+from docxfer.languages import HAN_AND_KANA, base_language, joined
 from docxfer.text.masking import STAND_IN, Masked
 
 _LONG = 80  # Only a sentence of this many characters or more is translated clause by clause.
@@ -109,4 +109,4 @@ def _as_clause(source: str, translation: str) -> str:
 
 def _length(text: str) -> int:
     """A Chinese, Japanese or Korean character says about as much as three letters."""
-    return len(text) + 2 * len(regex.findall(rf"[{UNSPACED}\p{{Hangul}}]", text))
+    return len(text) + 2 * len(regex.findall(rf"[{HAN_AND_KANA}\p{{Hangul}}]", text))

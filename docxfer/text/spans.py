@@ -6,6 +6,8 @@ from typing import Literal
 
 import regex
 
+from docxfer.languages import UNSPACED
+
 # How a vocabulary spells a character: with an ordinary token, in byte tokens, or not at all.
 Spelling = Literal["token", "bytes", "none"]
 
@@ -51,8 +53,7 @@ CAPITAL_PLACEHOLDER = regex.compile(
 )
 
 # In a script without spaces, each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_IN_WORD = rf"(?![{_UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}\p{{Sc}}\p{{So}}]"
+_IN_WORD = rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}\p{{Sc}}\p{{So}}]"
 _WORD = regex.compile(rf"(?:{_IN_WORD}|(?<=\d)[.,](?=\d))+|(?=[^\s\p{{C}}])\X")
 
 

@@ -9,7 +9,7 @@ from docxfer.corpus.names import find_language, pair_in_name
 from docxfer.errors import InputError
 from docxfer.io.markup import read_elements
 from docxfer.io.streams import File
-from docxfer.languages import UNSPACED, base_language, canonical
+from docxfer.languages import HAN_AND_KANA, base_language, canonical
 
 _NUMBERED = re.compile(r"([^:]+):(\d{1,12})")
 
@@ -25,7 +25,8 @@ _WITHIN_WORD = re.compile(
 )
 _SPACE, _MAYBE_SPACE = "\x01", "\x02"  # safe as marks, because XML text never contains them
 _GLUED = re.compile(
-    rf"(?<=[\w.,;:!?)\]”»])(?<![{UNSPACED}]){_MAYBE_SPACE}+(?=[\w(\[“„«¿¡])(?![{UNSPACED}])"
+    rf"(?<=[\w.,;:!?)\]”»])(?<![{HAN_AND_KANA}]){_MAYBE_SPACE}+"
+    rf"(?=[\w(\[“„«¿¡])(?![{HAN_AND_KANA}])"
 )
 _AT_SPACE = re.compile(
     rf"(?<![ {_MAYBE_SPACE}]){_MAYBE_SPACE}*+[ {_SPACE}][ {_SPACE}{_MAYBE_SPACE}]*+"
