@@ -11,7 +11,7 @@ from statistics import median
 import torch
 
 from benchmarks.workloads import DATA
-from docxfer.method.model.kernels import cpu_has_bf16, cpu_has_int8
+from docxfer.method.model.kernels import cpu_has_bf16
 from docxfer.method.search.memory import keep_freed_memory
 
 _PARTS = ("training", "decoding", "contrastive", "bootstrap")
@@ -22,7 +22,7 @@ def processor() -> str:
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     abilities = [torch.backends.cpu.get_cpu_capability()]
-    abilities += ["VNNI"] * cpu_has_int8() + ["bf16"] * cpu_has_bf16()
+    abilities += ["bf16"] * cpu_has_bf16()
     return f"{name[1] if name else platform.processor()} ({', '.join(abilities)})"
 
 

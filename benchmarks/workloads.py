@@ -90,7 +90,7 @@ def held_search(
     """The constrained search, held to the sources' length. A shortlist makes it fast mode."""
     fast, source = shortlist is not None, held_sources(items, sentences)
     ready = frozen(model, fast=fast)
-    output = OutputLayer(ready, SYMBOLS, fast=fast, shortlist=shortlist)
+    output = OutputLayer(ready, SYMBOLS, shortlist=shortlist)
     samples, settings = Samples(np.zeros(items, int), source), Search(4, 0.6, 0.0, 2.0, True, fast)
     bounds = np.full((2, items, sentences), _SENTENCE_TOKENS)
     bounds[1] *= sentences + 1  # a random model may never write [SEN]

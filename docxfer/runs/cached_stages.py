@@ -25,6 +25,7 @@ from docxfer.runs import starts
 from docxfer.runs.cache import CHECKPOINT, METHODS, Cache, Stage, digest
 from docxfer.runs.config import Affects, Resolved
 from docxfer.runs.encoding import Encoder, learn_vocabulary, vocabulary_stage
+from docxfer.runs.fast_drafts import engine_key
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.recipes import Recipe
 from docxfer.runs.stored_models import StoredModel, open_system, save_system
@@ -153,6 +154,12 @@ class CachedStageOne:
         return self._encoder
 
     @property
+    def search_key(self) -> dict[str, Any]:
+        """What this model's translations of single sentences depend on, apart from the model."""
+        engine = engine_key(self.parameters.fast, self.trainer.hardware.device)
+        return self.parameters.affecting(Affects.SEARCH) | engine
+
+    @property
     def _checkpoint_key(self) -> str:
         return digest(self.checkpoint, METHODS["pretrained"])
 
@@ -188,8 +195,11 @@ class CachedBacktranslation:
 
     @property
     def stage(self) -> Stage:
-        search = self.forward.parameters.affecting(Affects.SEARCH)
-        inputs = self.reverse.stage.key, search, self.data.splits["monolingual"].digest
+        inputs = (
+            self.reverse.stage.key,
+            self.forward.search_key,
+            self.data.splits["monolingual"].digest,
+        )
         return self.forward.cache.stage("backtranslation", *inputs)
 
     def train_reverse(self) -> Predictor:
@@ -223,8 +233,7 @@ class CachedCompletion:
 
     @property
     def stage(self) -> Stage:
-        search = self.baseline.parameters.affecting(Affects.SEARCH)
-        inputs = self.baseline.stage.key, search, self.text.digest
+        inputs = self.baseline.stage.key, self.baseline.search_key, self.text.digest
         return self.baseline.cache.stage("backtranslation", *inputs, label="context of passages")
 
     def translate(self) -> StoredText:

@@ -20,6 +20,7 @@ from docxfer.metrics.discourse import margins
 from docxfer.progress import working_on
 from docxfer.runs.cache import Cache, Stage
 from docxfer.runs.config import Affects, Resolved
+from docxfer.runs.fast_drafts import engine_key, open_decoder
 from docxfer.runs.store import TRANSLATION, read_table, write_table
 from docxfer.runs.stored_models import StoredModel
 from docxfer.runs.text_decoder import Output, TextDecoder, by_row
@@ -186,6 +187,7 @@ class Predictor:
 
     def _stage(self, kind: str, affects: Affects, *inputs: Any) -> Stage:
         values = self.parameters.affecting(affects)
+        values |= engine_key(values.get("fast", False), self.hardware.device)
         return self.cache.stage(kind, self.model.digest, self.language, values, inputs)
 
     def _system(self) -> System:
@@ -193,7 +195,7 @@ class Predictor:
 
     def open_decoder(self) -> Decoder:
         search, budget = self.parameters.search(), self.hardware.micro_batch_tokens
-        return Decoder(self._system(), self.language, search, budget)
+        return open_decoder(self._system(), self.language, search, budget)
 
     def _encode(self, texts: pl.Series, *, target: bool = False) -> Ragged:
         return self._system().vocabulary.encode(texts.to_list(), target=target)

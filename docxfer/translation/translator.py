@@ -14,13 +14,13 @@ from docxfer.languages import base_language, canonical
 from docxfer.method.batches.chunks import chunk_sizes
 from docxfer.method.batches.passages import Passages
 from docxfer.method.batches.ragged import ranges
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Inference
 from docxfer.method.system import System
 from docxfer.pretrained.tags import tags_for
 from docxfer.pretrained.tokeniser import PretrainedVocabulary
 from docxfer.runs.config import Parameters
+from docxfer.runs.fast_drafts import open_decoder
 from docxfer.runs.text_decoder import Output, Part, TextDecoder, by_row, follows_of
 from docxfer.text.masking import Masked
 from docxfer.translation.request import Earlier, Request, Side, check_counts
@@ -229,7 +229,7 @@ class Translator:
         beam = self.parameters.beam if beam is None else Parameters.parse({"beam": beam}).beam
         search = replace(self.parameters.search(), constrained=True, beam=beam)
         decoder = self._decoders.pop((language, beam), None) or TextDecoder(
-            Decoder(*self._system(language), search, self._batch_tokens),
+            open_decoder(*self._system(language), search, self._batch_tokens),
             self._context,
             self.parameters.pair(language),
         )

@@ -8,8 +8,6 @@ import torch
 from torch.nn.attention import SDPBackend
 
 from docxfer.method.model import attention, kernels
-from docxfer.method.model.linear import Int8Linear
-from docxfer.method.search.output import frozen
 
 LENGTHS = [90, 25, 12, 11, 3, 1]
 
@@ -24,25 +22,11 @@ def test_onednn_multiplies_packed_and_plain_weights():
         )
 
 
-def test_int8_products_are_exact():
-    inputs, weight = torch.randint(-60, 60, (2, 32, 64), dtype=torch.int8)
-    assert torch.equal(kernels.int8_product(inputs, weight), inputs.int() @ weight.int().T)
-
-
 def test_the_processors_abilities_can_be_asked(monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
-    assert {kernels.cpu_has_int8(), kernels.cpu_has_bf16()} <= {True, False}
+    assert kernels.cpu_has_bf16() in (True, False)
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
-    assert (kernels.cpu_has_int8(), kernels.cpu_has_bf16()) == (False, False)
-
-
-@pytest.mark.parametrize(
-    ("has_int8", "width", "expected"), [(True, 256, True), (False, 256, False), (True, 32, False)]
-)
-def test_fast_mode_takes_int8_only_where_it_is_faster(toy, monkeypatch, has_int8, width, expected):
-    monkeypatch.setattr("docxfer.method.search.output.cpu_has_int8", lambda: has_int8)
-    model = frozen(toy.model(width=width, layers=1), fast=True)
-    assert any(isinstance(one, Int8Linear) for one in model.modules()) == expected
+    assert kernels.cpu_has_bf16() is False
 
 
 def test_flash_attention_takes_our_flat_rows(toy):

@@ -9,9 +9,8 @@ from torch import nn
 
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples
-from docxfer.method.model.kernels import cpu_has_int8, int8_is_exact
 from docxfer.method.model.layers import Dropout
-from docxfer.method.model.linear import Int8Linear, Linear
+from docxfer.method.model.linear import Linear
 from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Context
 
@@ -121,17 +120,6 @@ def test_linear_has_torchs_values_and_gradients(shape, outputs):
         for values in (layer(inputs), inputs @ layer.weight.T + layer.bias)
     ]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
-
-
-def test_int8_is_close_and_the_same_in_any_batch():
-    if not int8_is_exact():
-        assert not cpu_has_int8()
-        pytest.skip("oneDNN is kept from using VNNI, so fast mode does not use int8")
-    torch.manual_seed(0)
-    layer, inputs = Linear(64, 32), torch.randn(20, 64)
-    fast = Int8Linear(layer.weight, layer.bias)
-    assert (fast(inputs) - layer(inputs)).abs().max() < 0.05
-    assert torch.equal(fast(inputs[:3]), fast(inputs)[:3])
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

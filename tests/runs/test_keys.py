@@ -216,3 +216,12 @@ def test_scores_without_context_are_computed_once_for_every_context_size(tmp_pat
     assert len(passes) == 3  # Each size reads its own context, and one pass reads none.
     assert gains[0][0] == pytest.approx(gains[1][0], abs=1e-4)
     assert gains[0][1] != gains[1][1]
+
+
+@pytest.mark.parametrize(("fast", "expected"), [(False, ""), (True, SEARCH)])
+def test_the_engine_is_in_the_keys_of_fast_mode_alone(fast, expected, monkeypatch):
+    found = []
+    for installed in (False, True):
+        monkeypatch.setattr("docxfer.runs.fast_drafts.find_spec", lambda _, found=installed: found)
+        found.append(keys(BASE | {"fast": fast, "device": "cpu"}))
+    assert changed(*found) == set(expected.split())

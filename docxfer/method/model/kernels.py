@@ -28,28 +28,9 @@ def onednn_packed(weight: Tensor) -> Tensor:
     return torch.ops.mkldnn._reorder_linear_weight(weight, 128)
 
 
-def int8_product(inputs: Tensor, weight: Tensor) -> Tensor:
-    return torch._int_mm(inputs, weight.T)
-
-
-def cpu_has_int8() -> bool:
-    """Without AVX-512 VNNI, `int8_product` is a plain loop, many times slower than float32."""
-    return _ONEDNN and _uses_avx512() and torch.cpu._is_vnni_supported() and int8_is_exact()
-
-
-@cache
-def int8_is_exact() -> bool:
-    """oneDNN's sums overflow if it is kept from using VNNI, as by ONEDNN_MAX_CPU_ISA=AVX2."""
-    largest = torch.full((32, 256), 127, dtype=torch.int8)
-    return bool((int8_product(largest, largest) == 256 * 127**2).all())
-
-
 def cpu_has_bf16() -> bool:
-    return _uses_avx512() and torch.cpu._is_avx512_bf16_supported()
-
-
-def _uses_avx512() -> bool:
-    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+    uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return uses_avx512 and torch.cpu._is_avx512_bf16_supported()
 
 
 @cache

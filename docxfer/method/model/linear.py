@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from docxfer.method.model.kernels import int8_product, onednn_packed, onednn_product, suits_onednn
+from docxfer.method.model.kernels import onednn_packed, onednn_product, suits_onednn
 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -57,28 +57,3 @@ class FrozenLinear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return product(inputs, self._packed, self._bias)
-
-
-class Int8Linear(nn.Module):
-    """A linear layer for fast inference on the CPU.
-
-    Each row of the weight and of the input has its own scale, so that an output does not depend
-    on what else is in the batch.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self._bias = weight.new_zeros(len(weight)) if bias is None else bias.detach()
-        self._integers, scales = _quantise(weight.detach())
-        self._scales = scales.T
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        integers, scales = _quantise(inputs.flatten(0, -2))
-        outputs = int8_product(integers, self._integers).float().mul_(scales)
-        torch.addcmul(self._bias, outputs, self._scales, out=outputs)
-        return outputs.unflatten(0, inputs.shape[:-1])
-
-
-def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-12).div_(127)
-    return (rows / scales).round_().to(torch.int8), scales

@@ -27,6 +27,10 @@ _MORE_ROOM = 3  # A sentence that reaches its length limit may go on to this man
 _MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows with length squared.
 _NONE = Ragged.of([])
 
+# Another engine's `Decoder.search` for single sentences. It takes the sources, the tokens that each
+# translation must begin with, the limits and last limits of `beam_search`, and its bar's label.
+SentenceSearch = Callable[[Ragged, Ragged, Array, Array, str], list[Hypothesis]]
+
 
 @dataclass(frozen=True)
 class Translations:
@@ -52,17 +56,23 @@ class _Written(NamedTuple):
 
 
 class Decoder:
-    """Translates one language with one system."""
+    """Translates one language with one system. An `engine` writes its single sentences."""
 
-    def __init__(self, system: System, language: int, search: Search, batch_tokens: int) -> None:
+    def __init__(
+        self,
+        system: System,
+        language: int,
+        search: Search,
+        batch_tokens: int,
+        engine: SentenceSearch | None = None,
+    ) -> None:
+        self._engine = engine
         self.vocabulary, self._language, self._search = system.vocabulary, language, search
         self._symbols, self._batch_tokens = system.vocabulary.symbols, batch_tokens
         self._system, self._model = system, frozen(system.model, fast=search.fast)
         self._packer = self._model.packer(self._symbols)
         shortlist = system.shortlists[language] if search.fast else None
-        self._output = OutputLayer(
-            self._model, self._symbols, fast=search.fast, shortlist=shortlist
-        )
+        self._output = OutputLayer(self._model, self._symbols, shortlist=shortlist)
 
     @torch.inference_mode()
     def translate(
@@ -180,13 +190,22 @@ class Decoder:
         return [found[row] for row in range(len(sizes))]
 
     def _alone(self, sentences: Ragged, context: Ragged | None = None) -> list[_Written]:
-        hypotheses = self.search(sentences, np.ones(len(sentences), np.int64), context)
+        hypotheses = self._singly(sentences, context, Ragged.of([()] * len(sentences)))
         return [self._texts(hypothesis)[0] for hypothesis in hypotheses]
 
     def _finish(self, sentences: Ragged, begun: Ragged) -> list[list[int] | None]:
-        ones = np.ones(len(sentences), np.int64)
-        found = self.search(sentences, ones, begun=begun, label="Rewriting")
+        found = self._singly(sentences, None, begun, "Rewriting")
         return [best.tokens[:-1] if best.finished else None for best in found]
+
+    def _singly(
+        self, sentences: Ragged, context: Ragged | None, begun: Ragged, label: str = "Translating"
+    ) -> list[Hypothesis]:
+        ones = np.ones(len(sentences), np.int64)
+        if self._engine is None or context is not None:
+            return self.search(sentences, ones, context, begun=begun, label=label)
+        limits = self._bounds(sentences, ones, ones > 1, begun)[1, :, 0]
+        first, last = (x.clip(max=self._model.max_tokens) for x in (limits, _MORE_ROOM * limits))
+        return self._engine(sentences, begun, first, last, label)
 
     def _anchored(
         self, sentences: Ragged, sizes: Array, reach: int, known: Ragged

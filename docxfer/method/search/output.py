@@ -9,17 +9,14 @@ from torch import Tensor, nn
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for
-from docxfer.method.model.kernels import cpu_has_int8
-from docxfer.method.model.linear import FrozenLinear, Int8Linear
+from docxfer.method.model.linear import FrozenLinear
 from docxfer.method.model.transformer import Transformer
-
-_INT8_WIDTH = 256  # A narrower product loses more to the conversions than it gains.
 
 
 def frozen(model: Transformer, *, fast: bool = False) -> Transformer:
     """A copy of the model for inference, whose weights are laid out for the processor.
 
-    `fast` uses 16 bits on a GPU, and int8 on a CPU wherever that is faster.
+    `fast` uses 16 bits on a GPU.
     """
     weight = model.output_layer()[0]
     if fast and weight.is_cuda:
@@ -28,13 +25,8 @@ def frozen(model: Transformer, *, fast: bool = False) -> Transformer:
     for parent in list(twin.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, nn.Linear):
-                setattr(parent, name, _linear(layer.weight, layer.bias, fast))
+                setattr(parent, name, FrozenLinear(layer.weight, layer.bias))
     return twin.eval()
-
-
-def _linear(weight: Tensor, bias: Tensor | None, fast: bool) -> nn.Module:
-    int8 = fast and weight.is_cpu and min(weight.shape) >= _INT8_WIDTH and cpu_has_int8()
-    return (Int8Linear if int8 else FrozenLinear)(weight, bias)
 
 
 def has_untrained_separator(bias: Tensor | None, symbols: Symbols) -> bool:
@@ -50,12 +42,7 @@ class OutputLayer:
     """The output layer of a search. Its *columns* are all tokens, or only those of a shortlist."""
 
     def __init__(
-        self,
-        model: Transformer,
-        symbols: Symbols,
-        *,
-        fast: bool = False,
-        shortlist: Array | None = None,
+        self, model: Transformer, symbols: Symbols, *, shortlist: Array | None = None
     ) -> None:
         weight, bias = model.output_layer()
         self._separator_as_end = has_untrained_separator(bias, symbols)
@@ -64,7 +51,7 @@ class OutputLayer:
         if shortlist is not None:
             tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
             weight, bias = weight[tokens], None if bias is None else bias[tokens]
-        self.logits = _linear(weight, bias, fast)
+        self.logits = FrozenLinear(weight, bias)
         self.tokens = torch.from_numpy(tokens).to(weight.device)  # the token of each column
         # The search works on columns, so the remaining attributes hold columns and not tokens.
         end, separator = np.searchsorted(tokens, [symbols.end, symbols.separator]).tolist()
