@@ -42,6 +42,8 @@ OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "revised", "sliding"))
 DOCUMENTS = {"genuine": "genuine", "backtranslated": "back-translated"}
 # Selects the scores of translations on an added test set. The corpus's own is named `documents`.
 ADDED_TEXT = (pl.col("test_set") != "documents") & ~pl.col("metric").is_in([*ACCURACIES, *RATES])
+# Selects the languages by which runs are judged: the students, or all of a supervised run.
+JUDGED = (pl.col("role") == "student") | (pl.col("setting") == "supervised")
 
 _UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
 _UNITS |= {"cxmi": "nats a token", "length_ratio": "1 is equal", "ter": "lower is better"}

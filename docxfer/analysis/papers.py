@@ -1,6 +1,6 @@
 """The papers' tables, filled in from a user's runs beside the published figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 from itertools import product
 from typing import Any
@@ -13,6 +13,7 @@ from docxfer.analysis.labels import ACCURACY
 from docxfer.analysis.one_run import unconstrained
 from docxfer.analysis.results import Results
 from docxfer.analysis.shares import comparable
+from docxfer.analysis.studies import EXPERIMENT
 from docxfer.errors import one_of
 from docxfer.runs.store import OUTSIDE
 
@@ -68,46 +69,63 @@ def at_chosen_p(results: Results, direction: str, setting: str, documents: str) 
 
 
 def main_table(
-    results: Results, study: str | None = None, *, metrics: Sequence[str] = ()
+    results: Results,
+    study: str | None = None,
+    *,
+    metrics: Sequence[str] = (),
+    published: bool = True,
 ) -> pl.DataFrame:
     """Zhang et al.'s Table 3, with a study as one more dataset, and added columns for `metrics`.
 
     The baseline's row holds scores, and the `relative` rows hold differences from it. The transfer
     rows average the students of all configurations, at the p that is best on dev. The controls and
-    any added systems follow, and last each transfer row's gain over its control.
+    any added systems follow, and then, as a further dataset, each model's gain over its control.
+    Without `published`, the paper's rows are left out, and so are the columns that only they fill.
     """
-    results, rows = of_study(results, study), list[Row]()
+    results = of_study(results, study)
     measured = results.scores["metric"].unique().sort()
     metrics = [one_of("metrics", name, measured) for name in metrics]
     for name in results.runs["run"]:
         deciding = {entry["metric"] for entry in results.infos[name].get("deciding", ())}
         metrics += sorted(deciding - {*metrics, *labels.HEADLINE_METRICS})
-    columns = dict(_main_columns(results, metrics))
-    shares = {direction: f"p {_arrow(direction)}" for direction in directions(results)}
-    baseline = results.scores.filter(system="baseline", inference="sentence")
+    scores = results.scores if published else results.scores.filter(labels.JUDGED)
+    rows = _main_rows(results, _main_columns(scores, metrics)) if results.studies else []
+    if published:
+        shares = [f"p {_arrow(way)}" for way in directions(results) if way in ("en-xx", "xx-en")]
+        printed = read_published("zhang_table3").select(
+            pl.format("{} (published)", "dataset"),
+            "model",
+            *(pl.col("p").alias(name) for name in shares or ["p"]),
+            pl.exclude("dataset", "model", "p"),
+        )
+        rows += printed.to_dicts()
+    return framed(rows)
+
+
+def _main_rows(results: Results, columns: dict[str, dict[str, str]]) -> list[Row]:
+    """A study's own rows of Table 3."""
+    title = results.title(results.studies[0])
+    shares = {way: f"p {_arrow(way)}" for way in directions(results)}
+    # The differences are those of the students, so the baseline's row must leave out the teachers.
+    baseline = results.scores.filter(labels.JUDGED, system="baseline", inference="sentence")
     baseline = baseline.unique(["direction", "seed", "language", "test_set", "metric"])
-    for title in map(results.title, results.studies):
-        scores = {name: language_mean(baseline.filter(**where)) for name, where in columns.items()}
-        heading = {"dataset": title, "model": "SenNMT (Baseline)", "relative": False}
-        rows.append(heading | dict.fromkeys(shares.values()) | scores)
-        lines = _main_gains(results) | _controls(results) | _added_systems(results, baseline)
-        for model, gains in (lines | _over_control(results)).items():
-            row: dict[str, Any] = {"dataset": title, "model": model, "relative": True}
+    scores = {name: language_mean(baseline.filter(**where)) for name, where in columns.items()}
+    first = {"dataset": title, "model": "SenNMT (Baseline)", "relative": False}
+    rows: list[Row] = [first | dict.fromkeys(shares.values()) | scores]
+    over_baseline = _main_gains(results) | _controls(results) | _added_systems(results)
+    over_control = _main_gains(results, comparison="gain", against="control")
+    datasets = {title: over_baseline, f"{title}: gain over the control": over_control}
+    for dataset, lines in datasets.items():
+        for model, gains in lines.items():
+            row: dict[str, Any] = {"dataset": dataset, "model": model, "relative": True}
             row |= {name: gains.filter(direction=way)["p"].max() for way, name in shares.items()}
-            for name, values in columns.items():
-                row |= cell(name, gains.filter(**values))
-                place = {key: value for key, value in values.items() if key != "metric"}
+            for name, where in columns.items():
+                row |= cell(name, gains.filter(**where))
+                place = {key: value for key, value in where.items() if key != "metric"}
                 if gains.filter(**place).is_empty():
                     row[f"{name} not_run"] = True
             rows.append(row)
-    p_columns = [name for way, name in shares.items() if way in ("en-xx", "xx-en")] or ["p"]
-    published = read_published("zhang_table3").select(
-        pl.format("{} (published)", "dataset"),
-        *(pl.col("p").alias(name) for name in p_columns),
-        pl.exclude("dataset", "p"),
-    )
-    table = framed([*rows, *published.to_dicts()])
-    return table.select("dataset", "model", pl.exclude("dataset", "model"))
+    return rows
 
 
 def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
@@ -149,21 +167,23 @@ def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal_relaxed").sort(order, maintain_order=True)
 
 
-def _main_columns(results: Results, metrics: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield the heading of each column of Table 3, with the filter that selects its scores."""
-    for direction in directions(results):
-        arrow = _arrow(direction)
-        columns: dict[str, dict[str, str]] = {f"{arrow} BLEU": {"metric": "doc_bleu"}}
-        columns["F1" if direction == "xx-en" else f"{arrow} F1"] = {"metric": "pronoun_f1"}
-        for language in ("de", "fr") if direction == "en-xx" else ():
-            columns[f"ACC En-{language.title()}"] = {"metric": ACCURACY, "language": language}
-        columns[f"{arrow} ACC all"] = {"metric": ACCURACY}
+def _main_columns(scores: pl.DataFrame, metrics: Sequence[str]) -> dict[str, dict[str, str]]:
+    """The heading of each column of Table 3 that `scores` can fill, with the filter for them."""
+    columns: dict[str, dict[str, str]] = {}
+    for direction in labels.in_order(scores["direction"], ["en-xx"]):
+        arrow, way = _arrow(direction), {"direction": direction}
+        columns[f"{arrow} BLEU"] = way | {"metric": "doc_bleu"}
+        columns["F1" if direction == "xx-en" else f"{arrow} F1"] = way | {"metric": "pronoun_f1"}
+        accuracy = way | {"metric": ACCURACY}
+        named = ["de", "fr"] if direction == "en-xx" else []
+        columns |= {f"ACC En-{code.title()}": accuracy | {"language": code} for code in named}
+        languages = scores.filter(**accuracy)["language"].unique()
+        if len(languages) != 1 or languages[0] not in named:  # Otherwise it repeats that column.
+            columns[f"{arrow} ACC all"] = accuracy
         for metric in metrics:
             name = "sentence-level BLEU" if metric == "bleu" else labels.metric_name(metric)
-            columns[f"{arrow} {name}"] = {"metric": metric}
-        for name, values in columns.items():
-            if not results.scores.filter(direction=direction, **values).is_empty():
-                yield name, values | {"direction": direction}
+            columns[f"{arrow} {name}"] = way | {"metric": metric}
+    return {name: where for name, where in columns.items() if len(scores.filter(**where))}
 
 
 def _main_gains(results: Results, **comparison: str) -> dict[str, pl.DataFrame]:
@@ -185,15 +205,11 @@ def _controls(results: Results) -> dict[str, pl.DataFrame]:
     return {f"Control of {model.partition(' w/ ')[0]}": rows for model, rows in found.items()}
 
 
-def _over_control(results: Results) -> dict[str, pl.DataFrame]:
-    found = _main_gains(results, comparison="gain", against="control")
-    return {f"Gain over the control: {model}": rows for model, rows in found.items()}
-
-
-def _added_systems(results: Results, baseline: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def _added_systems(results: Results) -> dict[str, pl.DataFrame]:
     """Each added system minus the baseline's mean over seeds, whichever runs it was added to."""
     keys = ["direction", "language", "test_set", "metric"]
-    level = baseline.group_by(keys).agg(level=pl.mean("value"))
+    baseline = results.scores.filter(system="baseline", inference="sentence")
+    level = baseline.unique([*keys, "seed"]).group_by(keys).agg(level=pl.mean("value"))
     scores = results.scores.filter(inference=OUTSIDE).join(level, keys, maintain_order="left")
     tests = results.comparisons.filter(comparison="over_baseline", inference=OUTSIDE)
     same = ["run", "system", *keys]
@@ -256,14 +272,13 @@ def inference_table(results: Results, study: str | None = None) -> pl.DataFrame:
 
 def liu_tests(results: Results, metric: str) -> pl.DataFrame:
     """The multi-encoder's tests against the baseline, for students and for supervised runs."""
-    is_tested = (pl.col("role") == "student") | (pl.col("setting") == "supervised")
-    rows = results.comparisons.filter(is_tested, comparison=LIU_TESTS[metric], metric=metric)
+    rows = results.comparisons.filter(labels.JUDGED, comparison=LIU_TESTS[metric], metric=metric)
     return rows.filter(context="multi-encoder", system="transfer", inference="document")
 
 
 def multi_encoder_table(results: Results) -> pl.DataFrame:
     """Liu & Zhang's Table 2, with a row for each multi-encoder run and language."""
-    keys = ["study", "direction", "setting", "documents", "p", "recipe", "teachers", "seed"]
+    keys = [*EXPERIMENT, "seed"]
     tests = pl.concat(liu_tests(results, metric) for metric in LIU_TESTS)
     tests = tests.unique([*keys, "language"], keep="first", maintain_order=True)
     rows = []

@@ -86,7 +86,7 @@ def variants(gains: pl.DataFrame) -> pl.DataFrame:
     each run's kind of context, its p or recipe, and whatever else its study changes.
     """
     shared = ["corpus", "direction", "setting", "teachers", "documents"]
-    rows = gains.filter((pl.col("role") == "student") | (pl.col("setting") == "supervised"))
+    rows = gains.filter(labels.JUDGED)
     rows = rows.filter(pl.struct("study", "recipe").n_unique().over(shared) > 1)
     share = pl.col("p").cast(pl.String).str.strip_suffix(".0")
     schedule = pl.coalesce(pl.format("recipe {}", "recipe"), pl.format("p = {}", share))

@@ -10,7 +10,7 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.one_run import RunResults, added_sets, chance_levels
-from docxfer.analysis.studies import Info, run_table
+from docxfer.analysis.studies import EXPERIMENT, Info, run_table
 from docxfer.errors import ParameterError, StoreError, suggest
 from docxfer.files import from_root, study_root
 from docxfer.runs.naming import completed
@@ -24,8 +24,7 @@ ALL = "all"  # A menu of languages offers this for their mean.
 
 _EXAMPLES = "reports/examples"
 # These columns identify a result, whichever run holds it.
-_RESULT = ["study", "direction", "setting", "documents", "p", "recipe", "teachers", "seed"]
-_RESULT += ["system", "inference", "language", "split", "test_set", "metric"]
+_RESULT = [*EXPERIMENT, "seed", "system", "inference", "language", "split", "test_set", "metric"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,8 @@ Info = Mapping[str, Any]  # the content of a run.json
 # The runs of a study differ only in the factors and in neutral parameters, which change no score.
 NEUTRAL = {*MACHINE, *ADDITIONS, "control", "decide_on"}
 _FACTORS = {"direction", "setting", "documents", "p", "recipe", "seed", "teachers", "students"}
+# Runs that share these columns repeat one experiment, with different seeds.
+EXPERIMENT = ("study", "direction", "setting", "documents", "p", "recipe", "teachers")
 
 RUN_COLUMNS = pl.Schema(
     dict.fromkeys(("run", "study", "direction", "setting", "documents"), pl.String())

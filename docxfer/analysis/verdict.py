@@ -9,7 +9,7 @@ from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row, estimates, side
 from docxfer.analysis.one_run import RunResults
 from docxfer.analysis.results import Results
-from docxfer.analysis.studies import run_table
+from docxfer.analysis.studies import EXPERIMENT, run_table
 from docxfer.metrics.reference_based import is_lower_better
 from docxfer.runs.store import READING
 
@@ -31,7 +31,6 @@ _GROUNDS = pl.Schema(
     dict.fromkeys(("run", "against", "inference", "reference", "cannot_tell", "caveat"), _TEXT)
     | {"sign": pl.Int64()}  # -1 if a lower score is better
 )
-_CONFIGURATION = ["study", "direction", "setting", "documents", "p", "recipe", "teachers"]
 # Runs that differ in one of these are not repeats of one experiment.
 _MEASURE = ["language", "test_set", "metric", "against", "inference", "same_context_metric"]
 
@@ -61,7 +60,7 @@ def verdicts(run: RunResults | Results | Sequence[RunResults]) -> pl.DataFrame:
     if isinstance(run, Results):  # It may have been filtered, and it knows its studies' names.
         rows = rows.join(run.scores, "language", "semi", maintain_order="left").drop("study")
         rows = rows.join(run.runs["run", "study"], "run", maintain_order="left")
-    return rows.select(*_CONFIGURATION, "seeds", *_VERDICTS, "against", "reference", "cannot_tell")
+    return rows.select(*EXPERIMENT, "seeds", *_VERDICTS, "against", "reference", "cannot_tell")
 
 
 def judged(runs: Sequence[RunResults]) -> pl.DataFrame:
@@ -70,7 +69,7 @@ def judged(runs: Sequence[RunResults]) -> pl.DataFrame:
     rows = pl.DataFrame([row for run in runs for row in _grounds(run)], schema)
     table = run_table({run.path.name: run.stored.info for run in runs})
     rows = table.join(rows, "run", maintain_order="left_right")
-    keys = [*_CONFIGURATION, *_MEASURE]
+    keys = [*EXPERIMENT, *_MEASURE]
     return over_repeats(rows.unique([*keys, "seed"], keep="first", maintain_order=True), keys)
 
 

@@ -9,6 +9,7 @@ from .page import Chart as Chart
 from .page import Table as Table
 from .page import Text as Text
 from .page import show as show
+from .questions import verdict as verdict
 from .reading_view import document as document
 from .run_report import locate as locate
 from .run_report import setup as setup

@@ -120,7 +120,7 @@ class Table(Block):
 
     def latex(self) -> str:
         """A `table*` that fits the page. It needs the packages booktabs and graphicx."""
-        caption = ". ".join(filter(None, [self.caption, self.note]))
+        caption = ". ".join(filter(None, [self.caption.removesuffix("."), self.note]))
         return tables.latex(self.columns(), caption, self.grouped)
 
     def markdown(self) -> str:

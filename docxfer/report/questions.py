@@ -2,10 +2,23 @@
 
 from collections.abc import Sequence
 
-from docxfer.analysis import RunResults, labels
+from docxfer.analysis import Results, RunResults, labels
 from docxfer.analysis.estimates import Row
+from docxfer.analysis.papers import of_study
+from docxfer.analysis.studies import EXPERIMENT
 from docxfer.analysis.verdict import CANNOT_TELL, YES, judged, part
 from docxfer.report.wording import bracketed, figure, listing
+
+
+def verdict(results: Results, study: str | None = None) -> str:
+    """The verdict over a study's seeds with its three answers, as for the main table's caption.
+
+    Several configurations have no joint verdict, and the text says so.
+    """
+    results = of_study(results, study)
+    if (count := results.runs.n_unique(EXPERIMENT)) == 1:
+        return " ".join(["Verdict:", *in_words(results.by_run())])
+    return f"There are {count} configurations, so there is no single verdict."
 
 
 def in_words(runs: Sequence[RunResults]) -> list[str]:
@@ -43,9 +56,9 @@ def _tally(rows: Sequence[Row]) -> str:
     for row in rows:
         named.setdefault(_verdict(row), []).append(_name(row, rows))
     if len(named) == 1:
-        [(verdict, pairs)] = named.items()
-        return f"{labels.capital(verdict)}, for {listing(pairs)}."
-    sentences = [f"For {listing(pairs)}: {verdict}." for verdict, pairs in named.items()]
+        [(words, pairs)] = named.items()
+        return f"{labels.capital(words)}, for {listing(pairs)}."
+    sentences = [f"For {listing(pairs)}: {words}." for words, pairs in named.items()]
     return " ".join(["In part." if YES in named else "Mixed.", *sentences])
 
 

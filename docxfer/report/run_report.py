@@ -23,14 +23,18 @@ _PAGE_SENTENCES = 400  # A run's report holds this many test sentences, over all
 def write_report(stored: Run, path: Path) -> None:
     """Write a finished run's self-contained HTML report."""
     run = RunResults(stored)
-    sections = {"Answer": answer(run), "Scores": scores(run)}
-    sections["Does the model use its context?"] = check(run)
-    if run.parameters["diagnostics"]:
-        sections["Where context helps"] = details(run)
-    if not analysis.collapse(run).is_empty():
-        sections["The baseline on documents"] = collapse(run)
-    sections |= {"Translations": browser(run), "Training": training(run), "Setup": setup(run)}
-    Page.of(run.title, sections, run.subtitle).write(path)
+    sections = {
+        "Answer": answer(run),
+        "Scores": scores(run),
+        "Does the model use its context?": check(run),
+        "Where context helps": details(run) if run.parameters["diagnostics"] else None,
+        "The baseline on documents": collapse(run),
+        "Translations": browser(run),
+        "Training": training(run),
+        "Setup": setup(run),
+    }
+    shown = {heading: block for heading, block in sections.items() if block}
+    Page.of(run.title, shown, run.subtitle).write(path)
 
 
 def locate(run: PathLike) -> None:
@@ -172,8 +176,10 @@ def _by_position(run: RunResults, language: str) -> list[Block]:
     return [Text("By place in the chunk", "heading"), chart] if len(rows) else []
 
 
-def collapse(run: RunResults) -> Block:
+def collapse(run: RunResults) -> Block | None:
     table = analysis.collapse(run)
+    if table.is_empty():
+        return None
     first, last = table.row(0, named=True), table.row(-1, named=True)
     text = (
         f"Given {last['D']} sentences at once, and free to stop when it likes, the baseline "

@@ -158,6 +158,11 @@ def latex(columns: list[Column], caption: str, grouped: bool) -> str:
         body = r" \\ ".join(parts)
         return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"
 
+    def written(cell: Cell) -> str:
+        # A mark takes no width, so that the decimal points of a column line up.
+        mark = rf"\rlap{{{cell.mark.translate(_LATEX)}}}" if cell.mark else ""
+        return stacked(cell.text, _LINE_LETTERS, "l", "t") + mark
+
     def row(cells: Iterable[str]) -> str:
         return " & ".join(cells) + r" \\"
 
@@ -172,19 +177,19 @@ def latex(columns: list[Column], caption: str, grouped: bool) -> str:
         if title:
             text = rf"\textit{{{stacked(title, 2 * _LINE_LETTERS, 'l', 't')}}}"
             body.append(row([rf"\multicolumn{{{len(shown)}}}{{l}}{{{text}}}"]))
-        for line in lines:
-            body.append(row(stacked(str(cell), _LINE_LETTERS, "l", "t") for cell in line))
+        body += [row(map(written, line)) for line in lines]
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if wider than the page.",
+            r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if larger than the page.",
             r"\begin{table*}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            r"\resizebox*{!}{\ifdim\totalheight>.85\textheight.85\textheight\else\totalheight\fi}{%",
             rf"\begin{{tabular}}{{{''.join(sides)}}}",
             r"\toprule",
             *body,
             r"\bottomrule",
-            r"\end{tabular}}",
+            r"\end{tabular}}}",
             rf"\caption{{{caption.translate(_LATEX)}}}",
             "\\end{table*}\n",
         ]

@@ -39,5 +39,5 @@ def test_the_examples_do_what_they_say_in_under_ten_lines(tmp_path, monkeypatch)
     assert "chrF" in latex
     assert re.search(r"Baseline.* 70\.0 .* 90\.0 \\\\", latex)  # accuracy 50, and BLEU 40
     assert helped.select("reference", "gain").row(0) == ("Elle est rouge.", -3)
-    assert "Gain over the control" in paper
-    assert r"\caption{Verdict: cannot tell from this test set}" in paper
+    assert "gain over the control" in paper
+    assert r"{Our results. There are 2 configurations, so there is no single verdict.}" in paper

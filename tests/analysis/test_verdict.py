@@ -1,5 +1,7 @@
 """The verdict against the best untaught reference, over seeds, and in the table for a paper."""
 
+from itertools import groupby
+
 import numpy as np
 import polars as pl
 import pytest
@@ -108,15 +110,28 @@ def test_equal_seeds_on_too_few_documents_have_no_interval():
 def test_the_main_table_has_the_control_the_gain_over_it_and_added_systems(seeds):
     table = analysis.main_table(seeds).filter(~pl.col("dataset").str.contains("published"))
     [rows] = tables(report.Table(table, digits=1))
-    found = {row["Model"]: (row["En→Xx BLEU"], row["ACC En-Fr"], row["F1"]) for row in rows}
+    found, over_control = (
+        {row["Model"]: (row["En→Xx BLEU"], row["ACC En-Fr"], row["F1"]) for row in group}
+        for _, group in groupby(rows, lambda row: row["Dataset"])
+    )
+    assert rows[-1]["Dataset"] == "stories (synthetic): gain over the control"
     assert found["N21 Transfer w/ DocInfer"] == ("+1.0", "+11.0†", "not run")
     assert found["Control of N21 Transfer"] == ("+1.0", "+1.0", "not run")
-    assert found["Gain over the control: N21 Transfer w/ DocInfer"] == ("+0.0", "+10.0†", "not run")
+    assert over_control["N21 Transfer w/ DocInfer"] == ("+0.0", "+10.0†", "not run")
     assert found["Online_B & co (added)"] == ("+7.0†", "–", "not run")
     latex = report.Table(table, digits=1, grouped=True).latex()
     assert r"Online\_B \& co (added) & " in latex
     assert latex.count("{") == latex.count("}")
     assert latex.count(r"\begin{tabular}") == latex.count(r"\end{tabular}")
+
+
+def test_the_baselines_row_is_of_the_languages_that_the_differences_are_of(tmp_path):
+    run = store(tmp_path, gain=gaining(9))
+    weak_teachers = pl.col("value") - pl.when(role="teacher").then(20).otherwise(0)
+    write_table(run.table("scores").with_columns(weak_teachers), run.path / "scores.parquet")
+    table = analysis.main_table(analysis.read_results(tmp_path), published=False)
+    figures = table.select(pl.col(pl.Float64).exclude("^.* p_below$"))
+    assert figures.row(0, named=True) == {"p En→Xx": None, "En→Xx BLEU": 40, "ACC En-Fr": 50}
 
 
 def test_what_was_added_shows_in_the_report_and_in_every_notebooks_overview(seeds):
