@@ -7,7 +7,7 @@ from typing import Literal
 _COLUMNS = ("en", "de", "fr", "es", "it")
 
 Kind = Literal["thing", "person", "anyone"]
-Word = Mapping[str, Mapping[str, str]]  # language -> gender of the subject -> form
+Word = Mapping[str, Mapping[str, str]]  # language -> the gender that it agrees with -> form
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +46,11 @@ def _names(names: str, gender: str) -> tuple[Noun, ...]:
 
 
 def _words(table: str) -> tuple[Word, ...]:
-    """A cell is `masculine/feminine` where the word agrees with the subject."""
+    """A cell is `masculine/feminine`, or `masculine/feminine/neuter`, where the forms differ."""
 
     def forms(cell: str) -> dict[str, str]:
-        masculine, _, feminine = cell.partition("/")
-        return {"m": masculine, "f": feminine or masculine, "n": masculine}
+        given = dict(zip("mfn", cell.split("/"), strict=False))
+        return dict.fromkeys("mfn", given["m"]) | given
 
     return tuple({language: forms(cell) for language, cell in row.items()} for row in _rows(table))
 
@@ -130,6 +130,16 @@ PEOPLE = (
     *_names("Anna Maria Laura Sara", "f"),
 )
 ANYONE = _nouns("anyone", _ANYONE, "m", takes_article=False)
+
+# These agree with their noun. Spanish and Italian drop the subject pronoun.
+THE, A, HIS, HER, SUBJECT_PRONOUN, OBJECT_PRONOUN = _words("""
+    the        | der/die/das | le/la   | el/la  | il/la
+    a          | ein/eine    | un/une  | un/una | un/una
+    his        | sein/seine  | son/sa  | su     | il suo/la sua
+    her        | ihr/ihre    | son/sa  | su     | il suo/la sua
+    he/she/it  | er/sie/es   | il/elle |        |
+    him/her/it | ihn/sie/es  | le/la   | lo/la  | lo/la
+""")
 
 # French and Italian verbs begin with a consonant, since an elided clitic would hide its gender.
 TRANSITIVE_VERBS = _words("""
