@@ -17,9 +17,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 import docxfer
+from docxfer.alignment.features import link_features
 from docxfer.alignment.hierarchy import align_documents
 from docxfer.alignment.lattice import SHAPES, Floats, Lattice
-from docxfer.alignment.links import balanced, band, best_links, link_features
+from docxfer.alignment.links import balanced, band, best_links
 from docxfer.alignment.text_files import read_documents
 from docxfer.alignment.units import DEFAULT_MODEL, LENGTH, as_units, embed
 from docxfer.io.text import read_lines

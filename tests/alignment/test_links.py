@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import docxfer
 from benchmarks import alignment as benchmark
+from docxfer.alignment.features import link_features
 from docxfer.alignment.lattice import SHAPES
-from docxfer.alignment.links import band, link_features
+from docxfer.alignment.links import band
 from docxfer.alignment.units import DEFAULT_MODEL, as_units
 from docxfer.errors import DocxferWarning, ParameterError
 
@@ -129,7 +130,7 @@ def test_the_searched_band_grows_linearly():
 
 
 def test_span_similarity_is_the_cosine_of_summed_vectors(monkeypatch):
-    monkeypatch.setattr("docxfer.alignment.links._BLOCK_ROWS", 2)
+    monkeypatch.setattr("docxfer.alignment.features._BLOCK_ROWS", 2)
     vectors = np.random.default_rng(1).normal(size=(2, 5, 8))
     source, target = as_units(GERMAN, ENGLISH, *vectors)
     lattice = band(source, target)
