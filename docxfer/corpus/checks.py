@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from docxfer.corpus.formats.rows import describe
 from docxfer.languages import base_language
 
-Span = tuple[str, int, int]  # a file's name, its first row in the table, and the row after its last
-
+_PAIR = "source_language", "target_language"
 _WINDOW = 16
 _QUOTED = 70  # characters
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
@@ -26,44 +25,43 @@ _IDENTIFIABLE = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETEC
 _ALIKE = [{"bs", "hr", "sr", "sh"}, {"id", "ms"}, {"no", "nb", "nn"}, {"gl", "pt"}, {"xh", "zu"}]
 
 
-def shifted_runs(rows: pl.DataFrame, lines: Sequence[int], parts: Sequence[Span]) -> list[str]:
-    """A warning for each file with a run of odd length ratios. `lines` has each row's line."""
-    sides = pl.col("source", "target").fill_null("")
-    sizes = rows.select(sides.str.len_bytes()).to_numpy()
+def odd_files(rows: pl.DataFrame, sizes: Sequence[tuple[str, int]]) -> list[str]:
+    """Warnings of shifted sides and unexpected languages, given each file's name and size.
+
+    `rows` is a corpus table in the order of the files, with each row's `line`.
+    """
+    sides = pl.col("source", "target")
     # One character, such as a dash, only holds a place, as where two verses were translated as one.
-    has_texts = rows.select(pl.all_horizontal(sides.str.len_chars() > 1)).to_series().to_numpy()
-    warnings = []
-    for name, start, end in parts:
-        judged = start + np.flatnonzero(has_texts[start:end])
-        if len(judged) < _WINDOW:
-            continue
-        if runs := _odd_runs(*np.log(sizes[judged].T.astype(np.float32) + 5)):
-            first, last = max(runs, key=lambda run: run[1] - run[0])
-            more = f", the longest of {len(runs)} such runs" if len(runs) > 1 else ""
-            middle = rows[int(judged[(first + last) // 2])]
-            source, target = (middle[side].item()[:_QUOTED] for side in ("source", "target"))
-            warnings.append(
-                f"{name}: the length ratios are odd from about line {lines[judged[first]]} to "
-                f"{lines[judged[last]]}{more}. Check that the sides translate each other there: "
-                f"{source!r} is paired with {target!r}."
-            )
-    return _first_few(warnings, "have runs of odd length ratios")
+    length = pl.when(sides.str.len_chars() > 1).then(sides.str.len_bytes()).otherwise(0)
+    lengths, texts = rows.select(length).to_numpy(), rows.select(*_PAIR, sides)
+    shifted, foreign, end = [], [], 0
+    for name, size in sizes:
+        start, end = end, end + size
+        shifted += [f"{name}: {doubt}" for doubt in _shifts(rows[start:end], lengths[start:end])]
+        sample = texts[start:end].gather_every(size // _SAMPLE_ROWS + 1)
+        for pair, pairs in sample.rows_by_key(_PAIR).items():
+            languages = tuple(filter(None, pair))  # Monolingual text has no target.
+            by_side = [*zip(*pairs, strict=True)][: len(languages)]
+            foreign += [f"{name}: {doubt}" for doubt in _doubts(languages, by_side)]
+    return [
+        *_first_few(shifted, "have runs of odd length ratios"),
+        *_first_few(foreign, "do not look like their languages"),
+    ]
 
 
-def unexpected_text(
-    rows: pl.DataFrame, languages: Sequence[tuple[str, ...]], parts: Sequence[Span]
-) -> list[str]:
-    """A warning for each file in an unexpected language. `languages` is indexed by `entry`."""
-    warnings = []
-    for name, start, end in parts:
-        sample = rows[start:end].gather_every((end - start) // _SAMPLE_ROWS + 1)
-        by_pair: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
-        for entry, *texts in sample.select("entry", "source", "target").iter_rows():
-            by_pair.setdefault(languages[entry], []).append(tuple(texts))
-        for pair, texts in by_pair.items():
-            sides = [*zip(*texts, strict=True)][: len(pair)]
-            warnings += [f"{name}: {doubt}" for doubt in _doubts(pair, sides)]
-    return _first_few(warnings, "do not look like their languages")
+def _shifts(rows: pl.DataFrame, lengths: NDArray[np.uint32]) -> Iterator[str]:
+    """A warning of a file's longest run of odd ratios. A row with a length of 0 is not judged."""
+    judged = np.flatnonzero(lengths.all(axis=1))
+    logs = np.log(lengths[judged].T.astype(np.float32) + 5)
+    if len(judged) >= _WINDOW and (runs := _odd_runs(*logs)):
+        first, last = max(runs, key=lambda run: run[1] - run[0])
+        more = f", the longest of {len(runs)} such runs" if len(runs) > 1 else ""
+        start, middle, end = rows[judged[[first, (first + last) // 2, last]]].to_dicts()
+        yield (
+            f"the length ratios are odd from about line {start['line']} to {end['line']}{more}. "
+            "Check that the sides translate each other there: "
+            f"{middle['source'][:_QUOTED]!r} is paired with {middle['target'][:_QUOTED]!r}."
+        )
 
 
 def _doubts(languages: tuple[str, ...], sides: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from docxfer.corpus.items import read_items, sentences
 from docxfer.corpus.leaks import seen_in
 from docxfer.corpus.names import choose_language, find_languages, pair_in_name, stem
 from docxfer.corpus.preprocessing import Preprocessing
-from docxfer.corpus.reading import Selection, listed_ids, read_selections
+from docxfer.corpus.reading import Selection, read_selections
 from docxfer.errors import InputError, ParameterError
 from docxfer.io.streams import PathLike, find_files
 
@@ -60,7 +60,7 @@ def read_evaluation_set(
     """
     if not paths:
         raise ParameterError("Give the path of a test set.")
-    selection = Selection.parse({"paths": paths, "document_ids": listed_ids(document_ids)})
+    selection = Selection.parse({"paths": paths, "document_ids": document_ids})
     files = find_files(*paths)
     are_items, steps = are_test_items(files), Preprocessing.parse(preprocess)
     if are_items and document_ids is not None:
@@ -73,7 +73,7 @@ def read_evaluation_set(
     if are_items:
         items, doubts = read_items(paths, pair)
         kind: _Kind = "contrastive" if items["rule"][0] == "contrastive" else "generative"
-        return EvaluationSet(name, language, kind, steps.items(items, pair), tuple(doubts))
+        return EvaluationSet(name, language, kind, steps.rewritten(items, pair), tuple(doubts))
     notes = Notes()
     table, _ = steps.table(read_selections([selection], notes, pair), filters=False)
     return EvaluationSet(name, language, "documents", table, (*notes.messages(selection.paths),))

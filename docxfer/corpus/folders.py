@@ -44,12 +44,7 @@ def read_folder(folder: Path, pivot: str) -> Manifest:
     if not found:
         held = ", ".join(dict.fromkeys("-".join(pair) for _, pair in pairs))
         raise ParameterError(f"direction: {folder} has no pair with {pivot!r}. It holds {held}.")
-    languages = {
-        code: LanguageFiles(
-            _selected(roles, "train"), _selected(roles, "dev"), _selected(roles, "test")
-        )
-        for code, roles in sorted(found.items())
-    }
+    languages = {code: _language_files(roles) for code, roles in sorted(found.items())}
     named = {path for path, _ in pairs}
     unnamed = [x for x in inside if x not in named and (is_data(x.name) or _looks_like_data(x))]
     skipped = [*(x.relative_to(folder).as_posix() for x in unnamed), *(f"{x}/" for x in inner)]
@@ -121,5 +116,6 @@ def _role(name: str) -> str | None:
     return max(roles) if roles else _WHOLE_NAMES.get(name.lower().partition(".")[0])
 
 
-def _selected(paths: dict[str, list[str]], role: str) -> tuple[Selection, ...]:
-    return (Selection(paths=tuple(paths[role])),) if role in paths else ()
+def _language_files(paths: dict[str, list[str]]) -> LanguageFiles:
+    files = {role: (Selection(paths=tuple(own)),) for role, own in paths.items()}
+    return LanguageFiles(files.get("train", ()), files.get("dev", ()), files.get("test", ()))

@@ -106,6 +106,14 @@ def _json(file: File, texts: list[File]) -> _Items:
         raise InputError(f"{file} departs from its set's published layout: {problem}.") from None
 
 
+def _item(sources: list[str], targets: list[str], variants: list[str]) -> dict[str, Any]:
+    """An item's texts. `sources` and `targets` are its context, and then the tested sentence."""
+    *source_context, source = sources
+    *target_context, target = targets
+    contexts = {"source_context": source_context, "target_context": target_context}
+    return {"source": source, "target": target, "variants": variants, **contexts}
+
+
 def _phenomenon(file: File) -> str:
     """The start of a name such as `deixis_dev.json` or `formality.opensubtitles.en-fr.dev.json`."""
     return re.sub(r"[-_](dev|test)$", "", _name(file).split(".")[0])
@@ -116,16 +124,11 @@ def _discevalmt(file: File) -> _Items:
         examples = block.get("examples") or [{"src": block["src"], "trg": x} for x in block["trg"]]
         for number, example in enumerate(examples, 1):
             translations = example["trg"]
-            *source_context, source = example["src"]
-            *target_context, target = translations.get("correct") or translations["semi-correct"]
-            *_, variant = translations["incorrect"]
-            yield (
-                f"{file}, block {name}",
-                {"item": f"{name}.{number}", "source": source, "target": target}
-                | {"source_context": source_context, "target_context": target_context}
-                | {"variants": [variant], "phenomenon": _phenomenon(file)}
-                | {"category": translations.get("type") or block.get("type")},
-            )
+            correct = translations.get("correct") or translations["semi-correct"]
+            item = _item(example["src"], correct, [translations["incorrect"][-1]])
+            item.update(item=f"{name}.{number}", phenomenon=_phenomenon(file))
+            item.update(category=translations.get("type") or block.get("type"))
+            yield f"{file}, block {name}", item
 
 
 def _contrapro(file: File, contexts: list[File]) -> _Items:
@@ -134,34 +137,26 @@ def _contrapro(file: File, contexts: list[File]) -> _Items:
     lines = sum(1 + len(entry["errors"]) for entry in entries)
     context, line = _contexts(_source_first(contexts), lines), 0
     for number, entry in enumerate(entries, 1):
-        yield (
-            f"{file}, item {number}",
-            {"source": entry["src segment"], "target": entry["ref segment"]}
-            | {"variants": [error["contrastive"] for error in entry["errors"]]}
-            | {"expected": entry.get("ref pronoun"), "distance": entry.get("ante distance")}
-            | {"source_context": context[0][line], "target_context": context[1][line]}
-            | {"document": entry.get("document id")},
-        )
+        sources = [*context[0][line], entry["src segment"]]
+        targets = [*context[1][line], entry["ref segment"]]
+        item = _item(sources, targets, [error["contrastive"] for error in entry["errors"]])
+        item.update(expected=entry.get("ref pronoun"), distance=entry.get("ante distance"))
+        yield f"{file}, item {number}", item | {"document": entry.get("document id")}
         line += 1 + len(entry["errors"])
 
 
 def _voita(file: File) -> _Items:
     for number, entry in read_objects(file):
         place, right = f"{file}, item {number}", entry["true_ind"]
-        *source_context, source = entry["src"].split("_eos")
         candidates = [text.split("_eos") for text in entry["dst"]]
         if right not in range(len(candidates)):
             raise InputError(f"{place}: true_ind is {right!r}, not the index of a text in dst.")
-        *target_context, target = candidates.pop(int(right))
-        if any(other[:-1] != target_context for other in candidates):
+        targets = candidates.pop(int(right))
+        if any(other[:-1] != targets[:-1] for other in candidates):
             raise InputError(f"{place}: the candidates should differ only in their last sentence.")
-        yield (
-            place,
-            {"source": source, "target": target, "variants": [other[-1] for other in candidates]}
-            | {"source_context": source_context, "target_context": target_context}
-            | {"reference_index": right, "distance": entry.get("ctx_dist")}
-            | {"phenomenon": _phenomenon(file)},
-        )
+        item = _item(entry["src"].split("_eos"), targets, [other[-1] for other in candidates])
+        item.update(reference_index=right, distance=entry.get("ctx_dist"))
+        yield place, item | {"phenomenon": _phenomenon(file)}
 
 
 def _ctxpro(file: File, sources: list[File]) -> _Items:
@@ -170,16 +165,13 @@ def _ctxpro(file: File, sources: list[File]) -> _Items:
     if len(lines) != len(entries):
         raise InputError(f"{file} has {len(entries)} items and {sources[0]} {len(lines)} lines.")
     for number, (entry, line) in enumerate(zip(entries, lines, strict=True), 1):
-        *context, source = line.split("<eos>")
-        if len({normalize("NFC", "".join(x.split())) for x in (source, entry["src segment"])}) > 1:
+        item = _item(line.split("<eos>"), [entry["ref segment"]], [])
+        copies = item["source"], entry["src segment"]
+        if len({normalize("NFC", "".join(text.split())) for text in copies}) > 1:
             raise InputError(f"{sources[0]}, line {number}, does not end in that item of {file}.")
-        yield (
-            f"{file}, item {number}",
-            {"source_context": context, "source": source, "target": entry["ref segment"]}
-            | {"expected": entry["expected"], "distance": entry.get("ante distance")}
-            | {"phenomenon": _phenomenon(file), "category": entry.get("rule")}
-            | {"document": entry.get("document id"), "rule": "ctxpro"},
-        )
+        item.update(rule="ctxpro", phenomenon=_phenomenon(file), category=entry.get("rule"))
+        item.update(expected=entry["expected"], distance=entry.get("ante distance"))
+        yield f"{file}, item {number}", item | {"document": entry.get("document id")}
 
 
 def _geneval(files: list[File]) -> _Items:
@@ -196,12 +188,8 @@ def _geneval(files: list[File]) -> _Items:
         counts = (f"{file} has {len(x)} lines" for file, x in zip(ordered, columns, strict=True))
         raise InputError(f"{', '.join(counts)}. Every file needs one line for each item.")
     for number, (line, target, flipped) in enumerate(zip(*columns, strict=True), 1):
-        *context, source = line.split("<sep>")
-        yield (
-            f"{ordered[0]}, line {number}",
-            {"source_context": context, "source": source, "target": target}
-            | {"variants": [flipped], "phenomenon": "gender", "rule": "geneval"},
-        )
+        item = _item(line.split("<sep>"), [target], [flipped])
+        yield f"{ordered[0]}, line {number}", item | {"phenomenon": "gender", "rule": "geneval"}
 
 
 def _lines(current: list[File], contexts: list[File], offsets: list[File]) -> _Items:
@@ -219,13 +207,8 @@ def _lines(current: list[File], contexts: list[File], offsets: list[File]) -> _I
                 f"{place}: an item's lines should have one source. Give the source file first, "
                 "and a file of offsets if items have more than two lines."
             )
-        yield (
-            place,
-            {"source": source[start][-1], "target": target[start][-1]}
-            | {"variants": [line[-1] for line in target[start + 1 : end]]}
-            | {"source_context": context[0][start] + source[start][:-1]}
-            | {"target_context": context[1][start] + target[start][:-1]},
-        )
+        sources, targets = context[0][start] + source[start], context[1][start] + target[start]
+        yield place, _item(sources, targets, [line[-1] for line in target[start + 1 : end]])
 
 
 def _offsets(file: File, lines: int) -> list[int]:

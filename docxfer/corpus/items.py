@@ -4,11 +4,11 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from unicodedata import normalize
 
 import polars as pl
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from docxfer.corpus.item_layouts import find_sets
 from docxfer.corpus.names import find_languages, pair_in_name
@@ -19,6 +19,7 @@ from docxfer.io.streams import PathLike, find_files
 from docxfer.validation import Settings
 
 _Rule = Literal["contrastive", "word", "ctxpro", "geneval"]
+_Text = Annotated[str, AfterValidator(lambda text: normalize("NFC", text).strip())]
 _Label = Annotated[
     str | None, BeforeValidator(lambda value: value if value is None else str(value))
 ]
@@ -28,18 +29,32 @@ class _Item(Settings):
     """A line of the JSON Lines form, which every other layout is turned into."""
 
     item: str | None = None
-    source_context: list[str] = Field(default_factory=list)
-    source: str
-    target_context: list[str] = Field(default_factory=list)
-    target: str
-    variants: list[str] = Field(default_factory=list)
-    expected: str | None = None
+    source_context: list[_Text] = Field(default_factory=list)
+    source: _Text
+    target_context: list[_Text] = Field(default_factory=list)
+    target: _Text
+    variants: list[_Text] = Field(default_factory=list)
+    expected: _Text | None = None
     distance: int | None = Field(None, ge=0, lt=2**31)
     rule: _Rule = "contrastive"
     phenomenon: _Label = None
     category: _Label = None
     document: _Label = None
     reference_index: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _fits_its_rule(self) -> Self:
+        if not self.variants and self.rule in ("contrastive", "geneval"):
+            raise ValueError("variants is missing. A generative item has the rule `word`.")
+        if not self.expected and self.rule in ("word", "ctxpro"):
+            raise ValueError("expected is missing.")
+        if not all([self.source, self.target, *self.variants]):
+            raise ValueError("the source, the reference or a variant is empty.")
+        if self.reference_index > len(self.variants):
+            raise ValueError("reference_index is beyond the item's candidates.")
+        if self.rule == "contrastive" and len(self.source_context) != len(self.target_context):
+            raise ValueError("source_context and target_context should be equally long.")
+        return self
 
 
 def read_contrastive(*paths: PathLike) -> pl.DataFrame:
@@ -138,41 +153,18 @@ def _checked(place: str, values: dict[str, Any], prefix: str, number: int) -> di
         item = _Item.parse({x: values[x] for x in _Item.model_fields if x in values}, place)
     except ParameterError as error:
         raise InputError(str(error)) from None
-    source, target, *variants = _clean(place, [item.source, item.target, *item.variants])
-    [expected] = _clean(place, [item.expected or ""])
-    labels = item.item, item.phenomenon, item.category, item.document
-    whole = "".join([*item.source_context, *item.target_context, *variants])
-    if any(limits.exceeds(label or "") for label in labels) or len(whole) > limits.RECORD_BYTES:
+    lists = [*item.source_context, *item.target_context, *item.variants]
+    texts = [*lists, *(value for _, value in item if isinstance(value, str))]
+    if any(map(limits.exceeds, texts)) or sum(map(len, lists)) > limits.RECORD_BYTES:
         raise limits.too_long(place)
-    if not variants and item.rule in ("contrastive", "geneval"):
-        raise InputError(f"{place}: variants is missing. A generative item has the rule `word`.")
-    if not expected and item.rule in ("word", "ctxpro"):
-        raise InputError(f"{place}: expected is missing.")
-    if not all([source, target, *variants]):
-        raise InputError(f"{place}: the source, the reference or a variant is empty.")
-    if item.reference_index > len(variants):
-        raise InputError(f"{place}: reference_index is beyond the item's candidates.")
-    before = _clean(place, item.source_context), _clean(place, item.target_context)
-    contexts: tuple[list[str], list[str]]
-    if item.rule != "contrastive":
-        contexts = [*filter(None, before[0])], []
-    elif len(before[0]) == len(before[1]):
-        pairs = [pair for pair in zip(*before, strict=True) if all(pair)]  # blanks are padding
-        contexts = [text for text, _ in pairs], [text for _, text in pairs]
-    else:
-        raise InputError(f"{place}: source_context and target_context should be equally long.")
+    # Blank sentences of the context are padding. A generative item has no target context.
+    sources, targets = [*filter(None, item.source_context)], []
+    if item.rule == "contrastive":
+        pairs = [x for x in zip(item.source_context, item.target_context, strict=True) if all(x)]
+        sources, targets = [text for text, _ in pairs], [text for _, text in pairs]
     return item.model_dump() | {
         "item": f"{prefix}{item.item or number}",
-        "source_context": contexts[0],
-        "source": source,
-        "target_context": contexts[1],
-        "target": target,
-        "variants": variants,
-        "expected": expected or first_difference(target, variants[0]),
+        "source_context": sources,
+        "target_context": targets,
+        "expected": item.expected or first_difference(item.target, item.variants[0]),
     }
-
-
-def _clean(place: str, texts: list[str]) -> list[str]:
-    if any(map(limits.exceeds, texts)):
-        raise limits.too_long(place)
-    return [normalize("NFC", text).strip() for text in texts]

@@ -49,42 +49,32 @@ class HeldOut:
         counting common lines. With `passages`, one removed row is enough.
         """
         found = [self._find(table[column], language) for column, language in languages.items()]
-        copies, common_lines = zip(*found, strict=True)
-        rows = table.select(
-            "document", copied=reduce(or_, copies), common=reduce(or_, common_lines)
-        )
+        copies, common_lines = (reduce(or_, masks) for masks in zip(*found, strict=True))
+        rows = table.select("document", copied=copies, common=common_lines)
         copied, document = pl.col("copied"), pl.col("document")
         judged = (copied | ~pl.col("common")).sum()
         whole = copied.any() if passages else 2 * copied.sum() > judged
-        documents = rows.group_by(document).agg(whole=whole).drop_nulls()
-        names = documents["document"]
+        by_text = copied | (whole.over(document) & document.is_not_null())
+        names = table["document"].unique()
         held = names.filter(names.str.replace(_COPY_NUMBER, "").is_in(self.ids.implode()))
         by_id = document.is_in(held.implode()).fill_null(False)
-        copied_whole = names.filter(documents["whole"])
-        by_text = copied | document.is_in(copied_whole.implode()).fill_null(False)
         marks = rows.select(id=by_id, text=by_text & ~by_id)
         counts = Counter({f"dropped: held out, by {x}": int(marks[x].sum()) for x in marks.columns})
         return table.filter(~(marks["id"] | marks["text"])) if +counts else table, +counts
 
     def _find(self, texts: pl.Series, language: str) -> tuple[pl.Series, pl.Series]:
         """Two masks: the texts that copy held-out text, and those exempt as short and common."""
-        held = self.keys[language].implode()
         batches = (_keys(texts.slice(start, _BATCH)) for start in range(0, len(texts) + 1, _BATCH))
         key = pl.col("key")
-        # Only the few keys that match are kept, since all of them would double the memory.
-        matches = pl.concat(
-            batch.to_frame("key")
-            .with_row_index("row", _BATCH * number)
-            .filter(key.is_in(held))
-            .with_columns(key.hash(), short=key.str.len_bytes() < _SHORT)
-            for number, batch in enumerate(batches)
+        # Only the hashes of the keys that match are kept, since the keys would double the memory.
+        match = pl.when(key.is_in(self.keys[language].implode())).then(key.hash())
+        found = pl.concat(
+            batch.to_frame("key").select(match, short=key.str.len_bytes() < _SHORT)
+            for batch in batches
         )
-        common = pl.col("short") & (pl.len().over(key) >= _COMMON)
-        numbers = pl.int_range(len(texts), dtype=pl.UInt32, eager=True)
-        return (
-            numbers.is_in(matches.filter(~common)["row"].implode()),
-            numbers.is_in(matches.filter(common)["row"].implode()),
-        )
+        common = key.is_not_null() & pl.col("short") & (pl.len().over(key) >= _COMMON)
+        masks = found.select(copied=key.is_not_null() & ~common, common=common)
+        return masks["copied"], masks["common"]
 
 
 def seen_in(texts: pl.Series, training: Iterable[pl.Series]) -> pl.Series:

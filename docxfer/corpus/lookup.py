@@ -11,7 +11,7 @@ from typing import Any
 from docxfer.corpus import catalog, stories
 from docxfer.corpus.folders import read_folder
 from docxfer.corpus.manifest import FILE_NAME, Manifest, PassageFiles, read_manifest
-from docxfer.corpus.names import choose_language, find_language, language_in_name, pair_in_name
+from docxfer.corpus.names import choose_language, is_among, language_in_name, pair_in_name
 from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import Selection
@@ -105,7 +105,7 @@ def open_corpus(parameters: CorpusOptions) -> CorpusSource:
     Preprocessing.parse(parameters.preprocess)
     manifest = _find_manifest(parameters)
     name, pivot = (manifest.name, manifest.pivot) if manifest else ("stories", "en")
-    if find_language(canonical(parameters.pivot), [pivot]) is None:
+    if not is_among(canonical(parameters.pivot), [pivot]):
         raise ParameterError(
             f"direction cannot be {parameters.direction!r}: the pivot of {name} is {pivot!r}. "
             f"Use {pivot}-xx or xx-{pivot}."

@@ -83,9 +83,7 @@ class LanguageFiles:
     dev: Files = ()
     test: Files = ()
     monolingual: Files = ()  # in the direction's target language
-    contrastive: Mapping[str, ItemFiles] = field(
-        default_factory=dict
-    )  # includes the generative sets
+    contrastive: Mapping[str, ItemFiles] = field(default_factory=dict)  # and the generative sets
     passages: Mapping[str, PassageFiles] = field(default_factory=dict)
     sample: HoldOut = field(default_factory=HoldOut)  # how many dev and test documents to use
 

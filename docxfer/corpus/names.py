@@ -1,7 +1,7 @@
 """Finding languages in the names of files and columns, and among those that a file holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -109,16 +109,17 @@ def choose_language(parameter: str, wanted: str, available: Sequence[str]) -> st
     return one_of(parameter, wanted, available) if index is None else available[index]
 
 
+def is_among(wanted: str, codes: Iterable[str]) -> bool:
+    """Whether one of `codes` can mean `wanted`: `pt` can mean `pt-BR`, but `pt-PT` cannot."""
+    variants = (code for code in codes if code == wanted or not ("-" in code and "-" in wanted))
+    return base_language(wanted) in map(base_language, variants)
+
+
 def find_language(wanted: str, available: Sequence[str]) -> int | None:
     """The index of `wanted`, or else of its only regional variant: `pt` finds `pt-BR`."""
     if wanted in available:
         return available.index(wanted)
-    base = base_language(wanted)
-    near = [
-        code
-        for code in dict.fromkeys(available)
-        if base_language(code) == base and not ("-" in code and "-" in wanted)
-    ]
+    near = [code for code in dict.fromkeys(available) if is_among(wanted, [code])]
     if len(near) > 1:
         raise InputError(f"{wanted!r} could be {' or '.join(near)}. Ask for one of those.")
     return available.index(near[0]) if near else None

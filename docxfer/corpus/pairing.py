@@ -8,7 +8,14 @@ from pathlib import Path
 
 from docxfer.corpus.formats.rows import Monotext, Request, Row
 from docxfer.corpus.lining_up import BLANK, Column, check_documents, line_up
-from docxfer.corpus.names import as_language, find_language, language_in_name, pair_in_name, stem
+from docxfer.corpus.names import (
+    as_language,
+    find_language,
+    is_among,
+    language_in_name,
+    pair_in_name,
+    stem,
+)
 from docxfer.errors import InputError
 from docxfer.io.streams import File
 
@@ -45,14 +52,15 @@ def find_bitexts(sides: Sequence[Monotext], request: Request) -> list[Bitext]:
         for side in sides
     ]
     found = [side for side in sides if side.file.found]
-    if any(side.language for side in found):
+    if held := {side.language for side in found if side.language}:
         _check_found(sides, request)
+        wanted = {code for code in held if is_among(code, request.languages or held)}
         request.notes.readings.extend(
             f"{side.file.basename}: skipped, since it is {side.language}."
             for side in found
-            if side.language and not _is_wanted(side, request)
+            if side.language and side.language not in wanted
         )
-        sides = [side for side in sides if not side.file.found or _is_wanted(side, request)]
+        sides = [side for side in sides if not side.file.found or side.language in wanted]
     if request.monolingual:
         return [Bitext([side], request.languages) for side in sides]
     codes = tuple({side.language for side in sides if side.language})
@@ -100,13 +108,6 @@ def _check_found(sides: Sequence[Monotext], request: Request) -> None:
         request.notes.warnings.append(
             f"Files with no language in their name are skipped: {unnamed[0]}{others}."
         )
-
-
-def _is_wanted(side: Monotext, request: Request) -> bool:
-    if not side.language:
-        return False
-    wanted = request.languages or (side.language,)
-    return any(find_language(code, [side.language]) == 0 for code in wanted)
 
 
 def without_languages(name: str, codes: tuple[str, ...]) -> tuple[str, ...]:

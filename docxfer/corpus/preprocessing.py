@@ -22,7 +22,8 @@ _FULL_WIDTH = {code: code + ord("！") - ord("!") for code in range(ord("!"), or
 _HALF_WIDTH = {full: half for half, full in _FULL_WIDTH.items()} | {ord("\u3000"): ord(" ")}
 _CJK = r"[\u3001-\u30ff\u3400-\u9fff\uff01-\uff5e]"
 _MOSES_ESCAPE = re.compile(r"&(?:amp|lt|gt|apos|quot|#124|#91|#93);")
-_PAIR = "source_language", "target_language"
+_SOURCE_COLUMNS = "source", "source_context"
+_TARGET_COLUMNS = "target", "target_context", "other_references", "variants", "expected"
 
 
 @cache
@@ -110,7 +111,7 @@ class Preprocessing:
         return cls(tuple(map(_parse_step, steps)))
 
     def table(self, table: pl.DataFrame, *, filters: bool) -> tuple[pl.DataFrame, Counter[str]]:
-        """The cleaned corpus table, and how many pairs were left out for each reason.
+        """One language pair's table, cleaned, and how many pairs were left out for each reason.
 
         A pair that is left out leaves a gap in `position`. Without `filters`, every pair is kept.
         """
@@ -118,8 +119,11 @@ class Preprocessing:
         for step in self._steps:
             if table.is_empty():
                 break
-            if isinstance(step, str):
-                table = split_pairs(table) if step == "split" else _rewrite_table(step, table)
+            pair = table.select("source_language", "target_language").row(0)
+            if step == "split":
+                table = split_pairs(table, pair)
+            elif isinstance(step, str):
+                table = Preprocessing((step,)).rewritten(table, pair)
             elif filters:
                 kept = table.filter(step.keeps)
                 dropped[step.reason] += table.height - kept.height
@@ -133,12 +137,11 @@ class Preprocessing:
                 texts = _rewrite(step, texts, language)
         return texts
 
-    def items(self, items: pl.DataFrame, pair: tuple[str, str]) -> pl.DataFrame:
-        """Rewrite the texts of test items, given their source and target language."""
-        targets = "target_context", "target", "variants", "expected"
-        return items.with_columns(
-            *(self.texts(items[column], pair[0]) for column in ("source_context", "source")),
-            *(self.texts(items[column], pair[1]) for column in targets),
+    def rewritten(self, table: pl.DataFrame, pair: tuple[str, ...]) -> pl.DataFrame:
+        """Rewrite the texts of pairs or of test items, given their source and target language."""
+        return table.with_columns(
+            *(self.texts(table[name], pair[0]) for name in _SOURCE_COLUMNS if name in table),
+            *(self.texts(table[name], pair[1]) for name in _TARGET_COLUMNS if name in table),
         )
 
 
@@ -152,8 +155,7 @@ def _parse_step(written: str) -> str | _Filter:
     if value:
         raise ParameterError(f"preprocess: {name} takes no value. Remove ':{value}'.")
     if name == "duplicates":
-        is_first = pl.struct(*_PAIR, "source", "target").is_first_distinct()
-        return _Filter(is_first, "repeats an earlier pair")
+        return _Filter(pl.struct("source", "target").is_first_distinct(), "repeats an earlier pair")
     for module, steps in _NEEDED_BY.items():
         if name in steps:
             import_extra(module, "preprocess")
@@ -181,7 +183,7 @@ def _ratio(value: str) -> _Filter:
     reason = f"the length ratio is off by a factor above {value}"
     factor = float(value)
     ratio = pl.col("source").str.len_chars() / pl.col("target").str.len_chars()
-    return _Filter((ratio / ratio.median().over(_PAIR)).is_between(1 / factor, factor), reason)
+    return _Filter((ratio / ratio.median()).is_between(1 / factor, factor), reason)
 
 
 def _rewrite(step: str, texts: pl.Series, language: str) -> pl.Series:
@@ -198,16 +200,3 @@ def _rewrite(step: str, texts: pl.Series, language: str) -> pl.Series:
             cells.append(list(map(cell, value)) if isinstance(value, list) else cell(value))
             bar.update()
     return pl.Series(texts.name, cells, dtype=texts.dtype)
-
-
-def _rewrite_table(step: str, table: pl.DataFrame) -> pl.DataFrame:
-    pairs = table.with_row_index().partition_by(*_PAIR, as_dict=True)
-    rewritten = [
-        pair.with_columns(
-            _rewrite(step, pair["source"], source),
-            _rewrite(step, pair["target"], target),
-            _rewrite(step, pair["other_references"], target),
-        )
-        for (source, target), pair in pairs.items()
-    ]
-    return pl.concat(rewritten).sort("index").drop("index")

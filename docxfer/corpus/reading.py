@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Annotated, Any
 
 import polars as pl
@@ -16,7 +16,7 @@ from docxfer.corpus.formats.columns import SPELLINGS
 from docxfer.corpus.formats.detection import PAIR_FORMATS, SIDE_FORMATS, Format, guess_format
 from docxfer.corpus.formats.plain import read_ids
 from docxfer.corpus.formats.rows import Monotext, Notes, Request, Row, Segment, Unit
-from docxfer.corpus.names import find_language, find_languages, pairs_in_name, stem
+from docxfer.corpus.names import find_language, find_languages, is_among, pairs_in_name, stem
 from docxfer.corpus.pairing import Bitext, find_bitexts, pair_rows
 from docxfer.corpus.rows_to_table import Part, TableBuilder
 from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
@@ -36,6 +36,12 @@ def _listed(value: Any) -> list[Any]:
     return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
 
 
+def _listed_ids(ids: Any) -> Any:
+    """A file of document ids as it is, and the ids themselves as text."""
+    is_list = isinstance(ids, Iterable) and not isinstance(ids, str)
+    return [None if each is None else str(each) for each in ids] if is_list else ids
+
+
 def _checked_columns(columns: dict[str, str | None]) -> dict[str, str | None]:
     try:
         columns = {one_of("a field", field, SPELLINGS): name for field, name in columns.items()}
@@ -51,6 +57,7 @@ def _checked_columns(columns: dict[str, str | None]) -> dict[str, str | None]:
 
 
 Paths = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+_Ids = Annotated[str | tuple[str | None, ...] | None, BeforeValidator(_listed_ids)]
 
 
 class Selection(Settings):
@@ -58,7 +65,7 @@ class Selection(Settings):
 
     paths: Paths
     languages: Annotated[Languages, Field(min_length=1, max_length=2)] | None = None
-    document_ids: str | tuple[str | None, ...] | None = None
+    document_ids: _Ids = None
     format: Format = "auto"
     unit: Unit = "chapter"
     encoding: Encoding | None = None
@@ -89,18 +96,10 @@ def read_corpus(
     by number from 1: `{"source": "German", "target": 3, "document": None}`.
     """
     selection = Selection.parse(
-        {"paths": paths, "languages": languages, "document_ids": listed_ids(document_ids)}
-        | {"format": format, "unit": unit, "encoding": encoding}
-        | {"header": header, "columns": columns}
+        {"paths": paths, "languages": languages, "document_ids": document_ids, "format": format}
+        | {"unit": unit, "encoding": encoding, "header": header, "columns": columns}
     )
     return read_and_warn(selection, encoding_option=_ENCODING_OPTION)
-
-
-def listed_ids(ids: PathLike | Iterable[object] | None) -> PathLike | list[str | None] | None:
-    """A file of document ids as it is, and the ids themselves as text."""
-    if isinstance(ids, Iterable) and not isinstance(ids, str):
-        return [None if each is None else str(each) for each in ids]
-    return ids
 
 
 def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -> pl.DataFrame:
@@ -144,24 +143,23 @@ def read_sources(file: File, format: str, languages: tuple[str, str]) -> list[Se
     """
     # Only a table without a header needs the second language, to tell its columns apart.
     request = Request(languages if format in ("tsv", "europarl") else languages[:1], assumed=True)
-    segments: list[Segment] = []
-    held, runs = dict[str, None](), [1]  # `runs` numbers the documents between empty rows
-    for row in PAIR_FORMATS[format](file, request):
-        side = find_language(languages[0], row.languages)
-        held |= dict.fromkeys(row.languages)
-        if row.is_boundary:
-            runs[-1] += 1
-        else:
-            runs.append(runs[-1])
+    rows = groupby(PAIR_FORMATS[format](file, request), lambda row: row.is_boundary)
+    runs = [[*run] for is_boundary, run in rows if not is_boundary]
+    # Without ids, the empty rows separate the documents.
+    numbered = len(runs) > 1 and not any(row.document for run in runs for row in run)
+    segments = []
+    for number, run in enumerate(runs, 1):
+        for row in run:
+            side = find_language(languages[0], row.languages)
             text = "" if side is None else (row.source, row.target)[side].strip()
-            segments.append(Segment(row.line, row.document or None, text))
+            document = f"#{number}" if numbered else row.document or None
+            segments.append(Segment(row.line, document, text))
     if not any(segment.text for segment in segments):
-        others = ", ".join(code for code in held if find_language(languages[0], [code]) is None)
+        held = dict.fromkeys(code for run in runs for row in run for code in row.languages)
+        others = ", ".join(code for code in held if not is_among(code, languages[:1]))
         detail = f", only {others}" if others else ""
         raise InputError(f"{file} holds no {languages[0]} text{detail}.")
-    if runs[0] == runs[-2] or any(segment.document for segment in segments):
-        return segments
-    return [x._replace(document=f"#{run}") for x, run in zip(segments, runs, strict=False)]
+    return segments
 
 
 def _parts(selection: Selection, request: Request, encoding_option: str | None) -> list[Part]:

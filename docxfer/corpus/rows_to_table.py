@@ -1,13 +1,12 @@
 """Building the corpus table from the rows of any format: cleaning, numbering and counting them."""
 
+import json
 import re
-from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 from unicodedata import normalize
 
-import numpy as np
 import polars as pl
 
 from docxfer.corpus import checks
@@ -21,8 +20,11 @@ from docxfer.progress import progress
 
 _BATCH = 20_000
 _LINE_BREAK = re.compile(r"(?<![ \t\r])[ \t\r]*+\n\s*")
-_BATCH_SCHEMA = {"entry": pl.UInt32(), "position": pl.Int64()} | {
-    name: SCHEMA[name] for name in ("source", "target", "original_language")
+# The lists are collected as JSON, because polars is slow to take a Python list for each row.
+_LISTS = "other_references", "tags"
+_BATCH_SCHEMA = {
+    **dict.fromkeys(("entry", "line", "position"), int),
+    **dict.fromkeys(("source", "target", "original_language", *_LISTS), str),
 }
 
 
@@ -43,6 +45,7 @@ class _Entry:
     """A document, or a run of rows without one."""
 
     index: int
+    place: str
     languages: tuple[str, ...]
     sides: tuple[int, ...] | None  # the indices of source and target; None for an unwanted pair
     name: str | None
@@ -58,23 +61,18 @@ class TableBuilder:
         self._entries: list[_Entry] = []
         self._names: set[tuple[tuple[str, ...], str]] = set()
         self._frames: list[pl.DataFrame] = []
-        self._batch: list[tuple[int, int, str, str | None, str | None]] = []
-        self._others: dict[int, Sequence[str]] = {}  # by the row's number in the batch
-        self._tags: dict[int, Sequence[str]] = {}  # likewise
-        self._lines = array("q")
-        self._parts: list[checks.Span] = []
+        self._batch: list[tuple[int | str | None, ...]] = []  # rows of `_BATCH_SCHEMA`
+        self._sizes: list[tuple[str, int]] = []  # each part's place and number of rows
         self._in_order = True
 
     def add(self, part: Part, request: Request) -> None:
         """Add one file's rows, and note how it was read."""
-        first_entry, first_row = len(self._entries), len(self._lines)
-        before = self._notes.counts.copy()
+        first_entry, before = len(self._entries), self._notes.counts.copy()
         self._take(part.place, part.rows, request)
         entries, counts = self._entries[first_entry:], self._notes.counts - before
-        if len(self._lines) == first_row:
+        if not (kept := [entry for entry in entries if entry.kept]):
             _refuse(part.place, request, entries, counts)
-        self._parts.append((part.place, first_row, len(self._lines)))
-        kept = [entry for entry in entries if entry.kept]
+        self._sizes.append((part.place, rows := sum(entry.kept for entry in kept)))
         if not request.languages:
             labels = (code for entry in kept for code in entry.languages)
             self._notes.warnings += checks.unknown_labels(labels, part.place)
@@ -83,20 +81,13 @@ class TableBuilder:
         pairs = ", ".join(dict.fromkeys("-".join(entry.languages) for entry in kept))
         documents = sum(entry.name is not None for entry in kept) or "no"
         how = " (between empty rows)" if len(kept) > 1 and kept[0].name and not marked else ""
-        size = f"{pairs}, rows: {len(self._lines) - first_row:,}, documents: {documents}{how}"
+        size = f"{pairs}, rows: {rows:,}, documents: {documents}{how}"
         choices = [choice for file in part.files for choice in request.choices.get(file.name, ())]
         summary = "; ".join(filter(None, [*dict.fromkeys(choices), size, describe(counts)]))
         self._notes.readings.append(f"{' and '.join(x.basename for x in part.files)}: {summary}.")
 
     def table(self) -> pl.DataFrame:
         self._flush()
-        rows = pl.concat(self._frames, rechunk=False)
-        self._notes.warnings += checks.shifted_runs(rows, self._lines, self._parts)
-        languages = [entry.languages for entry in self._entries]
-        self._notes.warnings += checks.unexpected_text(rows, languages, self._parts)
-        if not self._in_order:
-            rows = rows.sort("entry", "position")
-            self._refuse_repeats(rows)
         entries = pl.DataFrame(
             [(*(*entry.languages, None, None)[:2], entry.name) for entry in self._entries],
             dict.fromkeys(("source_language", "target_language", "document"), pl.String()),
@@ -104,12 +95,13 @@ class TableBuilder:
         )
         # This works batch by batch, so that no step copies the whole table.
         position = pl.when(pl.col("document").is_not_null()).then("position").alias("position")
-        columns = [*SCHEMA, "tags"] if rows["tags"].list.len().sum() else SCHEMA.names()
-        batches = [
-            batch.hstack(entries[batch["entry"]]).with_columns(position).select(columns)
-            for batch in rows.iter_slices(_BATCH)
-        ]
-        return pl.concat(batches, rechunk=False)
+        batches = [x.hstack(entries[x["entry"]]).with_columns(position) for x in self._frames]
+        rows = pl.concat(batches, rechunk=False)
+        self._notes.warnings += checks.odd_files(rows, self._sizes)
+        if not self._in_order:
+            rows = rows.sort("entry", "position", maintain_order=True)
+            self._refuse_repeats(rows.select("entry", "position").drop_nulls())
+        return rows.select([*SCHEMA, "tags"] if rows["tags"].list.len().sum() else SCHEMA.names())
 
     def _take(self, place: str, rows: Iterable[Row], request: Request) -> None:
         named: dict[tuple[tuple[str, ...], str | None], _Entry] = {}
@@ -124,9 +116,7 @@ class TableBuilder:
                 if entry is None or key != last or (ended and name is None):
                     entry = named.get(key) if name else None
                     if entry is None:
-                        if limits.exceeds(name or ""):
-                            raise limits.too_long(f"{place}, line {row.line},")
-                        entry = named[key] = self._new_entry(row.languages, name, request)
+                        entry = named[key] = self._new_entry(place, row, name, request)
                     else:  # other rows came between, so these are not neighbours
                         entry.position += 1
                         self._in_order = False
@@ -136,10 +126,12 @@ class TableBuilder:
                     self._flush()
                     bar.update(_BATCH)
 
-    def _new_entry(self, languages: tuple[str, ...], name: str | None, request: Request) -> _Entry:
-        wanted = request.languages or languages
-        sides = find_languages(wanted, languages)
-        entry = _Entry(len(self._entries), wanted if sides else languages, sides, name)
+    def _new_entry(self, place: str, row: Row, name: str | None, request: Request) -> _Entry:
+        if limits.exceeds(name or ""):
+            raise limits.too_long(f"{place}, line {row.line},")
+        wanted = request.languages or row.languages
+        sides = find_languages(wanted, row.languages)
+        entry = _Entry(len(self._entries), place, wanted if sides else row.languages, sides, name)
         self._entries.append(entry)
         return entry
 
@@ -158,14 +150,15 @@ class TableBuilder:
         if not source or target == "":
             self._notes.counts[f"dropped: {EMPTY_SIDE}"] += 1
             return
+        others = tags = "[]"
         if row.other_references and sides == (0, 1):
-            others = (self._clean(text, place, row) for text in row.other_references)
-            self._others[len(self._batch)] = [*filter(None, others)]
+            cleaned = (self._clean(text, place, row) for text in row.other_references)
+            others = json.dumps([*filter(None, cleaned)])
         if row.tags:
-            self._tags[len(self._batch)] = row.tags
+            tags = json.dumps(row.tags)
         entry.kept += 1
-        self._lines.append(row.line)
-        self._batch.append((entry.index, position, source, target, row.original_language))
+        numbers = entry.index, row.line, position
+        self._batch.append((*numbers, source, target, row.original_language, others, tags))
 
     def _clean(self, text: str, place: str, row: Row) -> str:
         if limits.exceeds(text):
@@ -183,19 +176,11 @@ class TableBuilder:
         return composed
 
     def _flush(self) -> None:
-        if not self._batch:
-            return
-        frame = pl.DataFrame([*zip(*self._batch, strict=True)], _BATCH_SCHEMA, orient="col")
-        lists = self._lists("other_references", self._others), self._lists("tags", self._tags)
-        self._frames.append(frame.with_columns(lists))
-        self._batch, self._others, self._tags = [], {}, {}
-
-    def _lists(self, name: str, by_row: dict[int, Sequence[str]]) -> pl.Series:
-        """A column of the batch, with an empty list in each row that `by_row` lacks."""
-        lists = pl.Series(name, [[], *by_row.values()], pl.List(pl.String()))
-        which = np.zeros(len(self._batch), np.uint32)
-        which[[*by_row]] = np.arange(1, len(lists))
-        return lists.gather(which)
+        if self._batch:
+            frame = pl.DataFrame([*zip(*self._batch, strict=True)], _BATCH_SCHEMA, orient="col")
+            lists = pl.col(_LISTS).str.json_decode(pl.List(pl.String))
+            self._frames.append(frame.with_columns(lists))
+            self._batch = []
 
     def _name_documents(self, entries: list[_Entry], title: str) -> None:
         """Number the documents that blank lines mark, and rename ids that an earlier file used."""
@@ -211,12 +196,12 @@ class TableBuilder:
                     entry.name = f"{name}~{copies}"
                 self._names.add((entry.languages, entry.name))
 
-    def _refuse_repeats(self, rows: pl.DataFrame) -> None:
-        positions = rows.select("entry", "position")
+    def _refuse_repeats(self, positions: pl.DataFrame) -> None:
         for index, position in positions.filter(positions.is_duplicated()).head(1).iter_rows():
+            entry = self._entries[index]
             raise InputError(
-                f"{self._parts[-1][0]}: document {self._entries[index].name!r} has two rows at "
-                f"position {position}. Correct the position column, or remove it."
+                f"{entry.place}: document {entry.name!r} has two rows at position {position}. "
+                "Correct the position column, or remove it."
             )
 
 

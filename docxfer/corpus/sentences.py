@@ -92,29 +92,19 @@ def _continues(before: str, after: str) -> bool:
     return any(re.search(end, last) and re.match(rest, following) for end, rest in _FALSE_ENDS)
 
 
-def split_pairs(table: pl.DataFrame) -> pl.DataFrame:
+def split_pairs(table: pl.DataFrame, pair: tuple[str, ...]) -> pl.DataFrame:
     """Give each sentence its own row where both sides split alike. Gaps in `position` remain."""
     sources, targets = [], []
-    columns = "source", "source_language", "target", "target_language", "other_references"
-    for source, source_language, target, target_language, others in table[columns].iter_rows():
-        parts = split_sentences(source, source_language), split_sentences(target, target_language)
+    for source, target, others in table["source", "target", "other_references"].iter_rows():
+        parts = split_sentences(source, pair[0]), split_sentences(target, pair[1])
         splits = not others and _alike(*parts)
         sources.append(parts[0] if splits else [source])
         targets.append(parts[1] if splits else [target])
-    texts = pl.List(pl.String)
-    count = pl.col("source").list.len().cast(pl.Int64)
-    added_before = ((count - 1).cum_sum() - (count - 1)).over(
-        "source_language", "target_language", "document"
-    )
-    first = pl.col("position") + added_before
-    return (
-        table.with_columns(source=pl.Series(sources, dtype=texts))
-        .with_columns(target=pl.Series(targets, dtype=texts))
-        .with_columns(position=first, part=pl.int_ranges(count))
-        .explode("source", "target", "part")
-        .with_columns(position=pl.col("position") + pl.col("part"))
-        .drop("part")
-    )
+    rows = table.with_columns(source=pl.Series(sources), target=pl.Series(targets))
+    rows = rows.with_row_index("row").explode("source", "target")
+    # Each sentence that is split off moves the rest of its document on by one place.
+    added = (~pl.col("row").is_first_distinct()).cum_sum().over("document")
+    return rows.with_columns(pl.col("position") + added).drop("row")
 
 
 def _alike(sources: list[str], targets: list[str]) -> bool:

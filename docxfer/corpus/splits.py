@@ -69,10 +69,8 @@ def prepare(data: LanguageData, language: str, parameters: CorpusOptions) -> Lan
     train, dropped = steps.table(data.train, filters=True)
     count, seed = parameters.contrastive_items, parameters.corpus_seed
     sets = [
-        replace(
-            item_set, items=steps.items(sampling.sample_rows(item_set.items, count, seed), pair)
-        )
-        for item_set in data.contrastive
+        replace(each, items=steps.rewritten(sampling.sample_rows(each.items, count, seed), pair))
+        for each in data.contrastive
     ]
     return LanguageData(
         train,

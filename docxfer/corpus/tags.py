@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from docxfer.corpus.names import find_language
+from docxfer.corpus.names import is_among
 from docxfer.errors import ParameterError, suggest
 
 ORIGINAL = "original"  # stands for the rows that were written in the source language
@@ -61,4 +61,4 @@ def _of_kind(tags: pl.Series, kind: str) -> list[str]:
 
 def _originals(table: pl.DataFrame, tags: list[str]) -> list[str]:
     source = table["source_language"][0]
-    return [tag for tag in tags if find_language(tag.partition("=")[2], [source]) is not None]
+    return [tag for tag in tags if is_among(tag.partition("=")[2], [source])]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -19,20 +18,16 @@ _CONTROL = re.compile(
     r"|&#(?:x0*(?:[0-8bcef]|1[0-9a-f]|fff[ef])|0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]));",
     re.I,
 )
+_DECLARED = re.compile(rb"""\s*<\?xml\s+version\s*=\s*\S+\s+encoding\s*=\s*["']([\w.-]+)["']""")
 _ELEMENT_BYTES = 100  # roughly the memory that an empty element takes
 
 
 def as_declared(file: File) -> File:
     """`file` with the encoding of its XML declaration, unless the user has named one."""
-    start, declared = file.start().lstrip(), []
-    if file.encoding or not start.startswith(b"<?xml"):
+    if file.encoding or not (declared := _DECLARED.match(file.start())):
         return file
-    parser = expat.ParserCreate("utf-8")
-    parser.XmlDeclHandler = lambda _, encoding, __: declared.append(encoding)
-    with suppress(expat.ExpatError):  # the error is reported when the file is read
-        parser.Parse(start[: start.find(b"?>") + 2])
     try:
-        encoding = known_encoding(next(filter(None, declared), "utf-8"))
+        encoding = known_encoding(declared[1].decode())
     except ValueError as error:
         raise InputError(f"{file}, line 1: {error} Correct its XML declaration.") from None
     return file if encoding.startswith("utf") else replace(file, encoding=encoding)

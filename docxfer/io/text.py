@@ -66,12 +66,11 @@ def refuse_empty(file: File) -> None:
 
 def read_head(file: File) -> list[str]:
     """The first lines, from which a format is guessed. The last of them may be cut short."""
-    blocks = read_blocks(file)
-    head = next(blocks)
-    while not re.search(r"[\r\n]", head) and len(head) <= 2 * limits.SEGMENT_BYTES:
-        if not (block := next(blocks, "")):
-            break
+    head = ""
+    for block in read_blocks(file):
         head += block
+        if re.search(r"[\r\n]", block) or len(head) > 2 * limits.SEGMENT_BYTES:
+            break
     return [line.removesuffix("\r") for line in head.split(_line_end(head))]
 
 

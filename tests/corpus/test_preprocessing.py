@@ -61,18 +61,11 @@ def test_steps_of_the_extra(steps, language, text, expected):
     assert rewritten(steps, text, language) == expected
 
 
-def test_each_side_and_reference_is_rewritten_in_its_own_language_and_rows_keep_their_order():
-    corpus = pl.concat(
-        [
-            table(("a", 0, "häuser", "houses", "homes", None)),
-            table(("a", 0, "houses", "häuser"), languages=("en", "de")),
-            table(("b", 0, "katzen", "cats")),
-        ]
-    )
+def test_each_side_and_reference_is_rewritten_in_its_own_language():
+    corpus = table(("a", 0, "häuser", "houses", "homes", None), ("b", 0, "katzen", "cats"))
     result, dropped = Preprocessing.parse(["stem"]).table(corpus, filters=True)
     assert result["source", "target", "other_references"].rows() == [
         ("haus", "hous", ["home", None]),
-        ("hous", "haus", []),
         ("katz", "cat", []),
     ]
     assert (result.schema, dropped) == (SCHEMA, {})

@@ -77,7 +77,7 @@ def _is_diabla(value: Any) -> bool:
 
 def _diabla(file: File, name: str, dialogue: Mapping[str, Any]) -> list[_Record]:
     """DiaBLa's `translated_text` and `postprocessed_text` are machine output, and are not read."""
-    records = []
+    found = []
     for number, turn in dialogue["utterances"].items():
         language = as_language(str(turn.get("language")))
         if language not in ("en", "fr"):
@@ -87,8 +87,8 @@ def _diabla(file: File, name: str, dialogue: Mapping[str, Any]) -> list[_Record]
             )
         pair = ("en", "fr") if language == "en" else ("fr", "en")
         texts = turn["original_text"], turn.get("reference_translation")
-        records.append(_record(name, number, pair, *texts))
-    return _in_order(records)
+        found.append((name, number, *pair, *texts, ""))
+    return _records(found)
 
 
 def _bcontrast(file: File, request: Request, dialogues: Mapping[str, Any]) -> list[_Record]:
@@ -109,17 +109,12 @@ def _bcontrast(file: File, request: Request, dialogues: Mapping[str, Any]) -> li
                     "unknown. BConTrasT's speakers are agent and customer."
                 )
             texts = turn.get("source"), turn.get("reference", turn.get("target"))
-            own.append(_record(name, turn.get("utteranceID", index), pair, *texts, speaker))
-        records += _in_order(own)
+            own.append((name, turn.get("utteranceID", index), *pair, *texts, speaker))
+        records += _records(own)
     return records
 
 
-def _record(
-    name: str, number: Any, pair: tuple[str, str], source: Any, target: Any, speaker: str = ""
-) -> _Record:
-    return dict(zip(FIELDS, (name, number, *pair, source, target, speaker), strict=True))
-
-
-def _in_order(records: list[_Record]) -> list[_Record]:
-    """Sort turns by number, because JSON keys may have been sorted as text, with 10 before 2."""
+def _records(dialogue: list[tuple[Any, ...]]) -> list[_Record]:
+    """Name each turn's `FIELDS`, and sort by number: JSON keys may have 10 before 2."""
+    records = [dict(zip(FIELDS, turn, strict=True)) for turn in dialogue]
     return sorted(records, key=lambda record: str(record["position"]).zfill(20))

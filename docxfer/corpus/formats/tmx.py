@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from docxfer.corpus.formats.rows import EMPTY_SIDE, Request, Row
-from docxfer.corpus.names import find_language, pair_in_name
+from docxfer.corpus.names import find_language, is_among, pair_in_name
 from docxfer.errors import InputError
 from docxfer.io.markup import read_elements
 from docxfer.io.streams import File
@@ -54,7 +54,7 @@ def read(file: File, request: Request) -> Iterator[Row]:
             request.notes.counts["repaired: text within an inline code left out"] += 1
         document, position = _document_position(unit.get("tuid", ""), last)
         yield Row(line, languages, document, source, target, position=position, fault=fault)
-    if seen and not all(any(find_language(x, [y]) == 0 for y in seen) for x in languages):
+    if seen and not all(is_among(code, seen) for code in languages):
         request.choose(file, [*seen])
 
 
@@ -69,7 +69,7 @@ def _own_languages(file: File, request: Request) -> tuple[str, ...]:
     codes = sorted(seen, key=lambda code: base_language(code) != source)
     if len(codes) > 2:
         named = pair_in_name(file.name) or ()
-        if named and all(any(find_language(x, [y]) == 0 for y in codes) for x in named):
+        if named and all(is_among(code, codes) for code in named):
             request.explain(file, f"{' and '.join(named)} of {', '.join(codes)}, as its name says")
             return named
         if len(bases := [*dict.fromkeys(map(_without_region, codes))]) == 2:

@@ -47,6 +47,13 @@ def test_bad_csv_names_its_cause(save, text, message):
         read_corpus(save("x.csv", text))
 
 
+def test_a_repeated_position_is_blamed_on_its_own_file(save):
+    header = "de,en,document,position\n"
+    files = save("a.csv", f"{header}a,b,d,1\nc,d,d,1\n"), save("b.csv", f"{header}a,b,e,0\n")
+    with pytest.raises(InputError, match=r"a\.csv: document 'd' has two rows at position 1"):
+        read_corpus(*files)
+
+
 def test_a_position_column_orders_the_rows(save, rows):
     path = save("x.csv", "de,en,document,position\nb,B,d,3\nc,C,e,0\na,A,d,0\n")
     assert rows(path) == [("d", 0, "a", "A"), ("d", 3, "b", "B"), ("e", 0, "c", "C")]
