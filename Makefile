@@ -16,7 +16,7 @@ test: .venv/.test  ## The quick tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test-slow: .venv/.all  ## The tests that drive a browser, download a model or take long
-	$(BIN)/pytest --numprocesses 2 -m slow
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 test-oldest: .venv/.test  ## The quick tests, with the oldest versions that pyproject.toml allows
 	.ci/oldest --numprocesses 2 --dist loadfile
@@ -51,11 +51,19 @@ examples: .venv/.core  ## Run the example sweep and the analysis notebooks, for 
 		-p grid params/sweeps/examples.yaml -p workdir $(WORKDIR) < /dev/null
 	$(BIN)/python -m docxfer.report.examples $(WORKDIR) reports/examples
 
-.venv/.core: pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+EXTRAS := .venv/.test .venv/.lint .venv/.bench
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable .
 	touch $@
 
-.venv/.test .venv/.lint .venv/.bench .venv/.all: .venv/.%: .venv/.core
+$(EXTRAS): .venv/.%: .venv/.core
 	$(PIP) --editable ".[$*]"
 	touch $@
+
+.venv/.all: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable ".[all]"
+	touch .venv/.core $(EXTRAS) $@
