@@ -14,7 +14,7 @@ from benchmarks.workloads import DATA
 from docxfer.method.model.kernels import cpu_has_bf16
 from docxfer.method.search.memory import keep_freed_memory
 
-_PARTS = ("training", "decoding", "contrastive", "bootstrap")
+_PARTS = ("training", "decoding", "documents", "checkpoint", "contrastive", "bootstrap")
 
 
 def processor() -> str:
@@ -34,7 +34,9 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1, help="for every engine")
     options = parser.parse_args()
     if not DATA.is_dir():
-        parser.error(f"{DATA} should hold ntrex/ and contrapro-en-de/. Set DOCXFER_DATA.")
+        parser.error(
+            f"{DATA} should hold ntrex/, iwslt16-fr/ and contrapro-en-de/. Set DOCXFER_DATA."
+        )
     keep_freed_memory()  # for every engine alike
     torch.set_num_threads(options.threads)
     ratios: dict[str, list[float]] = {}
@@ -42,7 +44,7 @@ def main() -> None:
         ratios |= import_module(f"benchmarks.{part}").measure(options.rounds)
     print(f"\nOn {processor()}\nOur speed over theirs: median (lowest to highest)")
     for name, values in ratios.items():
-        print(f"  {name:32}{median(values):6.2f}  ({min(values):.2f} to {max(values):.2f})")
+        print(f"  {name:42}{median(values):6.2f}  ({min(values):.2f} to {max(values):.2f})")
     if options.out:
         medians = {name: round(median(values), 3) for name, values in ratios.items()}
         options.out.write_text(json.dumps({"processor": processor()} | medians, indent=2) + "\n")

@@ -1,4 +1,4 @@
-"""Beam search with `base` against transformers and CTranslate2.
+"""Beam search and revising with `base`, against transformers and CTranslate2.
 
 The weights are random, so every engine is held to as many output tokens as the source has.
 """
@@ -10,63 +10,73 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from benchmarks import ctranslate2_peer, peers, workloads
-from benchmarks.timing import Ratios, against_best, in_turns
-from benchmarks.workloads import BASE
+from benchmarks import ctranslate2_peer, held, peers
+from benchmarks.timing import Ratios, Work, against_best, in_turns
+from benchmarks.workloads import BASE, SYMBOLS, random_model
+from docxfer.method.batches.samples import join
 
-# What `python -m benchmarks.shortlist` finds for the neediest language of a 32,000-token model.
-SHORTLIST = 10_348
-_WORKLOADS = {"sentences": (32, 1), "chunks": (16, 5)}  # items, and sentences in each
+_SENTENCES, _CHUNKS = 32, 16
 
 
 def measure(rounds: int) -> Ratios:
-    model, marian = workloads.random_model(BASE), peers.marian(BASE)
+    concat, anchored = random_model(BASE), random_model(BASE, "anchored")
     with TemporaryDirectory() as folder:
-        ctranslate2_peer.convert(BASE, Path(folder), SHORTLIST)
+        ctranslate2_peer.convert(BASE, Path(folder), held.SHORTLIST)
         exact, int8 = (
             ctranslate2_peer.translator(Path(folder), kind) for kind in ("float32", "int8")
         )
-    anchored, times = workloads.random_model(BASE, "anchored"), {}
-    for name, (items, sentences) in _WORKLOADS.items():
-        print(f"Decoding {items} {name}")
-        ours = partial(workloads.held_search, model, items, sentences)
-        source = workloads.held_sources(items, sentences).tolist()
-        length, words = len(source[0]), [list(map(str, tokens)) for tokens in source]
-        held = {"beam_size": 4, "min_decoding_length": length, "max_decoding_length": length}
-        rivals = {
-            "docxfer, exact": ours(None),
-            "docxfer, fast": ours(np.arange(SHORTLIST)),
-            "ctranslate2 fp32": partial(exact.translate_batch, words, **held),
-            "ctranslate2 int8": partial(int8.translate_batch, words, **held),
-            "ctranslate2 int8, same shortlist": partial(
-                int8.translate_batch, words, use_vmap=True, **held
-            ),
+
+    def ctranslate2(sources: list[list[int]]) -> dict[str, Work]:
+        words, length = [list(map(str, tokens)) for tokens in sources], len(sources[0])
+        options = {"beam_size": 4, "min_decoding_length": length, "max_decoding_length": length}
+        in_int8 = partial(int8.translate_batch, words, **options)
+        return {
+            "ctranslate2 fp32": partial(exact.translate_batch, words, **options),
+            "ctranslate2 int8": in_int8,
+            "ctranslate2 int8, same shortlist": partial(in_int8, use_vmap=True),
         }
-        if name == "chunks":
-            for rival, inference in (("anchored", "document"), ("apart", "sentence")):
-                rivals[rival] = workloads.held_translation(anchored, items, sentences, inference)
-            rivals["transformers"] = partial(
-                marian.generate,
-                torch.tensor(source),
-                num_beams=4,
-                min_new_tokens=length,
-                max_new_tokens=length,
-                max_length=None,
-            )
-        times[name] = in_turns(rivals, rounds, items * length)
 
-    def lower(rival: str) -> list[float]:
-        ratios = [against_best(taken, "docxfer, fast", rival) for taken in times.values()]
-        return min(ratios, key=np.median)
-
-    return {
-        **{
-            f"{name}_vs_ctranslate2": against_best(taken, "docxfer, exact", "ctranslate2 fp32")
-            for name, taken in times.items()
-        },
-        "chunks_vs_transformers": against_best(times["chunks"], "docxfer, exact", "transformers"),
-        "anchored_vs_ctranslate2": against_best(times["chunks"], "anchored", "ctranslate2 fp32"),
-        "anchored_vs_sentences": against_best(times["chunks"], "anchored", "apart"),
-        "fast_vs_ctranslate2_int8": lower("ctranslate2 int8"),
-        "fast_vs_exact": lower("docxfer, exact"),
+    print(f"Decoding {_SENTENCES} sentences")
+    rivals = ctranslate2(_joined(_SENTENCES, 1)) | {
+        "exact": held.translation(concat, _SENTENCES, "sentence"),
+        "fast": held.translation(concat, _SENTENCES, "sentence", fast=True),
     }
+    alone = partial(against_best, in_turns(rivals, rounds, _SENTENCES * held.TOKENS))
+
+    print(f"Decoding {_CHUNKS} chunks")
+    count, sources = _CHUNKS * held.CHUNK, _joined(_CHUNKS, held.CHUNK)
+    lengths = dict.fromkeys(["min_new_tokens", "max_new_tokens"], len(sources[0]))
+    generate = partial(peers.marian(BASE).generate, num_beams=4, max_length=None, **lengths)
+    rivals = ctranslate2(sources) | {
+        "transformers": partial(generate, torch.tensor(sources)),
+        "exact": held.translation(concat, count, "document"),
+        "fast": held.translation(concat, count, "document", fast=True),
+        "anchored": held.translation(anchored, count, "document"),
+        "apart": held.translation(anchored, count, "sentence"),
+        "revised": held.translation(anchored, count, "revised"),
+        "revised, fast": held.translation(anchored, count, "revised", fast=True),
+        "revised concat": held.translation(concat, count, "revised"),
+        "revised concat, fast": held.translation(concat, count, "revised", fast=True),
+    }
+    chunks = partial(against_best, in_turns(rivals, rounds, count * held.TOKENS))
+    fp32, best_int8 = "ctranslate2 fp32", "ctranslate2 int8"
+    return {
+        "sentences_vs_ctranslate2": alone("exact", fp32),
+        "chunks_vs_ctranslate2": chunks("exact", fp32),
+        "chunks_vs_transformers": chunks("exact", "transformers"),
+        "anchored_vs_ctranslate2": chunks("anchored", fp32),
+        "anchored_vs_sentences": chunks("anchored", "apart"),
+        "revised_vs_ctranslate2": chunks("revised", fp32),
+        "revised_vs_sentences": chunks("revised", "apart"),
+        "revised_concat_vs_ctranslate2": chunks("revised concat", fp32),
+        "revised_fast_vs_ctranslate2_int8": chunks("revised, fast", best_int8),
+        "revised_concat_fast_vs_ctranslate2_int8": chunks("revised concat, fast", best_int8),
+        "fast_vs_ctranslate2_int8": alone("fast", best_int8),
+        "fast_chunks_vs_ctranslate2_int8": chunks("fast", best_int8),
+        "fast_vs_exact": min(alone("fast", "exact"), chunks("fast", "exact"), key=np.median),
+    }
+
+
+def _joined(items: int, size: int) -> list[list[int]]:
+    text = held.sentences(items * size, BASE.vocab_size)
+    return join(text, np.full(items, size), SYMBOLS).tolist()

@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks import workloads
+from benchmarks import held, workloads
 from benchmarks.timing import seconds
 from docxfer.method.batches.ragged import Ragged, offsets_of
 from docxfer.method.batches.samples import Samples
 from docxfer.method.devices import choose_device, describe, dtype_for
 from docxfer.method.search.scoring import token_scores
-from docxfer.method.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.settings import Architecture, ContextKind, Hardware, Inference, Precision
 from docxfer.method.training.step import Stepper
 
 _KINDS: tuple[ContextKind, ...] = ("concat", "anchored")
@@ -106,15 +106,12 @@ def time_transformers(device: torch.device, shape: Architecture, size: int, step
 
 
 def time_search(
-    device: torch.device, shape: Architecture, kind: ContextKind, items: int
+    device: torch.device, shape: Architecture, kind: ContextKind, inference: Inference, items: int
 ) -> Figures:
     model = workloads.random_model(shape, kind).to(device)
-    if kind == "anchored":
-        search = workloads.held_translation(model, items, 5, "document")
-    else:
-        search = workloads.held_search(model, items, 5, None)
+    search = held.translation(model, items * held.CHUNK, inference)
     search()
-    return {"target_tokens_a_second": items * 140 / seconds(search)}
+    return {"target_tokens_a_second": items * held.CHUNK * held.TOKENS / seconds(search)}
 
 
 def parts(
@@ -129,7 +126,9 @@ def parts(
                 yield f"gradients, {kind}, {name}, {precision}", check
     for kind in _KINDS:
         yield f"training, {kind}", partial(time_training, hardware, shape, kind, size, steps)
-        yield f"search, {kind}", partial(time_search, device, shape, kind, max(size // 20, 1))
+        for name, inference in (("search", "document"), ("revising", "revised")):
+            search = partial(time_search, device, shape, kind, inference, max(size // 20, 1))
+            yield f"{name}, {kind}", search
     yield "training, transformers", partial(time_transformers, device, shape, size, steps)
     if device.type == "cuda":
         compiled = replace(hardware, compile=True)

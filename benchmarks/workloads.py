@@ -1,7 +1,6 @@
 """The models and inputs that every engine is given."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,29 +9,22 @@ import torch
 
 from benchmarks.timing import seconds
 from docxfer.method.batches.ragged import Array, Ragged
-from docxfer.method.batches.samples import Samples, join
+from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import JointVocabulary, Symbols
 from docxfer.method.model.linear import product
-from docxfer.method.model.transformer import EncoderState, Transformer
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
-from docxfer.method.search.beam import Hypothesis, beam_search
-from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.settings import (
     Architecture,
     Context,
     ContextKind,
-    Inference,
     Precision,
-    Search,
     Training,
 )
-from docxfer.method.system import System
 
 DATA = Path(os.environ.get("DOCXFER_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SYMBOLS = Symbols(start=1, end=2, separator=3, unused=(0, 1))
 PAD = 0
-_SENTENCE_TOKENS = 27
 SMALL = Architecture(8000, 1, 3, 256, 4, pre_norm=False, dropout=0.1, attention_dropout=0.0)
 BASE = Architecture(32_000, 1, 6, 512, 8, pre_norm=False, dropout=0.5, attention_dropout=0.2)
 
@@ -72,74 +64,6 @@ def schedule(
     chunks = document_pool(Documents(pairs, np.ones(len(source), bool), follows), Context(5, 512))
     mix = [(chunks, 0.3), (sentence_pool(pairs, 100), 0.7)]
     return Schedule(mix, batch_size, SYMBOLS, (1,), kind)
-
-
-def random_sentences(count: int, length: int, vocab_size: int) -> Ragged:
-    return Ragged.of(np.random.default_rng(0).integers(4, vocab_size, (count, length)).tolist())
-
-
-def held_sources(items: int, sentences: int) -> Ragged:
-    """Sources of 28 tokens a sentence, separators and the end symbol included."""
-    text = random_sentences(items * sentences, _SENTENCE_TOKENS, BASE.vocab_size)
-    return join(text, np.full(items, sentences), SYMBOLS)
-
-
-def held_search(
-    model: Transformer, items: int, sentences: int, shortlist: Array | None
-) -> Callable[[], None]:
-    """The constrained search, held to the sources' length. A shortlist makes it fast mode."""
-    fast, source = shortlist is not None, held_sources(items, sentences)
-    ready = frozen(model, fast=fast)
-    output = OutputLayer(ready, SYMBOLS, shortlist=shortlist)
-    samples, settings = Samples(np.zeros(items, int), source), Search(4, 0.6, 0.0, 2.0, True, fast)
-    bounds = np.full((2, items, sentences), _SENTENCE_TOKENS)
-    bounds[1] *= sentences + 1  # a random model may never write [SEN]
-
-    @torch.inference_mode()
-    def search() -> None:
-        encoder_state = ready.encoder_state()
-        encoder_state.encode(ready.packer(SYMBOLS).pack_in_order(samples))
-        found = beam_search(encoder_state, output, settings, source.lengths, bounds)
-        assert [len(hypothesis.tokens) for hypothesis in found] == source.lengths.tolist()
-
-    return search
-
-
-class _Numbers:
-    """A vocabulary in which each token is written as its number."""
-
-    symbols = SYMBOLS
-
-    def encode(self, texts: list[str], *, target: bool = False) -> Ragged:
-        return Ragged.of([list(map(int, text.split())) for text in texts])
-
-    def decode(self, tokens: list[int]) -> str:
-        return " ".join(map(str, tokens))
-
-
-class _HeldDecoder(Decoder):
-    """Every sentence gets as many tokens as its source has, as in `held_search`."""
-
-    def _best(self, encoder_state: EncoderState, bounds: Array, *_: object) -> list[Hypothesis]:
-        held = np.full_like(bounds, _SENTENCE_TOKENS + 1)
-        return beam_search(encoder_state, self._output, self._search, held[1, :, 0], held)
-
-
-def held_translation(
-    model: Transformer, items: int, sentences: int, inference: Inference
-) -> Callable[[], None]:
-    """The whole decoder on the text of `held_sources`: with anchored context, or by sentence."""
-    text = random_sentences(items * sentences, _SENTENCE_TOKENS, BASE.vocab_size)
-    follows, context = np.arange(len(text)) % sentences > 0, Context(sentences, 512, "anchored")
-    settings = Search(4, 0.6, 0.0, 2.0, constrained=True, fast=False)
-    on_cpu = model.words.weight.is_cpu
-    decoder = _HeldDecoder(System(model, _Numbers(), []), 0, settings, 4096 if on_cpu else 131_072)
-
-    def translate() -> None:
-        texts = decoder.translate(text, follows, inference, context).texts
-        assert {len(translation.split()) for translation in texts} == {_SENTENCE_TOKENS + 1}
-
-    return translate
 
 
 def training_operations(shape: Architecture, samples: Samples) -> float:

@@ -29,7 +29,7 @@ METHODS = {
     "pretrained": 2,  # how a checkpoint is read, which is part of stage one
     "backtranslation": 1,
     "stage-two": 2,
-    "decoding": 2,
+    "decoding": 3,
     "scoring": 2,
 }
 

@@ -10,6 +10,7 @@ from docxfer.method.batches.batch import Packer
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import Symbols
+from docxfer.method.model.states import EncoderState
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.settings import Architecture, Context, Hardware, Search, Training
@@ -45,8 +46,11 @@ class Toy:
         return Packer(self.symbols, torch.device(device)).pack(samples)
 
     def read(self, model, samples):
-        encoder_state = model.encoder_state()
-        encoder_state.encode(model.packer(self.symbols).pack_in_order(samples))
+        """A search's start, with nothing written yet."""
+        encoder_state, blank = EncoderState(model), Ragged.of([[self.symbols.end]] * len(samples))
+        encoder_state.encode(
+            model.packer(self.symbols).pack_in_order(replace(samples, target=blank))
+        )
         return encoder_state
 
     def samples(self, lengths, seed=0, context=False):

@@ -9,6 +9,7 @@ import torch
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.model.anchoring import Gate, attend_in_chunks
+from docxfer.method.model.states import EncoderState
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
@@ -139,11 +140,11 @@ def test_candidates_that_share_their_context_score_as_alone(toy, model):
 def test_cached_search_equals_forced_scoring(toy, model, monkeypatch):
     monkeypatch.setattr("docxfer.method.model.beam_cache._COMPACT_STEPS", 3)
     documents = [SOURCES[:4], [SOURCES[6], [6] * 9, SOURCES[1]], SOURCES[5:6]]
-    encoder_state, packer, written = model.encoder_state(3), model.packer(toy.symbols), [[], [], []]
+    encoder_state, packer, written = EncoderState(model, 3), model.packer(toy.symbols), [[], [], []]
     for place in range(4):
         sources = [document[place] for document in documents if len(document) > place]
         ones, limits = [1] * len(sources), np.array([4 + 2 * len(one) for one in sources])
-        samples = chunks(toy, ones, sources, sources, language=1)
+        samples = chunks(toy, ones, sources, [[]] * len(sources), language=1)
         encoder_state.encode(packer.pack_in_order(samples))
         bounds = np.stack([limits - 3, limits])[:, :, None]
         found = beam_search(

@@ -11,14 +11,15 @@ from docxfer.method.batches.passages import Passages
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import join
 from docxfer.method.model.positions import sinusoids
-from docxfer.method.search.decoder import Decoder, Translations
+from docxfer.method.model.transformer import Transformer
+from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.preferences import Preference
 from docxfer.method.search.revising import Reviser, Revision, _edits
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Revising
 
 KINDS = ["concat", "anchored", "multi-encoder", "joined"]
-LIMITS = Revising(least_gain=0.2, least_alone=-2, most_words=3)
+LIMITS = Revising(least_gain=0.2, least_alone=-2, least_probability=0.2, most_disputes=5)
 RANDOM = np.random.default_rng(0)
 SOURCES = Ragged.of([RANDOM.integers(5, 16, RANDOM.integers(1, 4)) for _ in range(14)])
 FOLLOWS = np.arange(14) % 9 > 0
@@ -65,16 +66,25 @@ def slow_revision(toy, decoder, model, kind, sources, earlier):
         samples = replace(samples, target=cut)
         return token_scores(model, samples, toy.symbols, 9999, skip=skip + len(prefix)).values
 
-    [alone] = decoder.search(source, one)
-    draft, is_whole = alone.tokens[:-1], alone.finished
-    tokens, position = draft, 0
-    while earlier and is_whole and position < len(tokens):
-        prefix, written = tokens[:position], tokens[position]
+    def dispute(prefix, written):
         in_context, alone = next_token_scores(prefix, len(earlier)), next_token_scores(prefix, 0)
         best = int(in_context.argmax())
         lead, lead_alone = (scores[best] - scores[written] for scores in (in_context, alone))
-        objects = lead > 0 and lead - lead_alone > LIMITS.least_gain
-        if best > 3 and objects and lead_alone > LIMITS.least_alone:
+        is_disputed = lead > 0 and lead - lead_alone > LIMITS.least_gain
+        is_sure = np.exp(in_context[best]) > LIMITS.least_probability
+        return is_disputed, best, is_sure, lead_alone > LIMITS.least_alone
+
+    [alone] = decoder.search(source, one)
+    draft, is_whole = alone.tokens[:-1], alone.finished
+    if not earlier or not is_whole:
+        return draft
+    if sum(dispute(draft[:at], x)[0] for at, x in enumerate(alone.tokens)) > LIMITS.most_disputes:
+        return draft
+    tokens, position = draft, 0
+    while position < len(tokens):
+        prefix = tokens[:position]
+        is_disputed, best, is_sure, is_fair = dispute(prefix, tokens[position])
+        if is_disputed and best > 3 and is_sure and is_fair:
             [rest] = decoder.search(source, one, begun=Ragged.of([[*prefix, best]]))
             rewrite = [*prefix, best, *rest.tokens[:-1]]
             edits = SequenceMatcher(None, draft, rewrite, False).get_opcodes()
@@ -128,12 +138,26 @@ def test_shut_gates_leave_the_drafts_unchanged(toy):
     assert (found.texts, any(found.revisions)) == (drafts, False)
 
 
-def test_given_drafts_are_revised_as_the_decoders_own_are(toy):
-    decoder, _ = decoder_for(toy, "concat")
-    drafts = decoder.translate(SOURCES, FOLLOWS, "sentence", Context(1, 1))
-    given = Translations.of(drafts.texts, drafts.cut)
-    found = decoder.revise(SOURCES, FOLLOWS, Context(3, 99), given, np.zeros(14, bool))
-    assert found.texts == revised(decoder, "concat").texts
+@pytest.mark.parametrize("kind", ["concat", "anchored", "joined"])
+def test_no_source_is_encoded_twice_with_the_same_context(toy, kind, monkeypatch):
+    (decoder, _), encoded, real = decoder_for(toy, kind), [], Transformer.encode
+    drafts = decoder.translate(SOURCES, FOLLOWS, "sentence", Context(1, 1)).texts
+    monkeypatch.setattr(Transformer, "encode", lambda *a: encoded.append(a) or real(*a))
+    reviser = decoder.reviser(SOURCES, FOLLOWS, Context(3, 99, kind))
+    first = reviser.revise(drafts, np.zeros(14, bool))
+    encoded.clear()
+    assert reviser.revise(drafts, np.zeros(14, bool)) == first
+    assert (encoded, any(first[1])) == ([], True)
+
+
+def test_an_anchored_passage_is_read_as_part_of_the_next(toy):
+    text = Ragged.of([[5], [6, 7], [8], [9], [10], [11]])
+    passages = Passages.within(text, text, np.arange(6) % 4 > 0, Context(3, 99))
+    passages = passages.take(np.array([1, 2, 3, 5]))
+    samples, skip = passages.shared_samples(0, toy.symbols, "anchored")
+    assert samples.target.tolist() == [[5, 2, 6, 7, 2, 8, 2], [6, 7, 2, 8, 2, 9, 2], [10, 2, 11, 2]]
+    assert skip.tolist() == [2, 5, 2]
+    assert len(passages.shared_samples(0, toy.symbols, "concat")[0]) == 4
 
 
 def scripted(toy, lead, alone, rest):
@@ -163,6 +187,17 @@ def scripted(toy, lead, alone, rest):
 def test_a_rewrite_needs_both_guards_and_must_be_small(toy, lead, alone, rest, expected):
     texts, _ = scripted(toy, lead, alone, rest).revise(["5 6 7 8"] * 2, np.zeros(2, bool))
     assert texts == ["5 6 7 8", expected]
+
+
+@pytest.mark.parametrize(
+    ("is_firm", "others", "expected"),
+    [(True, 2, "5 9 7 8"), (True, 3, "5 6 7 8"), (False, 0, "5 6 7 8")],
+)
+def test_context_must_be_sure_and_must_not_dispute_the_whole_draft(toy, is_firm, others, expected):
+    disputes = [Preference(position, 9, 1.0, -9.0, is_firm=False) for position in (0, 2, 3)]
+    found = [Preference(1, 9, 1.0, -1.0, is_firm), *disputes[:others]]
+    reviser = replace(scripted(toy, 0, 0, [7, 8]), read=lambda passages: [found])
+    assert reviser.revise(["5 6 7 8"] * 2, np.zeros(2, bool))[0][1] == expected
 
 
 def test_a_review_names_the_word_and_changes_nothing(toy):

@@ -8,18 +8,20 @@ import torch
 from docxfer.errors import InputError
 from docxfer.method.batches.batch import Packer
 from docxfer.method.batches.ragged import Ragged
-from docxfer.method.batches.samples import Samples, split
-from docxfer.method.search.beam import _top, beam_search
+from docxfer.method.batches.samples import Samples, join, split
+from docxfer.method.model.states import EncoderState
+from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import OutputLayer
+from docxfer.method.search.output import OutputLayer, best_columns
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context
 
 
 def search(toy, model, samples, limits, minimums=None, **changes):
     output = OutputLayer(model, toy.symbols)
-    bounds = None if minimums is None else np.stack([minimums, np.full_like(minimums, 99)])
-    encoder_state, settings = toy.read(model, samples), replace(toy.search, **changes)
+    bounds = None if minimums is None else np.stack([minimums, 99 * np.sign(minimums)])
+    encoder_state = model if isinstance(model, Scripted) else toy.read(model, samples)
+    settings = replace(toy.search, **changes)
     return beam_search(encoder_state, output, settings, np.array(limits), bounds)
 
 
@@ -29,10 +31,18 @@ def forced(toy, model, samples, targets):
     return token_scores(model, samples, toy.symbols, 9999).sums() / penalties
 
 
+@pytest.fixture(autouse=True)
+def scripted_models_are_their_own_state(monkeypatch):
+    monkeypatch.setattr(
+        "docxfer.method.search.decoder.EncoderState",
+        lambda model, *reach: model if isinstance(model, Scripted) else EncoderState(model, *reach),
+    )
+
+
 class Scripted(torch.nn.Module):
     """Gives the same probabilities at a step, whatever came before. Token 0 takes the rest."""
 
-    max_tokens = None
+    max_tokens, items = None, 1
 
     def __init__(self, steps):
         super().__init__()
@@ -47,13 +57,12 @@ class Scripted(torch.nn.Module):
     def output_layer(self):
         return torch.eye(16), None
 
-    def encoder_state(self, reach=0):
-        return self
-
-    def encode(self, batch): ...
+    def encode(self, batch, encoded=None):
+        self.items = len(batch.languages)
 
     def begin(self, beam, steps):
         self.rows = iter(self.table.log())
+        self.first = next(self.rows).repeat(self.items, 1)
         return self
 
     def step(self, tokens):
@@ -71,7 +80,7 @@ def test_the_best_columns_are_found_block_by_block(columns):
     scores = torch.randn(5, 3, columns, generator=torch.Generator().manual_seed(0))
     scores[0, 0, -3:] += 9  # all in the last, partial block
     scores[0, 1, 70:74] += 9  # all in one block
-    torch.testing.assert_close(_top(scores, 4), tuple(scores.topk(4)))
+    torch.testing.assert_close(best_columns(scores, 4), tuple(scores.topk(4)))
 
 
 def test_a_later_longer_hypothesis_can_win(toy):
@@ -125,20 +134,27 @@ def test_cached_scores_are_forced_scores_alone_or_in_a_batch(
         assert alone.tokens == expected.tokens
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"buckets": (8, 12)}, {"target_tags": [[5, 6], [6, 5]], "source_tags": [[7], [8]]}],
+    ids=["sinusoids", "relative positions", "tags"],
+)
 @pytest.mark.parametrize("seed", range(3))
-def test_a_search_after_a_prefix_scores_as_forced_scoring_does(toy, seed):
-    model, samples, prefix = toy.model(seed), toy.samples([9]), [7, 9, 3, 12, 3]
-    output, limits, bounds = (
-        OutputLayer(model, toy.symbols),
-        np.array([13]),
-        np.array([[[1, 1, 2]], [[8, 8, 8]]]),
-    )
-    [best] = beam_search(
-        toy.read(model, samples), output, toy.search, limits, bounds, Ragged.of([prefix])
-    )
-    whole = replace(samples, target=Ragged.of([prefix + best.tokens]))
-    [expected] = token_scores(model, whole, toy.symbols, 9999, skip=len(prefix)).sums()
-    assert best.score == pytest.approx(expected / ((5 + len(best.tokens)) / 6) ** 0.6, abs=1e-4)
+def test_a_search_after_prefixes_scores_as_forced_scoring_does(toy, seed, shape, monkeypatch):
+    monkeypatch.setattr("docxfer.method.model.beam_cache._COMPACT_STEPS", 3)
+    model, sizes = toy.model(seed, **shape), np.array([3, 1, 1])
+    if model.in_target.positions.relative:
+        model.in_target.positions.weight.data.normal_()
+    sentences = Ragged.of([[5, 6], [7], [8, 9, 10], [11, 12], [13]])
+    prefixes = Ragged.of([[7, 9, 3, 12, 3], [], [9, 8]])
+    found = Decoder(toy.system(model), 0, toy.search, 999).search(sentences, sizes, begun=prefixes)
+    targets = Ragged.of([best.tokens for best in found])
+    source = join(sentences, sizes, toy.symbols)
+    whole = Samples(np.zeros(3, int), source, targets.prefixed(prefixes))
+    expected = token_scores(model, whole, toy.symbols, 9999, skip=prefixes.lengths).sums()
+    penalties = ((5 + targets.lengths) / 6) ** 0.6
+    assert [best.score for best in found] == pytest.approx(expected / penalties, abs=1e-4)
+    assert toy.symbols.separator not in found[0].tokens  # The prefix holds both of the chunk's.
 
 
 def translate(toy, model, inference, sentences=((5, 6), (7,), (8, 9, 10), (11,)), **changes):

@@ -9,7 +9,9 @@ from torch.nn.functional import cross_entropy
 
 from docxfer import pretrained
 from docxfer.errors import InputError
+from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
+from docxfer.method.model.states import EncoderState
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import token_scores
@@ -128,13 +130,14 @@ def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, 
     samples, steps = samples_of(system, PAIRS[:2]), 4
     expected = [logits for logits, _ in their_logits(family, checkpoint(family), PAIRS[:2])]
     weight, bias = system.model.output_layer()
-    encoder_state = system.model.encoder_state()
-    encoder_state.encode(system.model.packer(system.vocabulary.symbols).pack_in_order(samples))
+    encoder_state, symbols = EncoderState(system.model), system.vocabulary.symbols
+    blank = replace(samples, target=Ragged.of([[symbols.end]] * 2))
+    encoder_state.encode(system.model.packer(symbols).pack_in_order(blank))
     decoder_state = encoder_state.begin(2, steps)
-    tokens, items = torch.full((2, 2), system.vocabulary.symbols.start), [0, 1]
+    states, items = decoder_state.first.repeat_interleave(2, dim=0), [0, 1]
     for step in range(steps):
         right = step % 2  # the reference moves between the two hypotheses; the other reads noise
-        logits = torch.nn.functional.linear(decoder_state.step(tokens), weight, bias)
+        logits = torch.nn.functional.linear(states, weight, bias)
         for row, item in enumerate(items):
             torch.testing.assert_close(
                 logits[2 * row + right, :-1], expected[item][step], atol=2e-4, rtol=0
@@ -144,6 +147,7 @@ def test_cached_steps_equal_transformers_through_reordering(checkpoint, family, 
             decoder_state.cache.keep(torch.tensor(items := [1]))
         tokens = torch.full((len(items), 2), 7)
         tokens[:, 1 - right] = torch.tensor([int(samples.target[item][step]) for item in items])
+        states = decoder_state.step(tokens)
 
 
 def test_a_trained_system_reopens_from_its_folder_alone(checkpoint, family, tmp_path):

@@ -63,6 +63,26 @@ class Passages:
         skip = target.lengths - self.target.lengths[self.rows] - 1
         return Samples(np.full(len(sizes), language), source, target, context), skip
 
+    def shared_samples(
+        self, language: int, symbols: Symbols, kind: ReadingKind
+    ) -> tuple[Samples, Array]:
+        """Fewer `samples`, whose tokens after the skipped ones are the same, in the same order.
+
+        No anchored sentence sees a later one. So a passage that is the whole context of the next
+        passage is read as a part of that one.
+        """
+        starts = self.context_ends - self.context_sizes
+        is_context = (self.rows == self.context_ends) & (
+            self.rows + 1 == np.roll(self.context_ends, -1)
+        )
+        is_part = is_context & (starts == np.roll(starts, -1)) & (kind == "anchored")
+        is_part[-1] = False
+        last = np.flatnonzero(~is_part)
+        samples, _ = self.take(last).samples(language, symbols, kind)
+        assert samples.target is not None
+        wanted = np.diff(np.cumsum(self.target.lengths[self.rows] + 1)[last], prepend=0)
+        return samples, samples.target.lengths - wanted
+
 
 def other_documents(documents: Array, seed: int) -> Array | None:
     """Draw a passage of another document for each passage, or None if there is no other."""

@@ -98,7 +98,9 @@ class ContextCache:
 
     def keep(self, items: int) -> None:
         """Keep the first `items` documents, because the others have ended."""
-        self.distances = self.distances[:items]
+        self.distances = (
+            self.distances[:items] if self.length else self.distances.new_empty(items, 0)
+        )
         self.layers = [layer[:, :items] for layer in self.layers]
 
     def attend(

@@ -16,35 +16,44 @@ class BeamCache:
     Reordering a beam copies nothing. Each key has a slot, all hypotheses of an item attend to all
     of its slots, and a mask limits each hypothesis to its own ancestors. Keys from which no live
     hypothesis descends are dropped from time to time. Anchored context takes the first
-    `context_length` slots, and is shared by the whole beam.
+    `context_length` slots, and the given beginning takes the next. The whole beam shares both.
     """
 
     def __init__(
         self,
-        sources: list[Tensor],
-        real: Tensor,
+        sources: list[
+            Tensor
+        ],  # each layer's keys and values, (2, items, heads, length, head width)
+        source_real: Tensor,  # (items, length): false for padding
+        begun: list[Tensor],  # the same two for the beginning of each target
+        begun_real: Tensor,
+        earlier: ContextCache,
         beam: int,
         steps: int,
-        earlier: ContextCache | None,
     ) -> None:
-        """`sources` holds each layer's keys and values, (2, items, heads, length, head width)."""
-        _, items, heads, _, head_width = sources[0].shape
+        _, items, heads, self.length, head_width = begun[0].shape
         zero = sources[0].new_zeros(())
-        self._steps = real.new_empty(items, 0, dtype=torch.int64)  # the step that wrote each slot
-        self._distances = earlier.distances if earlier else self._steps
-        self._beam, self._sources, self.length = beam, sources, 0
-        self.context_length = self._distances.shape[1]
-        self._source_mask = torch.where(real, zero, -torch.inf)[:, None, None]
-        slots = self.context_length + steps * beam
-        self._targets = [zero.new_empty(2, items, heads, slots, head_width) for _ in sources]
-        for layer, keys_values in enumerate(earlier.layers if earlier else ()):
-            self._targets[layer][:, :, :, : self.context_length] = keys_values
-        self._ancestors = zero.new_empty(items, 1, beam, 0)  # 0 for an ancestor's key, or else -inf
+        self._beam, self._sources, self._distances = beam, sources, earlier.distances
+        self._source_mask = torch.where(source_real, zero, -torch.inf)[:, None, None]
+        self.context_length = earlier.length
+        given = self.context_length + self.length
+        shape = 2, items, heads, given + steps * beam, head_width
+        self._targets = [zero.new_empty(shape) for _ in sources]
+        for layer, cache in enumerate(self._targets):
+            parts = [*earlier.layers[layer : layer + 1], begun[layer]]
+            cache[:, :, :, :given] = torch.cat(parts, dim=3)
+        # A shorter beginning is taken to have started later, so that all end at the same step.
+        self.delays = self.length - begun_real.sum(1)
+        positions = torch.arange(self.length, device=zero.device)
+        self._steps = (positions + self.delays[:, None]) * begun_real  # the step of each slot
+        # (items, 1, beam, slots): 0 for an ancestor's key, or else -inf
+        self._ancestors = torch.where(begun_real, zero, -torch.inf)[:, None, None]
+        self._ancestors = self._ancestors.expand(-1, -1, beam, -1)
         self._itself = torch.eye(beam, dtype=zero.dtype, device=zero.device).log()
 
     def advance(self) -> None:
         """Make room for the next token of each hypothesis."""
-        if self._beam > 1 and self.length and self.length % _COMPACT_STEPS == 0:
+        if self._beam > 1 and self.length % _COMPACT_STEPS == 0:
             self._compact()
         itself = self._itself.expand(len(self._ancestors), 1, -1, -1)
         self._ancestors = torch.cat([self._ancestors, itself], dim=-1)
@@ -86,6 +95,7 @@ class BeamCache:
         self._targets = [cache[:, : len(items)] for cache in self._targets]
         self._source_mask, self._ancestors = self._source_mask[items], self._ancestors[items]
         self._steps, self._distances = self._steps[items], self._distances[items]
+        self.delays = self.delays[items]
 
     @property
     def _written(self) -> int:

@@ -11,7 +11,6 @@ from docxfer.method.batches.batch import Batch, Layout, Packed, Packer
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.anchoring import ContextCache, Gate, attend_in_chunks
 from docxfer.method.model.attention import attend
-from docxfer.method.model.beam_cache import BeamCache
 from docxfer.method.model.layers import (
     AttendToOther,
     AttendToSelf,
@@ -87,13 +86,13 @@ class Transformer(nn.Module):
         if shape.max_positions:
             self.max_tokens = shape.max_positions - max(map(len, shape.source_tags), default=0)
 
-    def forward(self, batch: Batch) -> Tensor:
-        """The decoder's state at each target row, (rows, width)."""
+    def forward(self, batch: Batch, encoded: Tensor | None = None) -> Tensor:
+        """The decoder's state at each target row, (rows, width). `encode` may have been done."""
         source, target = batch.source, batch.target
         assert target is not None
-        encoded = self.encode(batch, self.in_source(source))
+        sources = self.keys_values(self.encode(batch) if encoded is None else encoded)
         states = self.embed(self.words(target.tokens), target.positions, target.by_sentence.longest)
-        return self.decode(states, self.in_target(target), self.across(target, source, encoded))
+        return self.decode(states, self.in_target(target), self.across(target, source, sources))
 
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
         """The weight, (vocabulary, width), and the bias that turn states into logits."""
@@ -101,10 +100,6 @@ class Transformer(nn.Module):
         if self.architecture.barred_tokens:
             bias = self._barred if bias is None else bias + self._barred
         return (self.output or self.words).weight, bias
-
-    def encoder_state(self, reach: int = 0) -> "EncoderState":
-        """Start a search. Under anchored context, a sentence sees the `reach` before it."""
-        return EncoderState(self, reach)
 
     def packer(self, symbols: Symbols) -> Packer:
         shape = self.architecture
@@ -131,9 +126,10 @@ class Transformer(nn.Module):
         encodings = sinusoids(shape, longest, words).index_select(0, positions)
         return self.dropout(encodings.add(words, alpha=scale))
 
-    def encode(self, batch: Batch, attentions: Sequence[AttendToSelf]) -> list[Tensor]:
-        """Encode the source, and return its keys and values for each decoder layer."""
+    def encode(self, batch: Batch, attentions: Sequence[AttendToSelf] = ()) -> Tensor:
+        """The encoder's state at each source row. `attentions` may reach beyond the batch."""
         source, context, blend = batch.source, batch.context, None
+        attentions = attentions or self.in_source(source)
         if self.context and context and batch.has_context is not None:
             states = self._encode_but_last(context, batch.languages, self.in_source(context))
             keys_values = self.context.attention.keys_values(self.context.norm(states))
@@ -141,7 +137,10 @@ class Transformer(nn.Module):
             has_context = batch.has_context[source.sample_indices]
             blend = partial(self.context, to_context=to_context, has_context=has_context)
         states = self._encode_but_last(source, batch.languages, attentions)
-        encoded = self.encoder_norm(self.encoder[-1](states, attentions[-1], blend))
+        return self.encoder_norm(self.encoder[-1](states, attentions[-1], blend))
+
+    def keys_values(self, encoded: Tensor) -> list[Tensor]:
+        """The source's keys and values for each decoder layer."""
         layers = cast(list[DecoderLayer], self.decoder)
         return [layer.source_attention.keys_values(encoded) for layer in layers]
 
@@ -169,84 +168,6 @@ class Transformer(nn.Module):
         for layer, attention in zip(self.encoder, attentions[:-1], strict=False):
             states = layer(states, attention)
         return states
-
-
-class EncoderState:
-    """The encoded sources of a search and, under anchored context, the sentences before them.
-
-    It moves through many documents at once, one source of each at a time. Batches are packed in
-    order. A later batch may be smaller, which means that the last documents have ended.
-    """
-
-    def __init__(self, model: Transformer, reach: int) -> None:
-        self._model, self._reach = model, reach
-        self._caches: list[ContextCache] = []  # the encoder's and the decoder's, if it is anchored
-
-    def encode(self, batch: Batch) -> None:
-        """Move on to the sources of `batch`."""
-        model, layout = self._model, batch.source.by_sample
-        self._batch = batch
-        if not self._reach:
-            self._encoded = model.encode(batch, model.in_source(batch.source))
-            return
-        nothing = batch.languages.new_empty(len(batch.languages), 0)
-        self._caches = self._caches or [ContextCache(self._reach, nothing) for _ in range(2)]
-        for cache in self._caches:
-            cache.keep(len(batch.languages))
-        sources, new = self._caches[0], cast(list[Tensor], [])
-        self._encoded = model.encode(batch, model.in_source.after(sources, layout, new))
-        sources.add(new, layout.masks[0])
-
-    def begin(self, beam: int, steps: int) -> "DecoderState":
-        """Start to translate the current sources, in at most `steps` steps."""
-        layout, by_language = self._batch.source.by_sample, self._model.architecture.target_tags
-        languages = self._batch.languages
-        tags = languages.new_tensor(by_language)[languages].T if any(by_language) else ()
-        sources = [
-            layout.padded(layer)[0].permute(2, 0, 3, 1, 4).contiguous() for layer in self._encoded
-        ]
-        earlier = self._caches[1] if self._caches else None
-        cache = BeamCache(sources, layout.masks[0], beam, steps + len(tags), earlier)
-        return DecoderState(self._model, cache, list(tags))
-
-    def remember(self, batch: Batch) -> None:
-        """Keep the batch's targets as the current sources' translations, for later sentences."""
-        model, target, targets = self._model, batch.target, self._caches[1]
-        assert target is not None
-        layout, new = target.by_sample, cast(list[Tensor], [])
-        model.decode(
-            model.embed(model.words(target.tokens), target.positions, layout.longest),
-            model.in_target.after(targets, layout, new),
-            model.across(target, batch.source, self._encoded),
-        )
-        targets.add(new, layout.masks[0])
-
-
-class DecoderState:
-    """The decoder while it writes `beam` hypotheses for each item. The search reorders `cache`."""
-
-    def __init__(self, model: Transformer, cache: BeamCache, tags: list[Tensor]) -> None:
-        self._model, self.cache, self._tags = model, cache, tags
-
-    def step(self, tokens: Tensor) -> Tensor:
-        """Read each hypothesis's latest token, (items, beam), and return (items * beam, width)."""
-        states = self._read(tokens)
-        while self._tags:  # Tags follow the start symbol, and the last one predicts the first word.
-            states = self._read(self._tags.pop(0)[:, None].expand_as(tokens))
-        return states
-
-    def _read(self, tokens: Tensor) -> Tensor:
-        model, cache, position = self._model, self.cache, self.cache.length
-        words = model.words(tokens.flatten())
-        states = model.embed(words, tokens.new_full((1,), position), position + 1)
-        bias = model.in_target.positions.after(cache.context_length, position, position + 1)
-        cache.advance()
-        gates = list(enumerate(model.in_target.gates))
-        return model.decode(
-            states,
-            [partial(cache.attend_to_target, layer, gate, bias) for layer, gate in gates],
-            [partial(cache.attend_to_source, layer) for layer, _ in gates],
-        )
 
 
 def _initialise(module: nn.Module) -> None:

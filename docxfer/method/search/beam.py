@@ -1,20 +1,18 @@
 """Batched beam search. An item's result does not depend on what else is in its batch."""
 
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from docxfer.method.batches.batch import to_device
-from docxfer.method.batches.ragged import Array, Ragged, ranges
-from docxfer.method.model.transformer import EncoderState
+from docxfer.method.batches.ragged import Array
+from docxfer.method.model.states import EncoderState
 from docxfer.method.search.constraint import SentenceCount
-from docxfer.method.search.output import OutputLayer
+from docxfer.method.search.output import OutputLayer, best_columns
 from docxfer.method.settings import Search
 
-_BLOCK = 64  # `_top` searches the vocabulary in blocks of this many columns.
 _RECENT = 24  # A hypothesis is in a loop if half of its last so many tokens are repetitions.
 
 
@@ -37,79 +35,39 @@ def beam_search(
     settings: Search,
     limits: Array,
     bounds: Array | None,
-    prefixes: Ragged | None = None,
     last_limits: Array | None = None,
 ) -> list[Hypothesis]:
-    """The best translation of each encoded source, in at most `limits` tokens.
+    """The best way to finish each translation that the state has begun, in `limits` tokens at most.
 
     An item that is still undecided at its limit goes on to its `last_limits`, unless it is in a
-    loop. With `bounds`, the count constraint holds, as `SentenceCount` describes. Each translation
-    goes on from the tokens of its row of `prefixes`. They count towards the limits, but are neither
-    scored nor returned.
+    loop. With `bounds`, the count constraint holds, as `SentenceCount` describes.
     """
     device, beam = output.tokens.device, settings.beam
-    prefixes = Ragged.of([()] * len(limits)) if prefixes is None else prefixes
-    lengths = np.stack([prefixes.lengths, limits, limits if last_limits is None else last_limits])
-    given = to_device(_padded(prefixes), device)  # (items, longest prefix)
+    lengths = np.stack([limits, limits if last_limits is None else last_limits])
     steps = int(lengths.max())
     decoder_state = encoder_state.begin(beam, steps)
     beams = _Beams(to_device(lengths, device), beam, steps, settings.length_penalty)
     constraint = None
     if bounds is not None:
         constraint = SentenceCount(to_device(bounds, device), beam, output.symbols, output.blank)
-    latest = torch.full((len(limits), beam), output.symbols.start, device=device)
-    for step in count():
-        scores = output.log_probabilities(decoder_state.step(latest)).unflatten(0, (-1, beam))
+    scores = output.log_probabilities(decoder_state.first)[:, None].repeat(1, beam, 1)
+    while True:  # `scores` is (items, beam, columns).
         if constraint:
             constraint.forbid(scores)
-        forced = given[:, step, None] if step < given.shape[1] else None
-        if forced is not None:
-            _force(scores, forced, output)
         parents, columns = beams.extend(scores, output.symbols.end)
         decoder_state.cache.reorder(parents)
         if constraint:
             constraint.advance(parents, columns)
-        latest = output.tokens[columns]
-        if forced is not None:  # A forced token may lie outside the shortlist.
-            latest = torch.where(forced >= 0, forced, latest)
         staying = beams.drop_decided(constraint.overrun() if constraint else False)
-        if staying is None:
-            continue
-        if not len(staying):
-            break
-        latest, given = latest[staying], given[staying]
-        decoder_state.cache.keep(staying)
-        if constraint:
-            constraint.keep(staying)
-    return beams.results(output, prefixes.lengths)
-
-
-def _padded(prefixes: Ragged) -> Array:
-    lengths = prefixes.lengths
-    padded = np.full((len(lengths), lengths.max()), -1)
-    padded[np.repeat(np.arange(len(lengths)), lengths), ranges(0, lengths)] = prefixes.values
-    return padded
-
-
-def _force(scores: Tensor, tokens: Tensor, output: OutputLayer) -> None:
-    """Make each item's token certain. `tokens` is (items, 1), and -1 leaves an item free."""
-    is_forced = (tokens >= 0)[..., None]
-    columns = output.columns[tokens][..., None].expand(-1, scores.shape[1], -1)
-    certain = scores.gather(2, columns).masked_fill(is_forced, 0)
-    scores.masked_fill_(is_forced, -torch.inf).scatter_(2, columns, certain)
-
-
-def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(k)`. On a CPU it is ten times as fast to find the best blocks first."""
-    blocks = scores.shape[-1] // _BLOCK
-    if not scores.is_cpu or blocks < 4 * k:
-        return scores.topk(k)
-    columns = torch.arange(scores.shape[-1], device=scores.device)
-    best = scores[..., : blocks * _BLOCK].unflatten(-1, (blocks, _BLOCK)).amax(-1).topk(k)[1]
-    rest = columns[blocks * _BLOCK :].expand(*scores.shape[:-1], -1)
-    columns = torch.cat([(best[..., None] * _BLOCK + columns[:_BLOCK]).flatten(-2), rest], dim=-1)
-    top, chosen = scores.gather(-1, columns).topk(k)
-    return top, columns.gather(-1, chosen)
+        if staying is not None:
+            if not len(staying):
+                return beams.results(output)
+            columns = columns[staying]
+            decoder_state.cache.keep(staying)
+            if constraint:
+                constraint.keep(staying)
+        states = decoder_state.step(output.tokens[columns])
+        scores = output.log_probabilities(states).unflatten(0, (-1, beam))
 
 
 def _is_looping(tokens: Tensor) -> Tensor:
@@ -121,10 +79,10 @@ class _Beams:
     """The live hypotheses of the undecided items, and every item's best result so far."""
 
     def __init__(self, lengths: Tensor, beam: int, steps: int, alpha: float) -> None:
-        """`lengths` is (3, items): each item's prefix length, its limit and its last limit."""
+        """`lengths` is (2, items): each item's limit, and its last limit."""
         items, device = lengths.shape[1], lengths.device
         self._alpha, self._lengths = alpha, lengths.clone()
-        self._shortest_limit = int(lengths[1].min())
+        self._shortest_limit = int(lengths[0].min())
         self._items = torch.arange(items, device=device)  # the indices of the undecided items
         self._columns = lengths.new_empty(items, beam, 0)
         self._scores = torch.full((items, beam), -torch.inf, device=device)
@@ -138,7 +96,7 @@ class _Beams:
         beam, length = self._scores.shape[1], self._columns.shape[2] + 1
         endings = self._scores + scores[..., end]
         scores[..., end] = -torch.inf
-        top, columns = _top(scores, min(beam, scores.shape[2]))  # (items, beam, beam)
+        top, columns = best_columns(scores, min(beam, scores.shape[2]))  # (items, beam, beam)
         self._scores, chosen = (self._scores[..., None] + top).flatten(1).topk(beam)
         parents, columns = chosen // top.shape[2], columns.flatten(1).gather(1, chosen)
 
@@ -147,7 +105,7 @@ class _Beams:
         finished = (ending >= self._scores[:, -1]) & ending.isfinite()
         ended = self._columns.take_along_dim(parent[:, None, None], dim=1)[:, 0]
         ended = torch.nn.functional.pad(ended, (0, 1), value=end)
-        self._offer(ended, self._penalised(ending, length), finished)
+        self._offer(ended, ending / length_penalty(length, self._alpha), finished)
 
         earlier = self._columns.take_along_dim(parents[..., None], dim=1)
         self._columns = torch.cat([earlier, columns[..., None]], dim=2)
@@ -158,10 +116,10 @@ class _Beams:
 
         This is the only point in a step at which the host waits for the device.
         """
-        (_, limits, last_limits), length = self._lengths, self._columns.shape[2]
+        (limits, last_limits), length = self._lengths, self._columns.shape[2]
         best, finished = self._best_scores[self._items], self._finished[self._items]
         # Scores only fall, so at best a live hypothesis keeps its score to the longest length.
-        best_possible = self._penalised(self._scores[:, 0], limits)
+        best_possible = self._scores[:, 0] / length_penalty(limits, self._alpha)
         settled = finished & (best >= best_possible)
         if length >= self._shortest_limit:
             needs_room = (limits <= length) & ~settled & ~_is_looping(self._columns[:, 0])
@@ -181,14 +139,10 @@ class _Beams:
         self._columns, self._scores = self._columns[staying], self._scores[staying]
         return staying
 
-    def results(self, output: OutputLayer, prefix_lengths: Array) -> list[Hypothesis]:
+    def results(self, output: OutputLayer) -> list[Hypothesis]:
         tokens = output.tokens.cpu().numpy()
-        rows = zip(self._best_columns.cpu().numpy(), prefix_lengths, strict=True)
-        written = [tokens[row[row >= 0][skipped:]].tolist() for row, skipped in rows]
+        written = [tokens[row[row >= 0]].tolist() for row in self._best_columns.cpu().numpy()]
         return list(map(Hypothesis, written, self._best_scores.tolist(), self._finished.tolist()))
-
-    def _penalised(self, scores: Tensor, lengths: Tensor | int) -> Tensor:
-        return scores / length_penalty((lengths - self._lengths[0]).clamp_min(0), self._alpha)
 
     def _offer(self, columns: Tensor, scores: Tensor, finished: Tensor) -> None:
         """Make a hypothesis its item's result, if it is better. A finished one beats any other."""

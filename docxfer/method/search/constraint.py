@@ -20,7 +20,7 @@ class SentenceCount:
         """
         minimums, self._limits = bounds
         self._minimums, self._symbols, self._blank = minimums, symbols, blank
-        self._last = (minimums > 0).sum(1, keepdim=True) - 1
+        self._last = (self._limits > 0).sum(1, keepdim=True) - 1
         # For each hypothesis: its sentence, that sentence's visible tokens, and all its tokens.
         self._state = minimums.new_zeros(3, len(minimums), beam)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple, Self
 
@@ -12,8 +13,10 @@ from docxfer.errors import InputError
 from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget, join, split
-from docxfer.method.model.transformer import EncoderState
+from docxfer.method.model.states import EncoderState
 from docxfer.method.search.beam import Hypothesis, beam_search
+from docxfer.method.search.encodings import Encodings
+from docxfer.method.search.limits import Limits, limits_of
 from docxfer.method.search.memory import in_batches, search_bytes
 from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.search.preferences import Reader
@@ -22,13 +25,11 @@ from docxfer.method.settings import Context, Inference, Search
 from docxfer.method.system import System
 from docxfer.progress import progress
 
-_SPARE_TOKENS = 10  # These are added to each length limit, because short sentences need them.
-_MORE_ROOM = 3  # A sentence that reaches its length limit may go on to this many times the limit.
 _MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows with length squared.
 _NONE = Ragged.of([])
 
 # Another engine's `Decoder.search` for single sentences. It takes the sources, the tokens that each
-# translation must begin with, the limits and last limits of `beam_search`, and its bar's label.
+# translation must begin with, the limits and last limits of the whole, and its bar's label.
 SentenceSearch = Callable[[Ragged, Ragged, Array, Array, str], list[Hypothesis]]
 
 
@@ -91,10 +92,9 @@ class Decoder:
         """
         self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
-        known = Ragged.concatenate([known, Ragged.of([()] * (len(rows) - len(known)))])
+        known = Ragged.concatenate([known, _blank(len(rows) - len(known))])
         if inference == "revised":
-            drafts = self._draft(sentences, known)
-            return self.revise(sentences, follows, context, drafts, known.lengths > 0)
+            return self._revised(sentences, follows, context, known)
         limit = self._system.capped(context).max_tokens
         before = context_sizes(follows, lengths, context.preceding, limit)
         sizes = chunk_sizes(follows, lengths, context.sentences, limit)
@@ -121,43 +121,26 @@ class Decoder:
         whole = [text or next(retranslated) for text in texts]
         return replace(_translations(whole), chunk_positions=positions, fallbacks=fallbacks)
 
-    def _draft(self, sentences: Ragged, known: Ragged) -> Translations:
-        """Translate each sentence alone, unless its row of `known` already holds a translation."""
-        drafts = iter(self._alone(sentences.take(np.flatnonzero(known.lengths == 0))))
-        texts = [_Written(self.vocabulary.decode(x)) if x else next(drafts) for x in known.tolist()]
-        return _translations(texts)
-
-    @torch.inference_mode()
-    def revise(
-        self,
-        sentences: Ragged,
-        follows: Array,
-        context: Context,
-        drafts: Translations,
-        known: Array,
-    ) -> Translations:
-        """Let context correct `drafts`, except those that are `known` or were cut."""
-        reviser = self.reviser(sentences, follows, context)
-        texts, revisions = reviser.revise(drafts.texts, known | drafts.cut)
-        return replace(drafts, texts=texts, revisions=revisions)
-
     def reviser(self, sentences: Ragged, follows: Array, context: Context) -> Reviser:
+        """What revises or reviews given translations of `sentences`."""
+        encodings = Encodings(self._model, self._symbols.end)
         reader = Reader(
             self._model,
             self._output,
+            encodings,
             self._symbols,
             self._language,
             context.kind,
             self._batch_tokens,
+            self._search.revising.least_probability,
         )
-        context = self._system.capped(context)
         return Reviser(
             sentences,
             follows,
-            context,
+            self._system.capped(context),
             self.vocabulary,
             reader.preferences,
-            self._finish,
+            partial(self._finish, encodings),
             self._search.revising,
         )
 
@@ -170,61 +153,73 @@ class Decoder:
         *,
         constrained: bool = True,
         begun: Ragged | None = None,
+        encodings: Encodings | None = None,
         label: str = "Translating",
     ) -> list[Hypothesis]:
         """Join runs of `sizes` sentences into chunks, and find the best hypothesis for each.
 
         `begun` holds the tokens that each chunk's translation must begin with, [SEN] included.
+        They are neither scored nor returned.
         """
-        samples = self._samples(sentences, sizes, context)
-        bounds = self._bounds(sentences, sizes, np.repeat(sizes > 1, sizes), begun)
+        begun = begun or _blank(len(sizes))
+        limits = self._limits(sentences, sizes, np.repeat(sizes > 1, sizes), begun)
+        if self._engine and context is None and constrained and (sizes == 1).all():
+            given = begun.lengths
+            return self._engine(sentences, begun, given + limits.first, given + limits.last, label)
+        samples = self._samples(sentences, sizes, begun, context)
         found: dict[int, Hypothesis] = {}
-        tokens, limits = samples.tokens, _with_more_room(bounds)[1].sum(axis=1)
 
         def search(rows: Array) -> None:
-            encoder_state, prefixes = self._read(samples.take(rows)), begun and begun.take(rows)
-            best = self._best(encoder_state, bounds[:, rows], constrained, prefixes)
+            batch, state = self._packer.pack_in_order(samples.take(rows)), EncoderState(self._model)
+            state.encode(batch, encodings and encodings.encode(batch, samples.source.take(rows)))
+            best = self._best(state, limits.take(rows), constrained)
             found.update(zip(rows.tolist(), best, strict=True))
 
-        self._in_batches(search, label, sizes, tokens, tokens, limits, np.zeros_like(sizes))
+        tokens, steps = replace(samples, target=None).tokens, begun.lengths + limits.last
+        self._in_batches(search, label, sizes, tokens, tokens, steps, np.zeros_like(sizes))
         return [found[row] for row in range(len(sizes))]
 
     def _alone(self, sentences: Ragged, context: Ragged | None = None) -> list[_Written]:
-        hypotheses = self._singly(sentences, context, Ragged.of([()] * len(sentences)))
+        hypotheses = self.search(sentences, np.ones(len(sentences), np.int64), context)
         return [self._texts(hypothesis)[0] for hypothesis in hypotheses]
 
-    def _finish(self, sentences: Ragged, begun: Ragged) -> list[list[int] | None]:
-        found = self._singly(sentences, None, begun, "Rewriting")
-        return [best.tokens[:-1] if best.finished else None for best in found]
+    def _revised(
+        self, sentences: Ragged, follows: Array, context: Context, known: Ragged
+    ) -> Translations:
+        """Draft each sentence alone, and let context correct those that are not known or cut."""
+        found = iter(self._alone(sentences.take(np.flatnonzero(known.lengths == 0))))
+        drafts = _translations(
+            [_Written(self.vocabulary.decode(x)) if x else next(found) for x in known.tolist()]
+        )
+        reviser = self.reviser(sentences, follows, context)
+        texts, revisions = reviser.revise(drafts.texts, (known.lengths > 0) | drafts.cut)
+        return replace(drafts, texts=texts, revisions=revisions)
 
-    def _singly(
-        self, sentences: Ragged, context: Ragged | None, begun: Ragged, label: str = "Translating"
-    ) -> list[Hypothesis]:
+    def _finish(
+        self, encodings: Encodings, sentences: Ragged, begun: Ragged
+    ) -> list[list[int] | None]:
         ones = np.ones(len(sentences), np.int64)
-        if self._engine is None or context is not None:
-            return self.search(sentences, ones, context, begun=begun, label=label)
-        limits = self._bounds(sentences, ones, ones > 1, begun)[1, :, 0]
-        first, last = (x.clip(max=self._model.max_tokens) for x in (limits, _MORE_ROOM * limits))
-        return self._engine(sentences, begun, first, last, label)
+        found = self.search(sentences, ones, begun=begun, encodings=encodings, label="Rewriting")
+        return [best.tokens[:-1] if best.finished else None for best in found]
 
     def _anchored(
         self, sentences: Ragged, sizes: Array, reach: int, known: Ragged
     ) -> list[_Written]:
         """Translate many anchored chunks at once: all first sentences, then all second ones."""
         starts, texts = offsets_of(sizes)[:-1], [_Written()] * len(sentences)
-        is_known = known.lengths > 0
+        is_known, singly = known.lengths > 0, np.ones(len(sentences), np.int64)
+        limits = self._limits(sentences, singly, np.repeat(sizes > 1, sizes), _blank(len(singly)))
 
         def search(chunks: Array) -> None:
             chunks = chunks[np.argsort(-sizes[chunks], kind="stable")]
-            encoder_state, depth = self._model.encoder_state(reach), sizes[chunks[0]]
+            encoder_state, depth = EncoderState(self._model, reach), sizes[chunks[0]]
             for position in range(depth):
                 rows = starts[chunks[sizes[chunks] > position]] + position
                 sources, ones = sentences.take(rows), np.ones_like(rows)
-                samples = self._samples(sources, ones)
-                self._read(samples, encoder_state)
+                samples = self._samples(sources, ones, _blank(len(rows)))
+                encoder_state.encode(self._packer.pack_in_order(samples))
                 if not is_known[rows].all():
-                    in_chunk = sizes[chunks[: len(rows)]] > 1
-                    best = self._best(encoder_state, self._bounds(sources, ones, in_chunk))
+                    best = self._best(encoder_state, limits.take(rows))
                     for row, hypothesis in zip(rows, best, strict=True):
                         texts[row] = self._texts(hypothesis)[0]
                 if position + 1 < depth:
@@ -242,8 +237,8 @@ class Decoder:
             longest = np.maximum.reduceat(lengths, starts)
             # Context is a source, and a translation that may be twice as long.
             earlier = 3 * np.minimum(sizes - 1, reach) * mean
-            limits = _MORE_ROOM * self._limits(longest - 1)
-            self._in_batches(search, "Translating", sizes, mean, longest, limits, earlier)
+            steps = np.maximum.reduceat(limits.last, starts)
+            self._in_batches(search, "Translating", sizes, mean, longest, steps, earlier)
         return texts
 
     def _in_batches(
@@ -293,26 +288,24 @@ class Decoder:
                 chunks[chunk] += texts if hypothesis.finished else [None] * size
         return chunks
 
-    def _samples(self, sentences: Ragged, sizes: Array, context: Ragged | None = None) -> Samples:
+    def _samples(
+        self, sentences: Ragged, sizes: Array, begun: Ragged, context: Ragged | None = None
+    ) -> Samples:
+        """Chunks to translate, with the beginnings of their translations as their targets."""
         source = join(sentences, sizes, self._symbols)
-        return Samples(np.full(len(sizes), self._language), source, context=context)
+        target = join(begun, np.ones_like(sizes), self._symbols)
+        return Samples(np.full(len(sizes), self._language), source, target, context)
 
-    def _read(self, samples: Samples, encoder_state: EncoderState | None = None) -> EncoderState:
-        encoder_state = encoder_state or self._model.encoder_state()
-        encoder_state.encode(self._packer.pack_in_order(samples))
-        return encoder_state
+    def _limits(self, sentences: Ragged, sizes: Array, guarded: Array, begun: Ragged) -> Limits:
+        search, symbols, most = self._search, self._symbols, self._model.max_tokens
+        return limits_of(sentences.lengths, sizes, guarded, begun, search, symbols, most)
 
     def _best(
-        self,
-        encoder_state: EncoderState,
-        bounds: Array,
-        constrained: bool = True,
-        prefixes: Ragged | None = None,
+        self, encoder_state: EncoderState, limits: Limits, constrained: bool = True
     ) -> list[Hypothesis]:
-        roomy = _with_more_room(bounds)
-        first, last = (x[1].sum(axis=1).clip(max=self._model.max_tokens) for x in (bounds, roomy))
-        held = roomy if constrained else None
-        return beam_search(encoder_state, self._output, self._search, first, held, prefixes, last)
+        first, last, bounds = limits
+        held = bounds if constrained else None
+        return beam_search(encoder_state, self._output, self._search, first, held, last)
 
     def _texts(self, hypothesis: Hypothesis) -> list[_Written]:
         sentences = split(hypothesis.tokens, self._symbols)
@@ -320,27 +313,6 @@ class Decoder:
             _Written(self.vocabulary.decode(tokens), not hypothesis.finished)
             for tokens in sentences
         ]
-
-    def _bounds(
-        self, sentences: Ragged, sizes: Array, in_chunk: Array, begun: Ragged | None = None
-    ) -> Array:
-        """Each sentence's minimum and maximum length, in the form that `SentenceCount` takes."""
-        guarded = in_chunk * self._search.min_length_ratio * sentences.lengths
-        bounds = np.zeros((2, len(sizes), sizes.max(initial=1)), np.int64)
-        chunks = np.repeat(np.arange(len(sizes)), sizes)
-        bounds[:, chunks, ranges(0, sizes)] = (
-            np.maximum(guarded, 1),
-            self._limits(sentences.lengths),
-        )
-        for chunk, tokens in enumerate(begun.tolist() if begun else ()):
-            # What is given must fit, however long it is.
-            given = [len(part) + _SPARE_TOKENS for part in split(tokens, self._symbols)]
-            bounds[1, chunk, : len(given)] = bounds[1, chunk, : len(given)].clip(min=given)
-        return bounds
-
-    def _limits(self, lengths: Array) -> Array:
-        limits: Array = self._search.max_length_ratio * (lengths + 1) + _SPARE_TOKENS
-        return limits
 
     def check_lengths(self, sentences: Ragged) -> None:
         limit = self._model.max_tokens or _MAX_SOURCE_TOKENS
@@ -352,11 +324,8 @@ class Decoder:
             )
 
 
-def _with_more_room(bounds: Array) -> Array:
-    """The last limits. Only a single sentence gets more room, since a chunk can fall back."""
-    minimums, limits = bounds
-    is_single = (minimums > 0).sum(axis=1, keepdims=True) == 1
-    return np.stack([minimums, limits * np.where(is_single, _MORE_ROOM, 1)])
+def _blank(count: int) -> Ragged:
+    return Ragged.of([()] * count)
 
 
 def _translations(written: list[_Written]) -> Translations:

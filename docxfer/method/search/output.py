@@ -12,6 +12,8 @@ from docxfer.method.devices import dtype_for
 from docxfer.method.model.linear import FrozenLinear
 from docxfer.method.model.transformer import Transformer
 
+_BLOCK = 64  # `best_columns` searches the vocabulary in blocks of this many columns.
+
 
 def frozen(model: Transformer, *, fast: bool = False) -> Transformer:
     """A copy of the model for inference, whose weights are laid out for the processor.
@@ -47,7 +49,6 @@ class OutputLayer:
         weight, bias = model.output_layer()
         self._separator_as_end = has_untrained_separator(bias, symbols)
         tokens = np.arange(len(weight))
-        columns = np.zeros_like(tokens)
         if shortlist is not None:
             tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
             weight, bias = weight[tokens], None if bias is None else bias[tokens]
@@ -60,13 +61,22 @@ class OutputLayer:
             torch.from_numpy(np.flatnonzero(np.isin(tokens, wanted))).to(weight.device)
             for wanted in (symbols.unused, symbols.blank)
         )
-        # The column of each token. An ordinary word's stands in for a token outside the shortlist.
-        columns[:] = np.argmin(np.isin(tokens, [symbols.end, symbols.separator, *symbols.blank]))
-        columns[tokens] = np.arange(len(tokens))
-        self.columns = torch.from_numpy(columns).to(weight.device)
 
     def log_probabilities(self, states: Tensor) -> Tensor:  # (rows, columns)
         scores: Tensor = self.logits(states).log_softmax(1, dtype=torch.float32)
         if self._separator_as_end:
             scores[:, self.symbols.separator] = scores[:, self.symbols.end]
         return scores.index_fill_(1, self.unused, -torch.inf)
+
+
+def best_columns(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`scores.topk(k)`. On a CPU it is ten times as fast to find the best blocks first."""
+    blocks = scores.shape[-1] // _BLOCK
+    if not scores.is_cpu or blocks < 4 * k:
+        return scores.topk(k)
+    columns = torch.arange(scores.shape[-1], device=scores.device)
+    best = scores[..., : blocks * _BLOCK].unflatten(-1, (blocks, _BLOCK)).amax(-1).topk(k)[1]
+    rest = columns[blocks * _BLOCK :].expand(*scores.shape[:-1], -1)
+    columns = torch.cat([(best[..., None] * _BLOCK + columns[:_BLOCK]).flatten(-2), rest], dim=-1)
+    top, chosen = scores.gather(-1, columns).topk(k)
+    return top, columns.gather(-1, chosen)

@@ -14,7 +14,8 @@ from docxfer.method.batches.ragged import Array, offsets_of, ranges
 from docxfer.method.batches.samples import join
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.transformer import Transformer
-from docxfer.method.search.output import OutputLayer
+from docxfer.method.search.encodings import Encodings
+from docxfer.method.search.output import OutputLayer, best_columns
 from docxfer.method.search.scoring import Visitor, forced_pass
 from docxfer.method.settings import ReadingKind
 
@@ -26,6 +27,7 @@ class Preference(NamedTuple):
     token: int
     lead: float  # its log-probability less that of the token that is there, in context
     alone: float  # the same difference without context
+    is_firm: bool = True  # Context is sure of it, and it neither ends the sentence nor prolongs it.
 
     @property
     def gain(self) -> float:
@@ -39,29 +41,32 @@ class Reader:
 
     model: Transformer
     output: OutputLayer
+    encodings: Encodings
     symbols: Symbols
     language: int
     kind: ReadingKind
     batch_tokens: int
+    least_probability: float  # A firm preference has a higher probability in context.
 
     def preferences(self, passages: Passages) -> list[list[Preference]]:
-        """The preferences in each passage's own target, from its first token to its last."""
+        """The preferences in each passage's own target, or none if it has no firm one."""
         symbols, count = self.symbols, len(passages.rows)
         targets = join(passages.target.take(passages.rows), np.ones(count, np.int64), symbols)
         written = targets.values.astype(np.int64)
-        best, lead, alone = written.copy(), np.zeros(len(written)), np.zeros(len(written))
+        best, (probability, lead, alone) = written.copy(), np.zeros((3, len(written)))
 
         def read_in_context(states: Tensor, indices: Array, rows: Array) -> None:
-            tokens = self.output.tokens[self.output.logits(states).argmax(1)]
-            best[indices] = tokens.cpu().numpy()[rows]
+            scores, columns = best_columns(self.output.log_probabilities(states), 1)
+            best[indices] = self.output.tokens[columns].cpu().numpy()[rows, 0]
+            probability[indices] = scores.exp().cpu().numpy()[rows, 0]
             lead[indices] = self._leads(states, rows, best[indices], written[indices])
 
         self._read(passages, read_in_context, "Reading in context")
-        # Context may change a word, but it may neither end a sentence nor prolong one.
         never = [symbols.end, symbols.separator, *symbols.unused]
-        prefers = (lead > 0) & ~np.isin(best, never) & ~np.isin(written, never)
+        changes_a_word = (lead > 0) & ~np.isin(best, never) & ~np.isin(written, never)
+        is_firm = changes_a_word & (probability > self.least_probability)
         owners = np.repeat(np.arange(count), targets.lengths)
-        doubted = np.unique(owners[prefers])
+        doubted = np.unique(owners[is_firm])
         their_tokens = ranges(targets.offsets[doubted], targets.lengths[doubted])
 
         def read_alone(states: Tensor, indices: Array, rows: Array) -> None:
@@ -70,15 +75,23 @@ class Reader:
 
         if len(doubted):
             self._read(passages.take(doubted).without_context(), read_alone, "Reading alone")
-        columns = ranges(0, targets.lengths), best, lead, alone
+        prefers = (lead > 0) & np.isin(owners, doubted)
+        columns = ranges(0, targets.lengths), best, lead, alone, is_firm
         found = list(map(Preference, *(column[prefers].tolist() for column in columns)))
         bounds = offsets_of(np.bincount(owners[prefers], minlength=count))
         return [found[first:end] for first, end in pairwise(bounds)]
 
     def _read(self, passages: Passages, visit: Visitor, label: str) -> None:
-        samples, skip = passages.samples(self.language, self.symbols, self.kind)
+        samples, skip = passages.shared_samples(self.language, self.symbols, self.kind)
         forced_pass(
-            self.model, samples, self.symbols, self.batch_tokens, visit, skip=skip, label=label
+            self.model,
+            samples,
+            self.symbols,
+            self.batch_tokens,
+            visit,
+            skip=skip,
+            encodings=self.encodings,
+            label=label,
         )
 
     @torch.no_grad()

@@ -5,7 +5,7 @@ sentences that needed no context. So each sentence goes through four steps.
 
 1. *Draft.* The sentence is translated alone.
 2. *Read.* The draft is scored after the earlier sentences and their final translations, and alone.
-3. *Object.* Context objects to a token if it is the reason why another token is better.
+3. *Object.* Context objects to a token if it is sure of another, and is the reason for that.
 4. *Rewrite.* The better token is forced, and the sentence model finishes the sentence. The result
    is kept only if it is a small edit. Then the rest of the sentence is treated in the same way.
 """
@@ -72,33 +72,43 @@ class Reviser:
         """The final translations, and the revisions of each. Rows marked `fixed` stay as they are.
 
         The result is that of revising one sentence after another, but it is computed in rounds
-        over the whole text. After the first round, only sentences whose context changed are due.
+        over the whole text. A round rewrites a sentence at most once. After the first round, only
+        the sentences that were rewritten, or whose context changed, are due.
         """
-        texts, revisions = list(drafts), [list[Revision]() for _ in drafts]
-        passages = self._passages(drafts)
-        sizes = passages.context_sizes
+        texts, passages = list(drafts), self._passages(drafts)
+        sizes, encoded = passages.context_sizes, passages.target.tolist()
+
+        def drafted(row: int) -> _Sentence:
+            return _Sentence(row, drafts[row], drafts[row], tuple(encoded[row]))
+
+        sentences = list(map(drafted, range(len(drafts))))
         due = (sizes > 0) & ~fixed
         for number in count(1):
             # A change can pass from sentence to sentence. Waiting for it keeps the work linear.
             ready = due if number <= _EAGER_ROUNDS else due & ~_sees(due, sizes)
             if not ready.any():
                 break
-            sentences = self._sentences(np.flatnonzero(ready), drafts)
-            self._revise(sentences, passages)
-            changed = np.zeros(len(texts), bool)
-            for sentence in sentences:
+            turn, changed = [sentences[row] for row in np.flatnonzero(ready)], np.zeros_like(due)
+            self._object(turn, passages)
+            due = due & ~ready
+            due[self._rewrite_once(turn)] = True
+            for sentence in turn:
                 changed[sentence.row] = sentence.text != texts[sentence.row]
-                texts[sentence.row], revisions[sentence.row] = sentence.text, sentence.revisions
-            if self.context.multi_encoder:  # It does not read the earlier translations.
-                break
-            passages = replace(passages, target=self.vocabulary.encode(texts, target=True))
-            due = (due & ~ready) | (_sees(changed, sizes) & ~fixed)
-        return texts, revisions
+                texts[sentence.row] = sentence.text
+            if changed.any() and not self.context.multi_encoder:  # That reads only the sources.
+                passages = replace(passages, target=self.vocabulary.encode(texts, target=True))
+                for row in np.flatnonzero(_sees(changed, sizes) & ~fixed).tolist():
+                    sentences[row], due[row] = drafted(row), True
+        return texts, [sentence.revisions for sentence in sentences]
 
     def review(self, translations: list[str]) -> list[list[Revision]]:
         """What context objects to in each of any system's translations. None of them is changed."""
         passages = self._passages(translations)
-        sentences = self._sentences(np.flatnonzero(passages.context_sizes), translations)
+        sentences = [
+            _Sentence(row, translations[row], translations[row], tuple(tokens))
+            for row, tokens in enumerate(passages.target.tolist())
+            if passages.context_sizes[row]
+        ]
         self._object(sentences, passages)
         objections = [(sentence, one) for sentence in sentences for one in sentence.objections]
         found: list[list[Revision]] = [[] for _ in translations]
@@ -112,44 +122,45 @@ class Reviser:
                 found[sentence.row].append(Revision(word, suggestion, objection.gain))
         return found
 
-    def _revise(self, sentences: list[_Sentence], passages: Passages) -> None:
-        """Try each sentence's objections from left to right, while its context stays as it is."""
-        unread = sentences
-        while sentences:
-            self._object(unread, passages)
-            sentences = [sentence for sentence in sentences if sentence.objections]
-            objections = [(sentence, sentence.objections.pop(0)) for sentence in sentences]
-            rewrites = zip(objections, self._rewrite(objections), strict=True)
-            unread = [
-                sentence
-                for (sentence, objection), tokens in rewrites
-                if tokens and self._keep(sentence, objection, tokens)
-            ]
-
     def _object(self, sentences: list[_Sentence], passages: Passages) -> None:
         """Read the sentences after their context in `passages`, and note the objections."""
         if not sentences:
             return
         rows = np.array([sentence.row for sentence in sentences])
-        # The sentences are appended as new rows, since others may still see their earlier wording.
+        # A sentence is appended as a new row if others are to see it in another wording.
+        is_seen = [list(x.tokens) == passages.target[x.row].tolist() for x in sentences]
         own = replace(
             passages.take(rows),
             source=Ragged.concatenate([passages.source, passages.source.take(rows)]),
             target=Ragged.concatenate([passages.target, Ragged.of([x.tokens for x in sentences])]),
-            rows=len(passages.source) + np.arange(len(rows)),
+            rows=np.where(is_seen, rows, len(passages.source) + np.arange(len(rows))),
         )
         for sentence, preferences in zip(sentences, self.read(own), strict=True):
-            sentence.objections = [
-                preference
-                for preference in preferences
-                if preference.position >= sentence.settled and self._objects(preference)
-            ]
+            sentence.objections = self._objections(preferences, sentence.settled)
 
-    def _objects(self, preference: Preference) -> bool:
-        """The two guards keep a `concat` student from writing another sentence of its chunk."""
-        context_is_the_reason = preference.gain > self.settings.least_gain
-        is_fair_anyway = preference.alone > self.settings.least_alone
-        return context_is_the_reason and is_fair_anyway
+    def _objections(self, preferences: list[Preference], settled: int) -> list[Preference]:
+        """The preferences, from the position `settled` on, that are worth a rewrite.
+
+        A model that has lost its place in the context disputes many tokens of a draft, and prefers
+        words that translate some other sentence.
+        """
+        limits = self.settings
+        disputes = [one for one in preferences if one.gain > limits.least_gain]
+        if not settled and len(disputes) > limits.most_disputes:
+            return []
+        fair = (one for one in disputes if one.is_firm and one.alone > limits.least_alone)
+        return [one for one in fair if one.position >= settled]
+
+    def _rewrite_once(self, sentences: list[_Sentence]) -> list[int]:
+        """Try each sentence's objections from the left until one holds. Give the rows of those."""
+        rewritten = []
+        while sentences := [sentence for sentence in sentences if sentence.objections]:
+            objections = [(sentence, sentence.objections.pop(0)) for sentence in sentences]
+            for (sentence, one), tokens in zip(objections, self._rewrite(objections), strict=True):
+                if tokens and self._keep(sentence, one, tokens):
+                    sentence.objections = []
+                    rewritten.append(sentence.row)
+        return rewritten
 
     def _rewrite(self, objections: list[tuple[_Sentence, Preference]]) -> list[Tokens | None]:
         """Force each preferred token, and let the sentence model finish. Results are kept."""
@@ -179,11 +190,6 @@ class Reviser:
         sizes = context_sizes(self.follows, lengths, context.preceding, context.max_tokens)
         targets, rows = self.vocabulary.encode(translations, target=True), np.arange(len(sizes))
         return Passages(self.sources, targets, rows, rows, sizes)
-
-    def _sentences(self, rows: Array, drafts: list[str]) -> list[_Sentence]:
-        texts = [drafts[row] for row in rows]
-        encoded = self.vocabulary.encode(texts, target=True).tolist()
-        return list(map(_Sentence, rows.tolist(), texts, texts, map(tuple, encoded)))
 
 
 def _sees(marked: Array, sizes: Array) -> Array:

@@ -12,6 +12,7 @@ from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.linear import product
 from docxfer.method.model.transformer import Transformer
+from docxfer.method.search.encodings import Encodings
 from docxfer.method.search.memory import in_batches, scoring_bytes
 from docxfer.method.search.output import has_untrained_separator
 from docxfer.method.training.loss import block_rows
@@ -32,6 +33,7 @@ def forced_pass(
     *,
     skip: Array | int = 0,
     candidates: Array | None = None,
+    encodings: Encodings | None = None,
     label: str = "Scoring",
 ) -> None:
     """Run the model over known targets. The tokens after a sample's first `skip` are wanted.
@@ -56,7 +58,8 @@ def forced_pass(
         wanted = token_rows[ranges(chosen.target.offsets[:-1] + skips[rows], lengths[rows])]
         # A shared row's logits are computed once, so candidates that are the same tie exactly.
         needed, state_indices = np.unique(wanted, return_inverse=True)
-        states = model(batch)[to_device(needed, weight.device)]
+        encoded = encodings and encodings.encode(batch, chosen.source)
+        states = model(batch, encoded)[to_device(needed, weight.device)]
         indices = ranges(offsets[rows], lengths[rows])
         for first in range(0, len(needed), size):
             here = state_indices // size == first // size
