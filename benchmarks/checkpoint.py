@@ -4,7 +4,6 @@ Both sides start from text and use beam 4. Their outputs differ, so this compare
 """
 
 from functools import partial
-from itertools import batched
 from tempfile import TemporaryDirectory
 
 import ctranslate2
@@ -26,7 +25,8 @@ def measure(rounds: int) -> Ratios:
     tokeniser = AutoTokenizer.from_pretrained(_CHECKPOINT)
 
     def theirs(translator: ctranslate2.Translator, size: int) -> object:
-        texts = [_PROMPT + " ".join(chunk) for chunk in batched(sentences, size)]
+        starts = range(0, _SENTENCES, size)
+        texts = [_PROMPT + " ".join(sentences[start : start + size]) for start in starts]
         sources = [tokeniser.tokenize(text, add_special_tokens=True) for text in texts]
         return translator.translate_batch(
             sources, beam_size=4, max_batch_size=16, max_decoding_length=512
