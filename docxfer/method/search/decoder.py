@@ -171,7 +171,8 @@ class Decoder:
 
         def search(rows: Array) -> None:
             batch, state = self._packer.pack_in_order(samples.take(rows)), EncoderState(self._model)
-            state.encode(batch, encodings and encodings.encode(batch, samples.source.take(rows)))
+            encoded = encodings.encode(batch, samples.source.take(rows)) if encodings else None
+            state.encode(batch, encoded)
             best = self._best(state, limits.take(rows), constrained)
             found.update(zip(rows.tolist(), best, strict=True))
 

@@ -38,7 +38,7 @@ def limits_of(
         np.maximum(guarded * search.min_length_ratio * lengths, 1),
         search.max_length_ratio * (lengths + 1) + _SPARE_TOKENS,
     )
-    for chunk in np.flatnonzero(begun.lengths):
+    for chunk in np.flatnonzero(begun.lengths).tolist():
         *done, current = split(begun[chunk].tolist(), symbols)
         bounds[:, chunk] = np.pad(bounds[:, chunk, len(done) :], [(0, 0), (0, len(done))])
         written = sum(token not in symbols.blank for token in current), len(current)

@@ -58,7 +58,7 @@ def forced_pass(
         wanted = token_rows[ranges(chosen.target.offsets[:-1] + skips[rows], lengths[rows])]
         # A shared row's logits are computed once, so candidates that are the same tie exactly.
         needed, state_indices = np.unique(wanted, return_inverse=True)
-        encoded = encodings and encodings.encode(batch, chosen.source)
+        encoded = encodings.encode(batch, chosen.source) if encodings else None
         states = model(batch, encoded)[to_device(needed, weight.device)]
         indices = ranges(offsets[rows], lengths[rows])
         for first in range(0, len(needed), size):
