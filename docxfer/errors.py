@@ -1,5 +1,6 @@
 """The errors that a user can cause. Each says what is wrong, where, and what to do."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -39,6 +40,10 @@ class DeviceError(DocxferError):
 
 class DocxferWarning(UserWarning):
     """The input was read, but looks wrong."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DocxferWarning, stacklevel=3)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -1,4 +1,3 @@
-from .checks import context_checks as context_checks
 from .claims import findings as findings
 from .estimates import over_seeds as over_seeds
 from .human import by_coefficient as by_coefficient
@@ -9,12 +8,7 @@ from .human import rater_scales as rater_scales
 from .human import rating_gains as rating_gains
 from .human import system_ratings as system_ratings
 from .one_run import RunResults as RunResults
-from .one_run import by_context as by_context
-from .one_run import by_position as by_position
-from .one_run import collapse as collapse
-from .one_run import helped_words as helped_words
 from .one_run import in_context as in_context
-from .one_run import score_table as score_table
 from .papers import collapse_table as collapse_table
 from .papers import inference_table as inference_table
 from .papers import main_gains as main_gains
@@ -28,6 +22,12 @@ from .resources import variants as variants
 from .results import Results as Results
 from .results import list_runs as list_runs
 from .results import read_results as read_results
+from .run_tables import by_context as by_context
+from .run_tables import by_position as by_position
+from .run_tables import collapse as collapse
+from .run_tables import context_checks as context_checks
+from .run_tables import helped_words as helped_words
+from .run_tables import score_table as score_table
 from .shares import best_p as best_p
 from .shares import p_curves as p_curves
 from .verdict import verdicts as verdicts

@@ -3,19 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import polars as pl
 
-from docxfer.analysis import labels
+from docxfer.analysis import labels, papers
 from docxfer.analysis.estimates import CONFIGURATION, Row, contrast, estimate, side
-from docxfer.analysis.papers import (
-    LIU_TESTS,
-    at_chosen_p,
-    collapse_rows,
-    directions,
-    liu_tests,
-    of_study,
-)
 from docxfer.analysis.resources import natural_threshold, resource_groups
 from docxfer.analysis.results import Results
 
@@ -48,18 +41,16 @@ def findings(results: Results, study: str | None = None) -> pl.DataFrame:
     The `verdict` is `agrees`, `disagrees` or `undecided`, according to the difference's interval
     over languages and seeds. `needs` says which runs are missing.
     """
-    chosen, rows = of_study(results, study), []
+    chosen, rows = papers.of_study(results, study), []
     # Multi-encoder runs form a separate study, so the largest such study of this corpus is used.
     encoders = results.runs.filter(context="multi-encoder").join(chosen.runs, "corpus", "semi")
     encoder_studies = labels.in_order(encoders["study"], [*chosen.studies, *results.studies])
-    encoder_results = of_study(results, encoder_studies[0]) if encoder_studies else chosen
-    for claim in (*_ZHANG, _LIU):
-        paper, source = (
-            ("Liu & Zhang", encoder_results) if claim is _LIU else ("Zhang et al.", chosen)
-        )
-        for direction in directions(chosen):
+    encoder_results = papers.of_study(results, next(iter(encoder_studies), study))
+    tested = {"Zhang et al.": (_ZHANG, chosen), "Liu & Zhang": ([_LIU], encoder_results)}
+    for paper, (claims, source) in tested.items():
+        for claim, direction in product(claims, papers.directions(chosen)):
             row = {"paper": paper, "finding": claim.finding, "contrast": claim.contrast}
-            rows.append(row | {"direction": direction} | dict(_judged(claim, source, direction)))
+            rows.append({**row, "direction": direction, **_judged(claim, source, direction)})
     return pl.DataFrame(rows, _SCHEMA)
 
 
@@ -77,9 +68,8 @@ def _judged(claim: _Claim, results: Results, direction: str) -> Row:
 
 
 def _students(results: Results, documents: str = "genuine") -> pl.DataFrame:
-    return results.gains.filter(against="baseline", role="student", documents=documents).rename(
-        _VALUE
-    )
+    gains = results.gains.filter(against="baseline", role="student", documents=documents)
+    return gains.rename(_VALUE)
 
 
 def _matched(
@@ -90,12 +80,12 @@ def _matched(
 
 
 def _collapse(results: Results, direction: str) -> Row | None:
-    sentences, chunks = collapse_rows(results, direction)
+    sentences, chunks = papers.collapse_rows(results, direction)
     return contrast(sentences, chunks.filter(pl.col("D") == pl.max("D")), _STUDENT)
 
 
 def _feasible(setting: str, results: Results, direction: str) -> Row | None:
-    chosen = at_chosen_p(results, direction, setting, "genuine")
+    chosen = papers.at_chosen_p(results, direction, setting, "genuine")
     return estimate(_students(results).filter(**chosen), _STUDENT)
 
 
@@ -138,9 +128,8 @@ def _inference(sign: int, results: Results, _: str) -> Row | None:
 
 
 def _multi_encoder(results: Results, _: str) -> Row | None:
-    rows = liu_tests(results, results.scores["metric"][0]).filter(
-        setting="supervised", documents="genuine"
-    )
+    rows = papers.liu_tests(results, results.scores["metric"][0])
+    rows = rows.filter(setting="supervised", documents="genuine")
     return estimate(rows.filter(pl.col("p") == pl.max("p")).rename(_VALUE), _STUDENT)
 
 
@@ -213,5 +202,5 @@ _LIU = _Claim(
     "multi-encoder − baseline",
     "a supervised multi-encoder run",
     _multi_encoder,
-    tuple(LIU_TESTS),
+    tuple(papers.LIU_TESTS),
 )

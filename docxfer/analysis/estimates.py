@@ -26,6 +26,10 @@ _KEPT_APART = (
     *(name for name in Parameters.model_fields if name not in {*NEUTRAL, *CONFIGURATION}),
 )
 
+_FIGURES = pl.col("value", "low", "high")
+# Where one member of a group has no figure or no interval, the group has none.
+_MEAN = pl.when(~_FIGURES.has_nulls()).then(_FIGURES.mean())
+
 
 def over_seeds(
     table: pl.DataFrame, by: Sequence[str], *, units: Sequence[str] = CONFIGURATION
@@ -67,15 +71,7 @@ def _coverage(rows: pl.DataFrame, keys: Sequence[str]) -> list[pl.Series]:
 
 def means(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """The mean `value` of each group, with an interval of its members' mean width."""
-    return rows.group_by(by, maintain_order=True).agg(*_MEAN)
-
-
-def _mean_of_all(values: pl.Expr) -> pl.Expr:
-    """Where one member has no figure or no interval, the group has none."""
-    return pl.when(~values.has_nulls()).then(values.mean())
-
-
-_MEAN = tuple(_mean_of_all(pl.col(name)) for name in ("value", "low", "high"))
+    return rows.group_by(by, maintain_order=True).agg(_MEAN)
 
 
 def estimates(units: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
@@ -83,7 +79,7 @@ def estimates(units: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     from scipy.special import stdtrit
 
     groups = units.group_by(by or pl.lit(0), maintain_order=True)
-    found = groups.agg(*_MEAN, sd=pl.std("value"), units=pl.len().cast(pl.Int64))
+    found = groups.agg(_MEAN, sd=pl.std("value"), units=pl.len().cast(pl.Int64))
     quantile = pl.Series(stdtrit(found["units"].to_numpy() - 1, 0.975)).fill_nan(None)
     between = quantile * pl.col("sd") / pl.col("units").sqrt()
 

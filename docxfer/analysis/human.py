@@ -20,7 +20,7 @@ from docxfer.metrics.reference_based import (
     Metrics,
     applicable,
     by_name,
-    lower_is_better,
+    is_lower_better,
     measure,
     metric_list,
 )
@@ -32,12 +32,8 @@ _SCORES = ("score", "z_score")
 _SEGMENT = ["document", "segment"]
 _FIGURES: dict[str, Any] = dict.fromkeys(("value", "low", "high"), pl.Float64)
 _LABELS: dict[str, Any] = dict.fromkeys(("metric", "level"), pl.String)
-_CORRELATIONS = _LABELS | {
-    "coefficient": pl.String,
-    **_FIGURES,
-    "n": pl.Int64,
-    "left_out": pl.String,
-}
+_CORRELATIONS = _LABELS | {"coefficient": pl.String} | _FIGURES
+_CORRELATIONS |= {"n": pl.Int64, "left_out": pl.String}
 _POINTS = _LABELS | {name: SCHEMA[name] for name in ("system", *_SEGMENT)}
 _POINTS |= dict.fromkeys(("value", "human", "gap"), pl.Float64) | {"measure": pl.String}
 
@@ -116,9 +112,8 @@ def rating_gains(
     baseline = str(one_of("baseline", baseline or usual, ranked.sort()))
     base, rows = segments.filter(system=baseline).select(*_SEGMENT, base="human"), []
     for system in ranked.filter(ranked != baseline):
-        both = (
-            segments.filter(system=system).join(base, on=_SEGMENT, nulls_equal=True).sort(_SEGMENT)
-        )
+        both = segments.filter(system=system).join(base, on=_SEGMENT, nulls_equal=True)
+        both = both.sort(_SEGMENT)
         gain = paired(_mean(both, "base", bounds), _mean(both, "human", bounds))
         rows.append({"system": system, "baseline": baseline, **asdict(gain)})
     figures = dict.fromkeys(("difference", "low", "high", "p_value"), pl.Float64())
@@ -183,14 +178,13 @@ def metrics_against_people(
     points, correlations = [], []
     with progress("Scoring", len(chosen), "metrics") as bar:
         for name, metric in chosen.items():
-            rows = segments.drop_nulls(name) if name in columns else texts
-            measured = (
-                _mean(rows, name) if name in columns else _measure(metric, rows, language or "")
-            )
+            is_column = name in columns
+            rows = segments.drop_nulls(name) if is_column else texts
+            measured = _mean(rows, name) if is_column else _measure(metric, rows, language or "")
             grid = RatedGrid(rows["system"], rows["document"], rows["segment"], rows["shared"])
-            direction = -1 if lower_is_better(metric) else 1
+            direction = -1 if is_lower_better(name, measured.signature) else 1
             levels = [*grid.correlate(measured, _mean(rows, "human"), direction)]
-            left_out = _left_out(segments, levels, from_texts=name not in columns)
+            left_out = _left_out(segments, levels, from_texts=not is_column)
             for level in levels:
                 label = {"metric": name, "level": level.name}
                 points.append(_points(label, level, direction, _title(ratings, score)))
@@ -303,9 +297,7 @@ def _points(label: dict[str, str], level: Level, direction: int, title: str) -> 
     items, systems = np.nonzero(np.isfinite(level.metric) & np.isfinite(level.human))
     places = pl.DataFrame(level.places, {name: SCHEMA[name] for name in _SEGMENT}, orient="row")
     by_metric, by_people = direction * pl.col("value"), pl.col("human")
-    gap = (by_metric - by_metric.mean()) / by_metric.std() - (
-        by_people - by_people.mean()
-    ) / by_people.std()
+    gap = _standardised(by_metric) - _standardised(by_people)
     rows = places[items].with_columns(
         system=pl.Series(level.systems, dtype=pl.String).gather(systems),
         value=level.metric[items, systems],
@@ -313,3 +305,7 @@ def _points(label: dict[str, str], level: Level, direction: int, title: str) -> 
         **{name: pl.lit(text) for name, text in (label | {"measure": title}).items()},
     )
     return rows.with_columns(gap=gap.fill_nan(None)).select(*_POINTS)
+
+
+def _standardised(scores: pl.Expr) -> pl.Expr:
+    return (scores - scores.mean()) / scores.std()

@@ -1,35 +1,22 @@
-"""The results of one finished run, as tables."""
+"""`RunResults`: the stored tables of one finished run, labelled and in order for reading."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from docxfer.analysis import labels
-from docxfer.analysis.estimates import Row, framed, p_below
-from docxfer.analysis.studies import Info
+from docxfer.analysis.estimates import Row
 from docxfer.files import from_root
-from docxfer.languages import HAN_AND_KANA
-from docxfer.metrics.reference_based import measure
-from docxfer.metrics.significance import paired
 from docxfer.runs.run import Run
-from docxfer.runs.store import DOCUMENTS, OUTSIDE, TABLES
+from docxfer.runs.store import TABLES
 
 # A translation's line in its test set. Nothing else identifies a sentence outside a document.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
 
 _SENTENCE = ["language", "document", "position"]
-_UNCONSTRAINED = "unconstrained D="
-_COLLAPSE_METRICS = ("doc_bleu", "length_ratio")
-_INFERENCES = ("sentence", "document")
-_POSITIONS = pl.Schema(
-    {"language": pl.String(), "metric": pl.String(), "place": pl.Int64(), "n": pl.Int64()}
-    | dict.fromkeys((*_INFERENCES, "difference", "low", "high", "p_value"), pl.Float64())
-)
 
 
 class RunResults:
@@ -137,9 +124,8 @@ class RunResults:
         that for each of its `tokens`. These are null without diagnostics, and for a sentence that
         has no context.
         """
-        translations = (
-            self.stored.table("translations").filter(split="test").with_columns(line=LINE)
-        )
+        translations = self.stored.table("translations").filter(split="test")
+        translations = translations.with_columns(line=LINE)
         rows = translations.filter(system="transfer", inference=self.inference)
         systems = list(dict.fromkeys(("baseline", self.rival)))
         for system in systems:
@@ -203,7 +189,8 @@ class RunResults:
         rows = rows.filter(split="test")
         order = [*labels.headline_metrics(self.parameters["direction"]), *labels.METRIC_NAMES]
         titles = {metric: labels.metric_title(metric) for metric in rows["metric"].unique()}
-        added = pl.col("test_set").is_in(added_sets(self.stored.info)) | labels.ADDED_TEXT
+        later = self.stored.info.get("added_tests", [])
+        added = pl.col("test_set").is_in(later) | labels.ADDED_TEXT
         several = pl.col("test_set").filter(~added).n_unique().over("language", "metric") > 1
         where = pl.when(added | several).then(pl.format(" on {}", "test_set")).otherwise(pl.lit(""))
         rows = rows.with_columns(added=added, where=where)
@@ -232,125 +219,9 @@ def in_context(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(system="transfer").filter(wanted)
 
 
-def added_sets(info: Info) -> list[str]:
-    """The names of the test sets that were added to a run after it had finished."""
-    return list(info.get("added_tests", ()))
-
-
 def chance_levels(run: Run) -> pl.DataFrame:
     """The accuracy of a blind guess on each contrastive set. An exported model has no items."""
     has_items = (run.path / "outcomes.parquet").exists()
     items = run.table("outcomes") if has_items else pl.DataFrame(schema=TABLES["outcomes"])
     groups = items.group_by("language", "split", "test_set", maintain_order=True)
     return groups.agg(chance=(100 / pl.col("candidates")).mean())
-
-
-def unconstrained(rows: pl.DataFrame) -> pl.DataFrame:
-    """Select the baseline's scores under unconstrained search, and add the chunk size `D`."""
-    rows = rows.filter(pl.col("condition").str.starts_with(_UNCONSTRAINED), system="baseline")
-    return rows.with_columns(D=pl.col("condition").str.strip_prefix(_UNCONSTRAINED).cast(int))
-
-
-def collapse(run: RunResults) -> pl.DataFrame:
-    """The baseline's scores, averaged over languages, when it is given `D` sentences at once."""
-    rows = unconstrained(run.diagnostics).sort("D")
-    mean = {name: pl.col("value").filter(metric=name).mean() for name in _COLLAPSE_METRICS}
-    table = rows.group_by("D", maintain_order=True).agg(**mean)
-    change = pl.col("doc_bleu") - pl.first("doc_bleu")
-    return table.select("D", "doc_bleu", change.alias("difference"), "length_ratio")
-
-
-def score_table(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
-    """The baseline's scores, then each other output's differences from them (`relative`).
-
-    The figures are means over `languages`, by default the students. Columns are named by metric.
-    """
-    chosen = pl.col("language").is_in(list(languages or run.focus))
-    scores, tests = run.scores.filter(chosen), run.comparisons.filter(chosen)
-    tests = tests.filter(comparison="over_baseline")
-    is_rate = pl.col("metric").is_in(labels.RATES)
-    baseline = scores.filter(~is_rate, system="baseline", inference="sentence")
-    # Rates are given as they are, and only those that are above zero for some output.
-    rates = scores.filter(is_rate, test_set=DOCUMENTS).filter(pl.max("value").over("metric") > 0)
-    rows = []
-    outside = scores.filter(inference=OUTSIDE)["system", "inference"]
-    for system, inference in (*labels.OUTPUTS, *outside.unique(maintain_order=True).rows()):
-        output = {"system": system, "inference": inference}
-        relative = (system, inference) != labels.OUTPUTS[0]
-        both = baseline.join(scores.filter(**output), ["language", "metric", "test_set"])
-        if both.is_empty():
-            continue
-        value = pl.col("value_right") - pl.col("value") if relative else pl.col("value")
-        row: dict[str, Any] = output | {"relative": relative}
-        for metric, where in baseline.select("metric", "where").unique(maintain_order=True).rows():
-            name = metric + where + ("" if metric in labels.METRIC_NAMES else " (your metric)")
-            row[name] = both.filter(metric=metric, where=where).select(value.mean()).item()
-            row[f"{name} p_below"] = p_below(tests.filter(metric=metric, where=where, **output))
-        for metric in rates["metric"].unique(maintain_order=True):
-            row[metric] = rates.filter(metric=metric, **output)["value"].mean()
-        rows.append(row)
-    return framed(rows)
-
-
-def by_context(run: RunResults) -> pl.DataFrame:
-    """The document model's accuracy and CXMI, by where its `context` comes from.
-
-    `rule` is what a model that ignores context would get: chance, or a CXMI of zero.
-    """
-    sources: Mapping[str, pl.DataFrame] = {
-        "its own document": run.scores.filter(inference="document"),
-        "another document": run.diagnostics.filter(condition="other_context"),
-        "no context": run.scores.filter(inference="sentence"),
-    }
-    parts = [rows.with_columns(context=pl.lit(name)) for name, rows in sources.items()]
-    rows = pl.concat(parts, how="diagonal").filter(system="transfer")
-    rows = rows.filter(pl.col("metric").is_in([labels.ACCURACY, "cxmi"]))
-    columns = ["pair", "language", "context", "metric", "measure", "value", "low", "high"]
-    return rows.select(*columns, rule=pl.when(metric="cxmi").then(0).otherwise("chance"))
-
-
-def by_position(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
-    """The document model's BLEU at each `place` in the chunk, in `document` and by `sentence`.
-
-    The `difference` is measured on the same `n` sentences, with a paired bootstrap over documents.
-    It falls along the chunk if the model loses its place. `languages` defaults to the students.
-    """
-    translations = run.stored.table("translations").filter(split="test", system="transfer")
-    rows = []
-    for language in (languages or run.focus) if run.aligned else ():
-        outputs = [translations.filter(language=language, inference=name) for name in _INFERENCES]
-        places = outputs[1]["chunk_position"]
-        if places.is_null().all():
-            continue
-        bleu = partial(measure, "bleu", language=run.pair(language).partition("→")[2])
-        measurements = [
-            bleu(output["hypothesis"], output["reference"], document_ids=output["document"])
-            for output in outputs
-        ]
-        for place in places.unique().sort():
-            alone, in_context = (measured.select(places == place) for measured in measurements)
-            row = {"language": language, "metric": "bleu", "place": place}
-            row |= {"sentence": alone.value, "document": in_context.value}
-            rows.append(row | asdict(paired(alone, in_context)))
-    return pl.DataFrame(rows, _POSITIONS)
-
-
-def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
-    """Rank the reference words of `RunResults.sentences` that occur at least `least` times.
-
-    A word's `gain` is the mean rise in its log-probability with context, in nats. In Chinese and
-    Japanese, each token counts as a word.
-    """
-    tokens = sentences.drop_nulls("tokens").with_row_index("sentence")
-    tokens = tokens.select("pair", "sentence", "tokens", "gains").explode("tokens", "gains")
-    token = pl.col("tokens")
-    opens_word = token.str.contains(rf"^(\W|[{HAN_AND_KANA}]|$)")
-    follows_punctuation = token.shift().str.contains(r"[^\w\s]$")
-    word_number = (opens_word | follows_punctuation).fill_null(True).cum_sum()
-    words = tokens.group_by("pair", "sentence", word_number.alias("number")).agg(
-        word=token.str.join().str.extract(r"(\w+)").str.to_lowercase().first(),
-        gain=pl.col("gains").cast(pl.Float64).sum(),
-    )
-    table = words.drop_nulls("word").group_by("pair", "word")
-    found = table.agg(pl.mean("gain"), count=pl.len(), total=pl.sum("gain"))
-    return found.filter(pl.col("count") >= least).sort(-pl.col("gain"), "word")

@@ -10,8 +10,8 @@ import polars as pl
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row, cell, framed, language_mean, over_seeds, p_below
 from docxfer.analysis.labels import ACCURACY
-from docxfer.analysis.one_run import unconstrained
 from docxfer.analysis.results import Results
+from docxfer.analysis.run_tables import unconstrained
 from docxfer.analysis.shares import comparable
 from docxfer.analysis.studies import EXPERIMENT
 from docxfer.errors import one_of

@@ -9,9 +9,9 @@ from typing import Any, Self
 import polars as pl
 
 from docxfer.analysis import labels
-from docxfer.analysis.one_run import RunResults, added_sets, chance_levels
+from docxfer.analysis.one_run import RunResults, chance_levels
 from docxfer.analysis.studies import EXPERIMENT, Info, run_table
-from docxfer.errors import ParameterError, StoreError, suggest
+from docxfer.errors import ParameterError, StoreError, one_of, suggest
 from docxfer.files import from_root, study_root
 from docxfer.runs.naming import completed
 from docxfer.runs.run import Run, finished_runs
@@ -72,8 +72,7 @@ class Results:
         tables = {member.name: getattr(self, member.name) for member in fields(self)}
         tables = {name: table for name, table in tables.items() if isinstance(table, pl.DataFrame)}
         known = {column for table in tables.values() for column in table.columns}
-        for name in set(values) - known:
-            raise ParameterError(f"No table has the column {name!r}. {suggest(name, known)}")
+        values = {one_of("A column", name, known): value for name, value in values.items()}
         tests = {name: pl.col(name).eq_missing(value) for name, value in values.items()}
         if values.get("language") == ALL:
             del tests["language"]
@@ -159,11 +158,11 @@ def read_results(
         studies.setdefault(info["corpus"]["name"], study)
         studies.setdefault(info["parameters"]["corpus"], study)
     if corpus is not None:
-        chosen = studies[_spelled("corpus", corpus, list(studies))]
+        chosen = studies[one_of("corpus", corpus, studies)]
         runs_first = results.runs.sort(pl.col("study") != chosen, maintain_order=True)
         results = replace(results, runs=runs_first)
     first = {
-        name: _spelled(name, value, results.scores[name].unique().to_list())
+        name: one_of(name, value, results.scores[name].unique().sort())
         for name, value in {"direction": direction, "metric": metric}.items()
         if value is not None
     }
@@ -184,7 +183,7 @@ def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunRe
         return not run.parameters["students"], studies[run.path.name], -run.finished_at
 
     named = {run.path.name: run for run in runs}
-    chosen = [] if first is None else [_spelled("name", Path(first).name, list(named))]
+    chosen = [] if first is None else [one_of("run", Path(first).name, named)]
     diagnosed = sorted(filter(has_diagnostics, runs), key=demo_first if example else order)
     chosen += [run.path.name for run in diagnosed]
     if not chosen:
@@ -219,14 +218,6 @@ def demo_first(run: Run) -> list[bool]:
     return [run.parameters[name] != value for name, value in demo.items()]
 
 
-def _spelled(name: str, value: object, known: list[str]) -> str:
-    spellings = {text.lower(): text for text in sorted(known)}
-    if str(value).lower() not in spellings:
-        hint = suggest(str(value), known) if known else ""
-        raise ParameterError(f"No finished run has the {name} {value!r}. {hint}")
-    return str(value) if value in known else spellings[str(value).lower()]
-
-
 def _stacked(runs: Sequence[Run], name: str) -> pl.DataFrame:
     """The runs' stored tables of one name as a single table, with the column `run`."""
     empty = pl.DataFrame(schema=TABLES[name] | {"run": pl.String()})
@@ -241,7 +232,7 @@ def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
     sizes = runs.join(train, "run", maintain_order="left_right")
     by_teacher = sizes.filter(pl.col("teachers").str.split(",").list.contains(pl.col("language")))
     taught = by_teacher.group_by("run").agg(teacher_sentences=pl.sum("sentences"))
-    later = [f"{run}/{name}" for run, info in infos.items() for name in added_sets(info)]
+    later = [f"{run}/{name}" for run, info in infos.items() for name in info.get("added_tests", ())]
     added = pl.format("{}/{}", "run", "test_set").is_in(later) | labels.ADDED_TEXT
 
     def rows(name: str, value: str, *identity: str) -> pl.DataFrame:

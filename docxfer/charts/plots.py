@@ -278,12 +278,10 @@ def _colour(table: pl.DataFrame, column: str | None) -> dict[str, Any]:
 
 
 def _has_intervals(table: pl.DataFrame, column: str) -> bool:
-    is_estimate = column in ("value", "difference") or not {"value", "difference"} & set(
-        table.columns
-    )
-    return (
-        is_estimate and {"low", "high"} <= set(table.columns) and table["low"].is_not_null().any()
-    )
+    """`low` and `high` belong to the `value` or `difference`, if the table has one."""
+    estimates = {"value", "difference"} & set(table.columns)
+    has_ends = "low" in table and "high" in table and table["low"].count() > 0
+    return has_ends and (column in estimates or not estimates)
 
 
 def _details(table: pl.DataFrame, *columns: str | None) -> list[alt.Tooltip]:

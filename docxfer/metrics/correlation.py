@@ -13,15 +13,7 @@ from scipy.stats import kendalltau, rankdata
 
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.reference_based import segment_scores
-from docxfer.metrics.resampling import (
-    RESAMPLES,
-    SEED,
-    Array,
-    divide,
-    draw_counts,
-    number_documents,
-    spread,
-)
+from docxfer.metrics.resampling import SEED, Array, divide, draw_counts, number_documents, spread
 
 COEFFICIENTS = ("pearson", "spearman", "kendall", "pairwise_accuracy")
 _FLOOR, _CEILING = np.array([-1, -1, -1, 0]), np.array([1, 1, 1, 100])
@@ -72,9 +64,8 @@ class RatedGrid:
     def correlate(self, metric: Measurement, human: Measurement, direction: int) -> Iterator[Level]:
         """Yield each level that the ratings allow. `direction` is -1 if a lower score is better."""
         (ours, our_draws), (theirs, their_draws) = map(self._by_system, (metric, human))
-        correlation = across_systems(
-            direction * ours[0], theirs[0], (direction * our_draws, their_draws)
-        )
+        resampled = direction * our_draws, their_draws
+        correlation = across_systems(direction * ours[0], theirs[0], resampled)
         yield Level("system", [(None, None)], self.systems, ours, theirs, correlation)
         names = [self.places[item][0] for item in np.unique(self.documents, return_index=True)[1]]
         if any(name is not None for name in names):
@@ -146,15 +137,13 @@ def across_items(metric: Array, human: Array, documents: Array) -> Correlation:
     return Correlation(values, low, high, int(points.sum()))
 
 
-def across_systems(
-    metric: Array, human: Array, resampled: tuple[Array, Array] | None = None
-) -> Correlation:
+def across_systems(metric: Array, human: Array, resampled: tuple[Array, Array]) -> Correlation:
     """The correlation of (systems,) scores, with percentiles from resampling the systems.
 
     `resampled` holds both scores on resamples of the documents, (RESAMPLES, systems), so that
     the intervals count the choice of documents too.
     """
-    ours, theirs = resampled or (np.tile(metric, (RESAMPLES, 1)), np.tile(human, (RESAMPLES, 1)))
+    ours, theirs = resampled
     values = coefficients(metric[None], human[None])
     points = int((np.isfinite(metric) & np.isfinite(human)).sum())
     low, high = np.full((2, len(COEFFICIENTS)), np.nan)

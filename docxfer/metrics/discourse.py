@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -131,9 +132,7 @@ def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measur
         )
     last = [_SEPARATOR.split(text)[-1].strip() for text in texts]
     set_rules = items["rule"].replace("contrastive", "word")
-    if empty := sum(
-        not text and rule == "geneval" for text, rule in zip(last, set_rules, strict=True)
-    ):
+    if empty := sum(not text for text in compress(last, set_rules == "geneval")):
         message = f"{empty:,} hypotheses are empty, which MT-GenEval's rule counts as right."
         warnings.warn(message, DocxferWarning, stacklevel=3)
 

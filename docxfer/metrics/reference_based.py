@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import zip_longest
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -86,12 +86,8 @@ def by_name(metrics: Metrics) -> dict[str, str | Metric]:
     return named
 
 
-def lower_is_better(metric: str | Metric) -> bool:
-    return not metric.higher_is_better if isinstance(metric, Metric) else metric in LOWER_IS_BETTER
-
-
 def is_lower_better(name: str, signature: str) -> bool:
-    """The same for a stored score, where only its signature tells of a user's own metric."""
+    """Whether a lower score is better. For a user's own metric, the signature says so."""
     return name in LOWER_IS_BETTER or signature.endswith("|better:lower")
 
 
@@ -145,7 +141,8 @@ def _scorer(language: str, lowercase: bool = False) -> "BLEU":
 
 def _sacrebleu(scorer: "Scorer", segments: Segments) -> _Extracted:
     # The statistics have no public accessor. Tests hold the scores to sacreBLEU's public ones.
-    rows = scorer._extract_corpus_statistics(segments.hypotheses, segments.streams)  # type: ignore[arg-type]
+    streams: Any = list(zip_longest(*segments.references))  # (references, segments)
+    rows = scorer._extract_corpus_statistics(segments.hypotheses, streams)
     return np.array(rows, dtype=np.float64), str(scorer.get_signature())
 
 

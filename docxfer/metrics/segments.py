@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from itertools import zip_longest
 from math import nan
 from typing import Any
 from unicodedata import normalize
@@ -47,11 +46,6 @@ class Segments:
                 )
         checked = [_references(number, entry) for number, entry in enumerate(alternatives, 1)]
         return cls(texts, checked, number_documents(ids, len(texts)), originals)
-
-    @property
-    def streams(self) -> list[tuple[str | None, ...]]:
-        """The references as sacreBLEU takes them: (references, segments)."""
-        return list(zip_longest(*self.references))
 
     def pairs(self) -> list[tuple[str, list[str]]]:
         """Each hypothesis with the references that it has."""

@@ -13,6 +13,7 @@ from docxfer.ratings import blind_sheets
 from docxfer.ratings.database import RatingStudy, open_study, rater_name
 from docxfer.ratings.design import RateParameters, number_ranges
 from docxfer.ratings.form import RatingForm
+from docxfer.ratings.schema import some_of
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.wording import counted
 
@@ -140,7 +141,7 @@ def _receipt(receipt: blind_sheets.Receipt) -> list[Block]:
     if receipt.disputed:
         text += f" {counted(receipt.disputed, 'score')} in conflict."
     if receipt.unscored:
-        text += f" Rows still to score, {blind_sheets.listed(receipt.unscored)}."
+        text += f" Rows still to score, {some_of(receipt.unscored, 'line')}."
     if not receipt.problems:
         return [Text(text)]
     rows = pl.DataFrame(receipt.problems, ["row", "problem"], orient="row")

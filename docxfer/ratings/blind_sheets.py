@@ -97,11 +97,6 @@ def legible(file: File) -> File:
     return replace(file, errors="replace")
 
 
-def listed(lines: Sequence[int]) -> str:
-    more = ", …" if len(lines) > 20 else ""
-    return f"{len(lines)} in all: line {', '.join(map(str, lines[:20]))}{more}"
-
-
 def _check(study: RatingStudy, file: File) -> Receipt:
     assigned = set(study.work().select("rater", "key").rows())
     raters = {rater for rater, _ in assigned}

@@ -111,11 +111,15 @@ class RatingStudy:
 
     def create(self, design: Design) -> None:
         """Write `design` here, unless someone else has just made a study."""
-        with writing(self.path):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-                if not self.path.exists():
-                    self._write(design)
+        study = (design.pair, json.dumps(asdict(design.protocol)), design.fingerprint)
+        items = design.items.select(_ITEM_COLUMNS.split()).rows()
+        with writing(self.path), FileLock(self.path.with_name(f".{self.path.name}.lock")):
+            if self.path.exists():
+                return
+            with replacing(self.path) as file, closing(sqlite3.connect(file)) as database, database:
+                database.executescript(_VERSION_1 + MIGRATIONS[1])
+                database.execute("INSERT INTO study VALUES (?, ?, ?)", study)
+                database.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", items)
 
     def settings(self) -> tuple[str, Protocol, str]:
         """The pair, the protocol and the fingerprint of the design."""
@@ -140,10 +144,9 @@ class RatingStudy:
 
     def save(self, ratings: Iterable[Rating]) -> None:
         """Keep scores that were given just now."""
+        insert = "INSERT INTO history (rater, key, score) VALUES (?, ?, ?)"
         with self._connection() as database:
-            database.executemany(
-                "INSERT INTO history (rater, key, score) VALUES (?, ?, ?)", ratings
-            )
+            database.executemany(insert, ratings)
 
     def save_sheet(self, ratings: Iterable[StampedRating], file: str) -> list[State]:
         """Store what is new in a sheet, and return the state of each new score."""
@@ -212,14 +215,6 @@ class RatingStudy:
         """
         raters = self.settings()[1].raters_per_document
         return self._query(_SIZE, {"raters": raters}).row(0, named=True)
-
-    def _write(self, design: Design) -> None:
-        with replacing(self.path) as file, closing(sqlite3.connect(file)) as database, database:
-            database.executescript(_VERSION_1 + MIGRATIONS[1])
-            study = (design.pair, json.dumps(asdict(design.protocol)), design.fingerprint)
-            database.execute("INSERT INTO study VALUES (?, ?, ?)", study)
-            rows = design.items.select(_ITEM_COLUMNS.split()).rows()
-            database.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def _changes(self, sql: str) -> pl.DataFrame:
         """The rows of `sql`, in which each file is named by its folder and its name alone."""

@@ -1,7 +1,6 @@
 """`read_ratings`: studies, returned sheets, WMT's files and plain tables as one ratings table."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from unicodedata import normalize
 import polars as pl
 
 from docxfer.corpus.formats.columns import SPELLINGS
-from docxfer.errors import DocxferWarning, InputError
+from docxfer.errors import InputError, warn
 from docxfer.io import limits
 from docxfer.io.sheets import (
     Record,
@@ -27,7 +26,7 @@ from docxfer.io.text import read_head
 from docxfer.ratings import blind_sheets, wmt
 from docxfer.ratings.database import RatingStudy
 from docxfer.ratings.merging import merge, warn_of_different_translations
-from docxfer.ratings.schema import SCHEMA, number_in, pair_named, whole_number_in
+from docxfer.ratings.schema import SCHEMA, number_in, pair_named, some_of, whole_number_in
 
 _WANTED = "the columns system, segment and score"
 
@@ -103,7 +102,7 @@ def _kind(file: File, *, beside_study: bool) -> str:
             return "other"  # A folder may hold notes, but skipping a table could lose ratings.
         if not (file.found and beside_study):
             raise
-        _warn(f"{error} The file is left out.")
+        warn(f"{error} The file is left out.")
         return "other"
     if first is None:
         raise InputError(f"{file} has a header row and no ratings.")
@@ -144,16 +143,16 @@ def _read_study(study: RatingStudy, returned: Sequence[File]) -> pl.DataFrame:
             except InputError as error:
                 if not file.found:
                     raise
-                _warn(f"{error} The file is left out.")
+                warn(f"{error} The file is left out.")
                 continue
             if receipt.problems:
                 rows = "; ".join(f"row {line}: {why}" for line, why in receipt.problems[:20])
-                _warn(f"{file}: {len(receipt.problems)} of its rows are left out ({rows}).")
+                warn(f"{file}: {len(receipt.problems)} of its rows are left out ({rows}).")
             if receipt.ratings and receipt.unscored:  # A blank sheet has not been returned yet.
                 _warn_unscored(file, receipt.unscored)
         if (conflicts := copy.conflicts()).height:
             rows = "; ".join(_CONFLICT.format(**row) for row in conflicts.head(20).to_dicts())
-            _warn(
+            warn(
                 f"{study.path}: {conflicts.height} of its scores conflict with a sheet ({rows}). "
                 "Receive the sheets in rate.ipynb, and settle the conflicts there."
             )
@@ -202,15 +201,11 @@ def _warn_of_look_alikes(column: str, names: Iterable[str]) -> None:
     for name in names:
         other = first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
         if other != name:
-            _warn(f"{other!r} and {name!r} count as two {column}s. If they are one, use one name.")
+            warn(f"{other!r} and {name!r} count as two {column}s. If they are one, use one name.")
 
 
 def _warn_unscored(file: File, lines: Sequence[int]) -> None:
-    _warn(f"{file}: rows that hold no rating are left out, {blind_sheets.listed(lines)}.")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, DocxferWarning, stacklevel=3)
+    warn(f"{file}: rows that hold no rating are left out, {some_of(lines, 'line')}.")
 
 
 _HEADERS: dict[str, Callable[[Sequence[str]], bool]] = {

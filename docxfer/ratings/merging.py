@@ -1,15 +1,13 @@
 """Joining the ratings of several files, in which one name may stand for different texts."""
 
-import warnings
 from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from docxfer.errors import DocxferWarning
-from docxfer.ratings.schema import SCHEMA, gather
+from docxfer.errors import warn
+from docxfer.ratings.schema import SCHEMA, gather, some_of
 
 _SEGMENT = ["document", "segment"]
-_NAMED = 10  # A warning lists at most this many segments or names.
 
 
 def merge(tables: Mapping[str, pl.DataFrame], studies: Collection[str]) -> pl.DataFrame:
@@ -40,9 +38,9 @@ def warn_of_different_translations(file: object, rows: pl.DataFrame) -> None:
         for _, system, document, segment in mixed.select(keys).unique(maintain_order=True).rows()
     ]
     if places:
-        _warn(
+        warn(
             f"{file}: the rows of one segment hold different translations, so their scores may "
-            f"not be of one text, and metrics take the first. {_listed(places)}"
+            f"not be of one text, and metrics take the first. {some_of(places)}."
         )
 
 
@@ -60,16 +58,8 @@ def _kept_apart(ratings: pl.DataFrame, column: str, unrelated: pl.Expr) -> pl.Da
     ratings = ratings.with_columns(apart=unrelated.any().over("pair", "scale", column))
     renamed = pl.concat_str("file", column, separator="/", ignore_nulls=True)
     if names := ratings.filter("apart").select(renamed).to_series().unique().sort().to_list():
-        _warn(
+        warn(
             f"Some {column}s have one name in several files, but not the same texts, so they are "
-            f"kept apart. {_listed(names)}"
+            f"kept apart. {some_of(names)}."
         )
     return ratings.with_columns(pl.when("apart").then(renamed).otherwise(column).alias(column))
-
-
-def _listed(names: list[str]) -> str:
-    return f"{len(names)} in all: {', '.join(names[:_NAMED])}{', …' if names[_NAMED:] else '.'}"
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, DocxferWarning, stacklevel=4)

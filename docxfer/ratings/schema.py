@@ -72,6 +72,12 @@ def referenced_by(ratings: pl.DataFrame, system: str) -> pl.DataFrame:
     return ratings.with_columns(reference=text.over("pair", "document", "segment"))
 
 
+def some_of(items: Sequence[object], noun: str = "") -> str:
+    """Count `items` for a message, and list the first twenty, as in `3 in all: line 2, 5, 7`."""
+    first = f"{noun} {', '.join(map(str, items[:20]))}".lstrip()
+    return f"{len(items)} in all: {first}{', …' if items[20:] else ''}"
+
+
 def parse_number(text: str) -> float | None:
     """Parse a number with a decimal point or comma. Other text, and `1,234`, gives None."""
     plain = text.strip().replace("−", "-")

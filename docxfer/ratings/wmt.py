@@ -5,7 +5,6 @@ come as `ad-seg-scores-*.csv`, which has spaces between its columns.
 """
 
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import polars as pl
 
 from docxfer.corpus.formats import wmt_xml
 from docxfer.corpus.formats.rows import Request
-from docxfer.errors import DocxferWarning, InputError
+from docxfer.errors import InputError, warn
 from docxfer.io.sheets import Cells, Record, column_name, find_header, records
 from docxfer.io.streams import File, one_file
 from docxfer.io.text import read_lines
@@ -44,8 +43,7 @@ def read_mqm(file: File, rows: Iterable[Record]) -> pl.DataFrame:
     marked = [row for row in rows if (row.cells["rater"] + row.cells["severity"]).strip()]
     errors = [row for row in marked if not row.cells["rater"].lower().startswith("automqm")]
     if len(errors) < len(marked):
-        message = f"{file}: {len(marked) - len(errors)} rows by AutoMQM, a model, are left out."
-        warnings.warn(message, DocxferWarning, stacklevel=2)
+        warn(f"{file}: {len(marked) - len(errors)} rows by AutoMQM, a model, are left out.")
     if not errors:
         raise InputError(f"{file} holds no ratings by people.")
     column = _segment_column([cells for _, cells in errors])

@@ -1,12 +1,15 @@
 """A run's findings in words: did the student gain, at what cost, and does it read its context?"""
 
+from collections.abc import Iterator
+from functools import partial
+
 import polars as pl
 
 from docxfer import analysis, charts
 from docxfer.analysis import RunResults
-from docxfer.analysis.checks import NEAR_CHANCE
 from docxfer.analysis.estimates import side
 from docxfer.analysis.labels import ACCURACY, RATES, metric_name
+from docxfer.analysis.run_tables import NEAR_CHANCE
 from docxfer.analysis.verdict import judged, part
 from docxfer.corpus.stories.antecedents import ONE, SEVERAL
 from docxfer.report.page import Block, Chart, Html, Text, render, show
@@ -21,8 +24,11 @@ _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of t
 def answer(run: RunResults) -> Block:
     """The verdict with its three answers, and any reasons to doubt them."""
     verdict, *answers = in_words([run])
+    corpus = run.stored.info["corpus"]
+    doubts = [*_doubts(run), *([SYNTHETIC] if corpus["synthetic"] else []), *corpus["warnings"]]
+    warnings = [Text(doubt, "warning") for doubt in doubts]
     if not answers:
-        return show(Text(verdict, "lead"), cautions(run))
+        return show(Text(verdict, "lead"), *warnings)
     gains = run.gains.filter(pl.col("language").is_in(run.focus))
     shown = pl.col("metric").is_in([*run.headline_metrics, "generative_accuracy"])
     own = gains.filter(shown, added=False)
@@ -40,33 +46,19 @@ def answer(run: RunResults) -> Block:
         *_after_correction(run),
         _added(run, later),
         _outside(run),
-        *_doubts(run),
-        cautions(run),
+        *warnings,
         Text(_limits(run), "note"),
     )
-
-
-def headline(run: RunResults) -> str:
-    """The first lines of `answer`."""
-    return " ".join(in_words([run]))
-
-
-def cautions(run: RunResults) -> Block:
-    corpus = run.stored.info["corpus"]
-    texts = [SYNTHETIC] if corpus["synthetic"] else []
-    return show(*(Text(text, "warning") for text in texts + corpus["warnings"]))
 
 
 def _by_antecedents(run: RunResults) -> list[str]:
     """On `stories`, the accuracy where copying a gender is enough, and where it is not."""
     rows = analysis.in_context(run.diagnostics).filter(by="category", metric=ACCURACY)
-    sentences = []
+    rows, sentences = rows.filter(pl.col("part").is_in([ONE, SEVERAL])), []
     for language in run.focus:
         scores = [
             f"{figure(row['value'])} {bracketed(row)} on the {row['n']:,} items with {row['part']}"
-            for row in rows.filter(
-                pl.col("part").is_in([ONE, SEVERAL]), language=language
-            ).to_dicts()
+            for row in rows.filter(language=language).to_dicts()
         ]
         if scores:
             sentences.append(f"Accuracy for {run.pair(language)} is {listing(scores)}.")
@@ -117,40 +109,35 @@ def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
         key = {name: row[name] for name in ("language", "test_set", "metric")}
         before = run.score(run.rival, "sentence", **key) or {}
         after = run.score("transfer", row["inference"], **key) or {}
-        change = (
-            f"{run.rival} {figure(before.get('value'))} → transfer {figure(after.get('value'))}"
-        )
-        guess = f" · chance {figure(after['chance'])}" if after.get("chance") else ""
-        card = {"title": row["measure"], "figure": figure(row["difference"], signed=True)}
-        card["tone"] = {1: "up", 0: "level", -1: "down"}[side(row)]
-        cards.append(
-            card | {"lines": [f"95% interval {interval(row, signed=True)}", change + guess]}
-        )
+        shown = partial(figure, metric=row["metric"])
+        change = f"{run.rival} {shown(before.get('value'))} → transfer {shown(after.get('value'))}"
+        guess = f" · chance {shown(after['chance'])}" if after.get("chance") else ""
+        lines = [f"95% interval {interval(row, row['metric'], signed=True)}", change + guess]
+        card = {"title": row["measure"], "figure": shown(row["difference"], signed=True)}
+        cards.append(card | {"tone": {1: "up", 0: "level", -1: "down"}[side(row)], "lines": lines})
     return Html(render("cards.html", cards=cards))
 
 
-def _doubts(run: RunResults) -> list[Text]:
+def _doubts(run: RunResults) -> Iterator[str]:
     """Warnings that the baseline is untrained, or that search often fell back to sentences."""
     rows = run.scores.filter(pl.col("language").is_in(run.focus), added=False)
     weak = rows.filter(system="baseline", inference="sentence", metric="bleu")
     fallen = rows.filter(system="transfer", inference=run.inference, metric="fallback_rate")
 
-    def warning(found: pl.DataFrame, unit: str, text: str) -> list[Text]:
+    def figures(found: pl.DataFrame, unit: str = "") -> str:
         pairs = found.select("value", "language").rows()
-        figures = [f"{figure(value)}{unit} in {run.pair(name)}" for value, name in pairs]
-        return [Text(text.format(listing(figures)), "warning")] if figures else []
+        return listing(f"{figure(value)}{unit} in {run.pair(name)}" for value, name in pairs)
 
-    return warning(
-        weak.filter(pl.col("value") < _LEAST_BLEU),
-        "",
-        "The baseline has barely learned to translate: its BLEU is {}. Train for more steps before "
-        "you draw conclusions.",
-    ) + warning(
-        fallen.filter(pl.col("value") >= _MOST_FALLBACK),
-        "%",
-        "The document model's search often fell back to single sentences, which it translated "
-        "without context: {}.",
-    )
+    if len(weak := weak.filter(pl.col("value") < _LEAST_BLEU)):
+        yield (
+            f"The baseline has barely learned to translate: its BLEU is {figures(weak)}. Train for "
+            "more steps before you draw conclusions."
+        )
+    if len(fallen := fallen.filter(pl.col("value") >= _MOST_FALLBACK)):
+        yield (
+            "The document model's search often fell back to single sentences, which it translated "
+            f"without context: {figures(fallen, '%')}."
+        )
 
 
 def _limits(run: RunResults) -> str:

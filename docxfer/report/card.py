@@ -12,8 +12,8 @@ from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import framed
 from docxfer.analysis.labels import METRIC_NAMES
 from docxfer.report import wording
-from docxfer.report.answers import headline
 from docxfer.report.page import Table
+from docxfer.report.questions import in_words
 from docxfer.report.tables import markdown_text
 
 _SYSTEMS = {
@@ -42,7 +42,7 @@ def model_card(
         usage or _usage(run, systems[-1], gates_alone),
         "## Test scores",
         *([wording.SYNTHETIC] if run.stored.info["corpus"]["synthetic"] else []),
-        markdown_text(headline(run)),
+        markdown_text(" ".join(in_words([run]))),
         _scores(run),
         _gains(run),
         "## Limits",

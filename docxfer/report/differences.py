@@ -27,17 +27,16 @@ def side_by_side(
     if not len(sources):
         return Section("", [Text("There is no text to translate yet.")])
     by_row = {} if revisions is None else revisions.drop_nulls().rows_by_key("row", named=True)
+    lines = list(zip(sources, alone, in_context, strict=True))
     rows = [
         {
             "cells": [source, *_marked(first, second)],
             "starts": index == 0 or documents[index - 1] != documents[index],
             "revisions": by_row.get(index),
         }
-        for index, (source, first, second) in enumerate(
-            zip(sources, alone, in_context, strict=True)
-        )
+        for index, (source, first, second) in enumerate(lines)
     ]
-    changed = sum(first != second for first, second in zip(alone, in_context, strict=True))
+    changed = sum(first != second for _, first, second in lines)
     finding = (
         f"{inference.capitalize()} inference changes {changed:,} of "
         f"{counted(len(sources), 'sentence')}."
@@ -49,9 +48,8 @@ def side_by_side(
 def _marked(first: str, second: str) -> tuple[Markup, Markup]:
     old, new = _PIECE.findall(first), _PIECE.findall(second)
     left = right = Markup()
-    for kind, start, end, new_start, new_end in SequenceMatcher(
-        str.isspace, old, new, autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(str.isspace, old, new, autojunk=False)
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
         left += _span(old[start:end], kind != "equal")
         right += _span(new[new_start:new_end], kind != "equal")
     return left, right

@@ -110,9 +110,6 @@ class Table(Block):
     def columns(self) -> list[tables.Column]:
         return tables.formatted(self.frame, self.digits, self.signed)
 
-    def cells(self) -> list[list[str]]:
-        return [list(map(str, row)) for row in tables.rows(self.columns())]
-
     def html(self, shared: Shared) -> Markup:
         columns = self.columns()
         groups = tables.groups(columns, self.grouped)

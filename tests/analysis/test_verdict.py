@@ -13,7 +13,7 @@ from docxfer.metrics.measurement import ratio
 from docxfer.metrics.significance import paired
 from docxfer.report.questions import in_words
 from docxfer.runs.store import write_table
-from tests.report.stores import ACCURACY, add_system, add_test_set, decide, store
+from tests.report.stores import ACCURACY, LEVELS, add_system, add_test_set, decide, edit_info, store
 from tests.report.views import tables, words
 
 
@@ -56,6 +56,15 @@ def test_where_lower_is_better_a_fall_is_a_gain(tmp_path):
     scores = stored.table("scores").with_columns(signature=pl.lit("custom:x|better:lower"))
     write_table(scores, stored.path / "scores.parquet")
     assert analysis.verdicts(RunResults(stored))["verdict"].to_list() == [YES]
+
+
+def test_a_deciding_metric_of_the_users_keeps_its_decimals_on_its_card(tmp_path, monkeypatch):
+    monkeypatch.setitem(LEVELS, "comet", 0.8)
+    stored = store(tmp_path, gain=gaining(0.012), noise=0.004)
+    entry = {"language": "fr", "metric": "comet", "test_set": "documents", "cannot_tell": None}
+    edit_info(stored, deciding=[entry])
+    card = "comet +0.012 95% interval +0.008 to +0.016 control 1.800 → transfer 1.812"
+    assert card in words(report.answer(RunResults(stored)))
 
 
 def test_an_older_run_is_held_to_its_best_reference_and_says_what_it_lacks(tmp_path):

@@ -27,7 +27,8 @@ def test_coefficients_are_scipys_over_the_scores_that_exist():
 
 @pytest.mark.parametrize("metric", [[1.0, 1.0, 1.0], [1.0, 2.0, N]])
 def test_constant_scores_and_two_points_have_no_correlation(metric):
-    result = across_systems(np.array(metric), np.array([1.0, 2.0, 3.0]))
+    metric, human = np.array([metric, [1.0, 2.0, 3.0]])
+    result = across_systems(metric, human, (metric[None], human[None]))
     assert np.isnan([*result.values[:3], *result.low[:3]]).all()
 
 

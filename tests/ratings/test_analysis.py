@@ -10,8 +10,8 @@ from scipy import stats
 
 import docxfer
 from docxfer import analysis
+from docxfer.notebooks.human_eval import metric_verdict, rating_verdict
 from docxfer.ratings.schema import gather
-from docxfer.report.human_findings import metric_verdict, rating_verdict
 
 WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight"]
 

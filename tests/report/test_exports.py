@@ -24,7 +24,7 @@ def test_latex_escapes_text_and_sets_signs():
     lines = TABLE.latex().splitlines()
     assert r"\begin{tabular}{lrr}" in lines
     assert r"System & En$\rightarrow$Xx & n \\" in lines
-    assert r"=1+1 & $-$1.5$^\dagger$ & 1,200 \\" in lines
+    assert r"=1+1 & $-$1.5\rlap{$^\dagger$} & 1,200 \\" in lines
     assert r"R\&D\_5\% \textless{}b\textgreater{}\textbar{} & -- & 3 \\" in lines
 
 

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Chart, Html, Page, Section, Table, Text
+from tests.report.views import cells
 
 HOSTILE = "</script><!--<b>x</b>"
 
@@ -57,7 +58,7 @@ def test_cells_are_formatted_by_type():
     columns = {"text": ["12N", None], "count": [1234, 5], "score": [-0.001, 2.346]}
     columns |= {"change": [1.0, -2.0], "change p_below": [0.01, None], "p_value": [1e-4, 0.25]}
     table = Table(pl.DataFrame(columns), signed=["change"])
-    assert table.cells() == [
+    assert cells(table) == [
         ["12N", "1,234", "0.00", "+1.00†", "< 0.001"],
         ["–", "5", "2.35", "−2.00", "0.250"],
     ]
@@ -67,7 +68,7 @@ def test_cells_are_formatted_by_type():
 def test_a_rows_metric_sets_its_decimals_and_intervals_are_joined():
     columns = {"metric": ["bleu", "cxmi", "my_score"], "p": 0.3, "difference": 0.12345}
     table = Table(pl.DataFrame(columns | {"low": [-1.0, 0.1, None], "high": [2.0, 0.2, None]}))
-    assert table.cells() == [
+    assert cells(table) == [
         ["BLEU", "0.3", "+0.1", "−1.0 to +2.0"],
         ["CXMI", "0.3", "+0.123", "+0.100 to +0.200"],
         ["my_score", "0.3", "+0.123", "–"],

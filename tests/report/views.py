@@ -2,6 +2,7 @@
 
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Chart, Shared, Table
+from docxfer.report.tables import rows
 
 
 def words(block):
@@ -12,11 +13,15 @@ def lead(block):
     return next(block.parts()).text
 
 
+def cells(table):
+    return [list(map(str, row)) for row in rows(table.columns())]
+
+
 def tables(block):
     """Each table on screen, as a list of rows by heading."""
     found = [part for part in block.parts() if isinstance(part, Table)]
     return [
-        [dict(zip((c.heading for c in one.columns()), row, strict=True)) for row in one.cells()]
+        [dict(zip((c.heading for c in one.columns()), row, strict=True)) for row in cells(one)]
         for one in found
     ]
 
