@@ -152,7 +152,7 @@ class Revising:
     least_gain: float = 1.5  # Context must add more nats than this to a token's lead.
     least_alone: float = -4.0  # Without context, its lead must be above this.
     most_words: int = 3  # No changed stretch of the draft may be longer.
-    least_probability: float = 0.5  # In context, the token must be likelier than this.
+    least_probability: float = 0.4  # In context, the token must be likelier than this.
     most_disputes: int = 3  # A draft stays as it is if context disputes more of its tokens.
 
 

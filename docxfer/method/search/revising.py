@@ -5,7 +5,7 @@ sentences that needed no context. So each sentence goes through four steps.
 
 1. *Draft.* The sentence is translated alone.
 2. *Read.* The draft is scored after the earlier sentences and their final translations, and alone.
-3. *Object.* Context objects to a token if it is sure of another, and is the reason for that.
+3. *Object.* Context objects to a token if it firmly prefers another, and is the reason for that.
 4. *Rewrite.* The better token is forced, and the sentence model finishes the sentence. The result
    is kept only if it is a small edit. Then the rest of the sentence is treated in the same way.
 """
