@@ -9,10 +9,11 @@ from docxfer.errors import InputError
 from docxfer.method.batches.batch import Packer
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join, split
+from docxfer.method.model.kernels import cpu_has_bf16
 from docxfer.method.model.states import EncoderState
 from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import OutputLayer, best_columns
+from docxfer.method.search.output import OutputLayer, best_columns, frozen
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context
 
@@ -244,3 +245,22 @@ def test_the_length_guard_holds_for_each_sentence(toy):
 def test_a_sentence_beyond_the_model_is_refused(toy):
     with pytest.raises(InputError, match="5000 tokens"):
         translate(toy, toy.model(), "sentence", [[5], [6] * 5000])
+
+
+def test_logits_in_blocks_are_those_of_one_product(toy, monkeypatch):
+    monkeypatch.setattr("docxfer.method.search.output._CPU_LOGITS", 1)
+    model, states = toy.model(), torch.randn(300, 32)
+    with torch.inference_mode():
+        found = OutputLayer(model, toy.symbols).log_probabilities(states)
+        expected = (states @ model.words.weight.T).log_softmax(1)
+    torch.testing.assert_close(found[:, 2:], expected[:, 2:])
+    assert found[:, :2].isneginf().all()
+
+
+@pytest.mark.skipif(not cpu_has_bf16(), reason="the processor has no bf16")
+def test_fast_mode_multiplies_in_bf16_and_keeps_its_states_in_float32(toy):
+    model, batch = toy.model(width=256), toy.pack(toy.samples([9, 4]))
+    with torch.inference_mode():
+        exact, fast = (frozen(model, fast=fast)(batch) for fast in (False, True))
+    assert fast.dtype == torch.float32
+    assert 1e-4 < (fast - exact).abs().max() < 0.1

@@ -121,6 +121,6 @@ class JointVocabulary:
 
     def pieces(self, tokens: Sequence[int]) -> list[str]:
         # A character that is spelt in several byte tokens is shown at the last of them.
-        texts = self._processor.decode([list(tokens[: end + 1]) for end in range(len(tokens))])
+        texts = [self._processor.decode(list(tokens[: end + 1])) for end in range(len(tokens))]
         whole = ["", *(text.rstrip("\ufffd") for text in texts)]
         return [after[len(before) :] for before, after in pairwise(whole)]

@@ -48,12 +48,18 @@ class Linear(nn.Linear):
 
 
 class FrozenLinear(nn.Module):
-    """A linear layer for inference, whose weight is laid out for the processor once."""
+    """A linear layer for inference, whose weight is laid out for the processor once.
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    The product is computed in `dtype`, and the result has the type of the inputs.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
-        self._bias = None if bias is None else bias.detach()
-        self._packed = onednn_packed(weight.detach()) if suits_onednn(weight) else weight.detach()
+        self._dtype, self._is_packed = dtype, suits_onednn(weight)
+        self._bias = None if bias is None else bias.detach().to(dtype)
+        weight = weight.detach().to(dtype)
+        self._weight = onednn_packed(weight) if self._is_packed else weight
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return product(inputs, self._packed, self._bias)
+        multiply = onednn_product if self._is_packed else F.linear
+        return multiply(inputs.to(self._dtype), self._weight, self._bias).to(inputs.dtype)

@@ -67,7 +67,8 @@ def beam_search(
             if constraint:
                 constraint.keep(staying)
         states = decoder_state.step(output.tokens[columns])
-        scores = output.log_probabilities(states).unflatten(0, (-1, beam))
+        scores = scores[: len(columns)]  # A new tensor of this size would cost page faults.
+        output.log_probabilities(states, out=scores.flatten(0, 1))
 
 
 def _is_looping(tokens: Tensor) -> Tensor:

@@ -13,22 +13,29 @@ from docxfer.method.model.linear import FrozenLinear
 from docxfer.method.model.transformer import Transformer
 
 _BLOCK = 64  # `best_columns` searches the vocabulary in blocks of this many columns.
+# A CPU computes logits in blocks that stay in its cache: so many logits, but at least so many rows.
+_CPU_LOGITS, _CPU_ROWS = 2**21, 128
 
 
 def frozen(model: Transformer, *, fast: bool = False) -> Transformer:
     """A copy of the model for inference, whose weights are laid out for the processor.
 
-    `fast` uses 16 bits on a GPU.
+    `fast` uses 16 bits on a GPU, and for the products on a CPU that has bf16.
     """
-    weight = model.output_layer()[0]
-    if fast and weight.is_cuda:
-        return copy.deepcopy(model).to(dtype_for("auto", weight.device, model.architecture)).eval()
+    dtype = _dtype(model, fast)
+    if fast and model.output_layer()[0].is_cuda:
+        return copy.deepcopy(model).to(dtype).eval()
     twin = copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
     for parent in list(twin.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, nn.Linear):
-                setattr(parent, name, FrozenLinear(layer.weight, layer.bias))
+                setattr(parent, name, FrozenLinear(layer.weight, layer.bias, dtype))
     return twin.eval()
+
+
+def _dtype(model: Transformer, fast: bool) -> torch.dtype:
+    device = model.output_layer()[0].device
+    return dtype_for("auto", device, model.architecture) if fast else torch.float32
 
 
 def has_untrained_separator(bias: Tensor | None, symbols: Symbols) -> bool:
@@ -41,7 +48,7 @@ def has_untrained_separator(bias: Tensor | None, symbols: Symbols) -> bool:
 
 
 class OutputLayer:
-    """The output layer of a search. Its *columns* are all tokens, or only those of a shortlist."""
+    """The output layer of a search. Its *columns* are all tokens, or fast mode's shortlist."""
 
     def __init__(
         self, model: Transformer, symbols: Symbols, *, shortlist: Array | None = None
@@ -52,7 +59,7 @@ class OutputLayer:
         if shortlist is not None:
             tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
             weight, bias = weight[tokens], None if bias is None else bias[tokens]
-        self.logits = FrozenLinear(weight, bias)
+        self.logits = FrozenLinear(weight, bias, _dtype(model, shortlist is not None))
         self.tokens = torch.from_numpy(tokens).to(weight.device)  # the token of each column
         # The search works on columns, so the remaining attributes hold columns and not tokens.
         end, separator = np.searchsorted(tokens, [symbols.end, symbols.separator]).tolist()
@@ -62,8 +69,13 @@ class OutputLayer:
             for wanted in (symbols.unused, symbols.blank)
         )
 
-    def log_probabilities(self, states: Tensor) -> Tensor:  # (rows, columns)
-        scores: Tensor = self.logits(states).log_softmax(1, dtype=torch.float32)
+    def log_probabilities(self, states: Tensor, out: Tensor | None = None) -> Tensor:
+        """(rows, columns), in float32. They are written to `out`, if that is given."""
+        shape = len(states), len(self.tokens)
+        scores = states.new_empty(shape, dtype=torch.float32) if out is None else out
+        size = max(_CPU_ROWS, _CPU_LOGITS // shape[1]) if states.is_cpu else len(states)
+        for rows, block in zip(states.split(size), scores.split(size), strict=True):
+            torch.log_softmax(self.logits(rows), 1, torch.float32, out=block)
         if self._separator_as_end:
             scores[:, self.symbols.separator] = scores[:, self.symbols.end]
         return scores.index_fill_(1, self.unused, -torch.inf)
