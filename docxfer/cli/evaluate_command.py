@@ -4,54 +4,52 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from docxfer.cli.arguments import DOCUMENT_IDS, located
 from docxfer.errors import ParameterError
 
-commands = typer.Typer()
+commands = Typer()
 
 
 @commands.command()
 def evaluate(
     outputs: Annotated[
-        list[Path], typer.Argument(help="Text with a segment a line, SGML, WMT XML or JSON Lines.")
+        list[Path], Argument(help="Text with a segment a line, SGML, WMT XML or JSON Lines.")
     ],
     reference: Annotated[
         list[Path] | None,
-        typer.Option("--reference", "-r", help="A reference or a test set. Repeat it for several."),
+        Option("--reference", "-r", help="A reference or a test set. Repeat it for several."),
     ] = None,
     language: Annotated[
-        str | None, typer.Option("--language", "-l", help="The outputs' language.")
+        str | None, Option("--language", "-l", help="The outputs' language.")
     ] = None,
     source: Annotated[
-        Path | None, typer.Option("--source", "-s", help="The text that was translated.")
+        Path | None, Option("--source", "-s", help="The text that was translated.")
     ] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     metric: Annotated[
         list[str] | None,
-        typer.Option("--metric", "-m", help="Such as bleu,chrf. By default, all that apply."),
+        Option("--metric", "-m", help="Such as bleu,chrf. By default, all that apply."),
     ] = None,
     segment_scores: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME=FILE", help="Another tool's score for each segment. Repeatable."
-        ),
+        Option(metavar="NAME=FILE", help="Another tool's score for each segment. Repeatable."),
     ] = None,
     items: Annotated[
         list[Path] | None,
-        typer.Option(help="A set of items: a file, a folder or a quoted pattern. Repeatable."),
+        Option(help="A set of items: a file, a folder or a quoted pattern. Repeatable."),
     ] = None,
     scores: Annotated[
-        bool, typer.Option("--scores", help="The outputs hold a score for each item's candidates.")
+        bool, Option("--scores", help="The outputs hold a score for each item's candidates.")
     ] = False,
     lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="The --scores are losses.")
+        bool, Option("--lower-is-better", help="The --scores are losses.")
     ] = False,
-    test: Annotated[str, typer.Option(help="bootstrap, permutation or sign.")] = "bootstrap",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    test: Annotated[str, Option(help="bootstrap, permutation or sign.")] = "bootstrap",
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write the comparison as a page too.")
+        Path | None, Option(metavar="FILE.html", help="Write the comparison as a page too.")
     ] = None,
 ) -> None:
     """Score any systems' outputs, and compare each with the first.

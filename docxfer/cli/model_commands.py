@@ -3,55 +3,50 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 import docxfer
-from docxfer.cli.arguments import DOCUMENT_IDS, RUN, located
+from docxfer.cli.arguments import DEVICE, DOCUMENT_IDS, LANGUAGE, RUN, located
 from docxfer.errors import ParameterError
 
 if TYPE_CHECKING:
     from docxfer.translation.translator import Translator
 
-commands = typer.Typer()
+commands = Typer()
 
-_MODEL = typer.Argument(
+_MODEL = Argument(
     metavar="MODEL", help="A run's folder or name, an exported folder, or a checkpoint's name."
 )
-_DIRECTION = typer.Option(help="For a checkpoint: en-xx or xx-en.")
-_LANGUAGE = typer.Option("--language", "-l", help="The language paired with the pivot.")
-_SYSTEM = typer.Option(help="transfer, control or baseline.")
-_DEVICE = typer.Option(help="auto, cpu, cuda or cuda:N.")
+_DIRECTION = Option(help="For a checkpoint: en-xx or xx-en.")
+_SYSTEM = Option(help="transfer, control or baseline.")
 
 
 @commands.command()
 def translate(
     model: Annotated[str, _MODEL],
     file: Annotated[
-        Path, typer.Argument(metavar="[FILE]", help="A file or a folder; - is standard input.")
+        Path, Argument(metavar="[FILE]", help="A file or a folder; - is standard input.")
     ] = Path("-"),
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A new file, or a folder for a folder.")
+        Path | None, Option("--output", "-o", help="A new file, or a folder for a folder.")
     ] = None,
-    language: Annotated[str | None, _LANGUAGE] = None,
+    language: Annotated[str | None, LANGUAGE] = None,
     direction: Annotated[str | None, _DIRECTION] = None,
-    inference: Annotated[
-        str, typer.Option(help="revised, sentence, document or sliding.")
-    ] = "revised",
-    beam: Annotated[int | None, typer.Option(help="The default is the model's own.")] = None,
+    inference: Annotated[str, Option(help="revised, sentence, document or sliding.")] = "revised",
+    beam: Annotated[int | None, Option(help="The default is the model's own.")] = None,
     format: Annotated[
-        str, typer.Option(help="auto, text, srt, vtt, wmt-json or a corpus format.")
+        str, Option(help="auto, text, srt, vtt, wmt-json or a corpus format.")
     ] = "auto",
-    layout: Annotated[str, typer.Option(help="auto, sentences, paragraphs or wrapped.")] = "auto",
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252, if not Unicode.")] = None,
+    layout: Annotated[str, Option(help="auto, sentences, paragraphs or wrapped.")] = "auto",
+    encoding: Annotated[str | None, Option(help="Such as cp1252, if not Unicode.")] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
-    name: Annotated[str, typer.Option(help="The system's name in SGML and WMT XML.")] = "docxfer",
+    name: Annotated[str, Option(help="The system's name in SGML and WMT XML.")] = "docxfer",
     check: Annotated[
-        bool,
-        typer.Option(help="Check in a second pass whether concat moved text between sentences."),
+        bool, Option(help="Check in a second pass whether concat moved text between sentences.")
     ] = True,
     system: Annotated[str, _SYSTEM] = "transfer",
-    fast: Annotated[bool, typer.Option("--fast", help="Trade a little quality for speed.")] = False,
-    device: Annotated[str, _DEVICE] = "auto",
+    fast: Annotated[bool, Option("--fast", help="Trade a little quality for speed.")] = False,
+    device: Annotated[str, DEVICE] = "auto",
 ) -> None:
     """Translate text, subtitles, a test set, or a folder of them.
 
@@ -81,13 +76,13 @@ def translate(
 @commands.command()
 def review(
     model: Annotated[str, _MODEL],
-    source: Annotated[Path, typer.Argument(help="The original text, with a segment a line.")],
-    translation: Annotated[Path, typer.Argument(help="Any system's or person's translation.")],
-    language: Annotated[str | None, _LANGUAGE] = None,
+    source: Annotated[Path, Argument(help="The original text, with a segment a line.")],
+    translation: Annotated[Path, Argument(help="Any system's or person's translation.")],
+    language: Annotated[str | None, LANGUAGE] = None,
     direction: Annotated[str | None, _DIRECTION] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     system: Annotated[str, _SYSTEM] = "transfer",
-    device: Annotated[str, _DEVICE] = "auto",
+    device: Annotated[str, DEVICE] = "auto",
 ) -> None:
     """List the words of a translation that their context objects to, in columns split by tabs."""
     from docxfer.progress import say
@@ -107,11 +102,9 @@ def review(
 @commands.command()
 def export(
     path: Annotated[Path, RUN],
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    system: Annotated[
-        list[str] | None, typer.Option(help="The default is transfer. Repeatable.")
-    ] = None,
-    format: Annotated[str, typer.Option(help="docxfer, gates or transformers.")] = "docxfer",
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    system: Annotated[list[str] | None, Option(help="The default is transfer. Repeatable.")] = None,
+    format: Annotated[str, Option(help="docxfer, gates or transformers.")] = "docxfer",
 ) -> None:
     """Write a run's model, with a model card, as a folder that works anywhere."""
     from docxfer.exporting import export

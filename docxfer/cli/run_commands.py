@@ -4,20 +4,20 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 import docxfer
-from docxfer.cli.arguments import DOCUMENT_IDS, RUN, located
+from docxfer.cli.arguments import DEVICE, DOCUMENT_IDS, LANGUAGE, RUN, located
 from docxfer.errors import ParameterError
 from docxfer.files import from_root
 from docxfer.progress import say
 
-commands = typer.Typer()
-_WORKDIR = typer.Option(help="The folder that holds runs/ and cache/.")
+commands = Typer()
+_WORKDIR = Option(help="The folder that holds runs/ and cache/.")
 
 
 @commands.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Start a study: write the notebooks, parameters and example results.
 
     A file that is already there is left as it is.
@@ -32,10 +32,10 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 @commands.command()
 def run(
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[PARAMS.yaml | RUN/run.json] [NAME=VALUE ...]")
+        list[str] | None, Argument(metavar="[PARAMS.yaml | RUN/run.json] [NAME=VALUE ...]")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only name the stages, deciding metric and time.")
+        bool, Option("--dry-run", help="Only name the stages, deciding metric and time.")
     ] = False,
 ) -> None:
     """Run an experiment, or reuse it, and print its verdict and its report's path.
@@ -67,19 +67,17 @@ def run(
 @commands.command("test")
 def add_test(
     run: Annotated[Path, RUN],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    language: Annotated[
-        str | None, typer.Option("-l", "--language", help="The language paired with the pivot.")
-    ] = None,
+    files: Annotated[list[Path], Argument(metavar="FILE...")],
+    language: Annotated[str | None, LANGUAGE] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
-    name: Annotated[str | None, typer.Option(help="The set's name in the results.")] = None,
+    name: Annotated[str | None, Option(help="The set's name in the results.")] = None,
     metric: Annotated[
-        list[str] | None, typer.Option("-m", "--metric", help="A metric to add to the run's.")
+        list[str] | None, Option("-m", "--metric", help="A metric to add to the run's.")
     ] = None,
     sample: Annotated[
-        int | None, typer.Option(min=1, help="Take this many items or documents, by a seeded draw.")
+        int | None, Option(min=1, help="Take this many items or documents, by a seeded draw.")
     ] = None,
-    device: str = "auto",
+    device: Annotated[str, DEVICE] = "auto",
     workdir: Annotated[str, _WORKDIR] = ".",
 ) -> None:
     """Score a finished run's systems on one more set, and add it to the run and its report.
@@ -128,7 +126,7 @@ def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
 
 @commands.command()
 def prune(
-    delete: Annotated[bool, typer.Option("--delete", help="Delete them.")] = False,
+    delete: Annotated[bool, Option("--delete", help="Delete them.")] = False,
     workdir: Annotated[str, _WORKDIR] = ".",
 ) -> None:
     """Show the cached stages that no run needs, and on request delete them.

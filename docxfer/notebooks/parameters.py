@@ -3,15 +3,30 @@
 import re
 import textwrap
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from docxfer.errors import ParameterError, suggest
 from docxfer.progress import at_keyboard, say
 from docxfer.runs.config import Parameters
+from docxfer.translation.layout import Layout
+from docxfer.validation import Settings
 
 __all__ = ["CONTEXT", "PROPORTION", "RESOURCES", "RESULTS", "RUN", "TRANSLATE", "read_parameters"]
 
 Values = Mapping[str, Any]
+InContext = Literal["revised", "document", "sliding"]
+
+
+class TranslateParameters(Settings):
+    workdir: str = "."
+    run: str | None = None
+    text: str | None = None
+    language: str | None = None
+    direction: str | None = None
+    system: Literal["transfer", "control", "baseline"] = "transfer"
+    inference: InContext = "revised"
+    layout: Layout = "auto"
+
 
 # Each notebook's parameters, with their defaults.
 RUN: Values = Parameters().model_dump(mode="json")
@@ -19,15 +34,7 @@ CONTEXT: Values = {"workdir": ".", "run": None}
 RESULTS: Values = {"workdir": ".", "corpus": None}
 PROPORTION: Values = {**RESULTS, "direction": None, "metric": None}
 RESOURCES: Values = {**PROPORTION, "threshold": None}
-TRANSLATE: Values = {
-    **CONTEXT,
-    "text": None,
-    "language": None,
-    "direction": None,
-    "system": "transfer",
-    "inference": "revised",
-    "layout": "auto",
-}
+TRANSLATE: Values = TranslateParameters().model_dump()
 
 
 def read_parameters(namespace: Values, defaults: Values | None = None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What notebooks/sweep.ipynb does and shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -40,14 +40,11 @@ def run(**parameters: Any) -> list[Outcome]:
     """
     options, overrides = _read(parameters)
     points = read_points(from_root(options.grid), overrides)
-    outcomes = [
-        Outcome(point.plan.name, "finished before" if point.finished() else "to do")
-        for point in points
-    ]
-    left = [point for point, x in zip(points, outcomes, strict=True) if x.status == "to do"]
+    left = [point for point in points if not point.finished()]
     say(f"Runs: {len(points):,} in the grid, {len(points) - len(left):,} finished before")
     new = {outcome.run: outcome for outcome in _complete(left, options)} if left else {}
-    return [new.get(outcome.run, outcome) for outcome in outcomes]
+    names = [point.plan.name for point in points]
+    return [new.get(name) or Outcome(name, "finished before") for name in names]
 
 
 def summary(outcomes: Sequence[Outcome]) -> Section:
@@ -91,7 +88,7 @@ def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
     return options, overrides | options.model_dump(include={"workdir"}, exclude_none=True)
 
 
-def _complete(points: Sequence[Point], options: _Options) -> list[Outcome]:
+def _complete(points: Sequence[Point], options: _Options) -> Iterator[Outcome]:
     runs, name = [point.plan.parameters for point in points], from_root(options.grid).stem
     workdirs = sorted({point.plan.workdir for point in points})
     finished = timed_runs(workdirs)
@@ -100,16 +97,14 @@ def _complete(points: Sequence[Point], options: _Options) -> list[Outcome]:
         say(f"To do: {len(runs):,}, {workers}")
         say(f"Time: {estimate(runs, finished, workers)}")
         if options.dry_run:
-            return []
+            yield from (Outcome(point.plan.name, "to do") for point in points)
+            return
         say(f"Notebooks and logs: {', '.join(str(path / 'sweeps' / name) for path in workdirs)}")
         done = {piece for earlier in finished for piece in pieces(earlier.parameters)}
-        outcomes: list[Outcome] = []
         with progress("Sweep", len(points), "runs") as bar:
-            for outcome in dispatch(points, workers, name, done):
-                outcomes.append(outcome)
-                result = (
-                    f"{outcome.status} after {duration(outcome.seconds)}. {outcome.cause or ''}"
-                )
-                say(f"[{len(outcomes)}/{len(points)}] {outcome.run}: {result}".rstrip())
+            for number, outcome in enumerate(dispatch(points, workers, name, done), 1):
+                result = f"{outcome.status} after {duration(outcome.seconds)}."
+                cause = f" {outcome.cause}" if outcome.cause else ""
+                say(f"[{number}/{len(points)}] {outcome.run}: {result}{cause}")
                 bar.update()
-    return outcomes
+                yield outcome

@@ -1,44 +1,31 @@
 """Opens the model of notebooks/translate.ipynb."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 import docxfer
 from docxfer.analysis import RunResults
+from docxfer.notebooks.parameters import InContext, TranslateParameters
 from docxfer.progress import say
 from docxfer.report.page import Block, Section, Text
 from docxfer.runs.run import Run, finished_runs, newest_run, read_run
-from docxfer.translation.layout import LaidOut, Layout
+from docxfer.translation.layout import LaidOut
 from docxfer.translation.loading import checkpoint_name, load
 from docxfer.translation.translator import Translator
-from docxfer.validation import Settings
 
 __all__ = ["read"]
 
-_InContext = Literal["revised", "document", "sliding"]
-
 _SAMPLE_SENTENCES = 15
 _ENGLISH_SAMPLE = "We visited the old house. It was very beautiful."
-
-
-class _Parameters(Settings):
-    text: str | None = None
-    language: str | None = None
-    run: str | None = None
-    direction: str | None = None
-    workdir: str = "."
-    system: Literal["transfer", "control", "baseline"] = "transfer"
-    inference: _InContext = "revised"
-    layout: Layout = "auto"
 
 
 @dataclass(frozen=True)
 class _Opened:
     """A model, and the text to translate. Its members are public, but for the first two."""
 
-    chosen: _Parameters
+    chosen: TranslateParameters
     results: RunResults | None  # A checkpoint has no run.
     model: Translator
     language: str
@@ -49,7 +36,7 @@ class _Opened:
         return list(self.results.languages) if self.results else [self.language]
 
     @property
-    def inference(self) -> _InContext:
+    def inference(self) -> InContext:
         return self.chosen.inference
 
     def sentences(self, text: str, language: str) -> pl.DataFrame:
@@ -76,7 +63,7 @@ def read(**parameters: Any) -> _Opened:
 
     A study without a run trains the demo first.
     """
-    chosen = _Parameters.parse(parameters)
+    chosen = TranslateParameters.parse(parameters)
     if chosen.run and checkpoint_name(chosen.run):
         model = load(chosen.run, direction=chosen.direction)
         language = model.language(chosen.language)
@@ -97,7 +84,7 @@ def _newest(workdir: str) -> Run:
 
 def _sample(run: Run, language: str) -> str:
     """The start of the run's first test document. An exported folder holds none."""
-    if not (run.path / "translations.parquet").exists():
+    if run.is_export:
         return ""
     rows = run.table("translations").filter(
         system="transfer", inference="sentence", language=language, split="test"

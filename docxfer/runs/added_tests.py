@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
@@ -15,6 +14,7 @@ from docxfer.errors import DocxferError, ParameterError, StoreError
 from docxfer.io.streams import PathLike
 from docxfer.method.devices import choose_device
 from docxfer.metrics.custom import Metric
+from docxfer.metrics.reference_based import Metrics
 from docxfer.progress import say, working_on
 from docxfer.runs.assessment import Assessment, Measured
 from docxfer.runs.cache import METHODS, Cache, locked
@@ -22,77 +22,28 @@ from docxfer.runs.config import Resolved
 from docxfer.runs.plan import sort_metrics
 from docxfer.runs.predictions import Predictor
 from docxfer.runs.rescoring import rescore
-from docxfer.runs.result_tables import measured_tables
+from docxfer.runs.result_tables import add_results, measured_tables
 from docxfer.runs.run import Run
 from docxfer.runs.second_core import threads
 from docxfer.runs.store import DOCUMENTS
 from docxfer.runs.stored_models import StoredModel
-from docxfer.runs.texts import stored_training_text, table_digest
+from docxfer.runs.texts import corpus_stage, stored_training_text, table_digest
 
 
-def add_test(
+def read_test(
     run: Run,
     paths: Sequence[PathLike],
     language: str | None,
     document_ids: PathLike | Iterable[str | None] | None,
     name: str | None,
-    metrics: Iterable[str | Metric] | str | Metric | None,
     sample: int | None,
-    device: str,
 ) -> EvaluationSet:
-    """Evaluate every system of `run` on the set in `paths`, and add the rows to its tables."""
-    if not (run.path / "translations.parquet").exists():
+    """Read the set in `paths`, in the run's direction and with its preprocessing."""
+    if run.is_export:
         raise StoreError(f"{run.path} is an exported model. Test the run that it came from.")
-    built_in, own = sort_metrics(metrics or ())
-    parameters = _for_testing(run, built_in, device)
-    test = _read(paths, parameters, language, document_ids, name, sample)
-    _check_name(run, test)
-    if stages := run.outdated_stages:
-        say(
-            f"The method of this run's {' and '.join(stages)} has changed. Every system is "
-            "measured anew on this set. To renew the other results too, repeat the run."
-        )
-    cache = Cache(run.workdir / "cache")
-    overlap = _overlap(run, test, cache)
-    measured = _assess(run, test, parameters, own, cache)
-    tables = measured_tables(measured, parameters)
-    about: dict[str, Any] = {"kind": test.kind, "n": len(test.table)}
-    about |= {"digest": table_digest(test.table), "overlap": overlap, "methods": METHODS}
-    if scored_before := [metric for metric in own if metric.name in run.table("scores")["metric"]]:
-        rescore(run, scored_before)
-    with locked(run.path, run.path.name):
-        _check_name(run, test)  # Another process may have added a set meanwhile.
-        added = run.info.get("added_tests", {})
-        before = added.get(test.name, {})
-        # The set's rows of another method all go, even for metrics that are not measured now.
-        same_methods = before.get(test.language, {}).get("methods") == METHODS
-        stale = {} if same_methods else {"test_set": test.name, "language": test.language}
-        languages = before | {test.language: about}
-        stages = sorted({*run.info.get("stages", ()), *cache.used})
-        info = run.info | {"added_tests": added | {test.name: languages}, "stages": stages}
-        run.write(info, run.merged(tables, **stale))
-    return test
-
-
-def _for_testing(run: Run, metrics: list[str], device: str) -> Resolved:
-    """The run's parameters on this machine, without the diagnostics that cost decoding."""
-    stored = run.settings
-    device = str(choose_device(device))
-    values: dict[str, Any] = {"device": device, "threads": None, "micro_batch_tokens": None}
-    values |= {"metrics": (*stored.metrics, *metrics), "sliding": False, "diagnostics": False}
-    return stored.model_copy(update=values)
-
-
-def _read(
-    paths: Sequence[PathLike],
-    parameters: Resolved,
-    language: str | None,
-    document_ids: PathLike | Iterable[str | None] | None,
-    name: str | None,
-    sample: int | None,
-) -> EvaluationSet:
     if sample is not None and not (isinstance(sample, int) and sample > 0):
         raise ParameterError(f"sample cannot be {sample!r}. Give a count of items or documents.")
+    parameters = run.settings
     pairs = {code: parameters.pair(code) for code in parameters.languages}
     test = read_evaluation_set(
         paths,
@@ -114,6 +65,37 @@ def _read(
     return test
 
 
+def add_test(run: Run, test: EvaluationSet, metrics: Metrics, device: str) -> None:
+    """Evaluate every system of `run` on the set, and add the rows to its tables."""
+    built_in, own = sort_metrics(metrics)
+    # These are the run's parameters on this machine, without the diagnostics that cost decoding.
+    machine = {"device": str(choose_device(device)), "threads": None, "micro_batch_tokens": None}
+    rows = {"metrics": (*run.settings.metrics, *built_in), "sliding": False, "diagnostics": False}
+    parameters = run.settings.model_copy(update=machine | rows)
+    _check_name(run, test)
+    if stages := run.outdated_stages:
+        say(
+            f"The method of this run's {' and '.join(stages)} has changed. Every system is "
+            "measured anew on this set. To renew the other results too, repeat the run."
+        )
+    cache = Cache(run.workdir / "cache")
+    about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
+    about |= {"overlap": _overlap(run, test, cache), "methods": METHODS}
+    tables = measured_tables(_assess(run, test, parameters, own, cache), parameters)
+    if scored_before := [metric for metric in own if metric.name in run.table("scores")["metric"]]:
+        rescore(run, scored_before)
+    with locked(run.path, run.path.name):
+        _check_name(run, test)  # Another process may have added a set meanwhile.
+        added = run.info.get("added_tests", {})
+        languages = added.setdefault(test.name, {})
+        # The set's rows of another method all go, even for metrics that are not measured now.
+        same_methods = languages.get(test.language, {}).get("methods") == METHODS
+        stale = [] if same_methods else [{"test_set": test.name, "language": test.language}]
+        languages[test.language] = about
+        stages = sorted({*run.info.get("stages", ()), *cache.used})
+        add_results(run, tables, {"added_tests": added, "stages": stages}, *stale)
+
+
 def _check_name(run: Run, test: EvaluationSet) -> None:
     """Refuse a name under which the run holds the results of another text."""
     added = run.info.get("added_tests", {})
@@ -127,7 +109,8 @@ def _check_name(run: Run, test: EvaluationSet) -> None:
 
 def _overlap(run: Run, test: EvaluationSet, cache: Cache) -> int | None:
     fingerprint = run.info["corpus"]["fingerprint"]
-    training = stored_training_text(fingerprint, cache) or _read_again(run, fingerprint)
+    stage = corpus_stage(fingerprint, cache, needs_tags=bool(run.settings.score_only))
+    training = stored_training_text(stage) or _read_again(run, fingerprint)
     if training is None:
         say("Overlap with the training data: unknown, since that data is no longer at hand")
         return None

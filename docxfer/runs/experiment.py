@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from subprocess import DEVNULL
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -11,10 +12,9 @@ import polars as pl
 from docxfer.errors import ParameterError, one_of
 from docxfer.progress import at_keyboard, say
 from docxfer.runs.cache import Cache
-from docxfer.runs.deciding import Deciding, choose_deciding
+from docxfer.runs.child_process import child_process
 from docxfer.runs.plan import Hashes, Plan
 from docxfer.runs.run import Run
-from docxfer.runs.texts import StoredCorpus, store_corpus
 
 # Modules that import torch are imported on use: that takes seconds, and a finished run needs none.
 if TYPE_CHECKING:
@@ -50,26 +50,20 @@ class ExperimentCorpus:
 
     def read(self, split: str = "train", *, language: str | None = None) -> pl.DataFrame:
         """The `train`, `dev`, `test` or `monolingual` text of one language, or of all of them."""
-        stored = self._store().languages
+        stored = self._plan.store_corpus().languages
         codes = [one_of("language", language, self.languages)] if language else self.languages
         split = one_of("split", split, stored[codes[0]].splits)
         return pl.concat(
             stored[code]
             .splits[split]
             .read()
-            .select(pl.lit(code).alias("language"), "*")
-            .drop("tags", strict=False)
+            .select(pl.lit(code).alias("language"), pl.exclude("tags"))
             for code in codes
         )
 
     def count(self) -> pl.DataFrame:
         """The documents and sentences of each language and split."""
-        return self._store().count(self._plan.parameters.teachers)
-
-    def _store(self) -> StoredCorpus:
-        plan, needs_tags = self._plan, bool(self._plan.parameters.score_only)
-        cache = Cache(plan.workdir / "cache")
-        return store_corpus(plan.corpus, plan.fingerprint, cache, needs_tags=needs_tags)
+        return self._plan.store_corpus().count(self._plan.parameters.teachers)
 
 
 class Experiment:
@@ -114,7 +108,9 @@ class Experiment:
             ]
         done = plan.is_complete() and not plan.own_metrics
         rows.append(("evaluation", "reused" if done else "to do"))
-        self._announce_deciding(plan)
+        for entry in plan.choose_deciding():
+            doubt = f". It cannot tell: {entry.cannot_tell}" if entry.cannot_tell else ""
+            say(f"Deciding metric for {entry.language}: {entry.metric} on {entry.test_set}{doubt}")
         if not done:
             _announce_time(plan, {stage for stage, status in rows if status == "reused"})
         return pl.DataFrame(rows, ["stage", "status"], orient="row")
@@ -158,6 +154,11 @@ class Experiment:
         """Do all that is still to do, store the results, and write the report."""
         plan = self._current_plan()
         finished, was_stored = Run(plan.folder), plan.stored()
+        # Rescoring drops a metric's untaught references, so it comes before they are measured.
+        if was_stored and plan.own_metrics:
+            from docxfer.runs.rescoring import rescore
+
+            rescore(finished, plan.own_metrics)
         if plan.is_complete():
             say(f"Run, already finished: {finished.path}")
         else:
@@ -168,10 +169,6 @@ class Experiment:
                 return finished
         if was_stored and plan.recipe_hash:  # The user may have gone back to an earlier function.
             finished.note_recipe(plan.recipe_hash)
-        if was_stored and plan.own_metrics:
-            from docxfer.runs.rescoring import rescore
-
-            rescore(finished, plan.own_metrics)
         finished.write_report()
         return finished
 
@@ -204,27 +201,18 @@ class Experiment:
         record(pipeline, whole)
         return True
 
-    def _announce_deciding(self, plan: Plan) -> None:
-        if (stored := plan.stored()) and "deciding" in stored.info:
-            chosen = [Deciding(**entry) for entry in stored.info["deciding"]]
-        else:
-            chosen = choose_deciding(plan.parameters, self.corpus._store(), plan.own_metrics)
-        for entry in chosen:
-            doubt = f". It cannot tell: {entry.cannot_tell}" if entry.cannot_tell else ""
-            say(f"Deciding metric for {entry.language}: {entry.metric} on {entry.test_set}{doubt}")
-
     def _use_second_core(self, pipeline: "Pipeline", first: str) -> bool:
         """Start the second process on the system `first`, and say whether that was possible."""
-        from docxfer.runs.second_core import has_second_core, second_core
+        from docxfer.runs.second_core import has_second_core
 
         plan = pipeline.plan
         # A recipe is the user's own code, which cannot be handed to another process.
         busy_or_needless = self._second_core or plan.recipe or plan.is_complete()
         if busy_or_needless or not has_second_core(plan.parameters, pipeline.hardware.device):
             return False
-        values = plan.parameters.model_dump(mode="json")
+        work = partial(_assist, plan.parameters.model_dump(mode="json"), self._maker, first)
         self._second_core = ExitStack()
-        self._second_core.enter_context(second_core(partial(_assist, values, self._maker, first)))
+        self._second_core.enter_context(child_process(work, stdout=DEVNULL, stderr=DEVNULL))
         return True
 
     def _system(self, name: str) -> str:
@@ -271,11 +259,9 @@ def _announce_replacement(earlier: Run) -> None:
 
 def _assist(values: dict[str, Any], maker: str, first: str) -> None:
     """The work of the second core. It ends with the transfer model, where the run begins."""
-    from docxfer.runs.pipeline import Pipeline
-
-    plan = Plan.of(values)
-    unfinished = None if plan.stored() else plan.name
-    pipeline = Pipeline(plan, Cache(plan.workdir / "cache", unfinished, maker))
+    experiment = Experiment(**values)
+    experiment._maker = maker
+    pipeline = experiment._pipeline()
     for system in dict.fromkeys((first, "control", "baseline", "transfer")):
-        if system in plan.parameters.systems:
+        if system in pipeline.parameters.systems:
             pipeline.assess(system, backwards=True)

@@ -22,7 +22,6 @@ from docxfer.runs.cached_stages import (
     Trainer,
     Watcher,
 )
-from docxfer.runs.deciding import Deciding, choose_deciding
 from docxfer.runs.earlier_models import restore
 from docxfer.runs.plan import Plan
 from docxfer.runs.predictions import Predictor
@@ -30,7 +29,6 @@ from docxfer.runs.recipes import speller
 from docxfer.runs.second_core import threads
 from docxfer.runs.store import DOCUMENTS
 from docxfer.runs.stored_models import StoredModel
-from docxfer.runs.texts import store_corpus
 from docxfer.runs.untaught import assess_untaught
 
 _SPLITS = ("dev", "test")
@@ -50,8 +48,7 @@ class Pipeline:
         device = choose_device(parameters.device)
         join_processes(device)
         self.hardware = parameters.hardware(str(device))
-        needs_tags = bool(parameters.score_only)
-        self.corpus = store_corpus(plan.corpus, plan.fingerprint, cache, needs_tags=needs_tags)
+        self.corpus = plan.store_corpus(cache)
         if announce and rank() == 0:
             self.corpus.announce()
         for code in parameters.teachers:
@@ -61,11 +58,7 @@ class Pipeline:
         for code in parameters.students or parameters.languages:
             test = self.corpus.languages[code].splits["test"]
             check_matching(test.read(), parameters.score_only, f"the {code} test set")
-        stored = plan.stored()
-        if stored and "deciding" in stored.info:
-            self.deciding = [Deciding(**entry) for entry in stored.info["deciding"]]
-        else:
-            self.deciding = choose_deciding(parameters, self.corpus, plan.own_metrics)
+        self.deciding = plan.choose_deciding(cache)
         pairs = [
             StoredPair(parameters.pair(code), data.splits["train"], data.splits["dev"])
             for code, data in self.corpus.languages.items()

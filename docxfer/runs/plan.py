@@ -1,6 +1,6 @@
 """A run before any work: its parameters checked against the corpus, its roles, and its name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,13 +11,15 @@ from docxfer.corpus.lookup import CorpusSource, open_corpus
 from docxfer.errors import ParameterError, StoreError, one_of, suggest
 from docxfer.files import from_root
 from docxfer.metrics.custom import Metric
-from docxfer.metrics.reference_based import by_name, check_language
-from docxfer.runs.cache import METHODS, digest
+from docxfer.metrics.reference_based import Metrics, by_name, check_language
+from docxfer.runs.cache import METHODS, Cache, digest
 from docxfer.runs.config import ADDITIONS, Affects, Parameters, Resolved
+from docxfer.runs.deciding import Deciding, choose_deciding
 from docxfer.runs.naming import name_stem, run_key, stored_key
 from docxfer.runs.presets import PRESETS
 from docxfer.runs.recipes import Recipe
 from docxfer.runs.run import Run, stored_runs
+from docxfer.runs.texts import StoredCorpus, store_corpus
 from docxfer.runs.versions import recency
 
 Codes = tuple[str, ...]
@@ -61,7 +63,7 @@ class Plan:
     @classmethod
     def of(cls, values: Mapping[str, Any], hashes: Hashes | None = None) -> Self:
         values, hashes = dict(values), hashes or Hashes()
-        recipe, own_metrics = _take_recipe(values), _take_own_metrics(values)
+        recipe, own_metrics = _take_code(values)
         parameters = Parameters.parse(values).with_defaults()
         if recipe:
             parameters = recipe.applied_to(parameters)
@@ -145,6 +147,17 @@ class Plan:
         """The run, if it has finished."""
         return Run(self.folder) if (self.folder / "run.json").exists() else None
 
+    def store_corpus(self, cache: Cache | None = None) -> StoredCorpus:
+        """Read the corpus, unless the cache holds it."""
+        cache, needs_tags = cache or Cache(self.workdir / "cache"), bool(self.parameters.score_only)
+        return store_corpus(self.corpus, self.fingerprint, cache, needs_tags=needs_tags)
+
+    def choose_deciding(self, cache: Cache | None = None) -> list[Deciding]:
+        """What the verdict rests on. A stored run keeps what it chose."""
+        if (run := self.stored()) and "deciding" in run.info:
+            return [Deciding(**entry) for entry in run.info["deciding"]]
+        return choose_deciding(self.parameters, self.store_corpus(cache), self.own_metrics)
+
     def is_complete(self) -> bool:
         """Whether the stored run holds all that is asked, apart from the user's own metrics."""
         if (run := self.stored()) is None or "deciding" not in run.info:
@@ -157,27 +170,19 @@ class Plan:
         return additions.items() <= run.parameters.items()
 
 
-def _take_recipe(values: dict[str, Any]) -> Recipe | None:
-    """Take the recipe out of `values`, and leave its name in its place."""
-    recipe = values.get("recipe")
+def _take_code(values: dict[str, Any]) -> tuple[Recipe | None, tuple[Metric, ...]]:
+    """Take the user's recipe and own metrics out of `values`, and leave only names there."""
+    recipe, metrics, own = values.get("recipe"), values.get("metrics"), list[Metric]()
     if isinstance(recipe, Recipe):
         values["recipe"] = recipe.name
-        return recipe
-    if callable(recipe):
+    elif callable(recipe):
         raise ParameterError("A function needs a name to be a recipe: Recipe(name, share=...).")
-    return None
+    if isinstance(metrics, list | tuple | Metric) or callable(metrics):
+        values["metrics"], own = sort_metrics(metrics)
+    return recipe if isinstance(recipe, Recipe) else None, tuple(own)
 
 
-def _take_own_metrics(values: dict[str, Any]) -> tuple[Metric, ...]:
-    """Take the user's own metrics out of `values`, and leave the built-in ones."""
-    metrics = values.get("metrics")
-    if not isinstance(metrics, list | tuple | Metric) and not callable(metrics):
-        return ()
-    values["metrics"], own = sort_metrics(metrics)
-    return tuple(own)
-
-
-def sort_metrics(metrics: Iterable[str | Metric] | str | Metric) -> tuple[list[str], list[Metric]]:
+def sort_metrics(metrics: Metrics) -> tuple[list[str], list[Metric]]:
     """Divide `metrics` into the names of the built-in ones, and the user's own."""
     found = by_name(metrics).values()
     return [x for x in found if isinstance(x, str)], [x for x in found if isinstance(x, Metric)]

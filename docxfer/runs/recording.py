@@ -18,7 +18,7 @@ from docxfer.runs.assessment import Measured
 from docxfer.runs.cache import METHODS, file_hashes, locked
 from docxfer.runs.config import ADDITIONS
 from docxfer.runs.pipeline import Pipeline
-from docxfer.runs.result_tables import measured_tables, training_tables
+from docxfer.runs.result_tables import add_results, measured_tables, training_tables
 from docxfer.runs.run import Run
 from docxfer.runs.second_core import threads
 from docxfer.runs.stored_models import share_weights
@@ -35,19 +35,20 @@ def record(pipeline: Pipeline, measured: Measured) -> None:
         for system, model in models.items():
             _copy_model(model.folder, plan.folder, system)
         if run := plan.stored():
-            run.extend(_updated_description(pipeline, run), tables)
+            both = parameters.also_measuring(run.parameters)
+            asked = run.parameters | both.model_dump(mode="json", include=ADDITIONS)
+            add_results(run, tables, {"parameters": asked} | _work_done(pipeline, run.info))
         else:
             records = {system: model.record for system, model in models.items()}
             tables |= training_tables(records, pipeline.corpus, parameters)
             first = {"first_metrics": tables["scores"]["metric"].unique().sort().to_list()}
-            Run(plan.folder).write(_description(pipeline) | first, tables)
+            Run(plan.folder).write(_origin(pipeline) | _work_done(pipeline, {}) | first, tables)
         pipeline.cache.release()
 
 
-def _description(pipeline: Pipeline) -> dict[str, Any]:
-    """The content of a new run's `run.json`, which docs/formats.md explains."""
-    plan, parameters, cache = pipeline.plan, pipeline.parameters, pipeline.cache
-    vocabulary_size = pipeline.stage_one.open_encoder().vocabulary.size
+def _origin(pipeline: Pipeline) -> dict[str, Any]:
+    """What a new run's `run.json` says of how it was made. docs/formats.md explains that file."""
+    plan, parameters = pipeline.plan, pipeline.parameters
     versions = {"python": platform.python_version()}
     for name in (*_LIBRARIES, "transformers") if parameters.pretrained else _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
@@ -57,33 +58,27 @@ def _description(pipeline: Pipeline) -> dict[str, Any]:
     return {
         "name": plan.name,
         "parameters": parameters.model_dump(mode="json"),
-        "own_metrics": [metric.name for metric in plan.own_metrics],
-        "deciding": [asdict(entry) for entry in pipeline.deciding],
         "corpus": pipeline.corpus.about,
         "checkpoint": plan.checkpoint,
         "methods": METHODS,
-        "vocabulary_size": vocabulary_size,
+        "vocabulary_size": pipeline.stage_one.open_encoder().vocabulary.size,
         "device": device_name(torch.device(pipeline.hardware.device)),
         "threads": cores,
         "versions": versions,
-        "timings": cache.timings(),
-        "reused": [label for label in cache.timings() if label not in cache.made()],
-        "stages": sorted(cache.claimed(plan.name) | cache.used.keys()),
     }
 
 
-def _updated_description(pipeline: Pipeline, run: Run) -> dict[str, Any]:
-    info, cache = run.info, pipeline.cache
-    timings = cache.timings() | info["timings"]
-    both = pipeline.parameters.also_measuring(run.parameters)
-    own = [*info.get("own_metrics", ()), *(metric.name for metric in pipeline.plan.own_metrics)]
-    return info | {
-        "parameters": run.parameters | both.model_dump(mode="json", include=ADDITIONS),
+def _work_done(pipeline: Pipeline, before: dict[str, Any]) -> dict[str, Any]:
+    """The rest of `run.json`, which grows from what it was `before` whenever more is measured."""
+    plan, cache = pipeline.plan, pipeline.cache
+    timings = cache.timings() | before.get("timings", {})
+    own = [*before.get("own_metrics", ()), *(metric.name for metric in plan.own_metrics)]
+    return {
         "own_metrics": list(dict.fromkeys(own)),
         "deciding": [asdict(entry) for entry in pipeline.deciding],
         "timings": timings,
         "reused": [label for label in timings if label not in cache.made()],
-        "stages": sorted({*info.get("stages", ()), *cache.used}),
+        "stages": sorted({*before.get("stages", ()), *cache.claimed(plan.name), *cache.used}),
     }
 
 

@@ -1,6 +1,5 @@
 """A run's tables, from what was measured and what training recorded."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -11,103 +10,115 @@ from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.significance import holm, paired
 from docxfer.runs.assessment import Key, Measured, reference_system
 from docxfer.runs.config import Resolved
+from docxfer.runs.run import Run
 from docxfer.runs.store import OUTSIDE, READING, TABLES, typed
 from docxfer.runs.texts import StoredCorpus
 from docxfer.runs.untaught import best_untaught
 
 Row = dict[str, Any]
+Tables = dict[str, pl.DataFrame]
 Records = Mapping[str, Mapping[str, Any]]  # each system's training record
+_FIGURES = ("scores", "comparisons")
 
 
-def measured_tables(measured: Measured, parameters: Resolved) -> dict[str, pl.DataFrame]:
-    rows: dict[str, Iterable[Row]] = {
-        "scores": (
-            key._asdict() | asdict(value.score()) for key, value in measured.measurements.items()
-        ),
-        "comparisons": _comparisons(measured.measurements, reference_system(parameters)),
+def measured_tables(measured: Measured, parameters: Resolved) -> Tables:
+    found = measured.measurements
+    scores = (key._asdict() | asdict(value.score()) for key, value in found.items())
+    comparisons = _comparisons(found, reference_system(parameters))
+    return {
+        "scores": _table("scores", scores, parameters),
+        "comparisons": _corrected(_table("comparisons", comparisons, parameters)),
+    } | {name: typed(name, parts) for name, parts in measured.rows.items()}
+
+
+def training_tables(records: Records, corpus: StoredCorpus, parameters: Resolved) -> Tables:
+    curves = (
+        {"system": system, "step": step, "measure": measure, "loss": loss}
+        for system, record in records.items()
+        for step, measure, loss in record["losses"]
+    )
+    mix = (
+        pool | {"system": system, "language": parameters.languages[pool["language"]]}
+        for system, record in records.items()
+        for pool in record["pools"]
+        if pool["samples"]
+    )
+    return {
+        "curves": _table("curves", curves, parameters),
+        "mix": _table("mix", mix, parameters),
+        "dropped": _table("dropped", _dropped(corpus, records), parameters),
+        "data": corpus.count(parameters.teachers),
     }
-    by_item = {name: typed(name, parts) for name, parts in measured.rows.items()}
-    return _built(rows, parameters) | by_item
 
 
-def training_tables(
-    records: Records, corpus: StoredCorpus, parameters: Resolved
-) -> dict[str, pl.DataFrame]:
-    codes = list(corpus.languages)
-    rows: dict[str, Iterable[Row]] = {
-        "curves": (
-            {"system": system, "step": step, "measure": measure, "loss": loss}
-            for system, record in records.items()
-            for step, measure, loss in record["losses"]
-        ),
-        "mix": (
-            pool | {"system": system, "language": codes[pool["language"]]}
-            for system, record in records.items()
-            for pool in record["pools"]
-            if pool["samples"]
-        ),
-        "dropped": _dropped(corpus, records),
-    }
-    return _built(rows, parameters) | {"data": corpus.count(parameters.teachers)}
+def add_results(run: Run, tables: Tables, changes: Row, *stale: Mapping[str, str]) -> None:
+    """Add rows to a finished run, as `Run.merged` does, and `changes` to its `run.json`.
+
+    Holm's correction is made again, over the old and the new rows together.
+    """
+    filled = {name: rows for name, rows in tables.items() if len(rows) or name in _FIGURES}
+    info, tables = run.info | changes, run.merged(filled, *stale)
+    tables["comparisons"] = _corrected(tables["comparisons"], info.get("added_tests", ()))
+    run.write(info, tables)
 
 
-def _built(rows: Mapping[str, Iterable[Row]], parameters: Resolved) -> dict[str, pl.DataFrame]:
+def _table(name: str, rows: Iterable[Row], parameters: Resolved) -> pl.DataFrame:
     teaches = pl.col("language").is_in(parameters.teachers)
     role = pl.when(teaches).then(pl.lit("teacher")).otherwise(pl.lit("student"))
-    tables = {name: pl.DataFrame(list(rows[name]), TABLES[name]) for name in rows}
-    return {
-        name: table.with_columns(role=role) if "role" in table.columns else table
-        for name, table in tables.items()
-    }
+    table = pl.DataFrame(list(rows), TABLES[name])
+    return table.with_columns(role=role) if "role" in table.columns else table
 
 
-def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> list[Row]:
-    families: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+def _corrected(comparisons: pl.DataFrame, added_sets: Iterable[str] = ()) -> pl.DataFrame:
+    """Each added set or system is a family of its own, so it changes none of the run's figures."""
+    is_added = pl.col("test_set").is_in(list(added_sets))
+    addition = pl.coalesce(
+        pl.when(is_added).then(pl.format("set {}/{}", "test_set", "language")),
+        pl.when(inference=OUTSIDE).then(pl.format("system {}/{}", "system", "language")),
+        pl.when(against_inference=OUTSIDE).then(pl.format("system {}/{}", "against", "language")),
+    )
+    adjusted = pl.col("p_value").map_batches(
+        lambda p_values: pl.Series(holm(p_values), dtype=pl.Float64), pl.Float64
+    )
+    return comparisons.with_columns(p_holm=adjusted.over("comparison", "split", addition))
+
+
+def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> Iterator[Row]:
     added = [*dict.fromkeys(key.system for key in measurements if key.inference == OUTSIDE)]
     for key, measurement in measurements.items():
+        if key.condition != "standard":
+            continue
         opponents = [
             (name, key._replace(system=system, inference=inference))
-            for name, system, inference in [
-                *_opponents(key, reference),
-                *_outside(key, reference, added),
-            ]
+            for name, system, inference in _opponents(key, reference, added)
         ]
-        for name, other in [*opponents, *_untaught(key, measurements)]:
-            if other not in measurements:
-                continue
-            test = "sign" if name == "sign_test" else "bootstrap"
-            row = key._asdict() | asdict(paired(measurements[other], measurement, test))
-            row |= {"comparison": name, "against": other.system}
-            row |= {"against_inference": other.inference}
-            row["reading"] = other.condition.removeprefix(READING) if name == "untaught" else None
-            # An added system is a family of its own, so that it changes none of the run's figures.
-            own = [f"{x}/{key.language}" for x in added if x in (key.system, other.system)]
-            families[name, key.split, *own].append(row)
-    return [
-        row | {"p_holm": adjusted}
-        for family in families.values()
-        for row, adjusted in zip(family, holm(row["p_value"] for row in family), strict=True)
-    ]
+        if key.system == "transfer" and (best := _best_untaught_like(key, measurements)):
+            opponents.append(("untaught", best))
+        for name, other in opponents:
+            if other in measurements:
+                test = "sign" if name == "sign_test" else "bootstrap"
+                row = key._asdict() | asdict(paired(measurements[other], measurement, test))
+                yield row | {
+                    "comparison": name,
+                    "against": other.system,
+                    "against_inference": other.inference,
+                    "reading": other.condition.partition(READING)[2] or None,
+                }
 
 
-def _untaught(key: Key, measurements: Mapping[Key, Measurement]) -> Iterator[tuple[str, Key]]:
-    """Transfer's comparison with the best untaught reference that was measured as it was."""
-    if (key.system, key.condition) != ("transfer", "standard"):
-        return
+def _best_untaught_like(key: Key, measurements: Mapping[Key, Measurement]) -> Key | None:
+    """The best untaught reference that was measured as `key` was."""
     alike = {
         other: measurement
         for other, measurement in measurements.items()
         if other.metric == key.metric
         and other._replace(system=key.system, condition=key.condition) == key
     }
-    if best := best_untaught(alike):
-        yield "untaught", best
+    return best_untaught(alike)
 
 
-def _opponents(key: Key, reference: str) -> Iterator[tuple[str, str, str]]:
+def _opponents(key: Key, reference: str, added: Iterable[str]) -> Iterator[tuple[str, str, str]]:
     """Each comparison that a result enters: its name, and the other system and inference."""
-    if key.condition != "standard":
-        return
     if key.system == "transfer" and key.inference != "sentence":
         yield "gain", reference, "sentence"
     if (key.system, key.inference) == ("transfer", "document"):
@@ -119,13 +130,9 @@ def _opponents(key: Key, reference: str) -> Iterator[tuple[str, str, str]]:
         yield "over_baseline", "baseline", "sentence"
     if key.inference in ("document", "revised"):
         yield "over_sentence", key.system, "sentence"
-
-
-def _outside(key: Key, reference: str, added: Iterable[str]) -> Iterator[tuple[str, str, str]]:
-    """As `_opponents`, for the comparisons that only systems from elsewhere bring."""
     if key.inference == OUTSIDE:
         yield "outside_gain", reference, "sentence"
-    elif (key.system, key.condition) == ("transfer", "standard"):
+    if key.system == "transfer":
         yield from (("over_outside", system, OUTSIDE) for system in added)
 
 

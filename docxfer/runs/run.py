@@ -15,13 +15,19 @@ from docxfer.corpus.options import PLACES
 from docxfer.errors import ParameterError, StoreError, one_of, suggest
 from docxfer.files import from_root, read_versioned, write_versioned, writing
 from docxfer.io.streams import PathLike
-from docxfer.metrics.custom import Metric
+from docxfer.metrics.reference_based import Metrics
 from docxfer.runs import store, versions
 from docxfer.runs.config import Resolved
 from docxfer.runs.naming import completed
 
 FORMAT_VERSION = 1
-_HEADLINES = ["gain", "same_context", "untaught", "outside_gain", "over_outside"]
+# The rows of each table that are given without `diagnostics`.
+_HEADLINES = {
+    "scores": pl.col("condition") == "standard",
+    "comparisons": pl.col("comparison").is_in(
+        ["gain", "same_context", "untaught", "outside_gain", "over_outside"]
+    ),
+}
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
@@ -50,12 +56,12 @@ class Run:
     @property
     def scores(self) -> pl.DataFrame:
         """This run's rows of `read_scores`."""
-        return scores_of([self])
+        return _gather([self], "scores")
 
     @property
     def comparisons(self) -> pl.DataFrame:
         """This run's rows of `read_comparisons`."""
-        return comparisons_of([self])
+        return _gather([self], "comparisons")
 
     @property
     def translations(self) -> pl.DataFrame:
@@ -79,7 +85,7 @@ class Run:
         language: str | None = None,
         document_ids: PathLike | Iterable[str | None] | None = None,
         name: str | None = None,
-        metrics: Iterable[str | Metric] | str | Metric | None = None,
+        metrics: Metrics | None = None,
         sample: int | None = None,
         diagnostics: bool = False,
         device: str = "auto",
@@ -91,11 +97,12 @@ class Run:
         documents, drawn by `corpus_seed`.
         `diagnostics` returns the breakdowns too, which are stored in any case.
         """
-        from docxfer.runs.added_tests import add_test  # It imports torch.
+        from docxfer.runs.added_tests import add_test, read_test  # It imports torch.
 
-        added = add_test(self, paths, language, document_ids, name, metrics, sample, device)
+        added = read_test(self, paths, language, document_ids, name, sample)
+        add_test(self, added, metrics or (), device)
         self.write_report()
-        rows = scores_of([self], diagnostics=diagnostics)
+        rows = _gather([self], "scores", diagnostics=diagnostics)
         return rows.filter(test_set=added.name, language=added.language)
 
     def add_system(
@@ -104,16 +111,16 @@ class Run:
         hypotheses: Iterable[str] | PathLike,
         *,
         language: str,
-        metrics: Iterable[str | Metric] | str | Metric | None = None,
+        metrics: Metrics | None = None,
     ) -> pl.DataFrame:
         """Put a system from elsewhere into the run and its report, and give its scores.
 
         `hypotheses` is a list or a file, in the order of the run's test sentences in `language`.
         `metrics` come on top of the run's built-in ones. The same name again replaces the rows.
         """
-        from docxfer.runs.added_systems import add_system  # It imports this module.
+        from docxfer.runs.rescoring import add_system  # It imports this module.
 
-        language = add_system(self, name, hypotheses, language, metrics)
+        language = add_system(self, name, hypotheses, language, metrics or ())
         self.write_report()
         return self.scores.filter(system=name, language=language)
 
@@ -134,6 +141,11 @@ class Run:
     def portable_parameters(self) -> dict[str, Any]:
         """`parameters` without the folders of the machine that trained the run."""
         return {name: value for name, value in self.parameters.items() if name not in PLACES}
+
+    @property
+    def is_export(self) -> bool:
+        """Whether it is an exported model, which holds no text."""
+        return not (self.path / "translations.parquet").exists()
 
     @property
     def finished_at(self) -> float:
@@ -177,18 +189,6 @@ class Run:
         absent = name in store.OPTIONAL_TABLES and not file.exists()
         return store.typed(name, [] if absent else [store.read_table(file)])
 
-    def label(self) -> pl.DataFrame:
-        """A table of one row, with the run's name and every parameter."""
-        values = {"run": self.path.name} | self.parameters
-        row = pl.DataFrame([values], schema_overrides={"run": pl.String, "recipe": pl.String})
-        return row.with_columns(pl.col(pl.List(pl.Null)).cast(pl.List(pl.String)))
-
-    def labelled(self, name: str) -> pl.DataFrame:
-        """A table with the run's name before its columns, and every parameter after them."""
-        rows = self.table(name)
-        label = self.label().drop(rows.columns, strict=False)
-        return label.join(rows, how="cross").select("run", *rows.columns, *label.columns[1:])
-
     def write(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
         """Write `tables` and `run.json`, all or nothing. One rename makes them count."""
         finished = self.finished_at if (self.path / "run.json").exists() else time.time()
@@ -203,22 +203,22 @@ class Run:
             draft.rename(self.path / _UPDATE)
             self._move_update_in()
 
-    def extend(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
-        self.write(info, self.merged(tables))
-
-    def merged(self, tables: Mapping[str, pl.DataFrame], **dropped: str) -> dict[str, pl.DataFrame]:
+    def merged(
+        self, tables: Mapping[str, pl.DataFrame], *stale: Mapping[str, str]
+    ) -> dict[str, pl.DataFrame]:
         """The stored rows, with those of `tables` in place of the same measurements.
 
-        Stored rows that have all the values of `dropped` are left out too.
+        With `stale`, they replace the rows that have all the values of one of these instead.
         """
         merged = {}
         for name, new in tables.items():
-            labels = [column for column in store.LABELS if column in new.columns]
             old = self.table(name)
-            if dropped and dropped.keys() <= {*old.columns}:
-                old = old.remove(**dropped)
-            kept = old.join(new, labels, "anti", nulls_equal=True, maintain_order="left")
-            merged[name] = store.typed(name, [kept, new])
+            for values in stale:
+                old = old.remove(**values) if values.keys() <= {*old.columns} else old
+            if not stale:
+                labels = [column for column in store.LABELS if column in new.columns]
+                old = old.join(new, labels, "anti", nulls_equal=True, maintain_order="left")
+            merged[name] = store.typed(name, [old, new])
         return merged
 
     def _file(self, name: str) -> Path:
@@ -275,7 +275,7 @@ def read_runs(workdir: PathLike = ".") -> pl.DataFrame:
     empty, counted = pl.DataFrame(schema=columns | {"status": pl.String()}), finished_runs(workdir)
     status = {run: "outdated" if run.outdated_stages else "current" for run in counted}
     rows = [
-        run.label().with_columns(
+        _label(run).with_columns(
             path=pl.lit(str(run.path)),
             finished=datetime.fromtimestamp(run.finished_at),
             status=pl.lit(status.get(run, "replaced")),
@@ -292,7 +292,7 @@ def read_scores(
 
     Rows whose `condition` is not `standard` come only with `diagnostics`.
     """
-    return scores_of(finished_runs(workdir), split, diagnostics)
+    return _gather(finished_runs(workdir), "scores", split, diagnostics)
 
 
 def read_comparisons(
@@ -303,24 +303,23 @@ def read_comparisons(
     `comparison` is `gain`, `same_context` or `untaught`, and for an added system `outside_gain` or
     `over_outside`. `diagnostics` adds the other pairs of systems.
     """
-    return comparisons_of(finished_runs(workdir), split, diagnostics)
+    return _gather(finished_runs(workdir), "comparisons", split, diagnostics)
 
 
-def scores_of(runs: Sequence[Run], split: str = "test", diagnostics: bool = False) -> pl.DataFrame:
-    rows = _gather(runs, "scores", split)
-    return rows if diagnostics else rows.filter(condition="standard")
-
-
-def comparisons_of(
-    runs: Sequence[Run], split: str = "test", diagnostics: bool = False
+def _gather(
+    runs: Sequence[Run], name: str, split: str = "test", diagnostics: bool = False
 ) -> pl.DataFrame:
-    rows = _gather(runs, "comparisons", split)
-    is_headline = pl.col("comparison").is_in(_HEADLINES)
-    return rows if diagnostics else rows.filter(is_headline)
-
-
-def _gather(runs: Sequence[Run], name: str, split: str) -> pl.DataFrame:
+    """The runs' rows of a table, with the run's name before them and every parameter after."""
     split = one_of("split", split, ("dev", "test"))
-    empty = pl.DataFrame(schema={"run": pl.String()} | store.TABLES[name])
-    tables = [run.labelled(name).filter(split=split) for run in runs]
-    return pl.concat([empty, *tables], how="diagonal_relaxed")
+    tables = [pl.DataFrame(schema={"run": pl.String()} | store.TABLES[name])]
+    for run in runs:
+        rows = run.table(name).filter(True if diagnostics else _HEADLINES[name], split=split)
+        tables.append(_label(run).drop(rows.columns, strict=False).join(rows, how="cross"))
+    return pl.concat(tables, how="diagonal_relaxed")
+
+
+def _label(run: Run) -> pl.DataFrame:
+    """A table of one row, with the run's name and every parameter."""
+    values = {"run": run.path.name} | run.parameters
+    row = pl.DataFrame([values], schema_overrides={"run": pl.String, "recipe": pl.String})
+    return row.with_columns(pl.col(pl.List(pl.Null)).cast(pl.List(pl.String)))

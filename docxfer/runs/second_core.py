@@ -5,14 +5,12 @@ process only fills the cache. If it fails, the run does the work itself, and rep
 docs/performance.md gives the gain.
 """
 
-import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from docxfer.method.devices import processes
-from docxfer.runs.child_process import child_process
 from docxfer.runs.config import Resolved
 
 _WORTH_A_PROCESS = 100  # With fewer steps of stage two, starting a process takes too long.
@@ -34,8 +32,3 @@ def has_second_core(parameters: Resolved, device: str) -> bool:
     spare = device == "cpu" and processes() == 1 and torch.get_num_threads() > 1
     one_thread = parameters.model == "tiny" and not parameters.threads
     return spare and one_thread and parameters.finetune_steps >= _WORTH_A_PROCESS
-
-
-def second_core(work: Callable[[], None]) -> AbstractContextManager[object]:
-    """Do `work` in another process, which ends with the block or with this process."""
-    return child_process(work, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

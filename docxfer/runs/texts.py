@@ -111,14 +111,16 @@ class StoredCorpus:
         return pl.DataFrame(rows, TABLES["data"], orient="row")
 
 
-def corpus_stage(fingerprint: str, cache: Cache) -> Stage:
+def corpus_stage(fingerprint: str, cache: Cache, *, needs_tags: bool = False) -> Stage:
     """The fingerprint already covers the corpus's parameters and the version of its method."""
-    return Stage("corpus", digest("corpus", fingerprint), "corpus", cache)
+    # A stage under the plain key may be from a release that did not read tags.
+    key = digest("corpus", f"{fingerprint} tags" if needs_tags else fingerprint)
+    return Stage("corpus", key, "corpus", cache)
 
 
-def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] | None:
+def stored_training_text(stage: Stage) -> list[pl.DataFrame] | None:
     """A corpus's training and monolingual text, if the cache still holds all of it."""
-    folder = corpus_stage(fingerprint, cache).folder
+    folder = stage.folder
     try:
         languages = read_versioned(folder / RECORD, FORMAT_VERSION)["result"]["languages"]
         return [
@@ -133,8 +135,7 @@ def stored_training_text(fingerprint: str, cache: Cache) -> list[pl.DataFrame] |
 def store_corpus(
     source: CorpusSource, fingerprint: str, cache: Cache, *, needs_tags: bool = False
 ) -> StoredCorpus:
-    # A stage under the plain key may be from a release that did not read tags.
-    stage = corpus_stage(f"{fingerprint} tags" if needs_tags else fingerprint, cache)
+    stage = corpus_stage(fingerprint, cache, needs_tags=needs_tags)
     record = stage.make(lambda folder: _write(source.read(), folder))
     languages = {}
     for code, stored in record["languages"].items():

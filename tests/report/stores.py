@@ -131,7 +131,8 @@ def add_system(run, name, doc_bleu):
         "scores": row | {"value": doc_bleu, "signature": "v:1"} | _around(doc_bleu, 2),
         "comparisons": row | test | {"p_holm": 0.001} | _around(difference, 2),
     }
-    run.extend(run.info, {table: pl.DataFrame([new[table]], TABLES[table]) for table in new})
+    rows = {table: pl.DataFrame([new[table]], TABLES[table]) for table in new}
+    run.write(run.info, run.merged(rows))
 
 
 def _around(value, noise):

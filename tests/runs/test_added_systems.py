@@ -14,7 +14,9 @@ import docxfer
 from docxfer.errors import DocxferWarning, InputError, ParameterError
 from docxfer.ratings.design import RateParameters, outputs_to_rate
 from docxfer.runs.rescoring import rescore
+from docxfer.runs.result_tables import add_results
 from docxfer.runs.run import Run
+from docxfer.runs.store import typed
 
 TABLES = ("scores", "comparisons", "translations")
 
@@ -130,3 +132,18 @@ def test_a_costly_metric_sees_only_the_students_test_set(run):
     mean = rows.select(pl.col("reference").str.len_chars().mean()).item()
     assert found.filter(system="online")["value"].item() == pytest.approx(mean)
     assert len(run.comparisons.filter(system="online")) == len(before) + 1
+
+
+def test_holm_s_correction_spans_the_rows_of_an_earlier_addition(run):
+    def add(metric, p_value):
+        row = {"comparison": "gain", "split": "test", "test_set": "news", "language": "it"}
+        rows = pl.DataFrame([row | {"metric": metric, "p_value": p_value}])
+        tables = {"comparisons": typed("comparisons", [rows])}
+        add_results(run, tables, {"added_tests": {"news": {}}})
+
+    before = run.table("comparisons")
+    add("bleu", 0.01)
+    add("ter", 0.04)
+    after = run.table("comparisons")
+    assert after.filter(test_set="news")["p_holm"].to_list() == pytest.approx([0.02, 0.04])
+    assert_frame_equal(after[: len(before)], before)

@@ -72,9 +72,11 @@ def test_a_run_scores_the_original_turns_in_the_context_of_all(small, tmp_path, 
 
     write_tsv(tmp_path / "news.fr-en.tsv", [row[:2] for row in rows("fr")[:3]])
     (tmp_path / "ids").write_text("a\na\nb\n")
+    (small["corpus"] / "toy.de-en.tsv").unlink()  # The training text is still in the cache.
     command("test", run.path, tmp_path / "news.fr-en.tsv", "-d", tmp_path / "ids", "--name", "news")
     added = run.translations.filter(**where, test_set="news")
     assert added.select("document", "position").rows() == [("a", 0), ("a", 1), ("b", 0)]
+    assert run.info["added_tests"]["news"]["fr"]["overlap"] is not None
 
 
 def test_a_tag_that_the_student_lacks_stops_the_run_before_it_trains(small):

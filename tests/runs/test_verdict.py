@@ -10,18 +10,14 @@ from docxfer.analysis import RunResults
 from docxfer.cli.run_commands import commands
 from docxfer.errors import ParameterError
 from docxfer.report import answer
-from docxfer.runs.cache import Cache
-from docxfer.runs.deciding import Deciding, choose_deciding
+from docxfer.runs.deciding import Deciding
 from docxfer.runs.plan import Plan
-from docxfer.runs.texts import store_corpus
 from tests.report.views import words
 from tests.runs.toy_study import rows, write_tsv
 
 
 def chosen(parameters):
-    plan = Plan.of(parameters)
-    corpus = store_corpus(plan.corpus, plan.fingerprint, Cache(plan.workdir / "cache"))
-    return choose_deciding(plan.parameters, corpus, plan.own_metrics)
+    return Plan.of(parameters).choose_deciding()
 
 
 def with_words(small, *openings):
@@ -84,6 +80,9 @@ def test_the_best_untaught_reference_on_dev_is_the_only_one_tested(small):
     ours = RunResults(run).score("transfer", "revised", language="fr", metric="length")
     [verdict] = analysis.verdicts(RunResults(run)).to_dicts()
     assert verdict["same_context"] == pytest.approx(ours["value"] - test["value"])
+
+    # Giving the metric again scores it anew, and that keeps the untaught references.
+    assert analysis.verdicts(RunResults(docxfer.run(**given))).to_dicts() == [verdict]
 
     # The first run keeps its name and its metric, whatever is added to it.
     assert docxfer.run(**small, metrics=[length]) == first

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from docxfer.errors import InputError
 from docxfer.files import from_root, study_root, writing
@@ -26,12 +26,11 @@ class Outcome:
     log: Path | None = None
 
 
-@dataclass(frozen=True)
-class _Started:
+class _Started(NamedTuple):
     point: Point
     work: Set[Piece]
-    job: Job
     worker: int
+    log: Path
     time: float
 
 
@@ -48,22 +47,18 @@ def dispatch(
     while waiting or running:
         free = set(range(workers.count)) - {active.worker for active in running.values()}
         if waiting and free:
-            busy = {
-                piece for active in running.values() for piece in active.work if piece not in done
-            }
+            busy = {piece for active in running.values() for piece in active.work} - done
             unblocked = (index for index, (_, work) in enumerate(waiting) if busy.isdisjoint(work))
             point, work = waiting.pop(next(unblocked, 0))
-            started = _Started(point, work, _job(point, name), min(free), time.monotonic())
-            running[workers.submit(started.job, started.worker)] = started
+            job, worker, now = _job(point, name), min(free), time.monotonic()
+            running[workers.submit(job, worker)] = _Started(point, work, worker, job.log, now)
             continue
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            started = running.pop(future)
-            run, seconds = started.point.plan.name, time.monotonic() - started.time
-            if cause := _failure(future, started):
-                yield Outcome(run, "failed", seconds, cause, started.job.log)
-            else:
-                done |= frozenset(started.work)
-                yield Outcome(run, "done", seconds, log=started.job.log)
+            point, work, _, log, since = running.pop(future)
+            if (cause := _failure(future, point, log)) is None:
+                done |= frozenset(work)
+            seconds = time.monotonic() - since
+            yield Outcome(point.plan.name, "failed" if cause else "done", seconds, cause, log)
 
 
 def _job(point: Point, name: str) -> Job:
@@ -81,15 +76,17 @@ def _job(point: Point, name: str) -> Job:
     return Job(study_root(), notebook, point.written.model_dump(mode="json"), output, log)
 
 
-def _failure(future: "Future[int]", started: _Started) -> str | None:
+def _failure(future: "Future[int]", point: Point, log: Path) -> str | None:
     if error := future.exception():
         return f"Its worker was lost: {_last_line(str(error))}"
     if (status := future.result()) < 0:
         return f"Its process was killed by signal {-status}."
     if status:
-        log = started.job.log.read_text("utf-8", errors="replace")
-        return _last_line(log) or f"papermill ended with status {status}."
-    if not started.point.finished():
+        return (
+            _last_line(log.read_text("utf-8", "replace"))
+            or f"papermill ended with status {status}."
+        )
+    if not point.finished():
         return "It was interrupted, or its corpus changed while the sweep ran."
     return None
 

@@ -73,15 +73,12 @@ def pieces(run: Resolved, gpu: bool = False, threads: int = 1) -> dict[Piece, fl
         ("transfer", stage_two): steps(run.finetune_steps, sentences),
     }
     if run.control and not run.gates_only:
-        work["control", stage_two] = steps(
-            run.finetune_steps, sentences if run.context == "anchored" else 1
-        )
+        in_chunks = run.context == "anchored"
+        work["control", stage_two] = steps(run.finetune_steps, sentences if in_chunks else 1)
     passes = len(run.languages) * (1 + run.sliding + run.diagnostics)
-    for system, key in list(work):
-        search = system + key + digest(run.affecting(_EVALUATION) | {"metrics": None})
-        work["evaluation", search] = (
-            passes * _EVALUATED_SENTENCES * _SENTENCE_TOKENS * token_seconds
-        )
+    evaluation = passes * _EVALUATED_SENTENCES * _SENTENCE_TOKENS * token_seconds
+    search = digest(run.affecting(_EVALUATION) | {"metrics": None})
+    work |= {("evaluation", system + key + search): evaluation for system, key in work}
     for code in run.backtranslated:
         work["backtranslator", code + stage_one] = steps(run.pretrain_steps)
     return work

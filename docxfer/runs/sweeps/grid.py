@@ -46,16 +46,15 @@ def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
     """Check a grid, and return its distinct runs in order. `overrides` apply to all of them."""
     grid = _Grid.parse(read_yaml(file), str(file))
     base = read_yaml(from_root(grid.base)) if grid.base else {}
-    blocks = {}
+    expanded: list[tuple[str, Parameters]] = []
     for number, block in enumerate(grid.blocks, 1):
         with _within(where := f"{file}, block {number}"):
-            blocks[where] = _axes(base | grid.parameters) | _varied(block) | _axes(overrides)
-    _check_size(file, sum(math.prod(map(len, axes.values())) for axes in blocks.values()))
-    expanded: list[tuple[str, Parameters]] = []
-    for where, axes in blocks.items():
-        with _within(where):
-            expanded += ((where, written) for written in _expand(axes, MAX_RUNS - len(expanded)))
-        _check_size(file, len(expanded))
+            axes = _axes(base | grid.parameters) | _varied(block) | _axes(overrides)
+            # A block is measured before it is expanded, and again once each language has its runs.
+            _check_size(len(expanded) + math.prod(map(len, axes.values())))
+            for written in _expand(axes):
+                expanded.append((where, written))
+                _check_size(len(expanded))
     hashes = Hashes()
     points: dict[Path, Point] = {}
     for where, written in expanded:
@@ -90,25 +89,22 @@ def _varied(block: Values) -> Axes:
     return {name: value if isinstance(value, list) else [value] for name, value in block.items()}
 
 
-def _check_size(file: Path, runs: int) -> None:
+def _check_size(runs: int) -> None:
     if runs > MAX_RUNS:
         raise ParameterError(
-            f"{file} has at least {runs:,} points, and the limit on runs in one sweep is "
+            f"the grid has at least {runs:,} points, and the limit on runs in one sweep is "
             f"{MAX_RUNS:,}. Shorten its lists, or split it."
         )
 
 
-def _expand(axes: Axes, room: int) -> Iterator[Parameters]:
-    """Every combination, with the last name varying fastest. It stops after `room` are passed."""
+def _expand(axes: Axes) -> Iterator[Parameters]:
+    """Every combination, with the last name varying fastest."""
     for choice in product(*axes.values()):
         values = dict(zip(axes, choice, strict=True))
         if (configuration := values.pop("configuration", None)) is not None:
             one_of("configuration", configuration, ["each"])
         for written in _each_language(values):
-            found = _each_configuration(written) if configuration else [written]
-            yield from found
-            if (room := room - len(found)) < 0:
-                return
+            yield from _each_configuration(written) if configuration else [written]
 
 
 def _each_language(values: Values) -> list[Parameters]:
