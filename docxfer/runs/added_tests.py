@@ -79,8 +79,7 @@ def add_test(run: Run, test: EvaluationSet, metrics: Metrics, device: str) -> No
             "measured anew on this set. To renew the other results too, repeat the run."
         )
     cache = Cache(run.workdir / "cache")
-    about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
-    about |= {"overlap": _overlap(run, test, cache), "methods": METHODS}
+    overlap = _overlap(run, test, cache)
     tables = measured_tables(_assess(run, test, parameters, own, cache), parameters)
     if scored_before := [metric for metric in own if metric.name in run.table("scores")["metric"]]:
         rescore(run, scored_before)
@@ -91,7 +90,8 @@ def add_test(run: Run, test: EvaluationSet, metrics: Metrics, device: str) -> No
         # The set's rows of another method all go, even for metrics that are not measured now.
         same_methods = languages.get(test.language, {}).get("methods") == METHODS
         stale = [] if same_methods else [{"test_set": test.name, "language": test.language}]
-        languages[test.language] = about
+        about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
+        languages[test.language] = about | {"overlap": overlap, "methods": METHODS}
         stages = sorted({*run.info.get("stages", ()), *cache.used})
         add_results(run, tables, {"added_tests": added, "stages": stages}, *stale)
 

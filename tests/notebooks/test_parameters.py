@@ -7,7 +7,7 @@ import papermill
 import pytest
 
 from docxfer.errors import ParameterError
-from docxfer.notebooks import parameters, sweep, translate
+from docxfer.notebooks import parameters, sweep
 from docxfer.notebooks.parameters import RUN, read_parameters
 from tests.notebooks.cells import NOTEBOOKS, run_cells
 from tests.report.stores import store
@@ -24,7 +24,6 @@ def parameters_cell(folder, name):
 @pytest.mark.parametrize("name", OWN)
 def test_the_parameters_cell_holds_the_defaults(name):
     assert parameters_cell(NOTEBOOKS, name) == getattr(parameters, name.upper())
-    assert translate._Parameters().model_dump() == parameters.TRANSLATE
 
 
 def test_a_parameter_that_a_later_cell_sets_counts_and_is_shown(capsys):

@@ -28,7 +28,7 @@ class Outcome:
 
 class _Started(NamedTuple):
     point: Point
-    work: Set[Piece]
+    work: frozenset[Piece]
     worker: int
     log: Path
     time: float
@@ -42,7 +42,7 @@ def dispatch(
     A free worker takes the first run that needs nothing which another worker is still making. If
     there is none, it takes the first run anyway, which then waits for the shared stage.
     """
-    waiting = [(point, pieces(point.plan.parameters).keys()) for point in points]
+    waiting = [(point, frozenset(pieces(point.plan.parameters))) for point in points]
     running: dict[Future[int], _Started] = {}
     while waiting or running:
         free = set(range(workers.count)) - {active.worker for active in running.values()}
@@ -56,7 +56,7 @@ def dispatch(
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             point, work, _, log, since = running.pop(future)
             if (cause := _failure(future, point, log)) is None:
-                done |= frozenset(work)
+                done |= work
             seconds = time.monotonic() - since
             yield Outcome(point.plan.name, "failed" if cause else "done", seconds, cause, log)
 
