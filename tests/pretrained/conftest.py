@@ -3,10 +3,15 @@
 import io
 import json
 from functools import cache
+from random import Random
 
 import pytest
 import sentencepiece
 import torch
+
+from docxfer.corpus.stories.grammar import render
+from docxfer.corpus.stories.plot import story
+from tests.runs.toy_study import write_tsv
 
 TEXT = [
     "translate English to German: the cat sat on a mat. It slept, then left [SEN] </s> _0 >> <<",
@@ -150,6 +155,20 @@ def checkpoint(tmp_path_factory):
         return folder
 
     return build
+
+
+@pytest.fixture
+def few_stories(tmp_path):
+    """A corpus for the real t5-small, which is slow to encode and score the built-in one."""
+    for code in ("de", "fr"):
+        random = Random(code)
+        rows = [
+            (render(sentence, code), render(sentence, "en"), f"{code}{number}")
+            for number in range(20)
+            for sentence in story(random, multi_clause_share=0.2)
+        ]
+        write_tsv(tmp_path / "few" / f"few.{code}-en.tsv", rows)
+    return tmp_path / "few"
 
 
 @pytest.fixture(params=[name for name in BUILDERS if name != "marian-en-fr"])

@@ -137,9 +137,17 @@ def test_an_anchored_run_exports_only_its_sentence_model(checkpoint, tmp_path):
 
 
 @pytest.mark.slow
-def test_t5_small_translates_the_same_in_transformers_and_converts(real_data, tmp_path):
+def test_t5_small_translates_the_same_in_transformers_and_converts(
+    real_data, few_stories, tmp_path
+):
     ctranslate2 = pytest.importorskip("ctranslate2")
-    run = docxfer.run(model="google-t5/t5-small", workdir=tmp_path, max_length_ratio=3, **BRIEF)
+    run = docxfer.run(
+        model="google-t5/t5-small",
+        corpus=few_stories,
+        workdir=tmp_path,
+        max_length_ratio=3,
+        **BRIEF,
+    )
     export(run.path, folder := tmp_path / "exported", ["transfer"], "transformers")
     [file] = (real_data / "ntrex").glob("*src.eng*")
     sentences = list(read_lines(file))[:50]

@@ -113,9 +113,13 @@ def test_gates_that_would_not_give_the_run_s_translations_are_refused(run, tmp_p
     assert not folder.exists()
 
 
-def test_t5_small_s_gates_are_small_and_translate_without_the_notebook_packages(tmp_path):
+def test_t5_small_s_gates_are_small_and_translate_without_the_notebook_packages(
+    few_stories, tmp_path
+):
     pytest.importorskip("transformers")
-    run = docxfer.run(model="google-t5/t5-small", workdir=tmp_path, control=False, **BRIEF)
+    run = docxfer.run(
+        model="google-t5/t5-small", corpus=few_stories, workdir=tmp_path, control=False, **BRIEF
+    )
     export(run, folder := tmp_path / "gates", ["transfer"], "gates")
     assert sum(file.stat().st_size for file in folder.rglob("*")) < 1_000_000
     stored = load_file(folder / "models/transfer/gates.safetensors")
