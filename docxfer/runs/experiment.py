@@ -154,7 +154,7 @@ class Experiment:
         """Do all that is still to do, store the results, and write the report."""
         plan = self._current_plan()
         finished, was_stored = Run(plan.folder), plan.stored()
-        # Rescoring drops a metric's untaught references, so it comes before they are measured.
+        # Rescoring may drop the untaught references, so it comes before they are measured.
         if was_stored and plan.own_metrics:
             from docxfer.runs.rescoring import rescore
 

@@ -32,7 +32,10 @@ _SENTENCE = ["document", "position", "source", "reference"]
 
 
 def rescore(run: Run, metrics: Sequence[Metric]) -> None:
-    """Score every test set anew, so that a metric's name never stands for two functions."""
+    """Score every test set anew, so that a metric's name never stands for two functions.
+
+    A metric whose scores have changed loses its untaught references, whose text is not stored.
+    """
     parameters, names, measured = run.settings, [metric.name for metric in metrics], Measured()
     with locked(run.path, run.path.name):
         for rows in _aligned(run, run.translations).partition_by(_OUTPUT):
@@ -40,8 +43,14 @@ def rescore(run: Run, metrics: Sequence[Metric]) -> None:
             measured.measurements |= _measure(rows, rows["reference"], asked, parameters)
         own = dict.fromkeys([*run.info.get("own_metrics", ()), *names])
         changes = {"own_metrics": [*own], "reused": [*run.info["timings"]]}
+        stored = set(run.table("scores").select(*Key._fields, "value", "signature").rows())
+        found = measured.measurements
+        changed = {
+            key.metric for key, x in found.items() if (*key, x.value, x.signature) not in stored
+        }
+        measured.measurements = {key: x for key, x in found.items() if key.metric in changed}
         tables = measured_tables(measured, parameters)
-        add_results(run, tables, changes, *({"metric": name} for name in names))
+        add_results(run, tables, changes, *({"metric": name} for name in changed))
 
 
 def add_system(

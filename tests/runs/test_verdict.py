@@ -12,6 +12,7 @@ from docxfer.errors import ParameterError
 from docxfer.report import answer
 from docxfer.runs.deciding import Deciding
 from docxfer.runs.plan import Plan
+from docxfer.runs.rescoring import rescore
 from tests.report.views import words
 from tests.runs.toy_study import rows, write_tsv
 
@@ -83,6 +84,8 @@ def test_the_best_untaught_reference_on_dev_is_the_only_one_tested(small):
 
     # Giving the metric again scores it anew, and that keeps the untaught references.
     assert analysis.verdicts(RunResults(docxfer.run(**given))).to_dicts() == [verdict]
+    rescore(run, [length])  # `run.test` does this too, and measures no reference afterwards.
+    assert analysis.verdicts(RunResults(run)).to_dicts() == [verdict]
 
     # The first run keeps its name and its metric, whatever is added to it.
     assert docxfer.run(**small, metrics=[length]) == first
