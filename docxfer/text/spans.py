@@ -64,6 +64,8 @@ def unspellable(text: str, spelling: Callable[[str], Spelling]) -> list[tuple[in
     word counts only if it looks like a name.
     """
     doubtful = {x for x in set(text) if unicodedata.category(x)[0] in "LMNPS"}
+    if all(spelling(char) == "token" for char in doubtful):
+        return []
     scripts = {_script(x) for x in doubtful if x.isalpha() and spelling(x) == "token"}
 
     def lacks(char: str, word: str) -> bool:
