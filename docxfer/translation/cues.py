@@ -16,7 +16,8 @@ _TAG = (
     r"|<(?:v|lang)[ .][^<>]*>|<\w+ [\w-]+ ?=[^<>]*>|<\d[\d:.]+>|\{\\[^{}]*\}|\{/?[biu]\}"
 )
 _DASH = r"(?:[-‐–—](?![\d-])|>>+|(?:&gt;){2,})"  # It opens a speaker's turn.
-_LINE_START = rf"^(?:{_TAG}|{_DASH}| )*+"
+# Atomic groups stand in for possessive ones, which Python 3.11.2 (Debian 12) matches wrongly.
+_LINE_START = rf"^(?>(?:{_TAG}|{_DASH}| )*)"
 _SPEAKER = r"[A-ZÀ-ÞΑ-ΩА-Я][A-ZÀ-ÞΑ-ΩА-Я\d .#'’-]{1,24}:(?=\s++.*[a-zα-ωа-я])"
 _LABEL = re.compile(
     rf"(?P<lead>{_LINE_START}|(?<=[.!?…] ))(?:\([^()]+\)|（[^（）]+）|\*[^*\n]+\*$)"
@@ -25,8 +26,8 @@ _LABEL = re.compile(
 )
 _BRACKET = "\0"  # It is put before both brackets of a label. No text file holds this character.
 _BETWEEN_WORDS = re.compile(
-    rf"((?:{_LINE_START}{_SPEAKER}|^(?:{_TAG}| )*+{_DASH}|(?<=[.!?…] ){_DASH}"
-    rf"|{_TAG}|{_BRACKET}(?:&[lg]t;|.)|[♪♫\s])++)",
+    rf"((?>(?:{_LINE_START}{_SPEAKER}|^(?>(?:{_TAG}| )*){_DASH}|(?<=[.!?…] ){_DASH}"
+    rf"|{_TAG}|{_BRACKET}(?:&[lg]t;|.)|[♪♫\s])+))",
     re.M,
 )
 _CLOSING = re.compile(rf"(?:</[^<>]*>|\{{\\\w0\}}|{_BRACKET}(?:[\])）>]|&gt;))*")

@@ -40,7 +40,7 @@ SUBTITLE_TIMES = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 _TEXT_TABLES = {"tsv", "csv", "json", "jsonl"}  # both extensions and names of formats
 _JSON_STRINGS = re.compile(r'[\s\[]+"(?:[^"\\]|\\.)*+"\s*[,\]]')
 _ROOT = re.compile(
-    r"\s*+(?:<\?.*?\?>\s*+|<!--.*?-->\s*+|<!DOCTYPE[^>]*>\s*+)*+<([\w:-]+)", re.S | re.I
+    r"\s*+(?>(?:<\?.*?\?>\s*+|<!--.*?-->\s*+|<!DOCTYPE[^>]*>\s*+)*)<([\w:-]+)", re.S | re.I
 )
 _ROOTS = {"tmx": "tmx", "dataset": "wmt-xml"} | dict.fromkeys(
     ("mteval", "srcset", "refset", "tstset"), "sgml"
