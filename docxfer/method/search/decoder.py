@@ -29,7 +29,8 @@ _MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows wit
 _NONE = Ragged.of([])
 
 # Another engine's `Decoder.search` for single sentences. It takes the sources, the tokens that each
-# translation must begin with, the limits and last limits of the whole, and its bar's label.
+# translation must begin with, the first and the last length limits, and a progress bar's label.
+# Unlike those of `Limits`, these limits count the given beginning.
 SentenceSearch = Callable[[Ragged, Ragged, Array, Array, str], list[Hypothesis]]
 
 

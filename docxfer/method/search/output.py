@@ -13,8 +13,8 @@ from docxfer.method.model.linear import FrozenLinear
 from docxfer.method.model.transformer import Transformer
 
 _BLOCK = 64  # `best_columns` searches the vocabulary in blocks of this many columns.
-# A CPU computes logits in blocks that stay in its cache: so many logits, but at least so many rows.
-_CPU_LOGITS, _CPU_ROWS = 2**21, 128
+_CPU_LOGITS = 2**21  # A CPU computes this many logits at once, so that they stay in its cache.
+_CPU_ROWS = 128  # It takes at least this many rows at once, since smaller products are slow.
 
 
 def frozen(model: Transformer, *, fast: bool = False) -> Transformer:

@@ -27,7 +27,8 @@ class Preference(NamedTuple):
     token: int
     lead: float  # its log-probability less that of the token that is there, in context
     alone: float  # the same difference without context
-    is_firm: bool = True  # Context is sure of it, and it neither ends the sentence nor prolongs it.
+    # Whether it is likelier than `least_probability`, and neither ends nor prolongs the sentence.
+    is_firm: bool = True
 
     @property
     def gain(self) -> float:

@@ -127,13 +127,14 @@ class Reviser:
         if not sentences:
             return
         rows = np.array([sentence.row for sentence in sentences])
-        # A sentence is appended as a new row if others are to see it in another wording.
-        is_seen = [list(x.tokens) == passages.target[x.row].tolist() for x in sentences]
+        # Later sentences read a row as `passages` has it. A sentence whose tokens differ from
+        # that is read from a row of its own, which is appended to the text.
+        is_unchanged = [list(x.tokens) == passages.target[x.row].tolist() for x in sentences]
         own = replace(
             passages.take(rows),
             source=Ragged.concatenate([passages.source, passages.source.take(rows)]),
             target=Ragged.concatenate([passages.target, Ragged.of([x.tokens for x in sentences])]),
-            rows=np.where(is_seen, rows, len(passages.source) + np.arange(len(rows))),
+            rows=np.where(is_unchanged, rows, len(passages.source) + np.arange(len(rows))),
         )
         for sentence, preferences in zip(sentences, self.read(own), strict=True):
             sentence.objections = self._objections(preferences, sentence.settled)
