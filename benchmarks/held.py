@@ -57,9 +57,13 @@ def translation(
             found = decoder.search(text, np.full(count // CHUNK, CHUNK))
             assert {len(hypothesis.tokens) for hypothesis in found} == {CHUNK * TOKENS}
             return
-        done = decoder.translate(text, follows, inference, context)
-        assert {len(text.split()) for text in done.texts} <= {TOKENS - 1, TOKENS}
-        assert sum(map(len, done.revisions)) == (count // CHUNK if inference == "revised" else 0)
+        searched = "sentence" if inference == "revised" else inference
+        texts = decoder.translate(text, follows, searched, context).texts
+        if inference == "revised":
+            reviser = decoder.reviser(text, follows, context)
+            texts, revisions = reviser.revise(texts, np.zeros(count, bool))
+            assert sum(map(len, revisions)) == count // CHUNK
+        assert {len(written.split()) for written in texts} <= {TOKENS - 1, TOKENS}
 
     return translate
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Inference = Literal["revised", "sentence", "document", "sliding"]
+# One search gives each of these. `revised` takes a search by sentence, which context then corrects.
+SearchedInference = Literal["sentence", "document", "sliding"]
+Inference = Literal["revised", SearchedInference]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Decay = Literal["linear", "inverse-sqrt"]
 

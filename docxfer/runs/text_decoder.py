@@ -20,7 +20,7 @@ from docxfer.languages import joined
 from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.revising import Revision
-from docxfer.method.settings import Context, Inference
+from docxfer.method.settings import Context, Inference, SearchedInference
 from docxfer.text.masking import Masked
 from docxfer.text.repairs import Attempt, is_whole, repaired
 from docxfer.text.spans import Spelling
@@ -129,7 +129,7 @@ class TextDecoder:
     def encode(self, texts: Sequence[str], *, target: bool = False) -> Ragged:
         return self.decoder.vocabulary.encode(texts, target=target)
 
-    def _search(self, parts: Sequence[Part], inference: Inference) -> list[Output]:
+    def _search(self, parts: Sequence[Part], inference: SearchedInference) -> list[Output]:
         read = _read(parts)
         sources = self.encode([part.sentence.source for part in read])
         known = self.encode([x.sentence.hide(x.known) for x in read], target=True)

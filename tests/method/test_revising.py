@@ -46,7 +46,11 @@ def decoder_for(toy, kind, batch_tokens=999):
 
 
 def revised(decoder, kind, sources=SOURCES, follows=FOLLOWS, known=()):
-    return decoder.translate(sources, follows, "revised", Context(3, 99, kind), Ragged.of(known))
+    """The final texts and their revisions. The first sentences may have `known` translations."""
+    drafts = decoder.translate(sources, follows, "sentence", Context(1, 1))
+    fixed = drafts.cut | (np.arange(len(sources)) < len(known))
+    reviser = decoder.reviser(sources, follows, Context(3, 99, kind))
+    return reviser.revise([*known, *drafts.texts[len(known) :]], fixed)
 
 
 def slow_revision(toy, decoder, model, kind, sources, earlier):
@@ -108,34 +112,34 @@ def test_the_rounds_give_what_a_loop_over_the_sentences_gives(toy, kind):
         expected += [
             slow_revision(toy, decoder, model, kind, sources[start : row + 1], expected[start:])
         ]
-    found = revised(decoder, kind)
-    assert found.texts == [*map(decoder.vocabulary.decode, expected)]
-    assert sum(map(bool, found.revisions)) >= 3
+    texts, revisions = revised(decoder, kind)
+    assert texts == [*map(decoder.vocabulary.decode, expected)]
+    assert sum(map(bool, revisions)) >= 3
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_chat_comes_out_the_same_turn_by_turn_as_all_at_once(toy, kind):
     (decoder, _), turns = decoder_for(toy, kind), []
     for row in range(9):
-        rows, known = np.arange(row + 1), decoder.vocabulary.encode(turns).tolist()
-        turns += revised(decoder, kind, SOURCES.take(rows), FOLLOWS[rows], known).texts[-1:]
-    assert turns == revised(decoder, kind).texts[:9]
+        rows = np.arange(row + 1)
+        turns += revised(decoder, kind, SOURCES.take(rows), FOLLOWS[rows], turns)[0][-1:]
+    assert turns == revised(decoder, kind)[0][:9]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_batch_makes_no_difference(toy, kind):
-    together, singly = (revised(decoder_for(toy, kind, size)[0], kind) for size in (999, 1))
-    assert together.texts == singly.texts
+    together, singly = (revised(decoder_for(toy, kind, size)[0], kind)[0] for size in (999, 1))
+    assert together == singly
 
 
 def test_shut_gates_leave_the_drafts_unchanged(toy):
     decoder, model = decoder_for(toy, "anchored")
     drafts = decoder.translate(SOURCES, FOLLOWS, "sentence", Context(1, 1)).texts
-    assert revised(decoder, "anchored").texts != drafts
+    assert revised(decoder, "anchored")[0] != drafts
     for gate in (*model.in_source.gates, *model.in_target.gates):
         gate.bias.data.fill_(-1000)
-    found = revised(decoder, "anchored")
-    assert (found.texts, any(found.revisions)) == (drafts, False)
+    texts, revisions = revised(decoder, "anchored")
+    assert (texts, any(revisions)) == (drafts, False)
 
 
 @pytest.mark.parametrize("kind", ["concat", "anchored", "joined"])

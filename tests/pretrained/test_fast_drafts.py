@@ -168,9 +168,11 @@ def test_a_decoder_revises_in_int8_and_leaves_the_weights_alone(system):
     before = {name: weight.clone() for name, weight in weights_of(system.model).items()}
     decoder, sources = open_decoder(system, LANGUAGE, SEARCH, 4096), SOURCES[:-1]
     follows, context = np.arange(len(sources)) > 0, Context(2, 99, "joined")
-    found = decoder.translate(system.vocabulary.encode(sources), follows, "revised", context)
-    assert len(found.texts) == len(sources)
-    assert all(found.texts)
+    encoded = system.vocabulary.encode(sources)
+    drafts = decoder.translate(encoded, follows, "sentence", context)
+    texts, _ = decoder.reviser(encoded, follows, context).revise(drafts.texts, drafts.cut)
+    assert len(texts) == len(sources)
+    assert all(texts)
     torch.testing.assert_close(weights_of(system.model), before, rtol=0, atol=0)
 
 

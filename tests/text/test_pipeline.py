@@ -49,7 +49,8 @@ class RuleDecoder:
     def translate(self, sentences, follows, inference, context, known=None):
         sources = list(map(self.vocabulary.decode, sentences.tolist()))
         self.sources += sources
-        return Translations.of(map(self.rule, sources), [False] * len(sources))
+        ones, none = np.ones(len(sources), int), np.zeros(len(sources), bool)
+        return Translations([*map(self.rule, sources)], ones, none, none)
 
     def check_lengths(self, sentences):
         pass

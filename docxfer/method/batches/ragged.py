@@ -72,6 +72,12 @@ class Ragged:
         lengths = self.offsets[rows + 1] - starts
         return Ragged(self.values[ranges(starts, lengths)], offsets_of(lengths))
 
+    def with_rows(self, rows: Array, sequences: "Ragged") -> "Ragged":
+        """Put `sequences` in place of those at `rows`."""
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        return Ragged.concatenate([self, sequences]).take(order)
+
     def prefixed(self, prefixes: "Ragged") -> "Ragged":
         """Put each sequence of `prefixes` in front of the sequence in the same row."""
         starts = np.repeat(self.offsets[:-1], prefixes.lengths)

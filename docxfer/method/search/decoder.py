@@ -1,10 +1,10 @@
-"""Translating a text, with one output for each sentence, under any inference and context."""
+"""Searching for a text's translation, with one output for each sentence, in any context."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,8 +20,8 @@ from docxfer.method.search.limits import Limits, limits_of
 from docxfer.method.search.memory import in_batches, search_bytes
 from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.search.preferences import Reader
-from docxfer.method.search.revising import Reviser, Revision
-from docxfer.method.settings import Context, Inference, Search
+from docxfer.method.search.revising import Reviser
+from docxfer.method.settings import Context, Search, SearchedInference
 from docxfer.method.system import System
 from docxfer.progress import progress
 
@@ -42,14 +42,6 @@ class Translations:
     chunk_positions: Array  # the sentence's position in its chunk, counted from 1
     fallbacks: Array  # whether its chunk failed, so that it was translated alone
     cut: Array  # whether the search reached its last limit, so that the text may lack its end
-    revisions: list[list[Revision]]  # what context changed in its draft, under `revised`
-
-    @classmethod
-    def of(cls, texts: Iterable[str], cut: Iterable[bool]) -> Self:
-        """The translations of sentences that were translated alone."""
-        flags = np.fromiter(cut, bool)
-        ones, none = np.ones(len(flags), np.int64), np.zeros_like(flags)
-        return cls(list(texts), ones, none, flags, [[] for _ in flags])
 
 
 class _Written(NamedTuple):
@@ -74,14 +66,14 @@ class Decoder:
         self._system, self._model = system, frozen(system.model, fast=search.fast)
         self._packer = self._model.packer(self._symbols)
         shortlist = system.shortlists[language] if search.fast else None
-        self._output = OutputLayer(self._model, self._symbols, shortlist=shortlist)
+        self._output = OutputLayer(self._model, self._symbols, shortlist, fast=search.fast)
 
     @torch.inference_mode()
     def translate(
         self,
         sentences: Ragged,
         follows: Array,
-        inference: Inference,
+        inference: SearchedInference,
         context: Context,
         known: Ragged = _NONE,
     ) -> Translations:
@@ -94,8 +86,6 @@ class Decoder:
         self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
         known = Ragged.concatenate([known, _blank(len(rows) - len(known))])
-        if inference == "revised":
-            return self._revised(sentences, follows, context, known)
         limit = self._system.capped(context).max_tokens
         before = context_sizes(follows, lengths, context.preceding, limit)
         sizes = chunk_sizes(follows, lengths, context.sentences, limit)
@@ -120,7 +110,8 @@ class Decoder:
         fallbacks = np.array([text is None for text in texts], bool)
         retranslated = iter(self._alone(sentences.take(rows[fallbacks])))
         whole = [text or next(retranslated) for text in texts]
-        return replace(_translations(whole), chunk_positions=positions, fallbacks=fallbacks)
+        cut = np.array([written.cut for written in whole], bool)
+        return Translations([written.text for written in whole], positions, fallbacks, cut)
 
     def reviser(self, sentences: Ragged, follows: Array, context: Context) -> Reviser:
         """What revises or reviews given translations of `sentences`."""
@@ -185,18 +176,6 @@ class Decoder:
         hypotheses = self.search(sentences, np.ones(len(sentences), np.int64), context)
         return [self._texts(hypothesis)[0] for hypothesis in hypotheses]
 
-    def _revised(
-        self, sentences: Ragged, follows: Array, context: Context, known: Ragged
-    ) -> Translations:
-        """Draft each sentence alone, and let context correct those that are not known or cut."""
-        found = iter(self._alone(sentences.take(np.flatnonzero(known.lengths == 0))))
-        drafts = _translations(
-            [_Written(self.vocabulary.decode(x)) if x else next(found) for x in known.tolist()]
-        )
-        reviser = self.reviser(sentences, follows, context)
-        texts, revisions = reviser.revise(drafts.texts, (known.lengths > 0) | drafts.cut)
-        return replace(drafts, texts=texts, revisions=revisions)
-
     def _finish(
         self, encodings: Encodings, sentences: Ragged, begun: Ragged
     ) -> list[list[int] | None]:
@@ -228,8 +207,8 @@ class Decoder:
                     # The text is encoded anew, as a caller's `target_context` would be. The search
                     # may have spelt it in other tokens.
                     own = self.vocabulary.encode([texts[row].text for row in rows], target=True)
-                    chosen = np.arange(len(rows)) + len(rows) * is_known[rows]
-                    targets = Ragged.concatenate([own, known.take(rows)]).take(chosen)
+                    given = np.flatnonzero(is_known[rows])
+                    targets = own.with_rows(given, known.take(rows[given]))
                     samples = replace(samples, target=join(targets, ones, self._symbols))
                     encoder_state.remember(self._packer.pack_in_order(samples))
 
@@ -328,7 +307,3 @@ class Decoder:
 
 def _blank(count: int) -> Ragged:
     return Ragged.of([()] * count)
-
-
-def _translations(written: list[_Written]) -> Translations:
-    return Translations.of((one.text for one in written), (one.cut for one in written))

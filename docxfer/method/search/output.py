@@ -51,7 +51,12 @@ class OutputLayer:
     """The output layer of a search. Its *columns* are all tokens, or fast mode's shortlist."""
 
     def __init__(
-        self, model: Transformer, symbols: Symbols, *, shortlist: Array | None = None
+        self,
+        model: Transformer,
+        symbols: Symbols,
+        shortlist: Array | None = None,
+        *,
+        fast: bool = False,
     ) -> None:
         weight, bias = model.output_layer()
         self._separator_as_end = has_untrained_separator(bias, symbols)
@@ -59,7 +64,7 @@ class OutputLayer:
         if shortlist is not None:
             tokens = np.union1d(shortlist, [symbols.end, symbols.separator])
             weight, bias = weight[tokens], None if bias is None else bias[tokens]
-        self.logits = FrozenLinear(weight, bias, _dtype(model, shortlist is not None))
+        self.logits = FrozenLinear(weight, bias, _dtype(model, fast))
         self.tokens = torch.from_numpy(tokens).to(weight.device)  # the token of each column
         # The search works on columns, so the remaining attributes hold columns and not tokens.
         end, separator = np.searchsorted(tokens, [symbols.end, symbols.separator]).tolist()

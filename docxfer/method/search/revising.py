@@ -96,7 +96,9 @@ class Reviser:
                 changed[sentence.row] = sentence.text != texts[sentence.row]
                 texts[sentence.row] = sentence.text
             if changed.any() and not self.context.multi_encoder:  # That reads only the sources.
-                passages = replace(passages, target=self.vocabulary.encode(texts, target=True))
+                rows = np.flatnonzero(changed)
+                new = self.vocabulary.encode([texts[row] for row in rows], target=True)
+                passages = replace(passages, target=passages.target.with_rows(rows, new))
                 for row in np.flatnonzero(_sees(changed, sizes) & ~fixed).tolist():
                     sentences[row], due[row] = drafted(row), True
         return texts, [sentence.revisions for sentence in sentences]
