@@ -136,9 +136,14 @@ def test_few_words_or_a_single_form_cannot_tell(formal, informal, reason):
     assert cannot_tell("doc_bleu", references, language="fr") is None
 
 
-def test_formal_chats_cannot_tell_and_talks_can(real_data):
-    chats = pl.read_csv(real_data / "wmt24-chat/valid/en-fr.csv.gz").filter(target_language="fr")
-    assert cannot_tell("formality_f1", chats["reference"], language="fr").endswith("are formal")
+@pytest.mark.parametrize("language", ["de", "fr"])
+def test_formal_chats_cannot_tell(real_data, language):
+    chats = pl.read_csv(real_data / f"wmt24-chat/valid/en-{language}.csv.gz")
+    references = chats.filter(target_language=language)["reference"]
+    assert cannot_tell("formality_f1", references, language=language).endswith("are formal")
+
+
+def test_the_pronouns_of_talks_can_tell(real_data):
     talks = docxfer.read_corpus(real_data / "iwslt16-fr/*tst2010*")
     french = talks["source" if talks["source_language"][0] == "fr" else "target"]
     assert cannot_tell("pronoun_f1", french, language="fr") is None
