@@ -47,8 +47,9 @@ def _pronouns(run: RunResults, language: str) -> tuple[set[str], set[str]]:
     source, target = (
         _PRONOUNS.get(base_language(code), ()) for code in run.pair(language).split("→")
     )
-    expected = run.stored.table("outcomes").filter(language=language)["expected"].drop_nulls()
-    return set(source), {*target, *expected.str.to_lowercase()}
+    # A generative set has no `candidates`. Its expected words may be articles, verbs or nouns.
+    items = run.stored.table("outcomes").filter(language=language).drop_nulls("candidates")
+    return set(source), {*target, *items["expected"].drop_nulls().str.to_lowercase()}
 
 
 def _marked(

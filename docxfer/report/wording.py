@@ -16,6 +16,7 @@ SYNTHETIC = (
     "The corpus is synthetic: a program wrote it. These figures show how the method behaves, "
     "and say nothing of quality on real text."
 )
+_ROUNDING_ERROR = 1e-9
 
 
 def figure(
@@ -26,7 +27,10 @@ def figure(
         return MISSING
     if digits is None:
         digits = decimals(metric) if metric else 1
-    return f"{value:{'+' if signed else ''}z,.{digits}f}".replace("-", "−")
+    sign = "+z" if signed else "z"
+    if signed and value < -_ROUNDING_ERROR:
+        sign = "+"  # A loss keeps its minus sign, even if it rounds to zero.
+    return f"{value:{sign},.{digits}f}".replace("-", "−")
 
 
 def interval(row: Row, metric: str = "", *, signed: bool = False, digits: int | None = None) -> str:

@@ -10,6 +10,7 @@ from docxfer.report import run_report as views
 from docxfer.report.card import model_card
 from docxfer.report.page import Shared
 from docxfer.report.run_report import write_report
+from docxfer.report.wording import figure
 from docxfer.runs.store import write_table
 from tests.report.stores import add_test_set, edit_info, store
 from tests.report.views import chart_rows, choose, lead, menus, tables, words
@@ -286,6 +287,20 @@ def test_the_browser_marks_pronouns_and_shades_tokens(run):
     assert "<b><u>Il</u></b> est rouge." in html
     assert 'rgba(0,158,115,0.30)" title="+1.00 nats"><b>El</b></span><b>le</b> est ' in html
     assert 'rgba(213,94,0,0.60)" title="-4.00 nats">rouge</span>' in html
+
+
+@pytest.mark.parametrize(("candidates", "is_marked"), [(2, True), (None, False)])
+def test_only_a_contrastive_set_adds_words_to_mark(tmp_path, candidates, is_marked):
+    columns = {"expected": pl.lit("rouge"), "candidates": pl.lit(candidates, pl.Int64)}
+    run = rewritten(store(tmp_path), "outcomes", lambda rows: rows.with_columns(**columns))
+    assert ("<b>rouge</b>" in views.browser(run).html(Shared())) == is_marked
+
+
+@pytest.mark.parametrize(
+    ("difference", "text"), [(-0.046, "−0.0"), (0.046, "+0.0"), (-1e-14, "+0.0"), (-0.06, "−0.1")]
+)
+def test_a_small_loss_is_never_written_as_a_gain(difference, text):
+    assert figure(difference, signed=True) == text
 
 
 def test_sentences_outside_documents_keep_their_own_translations(tmp_path):
