@@ -1,57 +1,53 @@
 # The runs behind reports/examples/, on the synthetic `stories`. The most informative come first.
+# Every run has the demo's whole stage two. To suit a CPU, the grids search greedily, and have four
+# of the eight configurations: a high- and a low-resource language, as student and as teacher.
 version: 1
 parameters:
   corpus: stories
-  finetune_steps: 200  # short runs, so that the whole sweep suits a CPU
   beam: 1
   control: false
   sliding: false
   diagnostics: false
   metrics: []
 blocks:
-  # The demo and its other direction, with everything measured, and the same under `concat`
-  - setting: N21
-    students: fr
-    direction: en-xx
-    context: [anchored, concat]
-    p: 0.3
-    finetune_steps: 800
+  # The demo, with everything measured, and the same with `anchored` context and into English
+  - students: fr
+    context: [concat, anchored]
     beam: 4
     control: true
     sliding: true
     diagnostics: true
     metrics: bleu_uncased,chrf
-  - setting: N21
-    students: es
+  - students: es
     direction: xx-en
-    context: [anchored, concat]
-    p: 0.3
-    finetune_steps: 800
     beam: 4
     control: true
     sliding: true
     diagnostics: true
     metrics: bleu_uncased,chrf
 
-  # The supervised ceiling, for the demo and for the short runs
-  - {setting: supervised, direction: en-xx, diagnostics: true, finetune_steps: 800, beam: 4}
-  - {setting: supervised, direction: en-xx, diagnostics: true}
+  # The supervised ceiling, for the demo and for the grids
+  - {setting: supervised, diagnostics: true, beam: [4, 1]}
   - {setting: supervised, direction: xx-en}
 
-  # Every configuration at p = 0.3, against the control
-  - {direction: en-xx, p: 0.3, control: true, setting: [N21, 12N], configuration: each}
+  # Both directions at p = 0.3, against the control
+  - {direction: [en-xx, xx-en], control: true, setting: N21, students: [fr, es]}
+  - {direction: [en-xx, xx-en], control: true, setting: 12N, teachers: [de, it]}
+
+  # The other shares
+  - {p: [0.1, 0.5, 0.9], setting: N21, students: [fr, es]}
+  - {p: [0.1, 0.5, 0.9], setting: 12N, teachers: [de, it]}
 
   # The multi-encoder
   - {context: multi-encoder, setting: supervised, diagnostics: true}
-  - {context: multi-encoder, setting: N21, students: fr, p: 0.3, control: true}
-  - {context: multi-encoder, setting: 12N, teachers: de, p: 0.3, control: true}
+  - {context: multi-encoder, setting: N21, students: fr, control: true}
+  - {context: multi-encoder, setting: 12N, teachers: de, control: true}
 
-  # The other direction and back-translation at p = 0.3
-  - {direction: xx-en, p: 0.3, control: true, setting: [N21, 12N], configuration: each}
-  - {documents: backtranslated, p: 0.3, setting: [N21, 12N], configuration: each}
+  # Back-translated documents
+  - {documents: backtranslated, setting: N21, students: [fr, es]}
+  - {documents: backtranslated, setting: 12N, teachers: [de, it]}
   - {documents: backtranslated, setting: supervised}
 
-  # The other shares
-  - {direction: en-xx, p: [0.1, 0.5, 0.7], setting: [N21, 12N], configuration: each}
-  - {direction: xx-en, p: 0.1, setting: [N21, 12N], configuration: each}
-  - {documents: backtranslated, p: 0.1, setting: [N21, 12N], configuration: each}
+  # A second share, into English
+  - {direction: xx-en, p: 0.1, setting: N21, students: [fr, es]}
+  - {direction: xx-en, p: 0.1, setting: 12N, teachers: [de, it]}

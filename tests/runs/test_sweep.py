@@ -120,8 +120,8 @@ def test_too_many_runs_are_refused(points, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "runs"),
     [
-        ("examples", 2 * 2 + 8 * (4 + 2 + 2) + 4 + 3),  # `stories` has 8 configurations
-        ("proportion", 8 * 2 * 2 * 9),
+        ("examples", 3 + 4 * (4 + 2 + 1) + 4 + 3),  # demos, grids, ceilings and multi-encoders
+        ("proportion", 8 * 2 * 2 * 9),  # `stories` has 8 configurations
         ("supervised", 2 * 2 * 10),
         ("table3", 2 + 8 * 2 * 2 * 2),
         ("multi-encoder", 4),
