@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis.labels import as_text, value_column
+from docxfer.analysis.labels import OUT_OF_100, as_text, value_column
 from docxfer.analysis.studies import NEUTRAL
 from docxfer.errors import one_of
 from docxfer.runs.config import Parameters
@@ -53,6 +53,9 @@ def over_seeds(
     value, keys = value_column(table), [*by, *kept]
     rows = table.rename({value: "value"}).drop_nulls("value")
     found = estimates(means(rows, [*keys, *(name for name in units if name not in keys)]), keys)
+    if value == "value" and "metric" in found:  # Over few units, t can pass the ends of the scale.
+        ends, is_bounded = pl.col("low", "high"), pl.col("metric").is_in(OUT_OF_100)
+        found = found.with_columns(pl.when(is_bounded).then(ends.clip(0, 100)).otherwise(ends))
     return found.hstack(_coverage(rows, keys)).rename({"value": value})
 
 

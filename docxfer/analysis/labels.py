@@ -48,6 +48,7 @@ JUDGED = (pl.col("role") == "student") | (pl.col("setting") == "supervised")
 _UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
 _UNITS |= {"cxmi": "nats a token", "length_ratio": "1 is equal", "ter": "lower is better"}
 _UNITS |= dict.fromkeys((*ACCURACIES, *RATES), "%")
+OUT_OF_100 = [metric for metric, unit in _UNITS.items() if unit in ("0–100", "%")]
 _GAIN_UNITS = {"0–100": "points", "%": "points", "1 is equal": None}
 
 

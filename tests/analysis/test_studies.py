@@ -225,6 +225,21 @@ def test_an_interval_covers_seeds_and_documents(values, noise, margin):
     assert found == pytest.approx((2 - margin, 2 + margin), abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("metric", "column", "expected"),
+    [
+        ("contrastive_accuracy", "value", (0, 100)),
+        ("contrastive_accuracy", "difference", (-57.062, 197.062)),  # t(1) is 12.7062.
+        ("ter", "value", (-57.062, 197.062)),
+    ],
+)
+def test_the_interval_of_a_score_out_of_100_stays_on_its_scale(metric, column, expected):
+    scores = dict.fromkeys((column, "low", "high"), (60.0, 80.0))
+    rows = pl.DataFrame(scores | {"seed": [1, 2], "teachers": "de", "metric": metric})
+    found = analysis.over_seeds(rows, ["metric"])["low", "high"].row(0)
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
 def test_table_2_splits_at_the_widest_step_or_the_chosen_threshold(swept):
     section = view("resources", "high_and_low", swept.workdir)
     row = tables(section)[0][0]
