@@ -34,9 +34,11 @@ blocks:
   - {direction: [en-xx, xx-en], control: true, setting: N21, students: [fr, es]}
   - {direction: [en-xx, xx-en], control: true, setting: 12N, teachers: [de, it]}
 
-  # The other shares
-  - {p: [0.1, 0.5, 0.9], setting: N21, students: [fr, es]}
-  - {p: [0.1, 0.5, 0.9], setting: 12N, teachers: [de, it]}
+  # The other shares. The main table takes 0.5, which is best on dev, so that has a control too.
+  - {p: 0.5, control: true, setting: N21, students: [fr, es]}
+  - {p: 0.5, control: true, setting: 12N, teachers: [de, it]}
+  - {p: [0.1, 0.9], setting: N21, students: [fr, es]}
+  - {p: [0.1, 0.9], setting: 12N, teachers: [de, it]}
 
   # The multi-encoder
   - {context: multi-encoder, setting: supervised, diagnostics: true}
