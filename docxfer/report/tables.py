@@ -30,6 +30,7 @@ _LATEX = str.maketrans(
 _COMPANIONS = ("low", "high", "p_below", "not_run")  # `X low` is written in the cell of `X`.
 _INTERVAL = "95% interval"
 _LINE_LETTERS = 44  # longer text wraps in LaTeX
+_ROOMY_COLUMNS = 10
 _VERDICTS = {"agrees": "✓ agrees", "disagrees": "✗ disagrees", "undecided": "○ undecided"}
 
 
@@ -178,14 +179,16 @@ def latex(columns: list[Column], caption: str, grouped: bool) -> str:
             text = rf"\textit{{{stacked(title, 2 * _LINE_LETTERS, 'l', 't')}}}"
             body.append(row([rf"\multicolumn{{{len(shown)}}}{{l}}{{{text}}}"]))
         body += [row(map(written, line)) for line in lines]
+    # The columns of a wide table, such as the main table of both directions, stand closer.
+    padding, edge = ("2.4pt", "@{}") if len(shown) > _ROOMY_COLUMNS else ("4pt", "")
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if larger than the page.",
             r"\begin{table*}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{padding}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             r"\resizebox*{!}{\ifdim\totalheight>.85\textheight.85\textheight\else\totalheight\fi}{%",
-            rf"\begin{{tabular}}{{{''.join(sides)}}}",
+            rf"\begin{{tabular}}{{{edge}{''.join(sides)}{edge}}}",
             r"\toprule",
             *body,
             r"\bottomrule",
