@@ -53,7 +53,8 @@ def over_seeds(
     value, keys = value_column(table), [*by, *kept]
     rows = table.rename({value: "value"}).drop_nulls("value")
     found = estimates(means(rows, [*keys, *(name for name in units if name not in keys)]), keys)
-    if value == "value" and "metric" in found:  # Over few units, t can pass the ends of the scale.
+    # With few seeds, a score's interval can reach below 0 or above 100, where no score can lie.
+    if value == "value" and "metric" in found:
         ends, is_bounded = pl.col("low", "high"), pl.col("metric").is_in(OUT_OF_100)
         found = found.with_columns(pl.when(is_bounded).then(ends.clip(0, 100)).otherwise(ends))
     return found.hstack(_coverage(rows, keys)).rename({"value": value})

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-# One search gives each of these. `revised` takes a search by sentence, which context then corrects.
+# `Decoder.translate` does these inferences. For `revised`, a `Reviser` then corrects the drafts
+# that `sentence` gives.
 SearchedInference = Literal["sentence", "document", "sliding"]
 Inference = Literal["revised", SearchedInference]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]

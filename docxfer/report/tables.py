@@ -30,7 +30,7 @@ _LATEX = str.maketrans(
 _COMPANIONS = ("low", "high", "p_below", "not_run")  # `X low` is written in the cell of `X`.
 _INTERVAL = "95% interval"
 _LINE_LETTERS = 44  # longer text wraps in LaTeX
-_ROOMY_COLUMNS = 10
+_ROOMY_COLUMNS = 10  # A LaTeX table with more columns than this has narrower gaps between them.
 _VERDICTS = {"agrees": "✓ agrees", "disagrees": "✗ disagrees", "undecided": "○ undecided"}
 
 
