@@ -11,8 +11,8 @@ from statistics import median
 import torch
 
 from benchmarks.workloads import DATA
-from docxfer.method.model.kernels import cpu_has_bf16
-from docxfer.method.search.memory import keep_freed_memory
+from docxfer.method.speed.kernels import cpu_has_bf16
+from docxfer.method.speed.memory import keep_freed_memory
 
 _PARTS = ("training", "decoding", "documents", "checkpoint", "contrastive", "bootstrap")
 

@@ -17,13 +17,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 import docxfer
-from docxfer.alignment.features import link_features
-from docxfer.alignment.hierarchy import align_documents
-from docxfer.alignment.lattice import SHAPES, Floats, Lattice
-from docxfer.alignment.links import balanced, band, best_links
-from docxfer.alignment.text_files import read_documents
-from docxfer.alignment.units import DEFAULT_MODEL, LENGTH, as_units, embed
-from docxfer.io.text import read_lines
+from docxfer.support.io.text import read_lines
+from docxfer.tools.alignment.features import link_features
+from docxfer.tools.alignment.hierarchy import align_documents
+from docxfer.tools.alignment.lattice import SHAPES, Floats, Lattice
+from docxfer.tools.alignment.links import balanced, band, best_links
+from docxfer.tools.alignment.text_files import read_documents
+from docxfer.tools.alignment.units import DEFAULT_MODEL, LENGTH, as_units, embed
 
 Pair = tuple[tuple[int, ...], tuple[int, ...]]
 Figures = dict[str, float]

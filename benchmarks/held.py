@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.workloads import SYMBOLS
+from docxfer.inference.fast_drafts import FastDrafts
 from docxfer.method.batches.passages import Passages
 from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.model.transformer import Transformer
@@ -21,7 +22,6 @@ from docxfer.method.search.preferences import Preference
 from docxfer.method.search.revising import Reviser
 from docxfer.method.settings import Context, Inference, Search
 from docxfer.method.system import System
-from docxfer.runs.fast_drafts import FastDrafts
 
 TOKENS = 28  # in a sentence, with the symbol that closes it
 CHUNK = 5  # sentences

@@ -12,11 +12,11 @@ import polars as pl
 
 import docxfer
 from docxfer.metrics.significance import Comparison
-from docxfer.runs.cache import Cache
-from docxfer.runs.pipeline import Pipeline
-from docxfer.runs.plan import Plan
-from docxfer.runs.predictions import Predictor
-from docxfer.validation import read_yaml
+from docxfer.runs.assessment.predictions import Predictor
+from docxfer.runs.cache.entries import Cache
+from docxfer.runs.pipeline.pipeline import Pipeline
+from docxfer.runs.pipeline.plan import Plan
+from docxfer.support.validation import read_yaml
 
 
 def compared(table: pl.DataFrame, before: pl.Series, after: pl.Series, language: str) -> str:

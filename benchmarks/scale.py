@@ -18,14 +18,14 @@ import torch
 from benchmarks import workloads
 from benchmarks.timing import seconds
 from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.memory import keep_freed_memory
 from docxfer.method.settings import Architecture, Context, Hardware, Search
+from docxfer.method.speed.memory import keep_freed_memory
 from docxfer.method.system import System
 from docxfer.method.training.step import Stepper
-from docxfer.runs.cache import Cache
-from docxfer.runs.encoding import Encoder, learn_vocabulary, vocabulary_stage
-from docxfer.runs.plan import Plan
-from docxfer.runs.texts import store_corpus
+from docxfer.runs.cache.corpus import store_corpus
+from docxfer.runs.cache.entries import Cache
+from docxfer.runs.pipeline.plan import Plan
+from docxfer.runs.pipeline.tokenising import Encoder, learn_vocabulary, vocabulary_stage
 
 Times = dict[str, float]
 

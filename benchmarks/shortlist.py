@@ -10,7 +10,7 @@ import docxfer
 from benchmarks.workloads import BASE, DATA
 from docxfer.method.batches.vocabulary import JointVocabulary
 from docxfer.method.system import shortlist
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.run import Run
 
 

@@ -15,8 +15,8 @@ from benchmarks.workloads import SMALL
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples
 from docxfer.method.devices import dtype_for
-from docxfer.method.model.linear import Linear
 from docxfer.method.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.speed.linear import Linear
 from docxfer.method.training.step import Stepper
 
 _BATCH_SIZE = 48

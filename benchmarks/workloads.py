@@ -11,7 +11,6 @@ from benchmarks.timing import seconds
 from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import JointVocabulary, Symbols
-from docxfer.method.model.linear import product
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.settings import (
@@ -21,6 +20,7 @@ from docxfer.method.settings import (
     Precision,
     Training,
 )
+from docxfer.method.speed.linear import product
 
 DATA = Path(os.environ.get("DOCXFER_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SYMBOLS = Symbols(start=1, end=2, separator=3, unused=(0, 1))

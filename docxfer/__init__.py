@@ -7,41 +7,43 @@ The names in `__all__` are public and stay compatible, as do those that `analysi
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from docxfer.errors import DocxferError
+from docxfer.support.errors import DocxferError
 
 if TYPE_CHECKING:
-    from docxfer.alignment.links import align
     from docxfer.corpus.items import read_contrastive
     from docxfer.corpus.reading import read_corpus
     from docxfer.corpus.writing import write_corpus
-    from docxfer.evaluation.score_files import read_metric
     from docxfer.metrics.custom import Metric
     from docxfer.metrics.discourse import compare_items, evaluate_items
     from docxfer.metrics.evaluation import compare, evaluate
     from docxfer.metrics.words import word_f1
     from docxfer.ratings.importing import read_ratings
-    from docxfer.runs.experiment import Experiment, run
-    from docxfer.runs.recipes import Recipe
-    from docxfer.runs.run import read_comparisons, read_run, read_runs, read_scores
-    from docxfer.translation.loading import load
+    from docxfer.runs.loading import load
+    from docxfer.runs.parameters.recipes import Recipe
+    from docxfer.runs.pipeline.experiment import Experiment, run
+    from docxfer.runs.run import read_run
+    from docxfer.runs.store.reading import read_comparisons, read_runs, read_scores
+    from docxfer.tools.alignment.links import align
+    from docxfer.tools.evaluation.score_files import read_metric
 
 # These modules are imported on first use, so that `docxfer.method` imports without polars, and the
 # analysis without torch. The subpackages use lazy_loader for this, which a bare GPU host lacks.
 _EXPORTS = {
-    "alignment.links": ["align"],
+    "tools.alignment.links": ["align"],
     "corpus.items": ["read_contrastive"],
     "corpus.reading": ["read_corpus"],
     "corpus.writing": ["write_corpus"],
-    "evaluation.score_files": ["read_metric"],
+    "tools.evaluation.score_files": ["read_metric"],
     "metrics.custom": ["Metric"],
     "metrics.discourse": ["compare_items", "evaluate_items"],
     "metrics.evaluation": ["compare", "evaluate"],
     "metrics.words": ["word_f1"],
     "ratings.importing": ["read_ratings"],
-    "runs.experiment": ["Experiment", "run"],
-    "runs.recipes": ["Recipe"],
-    "runs.run": ["read_comparisons", "read_run", "read_runs", "read_scores"],
-    "translation.loading": ["load"],
+    "runs.pipeline.experiment": ["Experiment", "run"],
+    "runs.parameters.recipes": ["Recipe"],
+    "runs.run": ["read_run"],
+    "runs.store.reading": ["read_comparisons", "read_runs", "read_scores"],
+    "runs.loading": ["load"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import regex
 
-from docxfer.languages import UNSPACED
+from docxfer.support.languages import UNSPACED
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,13 @@ import typer
 
 import docxfer
 from docxfer import cli
-from docxfer.alignment.links import Link
+from docxfer.inference.translator import Translator
 from docxfer.metrics.measurement import Score
 from docxfer.metrics.significance import Comparison
 from docxfer.ratings.database import RatingStudy
 from docxfer.report.run_report import write_report
 from docxfer.runs.run import Run
-from docxfer.translation.translator import Translator
+from docxfer.tools.alignment.links import Link
 
 ROOT = Path(__file__).parents[1]
 
@@ -210,7 +210,7 @@ def test_a_released_model_translates_as_it_did(
     request, monkeypatch, version, folder, system, inference
 ):
     # These tiny models drop clauses, which `translate` would now try again one by one.
-    monkeypatch.setattr("docxfer.runs.text_decoder.repaired", lambda _, first, *__: first)
+    monkeypatch.setattr("docxfer.inference.text_decoder.repaired", lambda _, first, *__: first)
     workdir = request.getfixturevalue(version)
     [path], rows = workdir.glob(folder), stored_translations(workdir, system, inference)
     found = docxfer.load(path, system=system, device="cpu").translate(

@@ -11,9 +11,8 @@ from typing import Any
 import polars as pl
 
 from docxfer.analysis.labels import OUT_OF_100, as_text, value_column
-from docxfer.analysis.studies import NEUTRAL
-from docxfer.errors import one_of
-from docxfer.runs.config import Parameters
+from docxfer.runs.store.run_parameters import NAMES, NEUTRAL
+from docxfer.support.errors import one_of
 
 Row = Mapping[str, Any]
 
@@ -23,7 +22,7 @@ CONFIGURATION = ("teachers", "seed")
 _KEPT_APART = (
     *("study", "recipe", "metric", "split", "condition", "system", "inference", "role"),
     *("comparison", "against"),
-    *(name for name in Parameters.model_fields if name not in {*NEUTRAL, *CONFIGURATION}),
+    *(name for name in NAMES if name not in {*NEUTRAL, *CONFIGURATION}),
 )
 
 _FIGURES = pl.col("value", "low", "high")

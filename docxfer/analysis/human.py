@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.metrics.correlation import COEFFICIENTS, Level, RatedGrid, alpha
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, ratio
@@ -25,8 +24,9 @@ from docxfer.metrics.reference_based import (
     metric_list,
 )
 from docxfer.metrics.significance import holm, paired
-from docxfer.progress import progress
 from docxfer.ratings.schema import SCALES, SCHEMA, find_pair, referenced_by, split_pair
+from docxfer.support.errors import InputError, ParameterError, one_of
+from docxfer.support.progress import progress
 
 _SCORES = ("score", "z_score")
 _SEGMENT = ["document", "segment"]

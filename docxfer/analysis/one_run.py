@@ -9,9 +9,9 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row
-from docxfer.files import from_root
-from docxfer.runs.run import Run
-from docxfer.runs.store import TABLES
+from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.tables import TABLES
+from docxfer.support.files import from_root
 
 # A translation's line in its test set. Nothing else identifies a sentence outside a document.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
@@ -28,7 +28,7 @@ class RunResults:
 
     def __init__(self, run: Any, *, example: bool = False) -> None:
         self.path: Path = from_root(run) if isinstance(run, str | os.PathLike) else run.path
-        self.stored = Run(self.path)
+        self.stored = RunFolder(self.path)
         self.example = example
         self.parameters = self.stored.parameters
         self.students: list[str] = self.parameters["students"] or []
@@ -219,7 +219,7 @@ def in_context(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(system="transfer").filter(wanted)
 
 
-def chance_levels(run: Run) -> pl.DataFrame:
+def chance_levels(run: RunFolder) -> pl.DataFrame:
     """The accuracy of a blind guess on each contrastive set. An exported model has no items."""
     has_items = (run.path / "outcomes.parquet").exists()
     items = run.table("outcomes") if has_items else pl.DataFrame(schema=TABLES["outcomes"])

@@ -14,8 +14,8 @@ from docxfer.analysis.results import Results
 from docxfer.analysis.run_tables import unconstrained
 from docxfer.analysis.shares import comparable
 from docxfer.analysis.studies import EXPERIMENT
-from docxfer.errors import one_of
-from docxfer.runs.store import OUTSIDE
+from docxfer.runs.store.tables import OUTSIDE
+from docxfer.support.errors import one_of
 
 ZHANG = "Zhang et al., Multilingual Document-Level Translation Enables Zero-Shot Transfer"
 # Liu & Zhang use uncased BLEU and the sign test. Runs without it use BLEU and the bootstrap.

@@ -7,7 +7,7 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import framed, over_seeds, p_below
-from docxfer.errors import ParameterError
+from docxfer.support.errors import ParameterError
 
 
 def natural_threshold(sizes: Iterable[int]) -> int | None:

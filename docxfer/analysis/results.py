@@ -10,13 +10,14 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.one_run import RunResults, chance_levels
-from docxfer.analysis.studies import EXPERIMENT, Info, run_table
-from docxfer.errors import ParameterError, StoreError, one_of, suggest
-from docxfer.files import from_root, study_root
-from docxfer.runs.naming import completed
-from docxfer.runs.run import Run, finished_runs
-from docxfer.runs.store import DOCUMENTS, TABLES
-from docxfer.starter import shipped_folder
+from docxfer.analysis.studies import EXPERIMENT, run_table
+from docxfer.runs.store.finding import finished_runs
+from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.run_parameters import Info, used_parameters
+from docxfer.runs.store.tables import DOCUMENTS, TABLES
+from docxfer.support.errors import ParameterError, StoreError, one_of, suggest
+from docxfer.support.files import from_root, study_root
+from docxfer.support.starter import shipped_folder
 
 Workdir = str | os.PathLike[str]
 
@@ -131,7 +132,7 @@ class Results:
         rows = self.runs.group_by("study", maintain_order=True).agg(
             pl.col("direction", "setting", "seed").unique().sort().name.suffix("s"), runs=pl.len()
         )
-        parameters = [completed(self.info(study)["parameters"]) for study in rows["study"]]
+        parameters = [used_parameters(self.info(study)) for study in rows["study"]]
         shared = ("languages", "model", "context", "pretrain_steps", "finetune_steps")
         columns = (pl.Series(name, [values[name] for values in parameters]) for name in shared)
         return rows.select("study", "runs", *columns, pl.exclude("study", "runs"))
@@ -179,7 +180,7 @@ def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunRe
     table = run_table({run.path.name: run.info for run in runs})
     studies = table.select("run", pl.col("study").rle_id()).rows_by_key("run", unique=True)
 
-    def order(run: Run) -> tuple[Any, ...]:
+    def order(run: RunFolder) -> tuple[Any, ...]:
         return not run.parameters["students"], studies[run.path.name], -run.finished_at
 
     named = {run.path.name: run for run in runs}
@@ -194,7 +195,7 @@ def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunRe
     return [RunResults(named[name], example=example) for name in dict.fromkeys(chosen)]
 
 
-def _finished(workdir: Workdir) -> tuple[list[Run], bool]:
+def _finished(workdir: Workdir) -> tuple[list[RunFolder], bool]:
     """A workdir's runs, and whether the examples stand in for them."""
     folder, runs = from_root(workdir), finished_runs(workdir)
     if folder != study_root() and not (folder / "runs").is_dir():
@@ -207,25 +208,25 @@ def _finished(workdir: Workdir) -> tuple[list[Run], bool]:
     return finished_runs(folder / _EXAMPLES) or finished_runs(shipped_folder() / _EXAMPLES), True
 
 
-def has_diagnostics(run: Run) -> bool:
+def has_diagnostics(run: RunFolder) -> bool:
     """Whether a run has diagnostics, and the sentences that go with them. Most examples do not."""
     return bool(run.parameters["diagnostics"]) and (run.path / "context.parquet").exists()
 
 
-def demo_first(run: Run) -> list[bool]:
+def demo_first(run: RunFolder) -> list[bool]:
     """A sort key that puts first the run that is most like the one of `make demo`."""
     demo = {"setting": "N21", "direction": "en-xx", "context": "concat", "documents": "genuine"}
     return [run.parameters[name] != value for name, value in demo.items()]
 
 
-def _stacked(runs: Sequence[Run], name: str) -> pl.DataFrame:
+def _stacked(runs: Sequence[RunFolder], name: str) -> pl.DataFrame:
     """The runs' stored tables of one name as a single table, with the column `run`."""
     empty = pl.DataFrame(schema=TABLES[name] | {"run": pl.String()})
     tables = (run.table(name).with_columns(run=pl.lit(run.path.name)) for run in runs)
     return pl.concat([empty, *tables], how="diagonal_relaxed")
 
 
-def _assemble(stored: Sequence[Run], workdir: Path, example: bool) -> Results:
+def _assemble(stored: Sequence[RunFolder], workdir: Path, example: bool) -> Results:
     infos = {run.path.name: run.info for run in stored}
     runs = run_table(infos)
     train = _stacked(stored, "data").filter(split="train").select("run", "language", "sentences")

@@ -10,10 +10,10 @@ import polars as pl
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import framed, p_below
 from docxfer.analysis.one_run import RunResults
-from docxfer.languages import HAN_AND_KANA
 from docxfer.metrics.reference_based import measure
 from docxfer.metrics.significance import paired
-from docxfer.runs.store import DOCUMENTS, OUTSIDE
+from docxfer.runs.store.tables import DOCUMENTS, OUTSIDE
+from docxfer.support.languages import HAN_AND_KANA
 
 NEAR_CHANCE = 10  # points
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import CONFIGURATION, contrast, means, over_seeds, side
-from docxfer.errors import ParameterError
 from docxfer.metrics.reference_based import LOWER_IS_BETTER
+from docxfer.support.errors import ParameterError
 
 _SUPERVISED = pl.col("setting") == "supervised"
 _FIXED = pl.col("recipe").is_null()

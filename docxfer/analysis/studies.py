@@ -2,20 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import polars as pl
 
 from docxfer.analysis.labels import setting_text
-from docxfer.runs.config import ADDITIONS, MACHINE, Parameters
-from docxfer.runs.naming import completed, without_unused
-from docxfer.runs.versions import outdated_stages
-
-Info = Mapping[str, Any]  # the content of a run.json
+from docxfer.runs.store.methods import outdated_stages
+from docxfer.runs.store.run_parameters import NEUTRAL, Info, default_parameters, used_parameters
 
 # The runs of a study differ only in the factors and in neutral parameters, which change no score.
-NEUTRAL = {*MACHINE, *ADDITIONS, "control", "decide_on"}
 _FACTORS = {"direction", "setting", "documents", "p", "recipe", "seed", "teachers", "students"}
 # Runs that share these columns repeat one experiment, with different seeds.
 EXPERIMENT = ("study", "direction", "setting", "documents", "p", "recipe", "teachers")
@@ -27,17 +22,12 @@ RUN_COLUMNS = pl.Schema(
 )
 
 
-@cache
-def _defaults(model: str) -> dict[str, Any]:
-    return Parameters(model=model).with_defaults().model_dump(mode="json")
-
-
 def departures(info: Info) -> dict[str, str]:
     """The parameters that a new run must be given to join a run's study."""
-    usual = _defaults(info["parameters"]["model"]) | {"model": Parameters().model}
+    usual = default_parameters(info["parameters"]["model"])
     return {
         name: setting_text(value)
-        for name, value in without_unused(completed(info["parameters"])).items()
+        for name, value in used_parameters(info).items()
         if name not in _FACTORS | NEUTRAL and value not in (None, usual.get(name))
     }
 
@@ -47,7 +37,7 @@ def run_table(infos: Mapping[str, Info]) -> pl.DataFrame:
     rows = []
     for label, names in _studies(infos).items():
         for name in names:
-            parameters = completed(infos[name]["parameters"])
+            parameters = used_parameters(infos[name])
             identity = {"run": name, "study": label, "corpus": infos[name]["corpus"]["name"]}
             teachers = {"teachers": ",".join(sorted(parameters["teachers"]))}
             rows.append(
@@ -63,7 +53,7 @@ def _studies(infos: Mapping[str, Info]) -> dict[str, list[str]]:
     """
 
     def size(names: list[str]) -> tuple[int, ...]:
-        parameters = completed(infos[names[0]]["parameters"])
+        parameters = used_parameters(infos[names[0]])
         steps = parameters["pretrain_steps"] + parameters["finetune_steps"]
         return len(names), steps, len(parameters["languages"])
 
@@ -85,7 +75,7 @@ def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
     """For each run, the values that it must share with the other runs of its study."""
     fixed, keys, fingerprints = {}, {}, dict[str, set[str]]()
     for name, info in infos.items():
-        parameters = without_unused(completed(info["parameters"]))
+        parameters = used_parameters(info)
         values = {key: value for key, value in parameters.items() if key not in _FACTORS | NEUTRAL}
         values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
         values["outdated"] = outdated_stages(info) or None

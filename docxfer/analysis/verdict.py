@@ -11,7 +11,7 @@ from docxfer.analysis.one_run import RunResults
 from docxfer.analysis.results import Results
 from docxfer.analysis.studies import EXPERIMENT, run_table
 from docxfer.metrics.reference_based import is_lower_better
-from docxfer.runs.store import READING
+from docxfer.runs.store.tables import READING
 
 YES, NO = "yes", "no"
 NOTHING_MORE = "context helps, but the documents taught nothing more"

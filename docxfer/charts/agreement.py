@@ -8,7 +8,7 @@ import polars as pl
 
 from docxfer.analysis.labels import axis_title, capital
 from docxfer.charts.plots import tooltip
-from docxfer.errors import ParameterError
+from docxfer.support.errors import ParameterError
 
 _WIDTH, _HEIGHT = 560, 300
 _MOST_DOTS = 1500

@@ -13,7 +13,7 @@ from altair.utils.schemapi import debug_mode
 
 from docxfer.analysis import labels
 from docxfer.charts.theme import ORANGE, SKY, colours
-from docxfer.errors import ParameterError, one_of
+from docxfer.support.errors import ParameterError, one_of
 
 Rule = float | str | None
 Log = Literal["x", "y", "xy", ""]

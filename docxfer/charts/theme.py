@@ -8,7 +8,7 @@ from typing import Any
 import altair as alt
 import vl_convert
 
-from docxfer.progress import at_keyboard
+from docxfer.support.progress import at_keyboard
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#7A828C", "#1F2933"

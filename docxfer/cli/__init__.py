@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from docxfer.cli import evaluate_command, model_commands, run_commands
-from docxfer.errors import DocxferError, DocxferWarning
+from docxfer.support.errors import DocxferError, DocxferWarning
 
 app = typer.Typer(
     help="Zero-shot transfer from sentences to documents in multilingual machine translation.",

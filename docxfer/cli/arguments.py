@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from docxfer.files import from_root
+from docxfer.support.files import from_root
 
 RUN = typer.Argument(metavar="RUN", help="A run's folder or name, or an exported folder.")
 DOCUMENT_IDS = typer.Option("--document-ids", "-d", help="A file with one id a line.")

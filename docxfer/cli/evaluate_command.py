@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from docxfer.cli.arguments import DOCUMENT_IDS, located
-from docxfer.errors import ParameterError
+from docxfer.support.errors import ParameterError
 
 commands = Typer()
 
@@ -58,7 +58,7 @@ def evaluate(
     """
     from docxfer.cli.scoreboard import as_text, score_items, score_outputs, write_report
     from docxfer.corpus.outputs import read_outputs
-    from docxfer.evaluation.score_files import files_by_name
+    from docxfer.tools.evaluation.score_files import files_by_name
 
     files = [*map(located, outputs)]
     if report and report.suffix.lower() not in (".html", ".htm"):

@@ -7,10 +7,10 @@ from typer import Argument, Option, Typer
 
 import docxfer
 from docxfer.cli.arguments import DEVICE, DOCUMENT_IDS, LANGUAGE, RUN, located
-from docxfer.errors import ParameterError
+from docxfer.support.errors import ParameterError
 
 if TYPE_CHECKING:
-    from docxfer.translation.translator import Translator
+    from docxfer.inference.translator import Translator
 
 commands = Typer()
 
@@ -54,8 +54,8 @@ def translate(
     given. By default the language is the run's first student. A folder's translation that was
     interrupted goes on when the command is given again.
     """
-    from docxfer.translation.file_translation import translate_file
-    from docxfer.translation.folder_translation import translate_folder
+    from docxfer.tools.translation.file_translation import translate_file
+    from docxfer.tools.translation.folder_translation import translate_folder
 
     def load() -> "Translator":
         return docxfer.load(model, direction=direction, system=system, fast=fast, device=device)
@@ -85,8 +85,8 @@ def review(
     device: Annotated[str, DEVICE] = "auto",
 ) -> None:
     """List the words of a translation that their context objects to, in columns split by tabs."""
-    from docxfer.progress import say
-    from docxfer.translation.file_translation import review_files
+    from docxfer.support.progress import say
+    from docxfer.tools.translation.file_translation import review_files
 
     def load() -> "Translator":
         return docxfer.load(model, direction=direction, system=system, device=device)
@@ -107,7 +107,7 @@ def export(
     format: Annotated[str, Option(help="docxfer, gates or transformers.")] = "docxfer",
 ) -> None:
     """Write a run's model, with a model card, as a folder that works anywhere."""
-    from docxfer.exporting import export
+    from docxfer.runs.exporting import export
 
     export(path, folder.absolute(), system or ["transfer"], format)
     print(folder)

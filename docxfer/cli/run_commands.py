@@ -8,9 +8,9 @@ from typer import Argument, Option, Typer
 
 import docxfer
 from docxfer.cli.arguments import DEVICE, DOCUMENT_IDS, LANGUAGE, RUN, located
-from docxfer.errors import ParameterError
-from docxfer.files import from_root
-from docxfer.progress import say
+from docxfer.support.errors import ParameterError
+from docxfer.support.files import from_root
+from docxfer.support.progress import say
 
 commands = Typer()
 _WORKDIR = Option(help="The folder that holds runs/ and cache/.")
@@ -22,7 +22,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
     A file that is already there is left as it is.
     """
-    from docxfer.starter import init
+    from docxfer.support.starter import init
 
     written, kept = init(folder)
     print(f"Wrote {len(written)} files to {folder}, and left {len(kept)} as they were.")
@@ -108,7 +108,7 @@ def add_test(
 def list_runs(workdir: Annotated[str, _WORKDIR] = ".") -> None:
     """List the finished runs, oldest first, with the parameters in which they differ."""
     from docxfer.report.tables import plain
-    from docxfer.runs.config import ADDITIONS, MACHINE
+    from docxfer.runs.parameters.definitions import ADDITIONS, MACHINE
 
     runs = docxfer.read_runs(workdir)
     if runs.is_empty():
@@ -133,9 +133,9 @@ def prune(
 
     Runs, ratings, downloads and the stages of unfinished runs are never touched.
     """
-    from docxfer.runs.cache import Cache
-    from docxfer.runs.run import stored_runs
-    from docxfer.runs.texts import corpus_stage
+    from docxfer.runs.cache.corpus import corpus_stage
+    from docxfer.runs.cache.entries import Cache
+    from docxfer.runs.store.finding import stored_runs
 
     cache, needed = Cache(from_root(workdir) / "cache"), set[str]()
     for finished in stored_runs(workdir):
@@ -178,8 +178,8 @@ def _for_each_seed(parameters: dict[str, object]) -> list[dict[str, object]]:
 
 def _read_parameters(file: Path) -> dict[str, object]:
     """Read a YAML file or a stored run. A run is repeated on this machine, in its own workdir."""
-    from docxfer.runs.config import MACHINE, Resolved
-    from docxfer.validation import read_yaml
+    from docxfer.runs.parameters.definitions import MACHINE, Resolved
+    from docxfer.support.validation import read_yaml
 
     if file.name != "run.json" and not (file / "run.json").is_file():
         return read_yaml(file)

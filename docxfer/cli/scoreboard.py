@@ -12,10 +12,6 @@ from docxfer.analysis.estimates import framed
 from docxfer.analysis.labels import decimals
 from docxfer.corpus.items import read_contrastive
 from docxfer.corpus.outputs import Outputs
-from docxfer.errors import DocxferWarning, InputError, one_of
-from docxfer.evaluation.score_files import read_metric, read_numbers
-from docxfer.io.streams import File, PathLike, find_files, relative_names
-from docxfer.io.text import read_lines
 from docxfer.metrics.discourse import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.evaluation import measure_systems
 from docxfer.metrics.measurement import Measurement
@@ -23,6 +19,10 @@ from docxfer.metrics.reference_based import by_name
 from docxfer.metrics.segments import as_number
 from docxfer.metrics.significance import TESTS, holm, paired
 from docxfer.report.tables import plain
+from docxfer.support.errors import DocxferWarning, InputError, one_of
+from docxfer.support.io.streams import File, PathLike, find_files, relative_names
+from docxfer.support.io.text import read_lines
+from docxfer.tools.evaluation.score_files import read_metric, read_numbers
 
 FORMAT_VERSION = 1
 

@@ -15,10 +15,10 @@ from filelock import FileLock
 from docxfer.corpus.manifest import ItemFiles, Manifest, parse_manifest
 from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.reading import Selection
-from docxfer.errors import InputError
-from docxfer.files import from_root, writing
-from docxfer.progress import progress, say
-from docxfer.validation import Settings, read_yaml
+from docxfer.support.errors import InputError
+from docxfer.support.files import from_root, writing
+from docxfer.support.progress import progress, say
+from docxfer.support.validation import Settings, read_yaml
 
 _WMT = re.compile(r"sacrebleu:(\S+) (\S+)")
 _ARCHIVE = re.compile(r"(.*?\.(?:tgz|zip))/.*")

@@ -10,7 +10,7 @@ import pycld2
 from numpy.typing import NDArray
 
 from docxfer.corpus.formats.rows import describe
-from docxfer.languages import base_language
+from docxfer.support.languages import base_language
 
 _PAIR = "source_language", "target_language"
 _WINDOW = 16

@@ -14,8 +14,8 @@ from docxfer.corpus.leaks import seen_in
 from docxfer.corpus.names import choose_language, find_languages, pair_in_name, stem
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import Selection, read_selections
-from docxfer.errors import InputError, ParameterError
-from docxfer.io.streams import PathLike, find_files
+from docxfer.support.errors import InputError, ParameterError
+from docxfer.support.io.streams import PathLike, find_files
 
 _Kind = Literal["documents", "contrastive", "generative"]
 

@@ -9,8 +9,8 @@ from docxfer.corpus.manifest import LanguageFiles, Manifest
 from docxfer.corpus.names import find_language, language_in_name, pairs_in_name, unambiguous_pair
 from docxfer.corpus.pairing import without_languages
 from docxfer.corpus.reading import Selection
-from docxfer.errors import InputError, ParameterError
-from docxfer.io.streams import find_files, is_data, is_hidden
+from docxfer.support.errors import InputError, ParameterError
+from docxfer.support.io.streams import find_files, is_data, is_hidden
 
 _ROLES = {
     "train": re.compile(r"(train|training|trn)(set|data)?"),

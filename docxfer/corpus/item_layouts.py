@@ -7,9 +7,9 @@ from typing import Any
 from unicodedata import normalize
 
 from docxfer.corpus.names import language_in_name
-from docxfer.errors import InputError
-from docxfer.io.streams import File
-from docxfer.io.text import (
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import (
     is_json,
     parse_json,
     read_blocks,

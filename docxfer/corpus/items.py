@@ -13,10 +13,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from docxfer.corpus.item_layouts import find_sets
 from docxfer.corpus.names import find_languages, pair_in_name
 from docxfer.corpus.table import ITEM_SCHEMA
-from docxfer.errors import DocxferWarning, InputError, ParameterError
-from docxfer.io import limits
-from docxfer.io.streams import PathLike, find_files
-from docxfer.validation import Settings
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError
+from docxfer.support.io import limits
+from docxfer.support.io.streams import PathLike, find_files
+from docxfer.support.validation import Settings
 
 _Rule = Literal["contrastive", "word", "ctxpro", "geneval"]
 _Text = Annotated[str, AfterValidator(lambda text: normalize("NFC", text).strip())]

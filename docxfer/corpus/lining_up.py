@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 from typing import Self
 
 from docxfer.corpus.formats.rows import Segment
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 BLANK = Segment(0, None, "")
 

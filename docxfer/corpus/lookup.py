@@ -17,10 +17,10 @@ from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import Selection
 from docxfer.corpus.splits import prepare, split_corpus
 from docxfer.corpus.table import Corpus
-from docxfer.errors import ParameterError, suggest
-from docxfer.files import from_root
-from docxfer.io.streams import content_hashes
-from docxfer.languages import canonical
+from docxfer.support.errors import ParameterError, suggest
+from docxfer.support.files import from_root
+from docxfer.support.io.streams import content_hashes
+from docxfer.support.languages import canonical
 
 _VERSION = 2  # raise this whenever the same files would give a different corpus
 _WORKBOOK_VERSION = 2  # the same, for corpora with workbooks alone

@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from docxfer.corpus.reading import Paths, Selection
-from docxfer.errors import InputError, ParameterError, one_of
-from docxfer.io.streams import absolute
-from docxfer.languages import canonical
-from docxfer.validation import Count, Settings, Whole, read_yaml
+from docxfer.support.errors import InputError, ParameterError, one_of
+from docxfer.support.io.streams import absolute
+from docxfer.support.languages import canonical
+from docxfer.support.validation import Count, Settings, Whole, read_yaml
 
 VERSION = 1
 FILE_NAME = "corpus.yaml"  # a folder with a file of this name uses it as its manifest

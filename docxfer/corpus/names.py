@@ -7,8 +7,8 @@ from pathlib import Path
 
 import langcodes
 
-from docxfer.errors import InputError, one_of
-from docxfer.languages import base_language, canonical
+from docxfer.support.errors import InputError, one_of
+from docxfer.support.languages import base_language, canonical
 
 _NAMES = {
     "arabic": "ar", "bulgarian": "bg", "chinese": "zh", "croatian": "hr", "czech": "cs",

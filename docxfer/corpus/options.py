@@ -4,8 +4,8 @@ import re
 
 from pydantic import field_validator
 
-from docxfer.languages import canonical
-from docxfer.validation import Count, Languages, Names, Rate, Seed, Settings, Share
+from docxfer.support.languages import canonical
+from docxfer.support.validation import Count, Languages, Names, Rate, Seed, Settings, Share
 
 
 class CorpusOptions(Settings):

@@ -16,10 +16,10 @@ from docxfer.corpus.formats.rows import Segment
 from docxfer.corpus.lining_up import Column, line_up, merged_by_document
 from docxfer.corpus.names import find_language
 from docxfer.corpus.reading import Selection, read_and_warn
-from docxfer.errors import InputError
-from docxfer.io.streams import File, PathLike, find_files, one_file, relative_names
-from docxfer.io.text import refuse_empty
-from docxfer.languages import canonical
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import File, PathLike, find_files, one_file, relative_names
+from docxfer.support.io.text import refuse_empty
+from docxfer.support.languages import canonical
 
 _TEST_SETS = {*PAIR_FORMATS, "wmt-json"}
 

@@ -16,8 +16,8 @@ from docxfer.corpus.names import (
     pair_in_name,
     stem,
 )
-from docxfer.errors import InputError
-from docxfer.io.streams import File
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import File
 
 _SOURCE = re.compile(r"(?<![^\W_])(src|source)(?![^\W_])", re.I)
 _ROLES = {"src", "source", "ref", "tgt", "trg", "target"}  # words that name a side

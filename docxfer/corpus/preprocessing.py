@@ -13,10 +13,10 @@ import polars as pl
 
 from docxfer.corpus.sentences import split_pairs
 from docxfer.corpus.table import WORD
-from docxfer.errors import ParameterError, import_extra, one_of
-from docxfer.languages import base_language
-from docxfer.progress import progress
-from docxfer.stemming import stemmer
+from docxfer.support.errors import ParameterError, import_extra, one_of
+from docxfer.support.languages import base_language
+from docxfer.support.progress import progress
+from docxfer.support.stemming import stemmer
 
 _FULL_WIDTH = {code: code + ord("！") - ord("!") for code in range(ord("!"), ord("~") + 1)}
 _HALF_WIDTH = {full: half for half, full in _FULL_WIDTH.items()} | {ord("\u3000"): ord(" ")}

@@ -19,11 +19,11 @@ from docxfer.corpus.formats.rows import Monotext, Notes, Request, Row, Segment, 
 from docxfer.corpus.names import find_language, find_languages, is_among, pairs_in_name, stem
 from docxfer.corpus.pairing import Bitext, find_bitexts, pair_rows
 from docxfer.corpus.rows_to_table import Part, TableBuilder
-from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
-from docxfer.io.markup import as_declared
-from docxfer.io.streams import File, PathLike, find_files, one_file
-from docxfer.io.text import Encoding, read_blocks, refuse_empty
-from docxfer.validation import Languages, Settings
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError, one_of
+from docxfer.support.io.markup import as_declared
+from docxfer.support.io.streams import File, PathLike, find_files, one_file
+from docxfer.support.io.text import Encoding, read_blocks, refuse_empty
+from docxfer.support.validation import Languages, Settings
 
 _IDS = (".ids", "document_ids")  # how the name of a file of document ids ends
 _ENCODING_OPTION = "the `encoding` of read_corpus or a manifest, such as cp1252"

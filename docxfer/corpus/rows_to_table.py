@@ -13,10 +13,10 @@ from docxfer.corpus import checks
 from docxfer.corpus.formats.rows import EMPTY_SIDE, Notes, Request, Row, describe
 from docxfer.corpus.names import find_languages
 from docxfer.corpus.table import SCHEMA
-from docxfer.errors import InputError
-from docxfer.io import limits
-from docxfer.io.streams import File
-from docxfer.progress import progress
+from docxfer.support.errors import InputError
+from docxfer.support.io import limits
+from docxfer.support.io.streams import File
+from docxfer.support.progress import progress
 
 _BATCH = 20_000
 _LINE_BREAK = re.compile(r"(?<![ \t\r])[ \t\r]*+\n\s*")

@@ -12,7 +12,7 @@ import polars as pl
 
 from docxfer.corpus.leaks import linked_groups
 from docxfer.corpus.table import MONOLINGUAL_SCHEMA
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 DEFAULT_DOCUMENTS = 20
 SENTENCES_FOR_A_DOCUMENT = 25  # what a count of documents means for sentence-only data

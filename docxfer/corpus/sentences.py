@@ -1,15 +1,22 @@
 """Splitting running text, or the pairs of a corpus table, into sentences."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Literal
 
 import polars as pl
 import regex
 from sentencex import segment
 
-from docxfer.languages import base_language, joined
+from docxfer.support.languages import base_language, joined
 
+# Whether a line of running text is a sentence, a paragraph, or a part of a paragraph.
+Layout = Literal["auto", "sentences", "paragraphs", "wrapped"]
+
+_INVISIBLE = {"Cc", "Cf", "Me", "Mn", "Zl", "Zp", "Zs"}  # Unicode's categories of blanks
+_FILLERS = "\u115f\u1160\u2800\u3164\uffa0"  # blanks that Unicode counts as letters or symbols
 # The parts of a pair stay together unless each takes about the same share of both sides.
 _SHARE_TOLERANCE = 0.15
 
@@ -115,3 +122,8 @@ def _alike(sources: list[str], targets: list[str]) -> bool:
         abs(len(source) / source_length - len(target) / target_length) <= _SHARE_TOLERANCE
         for source, target in zip(sources, targets, strict=True)
     )
+
+
+def is_blank(text: str) -> bool:
+    """Whether `text` shows nothing: white space, zero-width characters and their kind."""
+    return all(unicodedata.category(char) in _INVISIBLE or char in _FILLERS for char in text)

@@ -18,7 +18,7 @@ from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import read_selections
 from docxfer.corpus.table import SCHEMA, ContrastiveSet, Corpus, LanguageData, as_corpus_table
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 _Counted = tuple[pl.DataFrame, Counter[str]]  # a table, and its dropped rows by reason
 

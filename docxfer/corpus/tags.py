@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from docxfer.corpus.names import is_among
-from docxfer.errors import ParameterError, suggest
+from docxfer.support.errors import ParameterError, suggest
 
 ORIGINAL = "original"  # stands for the rows that were written in the source language
 KINDS = ("original_language", "speaker", "tag")

@@ -15,9 +15,9 @@ from docxfer.corpus.formats import plain
 from docxfer.corpus.formats.columns import PARQUET_VERSION, PARQUET_VERSION_KEY
 from docxfer.corpus.names import pair_in_name
 from docxfer.corpus.table import SCHEMA
-from docxfer.errors import DocxferWarning, ParameterError, one_of
-from docxfer.files import replacing
-from docxfer.io.streams import PathLike, absolute
+from docxfer.support.errors import DocxferWarning, ParameterError, one_of
+from docxfer.support.files import replacing
+from docxfer.support.io.streams import PathLike, absolute
 
 _FORMATS = {"parquet": "parquet", "tsv": "tsv", "txt": "text"}  # by extension
 _NAME = re.compile(r"(.*?)(?:\.(parquet|tsv|txt))?(\.gz|\.xz)?", re.I)

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import torch
 import torch.distributed as distributed
 
-from docxfer.errors import ParameterError
-from docxfer.method.model import kernels
 from docxfer.method.settings import Architecture, Precision
+from docxfer.method.speed import kernels
+from docxfer.support.errors import ParameterError
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _BF16_WIDTH = 256  # On a CPU, a narrower model loses more to the conversions than it gains.
@@ -91,6 +91,17 @@ def tf32(device: torch.device) -> Iterator[None]:
         yield
     finally:
         torch.set_float32_matmul_precision(before)
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """Within the block torch uses `count` threads, or as many as before if that is None."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def join_processes(device: torch.device) -> None:

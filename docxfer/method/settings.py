@@ -16,7 +16,7 @@ Decay = Literal["linear", "inverse-sqrt"]
 #   2. its weights, in `System.with_context` and `Transformer`;
 #   3. its search, in `Decoder.translate`;
 #   4. its control, in `stages.Control`, unless single sentences can take the place of its chunks;
-#   5. the parameters that it reads, in `docxfer.runs.naming.without_unused`.
+#   5. the parameters that it reads, in `docxfer.runs.parameters.naming.without_unused`.
 ContextKind = Literal["concat", "multi-encoder", "anchored"]
 # Any sentence model can also read sentences that are plainly joined, with no training.
 ReadingKind = Literal[ContextKind, "joined"]

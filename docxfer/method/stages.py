@@ -17,7 +17,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from docxfer.errors import ParameterError
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import Vocabulary
@@ -39,7 +38,8 @@ from docxfer.method.settings import Batching, Context, Hardware, ReadingKind, Tr
 from docxfer.method.system import System, shortlist
 from docxfer.method.training import loop
 from docxfer.method.training.checkpoints import History
-from docxfer.progress import say
+from docxfer.support.errors import ParameterError
+from docxfer.support.progress import say
 
 _DEV_BATCHES = 4  # With so many batches of sentences, a dev loss costs about one training step.
 

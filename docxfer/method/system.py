@@ -10,8 +10,8 @@ from torch import Tensor
 from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.batches.vocabulary import Vocabulary
 from docxfer.method.model.transformer import Transformer
+from docxfer.method.model.weights import set_weights, weights_of
 from docxfer.method.settings import Architecture, Context
-from docxfer.method.training.checkpoints import set_weights, weights_of
 
 # A shortlist leaves out the rarest tokens, up to this share of the training text.
 _LEFT_OUT = 1e-4

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from docxfer.errors import InputError, ParameterError
 from docxfer.metrics.formulas import quotient
 from docxfer.metrics.measurement import Measurement, Score
 from docxfer.metrics.resampling import Array
 from docxfer.metrics.segments import Segments, as_number, listed
+from docxfer.support.errors import InputError, ParameterError
 
 
 @dataclass(frozen=True)

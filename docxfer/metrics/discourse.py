@@ -16,12 +16,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from docxfer.errors import DocxferWarning, InputError, ParameterError, one_of
-from docxfer.languages import HAN_AND_KANA
 from docxfer.metrics.measurement import Measurement, Score, accuracy
 from docxfer.metrics.resampling import Array
 from docxfer.metrics.segments import as_number, listed, listed_hypotheses
 from docxfer.metrics.significance import Comparison, paired
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError, one_of
+from docxfer.support.languages import HAN_AND_KANA
 
 _LETTER = f"[^\\W{HAN_AND_KANA}]"
 _WORD = re.compile(f"[{HAN_AND_KANA}]|{_LETTER}+")

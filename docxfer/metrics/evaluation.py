@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Iterable
 from functools import partial
 
-from docxfer.errors import DocxferWarning, InputError, one_of
-from docxfer.languages import UNSPACED
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement, Score
 from docxfer.metrics.reference_based import (
@@ -18,6 +16,8 @@ from docxfer.metrics.reference_based import (
 )
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.significance import TESTS, Comparison, paired
+from docxfer.support.errors import DocxferWarning, InputError, one_of
+from docxfer.support.languages import UNSPACED
 
 
 def evaluate(

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from docxfer.errors import ParameterError, import_extra, one_of
-from docxfer.languages import base_language
 from docxfer.metrics import formulas
 from docxfer.metrics.custom import Metric, measure_custom
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import Array, Formula
 from docxfer.metrics.segments import References, Segments
 from docxfer.metrics.words import WORD_METRICS, WordList, discourse_metrics, word_list
-from docxfer.stemming import STEMMERS, stemmer
+from docxfer.support.errors import ParameterError, import_extra, one_of
+from docxfer.support.languages import base_language
+from docxfer.support.stemming import STEMMERS, stemmer
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.base import Metric as Scorer
@@ -241,3 +241,9 @@ _DEFINITIONS: dict[str, tuple[_Extract, Formula]] = {
     "length_ratio": (_length_ratio, formulas.quotient),
 }
 METRICS = (*_DEFINITIONS, *WORD_METRICS)
+
+
+def sort_metrics(metrics: Metrics) -> tuple[list[str], list[Metric]]:
+    """Divide `metrics` into the names of the built-in ones, and the user's own."""
+    found = by_name(metrics).values()
+    return [x for x in found if isinstance(x, str)], [x for x in found if isinstance(x, Metric)]

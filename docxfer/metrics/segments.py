@@ -6,8 +6,8 @@ from math import nan
 from typing import Any
 from unicodedata import normalize
 
-from docxfer.errors import InputError
 from docxfer.metrics.resampling import Array, number_documents
+from docxfer.support.errors import InputError
 
 References = Iterable[str | Iterable[str | None]]
 

@@ -6,7 +6,6 @@ from math import isnan, sqrt
 
 import numpy as np
 
-from docxfer.errors import one_of
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import (
     NORMAL_QUANTILE,
@@ -19,6 +18,7 @@ from docxfer.metrics.resampling import (
     bootstrap,
     sum_by_document,
 )
+from docxfer.support.errors import one_of
 
 TESTS = ("bootstrap", "permutation", "sign")
 _PERMUTATIONS = 9999

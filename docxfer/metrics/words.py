@@ -9,11 +9,11 @@ from unicodedata import normalize
 
 import regex
 
-from docxfer.errors import ParameterError
-from docxfer.languages import UNSPACED, base_language
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.word_lists import FORMS_OF_ADDRESS, PRONOUNS
+from docxfer.support.errors import ParameterError
+from docxfer.support.languages import UNSPACED, base_language
 
 FEWEST_WORDS = 20
 NEARLY_ALL = 0.9

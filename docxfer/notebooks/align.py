@@ -7,19 +7,24 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from docxfer.alignment.corpus_folder import REPORTS, add_corpus, report_of
-from docxfer.alignment.hierarchy import DocumentUnit, align_documents, corpus_table, link_table
-from docxfer.alignment.text_files import Lines, read_documents, write_example
-from docxfer.alignment.units import chosen_model
 from docxfer.corpus import manifest
 from docxfer.corpus.names import pair_in_name
-from docxfer.errors import InputError
-from docxfer.files import from_root, replacing, writing
 from docxfer.notebooks.parameters import read_parameters
-from docxfer.progress import say
-from docxfer.report import aligned_text
 from docxfer.report.page import Page, Section
-from docxfer.validation import Count, Languages, Settings, Share
+from docxfer.support.errors import InputError
+from docxfer.support.files import from_root, replacing, writing
+from docxfer.support.progress import say
+from docxfer.support.validation import Count, Languages, Settings, Share
+from docxfer.tools.alignment import report_sections as aligned_text
+from docxfer.tools.alignment.corpus_folder import REPORTS, add_corpus, report_of
+from docxfer.tools.alignment.hierarchy import (
+    DocumentUnit,
+    align_documents,
+    corpus_table,
+    link_table,
+)
+from docxfer.tools.alignment.text_files import Lines, read_documents, write_example
+from docxfer.tools.alignment.units import chosen_model
 
 __all__ = ["PARAMETERS", "build", "given"]
 

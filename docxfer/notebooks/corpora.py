@@ -14,7 +14,7 @@ from docxfer.notebooks.parameters import RUN, Values, read_parameters
 from docxfer.report import wording
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.paper_counts import beside_published
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 
 __all__ = ["catalog", "given", "read"]
 

@@ -9,14 +9,14 @@ from pydantic import Field, InstanceOf, field_validator
 from docxfer.analysis.estimates import Row
 from docxfer.analysis.labels import metric_name
 from docxfer.analysis.papers import ZHANG, read_published
-from docxfer.errors import ParameterError
-from docxfer.evaluation.score_files import files_by_name, read_metric
 from docxfer.metrics.custom import Metric
 from docxfer.notebooks.parameters import read_parameters
 from docxfer.ratings.schema import CommaList, find_pair, gather
 from docxfer.report.page import Text
 from docxfer.report.wording import counted, figure, interval, listing
-from docxfer.validation import Names, Settings
+from docxfer.support.errors import ParameterError
+from docxfer.support.validation import Names, Settings
+from docxfer.tools.evaluation.score_files import files_by_name, read_metric
 
 __all__ = [
     "agreement_verdict",

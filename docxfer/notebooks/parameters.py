@@ -5,11 +5,11 @@ import textwrap
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
-from docxfer.errors import ParameterError, suggest
-from docxfer.progress import at_keyboard, say
-from docxfer.runs.config import Parameters
-from docxfer.translation.layout import Layout
-from docxfer.validation import Settings
+from docxfer.corpus.sentences import Layout
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.errors import ParameterError, suggest
+from docxfer.support.progress import at_keyboard, say
+from docxfer.support.validation import Settings
 
 __all__ = ["CONTEXT", "PROPORTION", "RESOURCES", "RESULTS", "RUN", "TRANSLATE", "read_parameters"]
 

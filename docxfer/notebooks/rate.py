@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from docxfer.notebooks.parameters import read_parameters
-from docxfer.progress import say
 from docxfer.ratings import blind_sheets
 from docxfer.ratings.database import RatingStudy, open_study, rater_name
 from docxfer.ratings.design import RateParameters, number_ranges
@@ -16,6 +15,7 @@ from docxfer.ratings.form import RatingForm
 from docxfer.ratings.schema import some_of
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.wording import counted
+from docxfer.support.progress import say
 
 __all__ = ["exchange_sheets", "form", "open_session", "progress"]
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.errors import DocxferError, ParameterError, suggest
-from docxfer.files import from_root
-from docxfer.progress import progress, say
 from docxfer.report.page import Section, Table, Text
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.sweeps.dispatch import Outcome, dispatch
 from docxfer.runs.sweeps.estimate import duration, estimate, pieces, timed_runs
 from docxfer.runs.sweeps.grid import Point, read_points
 from docxfer.runs.sweeps.workers import local_workers, ray_workers
-from docxfer.validation import Count, Settings
+from docxfer.support.errors import DocxferError, ParameterError, suggest
+from docxfer.support.files import from_root
+from docxfer.support.progress import progress, say
+from docxfer.support.validation import Count, Settings
 
 __all__ = ["PARAMETERS", "check", "run", "summary"]
 

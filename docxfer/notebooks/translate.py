@@ -7,13 +7,14 @@ import polars as pl
 
 import docxfer
 from docxfer.analysis import RunResults
+from docxfer.inference.translator import Translator
 from docxfer.notebooks.parameters import InContext, TranslateParameters
-from docxfer.progress import say
 from docxfer.report.page import Block, Section, Text
-from docxfer.runs.run import Run, finished_runs, newest_run, read_run
-from docxfer.translation.layout import LaidOut
-from docxfer.translation.loading import checkpoint_name, load
-from docxfer.translation.translator import Translator
+from docxfer.runs.loading import checkpoint_name, load
+from docxfer.runs.store.finding import find_run, finished_runs, newest_run
+from docxfer.runs.store.folder import RunFolder
+from docxfer.support.progress import say
+from docxfer.tools.translation.layout import LaidOut
 
 __all__ = ["read"]
 
@@ -69,20 +70,20 @@ def read(**parameters: Any) -> _Opened:
         language = model.language(chosen.language)
         sample = _ENGLISH_SAMPLE if model.parameters.pair(language)[0] == "en" else ""
         return _Opened(chosen, None, model, language, chosen.text or sample)
-    run = read_run(chosen.run, workdir=chosen.workdir) if chosen.run else _newest(chosen.workdir)
+    run = find_run(chosen.run, workdir=chosen.workdir) if chosen.run else _newest(chosen.workdir)
     model = load(run.path, system=chosen.system, direction=chosen.direction)
     language = model.language(chosen.language)
     return _Opened(chosen, RunResults(run), model, language, chosen.text or _sample(run, language))
 
 
-def _newest(workdir: str) -> Run:
+def _newest(workdir: str) -> RunFolder:
     if workdir != "." or finished_runs(workdir):
         return newest_run(workdir)
     say("This study has no model yet, so the demo's is trained first.")
     return docxfer.run()
 
 
-def _sample(run: Run, language: str) -> str:
+def _sample(run: RunFolder, language: str) -> str:
     """The start of the run's first test document. An exported folder holds none."""
     if run.is_export:
         return ""

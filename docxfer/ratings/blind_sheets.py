@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.errors import InputError
-from docxfer.files import replacing
-from docxfer.io.sheets import escape_formula, read_sheet
-from docxfer.io.streams import File, PathLike, absolute, find_files, on_disk
 from docxfer.ratings.database import RatingStudy, StampedRating, rater_name
 from docxfer.ratings.design import HIGHEST, INSTRUCTIONS, MEANINGS
 from docxfer.ratings.schema import parse_number
+from docxfer.support.errors import InputError
+from docxfer.support.files import replacing
+from docxfer.support.io.sheets import escape_formula, read_sheet
+from docxfer.support.io.streams import File, PathLike, absolute, find_files, on_disk
 
 # The width of each column. `key` and `rater` identify a row, even if the rows are sorted.
 # `stamp` tells the study which score the row was sent out with.

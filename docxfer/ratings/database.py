@@ -12,13 +12,13 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from docxfer.errors import ParameterError, StoreError, one_of
-from docxfer.files import check_version, from_root, replacing, writing
-from docxfer.progress import say
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
 from docxfer.ratings.history import CONFLICTS, MIGRATIONS, REPLACED, Entry, State, judge
 from docxfer.ratings.schema import same_pair
-from docxfer.runs.run import finished_runs
+from docxfer.runs.store.finding import finished_runs
+from docxfer.support.errors import ParameterError, StoreError, one_of
+from docxfer.support.files import check_version, from_root, replacing, writing
+from docxfer.support.progress import say
 
 FORMAT_VERSION = 3
 

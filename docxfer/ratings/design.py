@@ -11,11 +11,11 @@ import polars as pl
 from pydantic import Field, field_validator
 
 from docxfer.corpus.outputs import read_outputs
-from docxfer.errors import InputError, ParameterError, one_of
 from docxfer.ratings.schema import CommaList, find_pair, split_pair
-from docxfer.runs.run import newest_run, read_run
-from docxfer.runs.store import OUTSIDE
-from docxfer.validation import Count, Names, Seed, Settings
+from docxfer.runs.store.finding import find_run, newest_run
+from docxfer.runs.store.tables import OUTSIDE
+from docxfer.support.errors import InputError, ParameterError, one_of
+from docxfer.support.validation import Count, Names, Seed, Settings
 
 REFERENCE = "reference"  # the name under which the reference is rated as one more system
 HIGHEST = 6
@@ -173,7 +173,7 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
             "source, reference and document_ids go with outputs, which is not set."
         )
     workdir = parameters.workdir
-    run = read_run(parameters.run, workdir=workdir) if parameters.run else newest_run(workdir)
+    run = find_run(parameters.run, workdir=workdir) if parameters.run else newest_run(workdir)
     rows = run.table("translations").filter(split="test")
     resolved = run.parameters
     languages = [*(resolved["students"] or []), *resolved["teachers"]]

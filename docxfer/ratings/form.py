@@ -8,10 +8,10 @@ import ipywidgets as widgets
 import polars as pl
 from markupsafe import Markup
 
-from docxfer.errors import DocxferError
-from docxfer.progress import at_keyboard
 from docxfer.ratings.database import RatingStudy, rater_name
 from docxfer.ratings.design import HIGHEST, INSTRUCTIONS, MEANINGS
+from docxfer.support.errors import DocxferError
+from docxfer.support.progress import at_keyboard
 
 _SCALE = range(HIGHEST + 1)
 # The browser marks a clicked button by itself, even if the kernel has gone. So a button is filled,

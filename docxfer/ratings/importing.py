@@ -9,9 +9,13 @@ from unicodedata import normalize
 import polars as pl
 
 from docxfer.corpus.formats.columns import SPELLINGS
-from docxfer.errors import InputError, warn
-from docxfer.io import limits
-from docxfer.io.sheets import (
+from docxfer.ratings import blind_sheets, wmt
+from docxfer.ratings.database import RatingStudy
+from docxfer.ratings.merging import merge, warn_of_different_translations
+from docxfer.ratings.schema import SCHEMA, number_in, pair_named, some_of, whole_number_in
+from docxfer.support.errors import InputError, warn
+from docxfer.support.io import limits
+from docxfer.support.io.sheets import (
     Record,
     column_name,
     find_columns,
@@ -21,12 +25,8 @@ from docxfer.io.sheets import (
     records,
     tsv_cells,
 )
-from docxfer.io.streams import File, PathLike, find_files, relative_names
-from docxfer.io.text import read_head
-from docxfer.ratings import blind_sheets, wmt
-from docxfer.ratings.database import RatingStudy
-from docxfer.ratings.merging import merge, warn_of_different_translations
-from docxfer.ratings.schema import SCHEMA, number_in, pair_named, some_of, whole_number_in
+from docxfer.support.io.streams import File, PathLike, find_files, relative_names
+from docxfer.support.io.text import read_head
 
 _WANTED = "the columns system, segment and score"
 

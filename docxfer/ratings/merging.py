@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from docxfer.errors import warn
 from docxfer.ratings.schema import SCHEMA, gather, some_of
+from docxfer.support.errors import warn
 
 _SEGMENT = ["document", "segment"]
 

@@ -10,9 +10,9 @@ import polars as pl
 from pydantic import BeforeValidator
 
 from docxfer.corpus.names import pair_in_name
-from docxfer.errors import InputError, ParameterError, one_of
-from docxfer.io.streams import File
-from docxfer.languages import canonical
+from docxfer.support.errors import InputError, ParameterError, one_of
+from docxfer.support.io.streams import File
+from docxfer.support.languages import canonical
 
 SCHEMA = pl.Schema(
     {

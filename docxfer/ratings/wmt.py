@@ -12,12 +12,12 @@ import polars as pl
 
 from docxfer.corpus.formats import wmt_xml
 from docxfer.corpus.formats.rows import Request
-from docxfer.errors import InputError, warn
-from docxfer.io.sheets import Cells, Record, column_name, find_header, records
-from docxfer.io.streams import File, one_file
-from docxfer.io.text import read_lines
 from docxfer.ratings.merging import warn_of_different_translations
 from docxfer.ratings.schema import SCHEMA, number_in, pair_named, referenced_by, whole_number_in
+from docxfer.support.errors import InputError, warn
+from docxfer.support.io.sheets import Cells, Record, column_name, find_header, records
+from docxfer.support.io.streams import File, one_file
+from docxfer.support.io.text import read_lines
 
 # The columns of a file without a header, such as WMT23's second annotations.
 MQM_COLUMNS = "system doc doc_id seg_id rater source target category severity"

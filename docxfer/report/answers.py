@@ -15,7 +15,7 @@ from docxfer.corpus.stories.antecedents import ONE, SEVERAL
 from docxfer.report.page import Block, Chart, Html, Text, render, show
 from docxfer.report.questions import in_words
 from docxfer.report.wording import SYNTHETIC, bracketed, figure, interval, listing, probability
-from docxfer.runs.store import OUTSIDE
+from docxfer.runs.store.tables import OUTSIDE
 
 _LEAST_BLEU = 2  # A baseline below this BLEU gets a warning.
 _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of the sentences.

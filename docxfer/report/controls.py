@@ -9,9 +9,9 @@ import polars as pl
 from markupsafe import Markup
 
 from docxfer.analysis.labels import heading
-from docxfer.progress import at_keyboard
 from docxfer.report.page import Block, Bundle, Shared, Text, as_block
 from docxfer.report.tables import value_text
+from docxfer.support.progress import at_keyboard
 
 Choice = Mapping[str, Any]
 Choices = pl.DataFrame | Sequence[Choice] | Callable[..., pl.DataFrame]

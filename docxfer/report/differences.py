@@ -7,9 +7,9 @@ import polars as pl
 import regex
 from markupsafe import Markup
 
-from docxfer.languages import HAN_AND_KANA
 from docxfer.report.page import Html, Section, Text, render
 from docxfer.report.wording import counted
+from docxfer.support.languages import HAN_AND_KANA
 
 # Unlike in `re`, a word includes its combining marks. So does a character, which is `\X`.
 _PIECE = regex.compile(rf"[^\W{HAN_AND_KANA}]+|\X")

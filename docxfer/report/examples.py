@@ -16,12 +16,13 @@ import typer
 
 from docxfer.analysis.one_run import LINE
 from docxfer.analysis.results import demo_first, has_diagnostics
-from docxfer.errors import DocxferError, StoreError
-from docxfer.files import from_root, writing
 from docxfer.report.run_report import write_report
-from docxfer.runs.run import Run, finished_runs
-from docxfer.runs.store import TABLES
-from docxfer.starter import shipped_folder
+from docxfer.runs.store.finding import finished_runs
+from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.tables import TABLES
+from docxfer.support.errors import DocxferError, StoreError
+from docxfer.support.files import from_root, writing
+from docxfer.support.starter import shipped_folder
 
 NOTEBOOKS = ("context", "proportion", "resources", "results")
 
@@ -43,10 +44,10 @@ def copy_runs(workdir: Path, folder: Path, *, add: bool = False) -> None:
             with writing(earlier.path):
                 shutil.rmtree(earlier.path)
     for name, (info, tables) in excerpts.items():
-        Run(folder / "runs" / name).write(info, tables)
+        RunFolder(folder / "runs" / name).write(info, tables)
 
 
-def _excerpt(run: Run, shown: Run | None) -> dict[str, pl.DataFrame]:
+def _excerpt(run: RunFolder, shown: RunFolder | None) -> dict[str, pl.DataFrame]:
     """The tables that the analyses read. Only the run that is `shown` keeps any text."""
     items = run.outcomes.filter(system="transfer", inference="document", condition="standard")
     if run != shown:

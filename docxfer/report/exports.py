@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 import vl_convert
 
-from docxfer.files import from_root, read_versioned, replacing, write_versioned, writing
-from docxfer.progress import say
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Page, Section, Table
+from docxfer.support.files import from_root, read_versioned, replacing, write_versioned, writing
+from docxfer.support.progress import say
 
 FORMAT_VERSION = 1
 

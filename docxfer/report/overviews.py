@@ -7,10 +7,10 @@ import polars as pl
 from docxfer.analysis import Results
 from docxfer.analysis.labels import HEADLINE_METRICS
 from docxfer.analysis.studies import departures
-from docxfer.files import study_root
 from docxfer.metrics.reference_based import ACCURACIES
 from docxfer.report.page import Block, Table, Text, show
 from docxfer.report.wording import SYNTHETIC
+from docxfer.support.files import study_root
 
 _MOST_OPEN_ROWS = 12
 

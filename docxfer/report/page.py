@@ -15,8 +15,8 @@ import vl_convert
 from markupsafe import Markup
 
 from docxfer.charts.theme import NOTEBOOK_STYLE, notebook_output, specification
-from docxfer.files import replacing
 from docxfer.report import tables
+from docxfer.support.files import replacing
 
 Bundle = dict[str, Any]  # one notebook output, by MIME type
 

@@ -10,9 +10,9 @@ from markupsafe import Markup
 from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import Row
 from docxfer.charts import SYSTEM_COLOURS
-from docxfer.languages import base_language
 from docxfer.metrics.word_lists import PRONOUNS
 from docxfer.report.page import Block, Html, Text, render, show
+from docxfer.support.languages import base_language
 
 # The words of `pronoun_f1`, and the English ones that need context. A run's contrastive sets add
 # their own.

@@ -7,20 +7,20 @@ import polars as pl
 from docxfer import analysis, charts
 from docxfer.analysis import RunResults, labels
 from docxfer.corpus.tags import KINDS
-from docxfer.io.streams import PathLike
-from docxfer.progress import say
 from docxfer.report.answers import answer, context_check
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, show
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
-from docxfer.runs.run import Run
-from docxfer.runs.store import DOCUMENTS, READING
+from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.tables import DOCUMENTS, READING
+from docxfer.support.io.streams import PathLike
+from docxfer.support.progress import say
 
 _PAGE_SENTENCES = 400  # A run's report holds this many test sentences, over all languages.
 
 
-def write_report(stored: Run, path: Path) -> None:
+def write_report(stored: RunFolder, path: Path) -> None:
     """Write a finished run's self-contained HTML report."""
     run = RunResults(stored)
     sections = {
@@ -39,7 +39,7 @@ def write_report(stored: Run, path: Path) -> None:
 
 def locate(run: PathLike) -> None:
     """Print the path of a run's report, also at the terminal under papermill."""
-    say(f"Report: {Run(Path(run)).report}")
+    say(f"Report: {RunFolder(Path(run)).report}")
 
 
 def scores(run: RunResults) -> Block:

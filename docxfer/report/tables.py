@@ -12,9 +12,9 @@ from tabulate import tabulate
 
 from docxfer.analysis import labels
 from docxfer.analysis.estimates import Row
-from docxfer.io.sheets import escape_formula
 from docxfer.report import wording
 from docxfer.report.wording import MISSING
+from docxfer.support.io.sheets import escape_formula
 
 # The decimals of all columns, of each column by its name, or of each row by its metric.
 Digits = int | Mapping[str, int] | Callable[[str], int] | None

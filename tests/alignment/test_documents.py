@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from docxfer.alignment.text_files import Document, read_documents
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
+from docxfer.tools.alignment.text_files import Document, read_documents
 
 TEXT = "Der Bär\n\nEr kam. Sie\nging.\n \n\nEnde.\n"
 

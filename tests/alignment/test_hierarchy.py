@@ -1,16 +1,16 @@
 from random import Random
 
-from docxfer.alignment.hierarchy import (
+from docxfer.corpus.stories.grammar import render
+from docxfer.corpus.stories.plot import story
+from docxfer.corpus.table import SCHEMA
+from docxfer.tools.alignment.hierarchy import (
     DocumentPair,
     align_documents,
     corpus_table,
     link_table,
 )
-from docxfer.alignment.links import Link
-from docxfer.alignment.text_files import Document
-from docxfer.corpus.stories.grammar import render
-from docxfer.corpus.stories.plot import story
-from docxfer.corpus.table import SCHEMA
+from docxfer.tools.alignment.links import Link
+from docxfer.tools.alignment.text_files import Document
 
 
 def document(name, language, *seeds):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from docxfer.alignment.lattice import SHAPES, Lattice
+from docxfer.tools.alignment.lattice import SHAPES, Lattice
 
 
 def every_path(lattice, i, j):

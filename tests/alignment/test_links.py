@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import docxfer
 from benchmarks import alignment as benchmark
-from docxfer.alignment.features import link_features
-from docxfer.alignment.lattice import SHAPES
-from docxfer.alignment.links import band
-from docxfer.alignment.units import DEFAULT_MODEL, as_units
-from docxfer.errors import DocxferWarning, ParameterError
+from docxfer.support.errors import DocxferWarning, ParameterError
+from docxfer.tools.alignment.features import link_features
+from docxfer.tools.alignment.lattice import SHAPES
+from docxfer.tools.alignment.links import band
+from docxfer.tools.alignment.units import DEFAULT_MODEL, as_units
 
 GERMAN = [
     "Der Zug nach Zermatt fuhr um 7 Uhr ab.",
@@ -85,7 +85,8 @@ def test_scattered_sentences_are_not_merged_with_their_neighbours(monkeypatch):
     table = np.random.default_rng(1).normal(size=(120, 128)).astype(np.float32)
     vectors = dict(zip(whole + short, [*table, *table], strict=True))
     monkeypatch.setattr(
-        "docxfer.alignment.links.embed", lambda texts, _: np.array([vectors[x] for x in texts])
+        "docxfer.tools.alignment.links.embed",
+        lambda texts, _: np.array([vectors[x] for x in texts]),
     )
     links = spans(docxfer.align(short[::6], whole, model="mock"))
     assert [*filter(all, links)] == [((i,), (6 * i,)) for i in range(20)]
@@ -112,7 +113,7 @@ def test_a_long_omission_is_found_far_from_the_diagonal(monkeypatch):
         def encode(self, batch, **_):
             return table[[len(text.partition("-")[0]) for text in batch]]
 
-    monkeypatch.setattr("docxfer.alignment.units._encoder", lambda _: Encoder())
+    monkeypatch.setattr("docxfer.tools.alignment.units._encoder", lambda _: Encoder())
     kept = [*range(100), *range(350, 700)]
     source = [("a" * i + "-").ljust(701, "a")[:701] + "." for i in range(700)]
     target = [("b" * i + "-").ljust(701, "b")[:701] + "." for i in kept]
@@ -130,7 +131,7 @@ def test_the_searched_band_grows_linearly():
 
 
 def test_span_similarity_is_the_cosine_of_summed_vectors(monkeypatch):
-    monkeypatch.setattr("docxfer.alignment.features._BLOCK_ROWS", 2)
+    monkeypatch.setattr("docxfer.tools.alignment.features._BLOCK_ROWS", 2)
     vectors = np.random.default_rng(1).normal(size=(2, 5, 8))
     source, target = as_units(GERMAN, ENGLISH, *vectors)
     lattice = band(source, target)

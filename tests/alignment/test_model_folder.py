@@ -5,7 +5,7 @@ import json
 import pytest
 
 import docxfer
-from docxfer.errors import ParameterError
+from docxfer.support.errors import ParameterError
 
 
 @pytest.mark.slow

@@ -11,9 +11,9 @@ import pytest
 import docxfer
 from docxfer import analysis, charts
 from docxfer.analysis import read_results
-from docxfer.errors import ParameterError
 from docxfer.report import show
-from docxfer.runs.store import write_table
+from docxfer.runs.store.tables import write_table
+from docxfer.support.errors import ParameterError
 from tests.notebooks.cells import run_cells, view
 from tests.report.stores import ACCURACY, add_test_set, edit_info, store, sweep
 from tests.report.views import chart_rows, choose, menus, tables, words

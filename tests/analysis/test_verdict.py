@@ -12,7 +12,7 @@ from docxfer.analysis.verdict import CANNOT_TELL, DIFFERENCES, NOTHING_MORE, YES
 from docxfer.metrics.measurement import ratio
 from docxfer.metrics.significance import paired
 from docxfer.report.questions import in_words
-from docxfer.runs.store import write_table
+from docxfer.runs.store.tables import write_table
 from tests.report.stores import ACCURACY, LEVELS, add_system, add_test_set, decide, edit_info, store
 from tests.report.views import tables, words
 

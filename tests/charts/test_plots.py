@@ -6,7 +6,7 @@ import vl_convert
 
 from docxfer import charts
 from docxfer.charts.theme import INK, specification
-from docxfer.errors import ParameterError
+from docxfer.support.errors import ParameterError
 
 ROWS = pl.DataFrame({"p": [0.0, 0.5], "language": ["de", "fr"], "metric": "chrf", "value": 1.0})
 

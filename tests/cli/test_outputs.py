@@ -9,7 +9,7 @@ import sacrebleu
 
 from docxfer.cli.scoreboard import score_outputs
 from docxfer.corpus.outputs import read_outputs
-from docxfer.errors import DocxferWarning, InputError
+from docxfer.support.errors import DocxferWarning, InputError
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 SYSTEM, TEST_SET, TEXT = (FILES / f"wmt25{end}" for end in ("-system.jsonl", ".jsonl", "-ref.txt"))
@@ -76,7 +76,7 @@ FORMS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::docxfer.errors.DocxferWarning")
+@pytest.mark.filterwarnings("ignore::docxfer.support.errors.DocxferWarning")
 @pytest.mark.parametrize("forms", [("NFD", "NFC"), ("NFC", "NFD"), ("NFD", "NFD")])
 @pytest.mark.parametrize("reference", ["txt", "sgm", "en-fr.tsv"])
 def test_decomposed_accents_cost_nothing(save, forms, reference):

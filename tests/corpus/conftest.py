@@ -3,7 +3,7 @@ import pytest
 
 from docxfer.corpus.lookup import open_corpus
 from docxfer.corpus.table import SCHEMA
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 
 
 @pytest.fixture(scope="session")

@@ -17,9 +17,9 @@ from sacrebleu.dataset import DATASETS
 from docxfer.corpus import catalog
 from docxfer.corpus.catalog import download
 from docxfer.corpus.lookup import open_corpus
-from docxfer.errors import InputError
 from docxfer.report.paper_counts import beside_published
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.errors import InputError
 
 WIT3 = "raw.githubusercontent.com/hlt-mt/WIT3/master/archive"
 HUB = "huggingface.co/datasets/IWSLT/iwslt2017/resolve/main/data"

@@ -6,10 +6,10 @@ import pytest
 
 from docxfer import read_corpus
 from docxfer.corpus.lookup import open_corpus
-from docxfer.errors import DocxferWarning, InputError
-from docxfer.runs.cache import Cache
-from docxfer.runs.config import Parameters
-from docxfer.runs.texts import store_corpus
+from docxfer.runs.cache.corpus import store_corpus
+from docxfer.runs.cache.entries import Cache
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.errors import DocxferWarning, InputError
 
 
 @pytest.fixture

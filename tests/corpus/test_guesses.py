@@ -15,8 +15,8 @@ from docxfer import DocxferError, read_corpus
 from docxfer.corpus.formats.rows import Notes
 from docxfer.corpus.outputs import read_outputs
 from docxfer.corpus.reading import Selection, read_selections
-from docxfer.errors import InputError
-from docxfer.io.text import read_lines
+from docxfer.support.errors import InputError
+from docxfer.support.io.text import read_lines
 
 CASES = Path(__file__).parents[1] / "fixtures" / "corpora"
 PAIR = [(None, None, "Ja.", "Yes.")]

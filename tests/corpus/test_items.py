@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from docxfer import read_contrastive
 from docxfer.corpus.table import CONTRASTIVE_SCHEMA
-from docxfer.errors import DocxferWarning, InputError
+from docxfer.support.errors import DocxferWarning, InputError
 
 LAMP = (
     "1",

@@ -1,7 +1,7 @@
 import pytest
 
 from docxfer.corpus.names import find_language, language_in_name, pair_in_name
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.table import SCHEMA
-from docxfer.errors import DocxferError, ParameterError
+from docxfer.support.errors import DocxferError, ParameterError
 
 
 def table(*rows, languages=("de", "en")):

@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from docxfer import DocxferError, read_corpus
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 TWO = [("#1", 0, "a", "A"), ("#1", 1, "b", "B"), ("#2", 0, "c", "C")]
 

@@ -10,10 +10,10 @@ import pytest
 from docxfer import read_contrastive, read_corpus
 from docxfer.corpus.formats.wmt_xml import read_outputs
 from docxfer.corpus.reading import read_sources
-from docxfer.errors import DocxferWarning, InputError
-from docxfer.io.streams import one_file
+from docxfer.support.errors import DocxferWarning, InputError
+from docxfer.support.io.streams import one_file
 
-pytestmark = pytest.mark.filterwarnings("ignore::docxfer.errors.DocxferWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::docxfer.support.errors.DocxferWarning")
 
 MANIFESTS = Path(__file__).parents[2] / "params" / "corpora"
 COUNTS = {

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from docxfer import DocxferError, read_corpus
 from docxfer.corpus.table import SCHEMA
 from docxfer.corpus.writing import write_corpus
-from docxfer.errors import DocxferWarning, ParameterError
+from docxfer.support.errors import DocxferWarning, ParameterError
 
 _AWKWARD = [
     '"',

@@ -9,7 +9,7 @@ import pytest
 
 from docxfer import DocxferError, read_contrastive
 from docxfer.corpus.lookup import open_corpus
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 
 
 def names(table):

@@ -9,10 +9,10 @@ import openpyxl
 import pytest
 
 from docxfer import read_corpus
-from docxfer.errors import InputError
-from docxfer.io.cell_formats import shown
-from docxfer.io.sheets import read_sheet, tsv_cells
-from docxfer.io.streams import one_file
+from docxfer.support.errors import InputError
+from docxfer.support.io.cell_formats import shown
+from docxfer.support.io.sheets import read_sheet, tsv_cells
+from docxfer.support.io.streams import one_file
 
 DAY = datetime(2024, 3, 5, 14, 7, 9)
 SHEET = "xl/worksheets/sheet1.xml"

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from docxfer import read_corpus
-from docxfer.errors import InputError
-from docxfer.io.streams import find_files
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import find_files
 
 MEMBERS = {"set/a.de": "Ja.\nNein.\n", "set/a.en": "Yes.\nNo.\n", "set/README": "About this."}
 PAIRS = [(None, None, "Ja.", "Yes."), (None, None, "Nein.", "No.")]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from docxfer.errors import InputError
-from docxfer.io.text import parse_json, read_lines
+from docxfer.support.errors import InputError
+from docxfer.support.io.text import parse_json, read_lines
 
 
 @pytest.mark.parametrize("inside", ["\r", "\u2028", "\x85", "\x0c"])

@@ -10,13 +10,13 @@ from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.model.anchoring import Gate, attend_in_chunks
 from docxfer.method.model.states import EncoderState
+from docxfer.method.model.weights import weights_of
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Architecture, Context
-from docxfer.method.training.checkpoints import weights_of
 from docxfer.method.training.loop import train
 from docxfer.method.training.loss import Objective
 

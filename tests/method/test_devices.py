@@ -7,16 +7,16 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from docxfer.errors import ParameterError
 from docxfer.method import devices
 from docxfer.method.batches.ragged import Ragged
-from docxfer.method.model import kernels
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Hardware
+from docxfer.method.speed import kernels
 from docxfer.method.training.loop import train
 from docxfer.method.training.loss import Objective
 from docxfer.method.training.step import Stepper
+from docxfer.support.errors import ParameterError
 
 META = torch.device("meta")
 LENGTHS = [40, 25, 12, 11, 3, 1]

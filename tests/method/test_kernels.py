@@ -7,7 +7,8 @@ import pytest
 import torch
 from torch.nn.attention import SDPBackend
 
-from docxfer.method.model import attention, kernels
+from docxfer.method.model import attention
+from docxfer.method.speed import kernels
 
 LENGTHS = [90, 25, 12, 11, 3, 1]
 

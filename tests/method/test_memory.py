@@ -9,13 +9,14 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from docxfer.errors import DeviceError
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.search import decoder as translation
-from docxfer.method.search import memory, scoring
+from docxfer.method.search import scoring
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Architecture, Context
+from docxfer.method.speed import memory
+from docxfer.support.errors import DeviceError
 
 SENTENCES = Ragged.of(np.random.default_rng(0).integers(5, 16, (24, 12)).tolist())
 FOLLOWS = np.arange(24) % 6 > 0

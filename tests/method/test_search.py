@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 import torch
 
-from docxfer.errors import InputError
 from docxfer.method.batches.batch import Packer
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join, split
-from docxfer.method.model.kernels import cpu_has_bf16
 from docxfer.method.model.states import EncoderState
 from docxfer.method.search.beam import beam_search
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer, best_columns, frozen
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context
+from docxfer.method.speed.kernels import cpu_has_bf16
+from docxfer.support.errors import InputError
 
 
 def search(toy, model, samples, limits, minimums=None, **changes):

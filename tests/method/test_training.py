@@ -5,16 +5,17 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from docxfer.errors import StoreError, TrainingError
 from docxfer.method.batches.batch import NO_LABEL
 from docxfer.method.batches.ragged import Ragged
+from docxfer.method.model.weights import read_tensors, weights_of
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context
 from docxfer.method.training import loss
-from docxfer.method.training.checkpoints import TrainingState, read_tensors, weights_of
+from docxfer.method.training.checkpoints import TrainingState
 from docxfer.method.training.loop import learning_rate, train
 from docxfer.method.training.step import Stepper
+from docxfer.support.errors import StoreError, TrainingError
 
 
 class KilledError(Exception):

@@ -4,7 +4,7 @@ import pytest
 import sacrebleu
 
 import docxfer
-from docxfer.errors import DocxferWarning
+from docxfer.support.errors import DocxferWarning
 
 HYPOTHESES = ["He saw the red cat today.", "It was on a mat there.", "She went home at noon."]
 REFERENCES = ["He saw the red cat yesterday.", "It was on the mat there.", "She went home at noon."]

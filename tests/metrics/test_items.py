@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from docxfer import DocxferError, compare_items, evaluate_items, read_contrastive
-from docxfer.errors import DocxferWarning
 from docxfer.metrics.discourse import generated_expected, margins
+from docxfer.support.errors import DocxferWarning
 
 
 def test_a_tie_is_no_win():

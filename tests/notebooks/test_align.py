@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.errors import InputError, ParameterError
 from docxfer.notebooks import align
+from docxfer.support.errors import InputError, ParameterError
 from tests.alignment.test_links import invented
 
 NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "align.ipynb"

@@ -7,7 +7,7 @@ import nbformat
 import polars as pl
 import pytest
 
-from docxfer.errors import ParameterError, StoreError
+from docxfer.support.errors import ParameterError, StoreError
 from tests.notebooks.cells import run_cells
 from tests.report.stores import ACCURACY, store, sweep
 

@@ -1,9 +1,9 @@
 import papermill
 import pytest
 
-from docxfer.errors import ParameterError
 from docxfer.notebooks import corpora
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.errors import ParameterError
 from tests.notebooks.cells import run_cells
 from tests.report.views import chart_rows, choose
 

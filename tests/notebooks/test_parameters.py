@@ -6,9 +6,9 @@ from pathlib import Path
 import papermill
 import pytest
 
-from docxfer.errors import ParameterError
 from docxfer.notebooks import parameters, sweep
 from docxfer.notebooks.parameters import RUN, read_parameters
+from docxfer.support.errors import ParameterError
 from tests.notebooks.cells import NOTEBOOKS, run_cells
 from tests.report.stores import store
 

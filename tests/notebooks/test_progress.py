@@ -3,7 +3,7 @@ import pytest
 
 WORK = """
 import os, time
-from docxfer.progress import progress
+from docxfer.support.progress import progress
 
 with progress("Brief", 1, "steps") as bar:
     bar.update()

@@ -10,7 +10,7 @@ from docxfer.ratings.database import open_study
 from docxfer.ratings.design import RateParameters
 from docxfer.ratings.form import RatingForm
 from docxfer.runs.run import Run
-from docxfer.runs.store import TABLES
+from docxfer.runs.store.tables import TABLES
 
 FILES = {"outputs": "one.de,two.de", "source": "src.en", "reference": "ref.de"}
 FILES |= {"document_ids": "ids", "pair": "en-de"}

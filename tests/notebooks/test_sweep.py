@@ -6,8 +6,8 @@ import yaml
 from polars.testing import assert_frame_equal
 
 import docxfer
-from docxfer.errors import ParameterError
 from docxfer.notebooks import sweep
+from docxfer.support.errors import ParameterError
 from tests.runs.toy_study import PARAMETERS, write_corpus
 
 # Two shares stand for accidents: one kills the run's kernel, and one the process above it.

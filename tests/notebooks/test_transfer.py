@@ -4,7 +4,7 @@ import papermill
 import pytest
 
 import docxfer
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 from tests.notebooks.cells import run_cells
 
 SMALL = {

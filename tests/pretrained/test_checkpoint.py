@@ -9,11 +9,11 @@ from langcodes import Language
 from langcodes.data_dicts import MACROLANGUAGES
 from safetensors.torch import load_file, save_file
 
-from docxfer import pretrained
-from docxfer.errors import InputError, ParameterError
 from docxfer.method.settings import Pretrained
-from docxfer.pretrained.checkpoint import Checkpoint
-from docxfer.pretrained.tags import _closest, _say_once, tags_for
+from docxfer.models import pretrained
+from docxfer.models.pretrained.checkpoint import Checkpoint
+from docxfer.models.pretrained.tags import _closest, _say_once, tags_for
+from docxfer.support.errors import InputError, ParameterError
 
 FRENCH = [("en", "fr")]
 

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import docxfer
-from docxfer import pretrained
-from docxfer.errors import ParameterError
+from docxfer.inference.translator import Translator
 from docxfer.method.settings import Pretrained
 from docxfer.method.system import System
-from docxfer.runs.config import Parameters
-from docxfer.translation.translator import Translator
+from docxfer.models import pretrained
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.errors import ParameterError
 
 SOURCES = ["the cat sat on a mat.", "It slept", "My dog was very quiet"]
 TARGETS = ["le chat dort.", "Il est parti", "puis le chat"]

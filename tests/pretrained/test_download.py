@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from docxfer import pretrained
-from docxfer.errors import ParameterError
+from docxfer.models import pretrained
+from docxfer.support.errors import ParameterError
 
 COMMIT, FRENCH = "a" * 40, [("en", "fr")]
 

@@ -7,17 +7,17 @@ import pytest
 import torch
 
 import docxfer
-from docxfer import pretrained
-from docxfer.errors import ParameterError
-from docxfer.exporting import export
-from docxfer.io.text import read_lines
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Pretrained
 from docxfer.method.system import System
-from docxfer.pretrained.export import tag_texts, write_checkpoint
-from docxfer.runs.stored_models import open_system
+from docxfer.models import pretrained
+from docxfer.models.pretrained.export import tag_texts, write_checkpoint
+from docxfer.models.stored import open_system
+from docxfer.runs.exporting import export
+from docxfer.support.errors import ParameterError
+from docxfer.support.io.text import read_lines
 
 transformers = pytest.importorskip("transformers")
 

@@ -8,20 +8,20 @@ import numpy as np
 import pytest
 import torch
 
-from docxfer import pretrained
+from docxfer.inference import fast_drafts
+from docxfer.inference.fast_drafts import FastDrafts, convert, engine_key, open_decoder
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import JointVocabulary
 from docxfer.method.model.layers import ACTIVATIONS
 from docxfer.method.model.transformer import Transformer
+from docxfer.method.model.weights import weights_of
 from docxfer.method.search.beam import length_penalty
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Architecture, Context, Pretrained, Search
 from docxfer.method.system import System, reshaped
-from docxfer.method.training.checkpoints import weights_of
-from docxfer.runs import fast_drafts
-from docxfer.runs.fast_drafts import FastDrafts, convert, engine_key, open_decoder
+from docxfer.models import pretrained
 
 pytest.importorskip("ctranslate2")
 

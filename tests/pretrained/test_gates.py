@@ -8,10 +8,11 @@ import pytest
 from safetensors.torch import load_file
 
 import docxfer
-from docxfer.errors import ParameterError, StoreError
-from docxfer.exporting import export
-from docxfer.runs.cache import file_hashes
-from docxfer.runs.stored_models import StoredModel, open_system, save_system
+from docxfer.models.stored import open_system, save_system
+from docxfer.runs.cache.entries import file_hashes
+from docxfer.runs.cache.models import StoredModel
+from docxfer.runs.exporting import export
+from docxfer.support.errors import ParameterError, StoreError
 from tests.shipping.few_packages import translate_with_few_packages
 
 pytestmark = pytest.mark.slow

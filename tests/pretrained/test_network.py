@@ -7,20 +7,20 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from docxfer import pretrained
-from docxfer.errors import InputError
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.model.states import EncoderState
+from docxfer.method.model.weights import weights_of
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Context, Hardware, Pretrained, Search, Training
 from docxfer.method.system import System, reshaped
-from docxfer.method.training.checkpoints import weights_of
 from docxfer.method.training.loss import Objective
 from docxfer.method.training.step import Stepper
-from docxfer.runs.stored_models import open_system, save_system
+from docxfer.models import pretrained
+from docxfer.models.stored import open_system, save_system
+from docxfer.support.errors import InputError
 
 transformers = pytest.importorskip("transformers")
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import docxfer
-from docxfer import pretrained
-from docxfer.exporting import export
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Pretrained
 from docxfer.metrics.discourse import margins
+from docxfer.models import pretrained
+from docxfer.runs.exporting import export
 
 
 @pytest.mark.slow

@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 import docxfer
-from docxfer.errors import ParameterError
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.system import shortlist
-from docxfer.runs.plan import Plan
+from docxfer.runs.pipeline.plan import Plan
+from docxfer.support.errors import ParameterError
 from tests.runs.toy_study import rows, write_tsv
 
 ITEM = {"source_context": ["the cat sat"], "target_context": ["le chat"], "source": "It slept"}

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.errors import DocxferWarning
 from docxfer.ratings.database import RatingStudy
 from docxfer.ratings.design import Protocol, draw
+from docxfer.support.errors import DocxferWarning
 
 TABLE = "system,document,segment,rater,score\na,007,1,007,4.5\na,7,1,7,2\n"
 ROWS = [("a", "007", 1, "007", 4.5), ("a", "7", 1, "7", 2)]

@@ -8,9 +8,9 @@ import openpyxl
 import pytest
 
 import docxfer
-from docxfer.errors import DocxferWarning
 from docxfer.ratings import blind_sheets as sheets
 from docxfer.ratings.database import RatingStudy
+from docxfer.support.errors import DocxferWarning
 
 HEADER, SCORE = 6, 6  # the header's row and the score's column
 

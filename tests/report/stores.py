@@ -10,9 +10,9 @@ from itertools import product
 
 import polars as pl
 
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.run import Run
-from docxfer.runs.store import TABLES, write_table
+from docxfer.runs.store.tables import TABLES, write_table
 
 ACCURACY = "contrastive_accuracy"
 LEVELS = {ACCURACY: 50.0, "pronoun_f1": 60.0, "doc_bleu": 40.0, "bleu": 38.0, "bleu_uncased": 39.0}

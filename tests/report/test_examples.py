@@ -5,8 +5,8 @@ import pytest
 
 import docxfer
 from docxfer import analysis
-from docxfer.errors import ParameterError, StoreError
 from docxfer.report import examples, overview
+from docxfer.support.errors import ParameterError, StoreError
 from tests.report.stores import store
 from tests.report.views import words
 

@@ -13,7 +13,7 @@ from docxfer.report import Table
 from docxfer.report import run_report as run
 from docxfer.report.examples import NOTEBOOKS
 from docxfer.report.page import as_block
-from docxfer.runs.store import write_table
+from docxfer.runs.store.tables import write_table
 from tests.notebooks.cells import run_cells, view
 from tests.report.stores import decide, store
 

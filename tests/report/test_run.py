@@ -11,7 +11,7 @@ from docxfer.report.card import model_card
 from docxfer.report.page import Shared
 from docxfer.report.run_report import write_report
 from docxfer.report.wording import figure
-from docxfer.runs.store import write_table
+from docxfer.runs.store.tables import write_table
 from tests.report.stores import add_test_set, edit_info, store
 from tests.report.views import chart_rows, choose, lead, menus, tables, words
 

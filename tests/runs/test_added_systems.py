@@ -11,12 +11,12 @@ import sacrebleu
 from polars.testing import assert_frame_equal
 
 import docxfer
-from docxfer.errors import DocxferWarning, InputError, ParameterError
 from docxfer.ratings.design import RateParameters, outputs_to_rate
-from docxfer.runs.rescoring import rescore
-from docxfer.runs.result_tables import add_results
+from docxfer.runs.assessment.rescoring import rescore
+from docxfer.runs.assessment.result_tables import add_results
 from docxfer.runs.run import Run
-from docxfer.runs.store import typed
+from docxfer.runs.store.tables import typed
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError
 
 TABLES = ("scores", "comparisons", "translations")
 

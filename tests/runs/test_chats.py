@@ -7,11 +7,11 @@ import pytest
 import sacrebleu
 
 import docxfer
-from docxfer import progress
 from docxfer.corpus.evaluation_sets import read_evaluation_set
 from docxfer.corpus.tags import by_tag, matching
-from docxfer.errors import ParameterError
-from docxfer.runs.texts import table_digest
+from docxfer.runs.cache.corpus import table_digest
+from docxfer.support import progress
+from docxfer.support.errors import ParameterError
 from tests.runs.test_finished_runs import command
 from tests.runs.toy_study import rows, write_chat, write_tsv
 

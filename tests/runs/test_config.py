@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 import docxfer
-from docxfer.errors import InputError
-from docxfer.files import from_root
 from docxfer.method.training.loop import learning_rate
-from docxfer.runs.config import Parameters
-from docxfer.validation import read_yaml
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.errors import InputError
+from docxfer.support.files import from_root
+from docxfer.support.validation import read_yaml
 
 ROOT = Path(__file__).parents[2]
 

@@ -9,9 +9,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import docxfer
-from docxfer.errors import ParameterError
-from docxfer.exporting import export
 from docxfer.method.search.decoder import Decoder
+from docxfer.runs.exporting import export
+from docxfer.support.errors import ParameterError
 from tests.runs.toy_study import made_anew, rows
 
 

@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 
 import docxfer
 from docxfer import cli
-from docxfer.errors import ParameterError
 from docxfer.method import stages
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.run import Run
-from docxfer.runs.store import TABLES
+from docxfer.runs.store.tables import TABLES
+from docxfer.support.errors import ParameterError
 from tests.runs.toy_study import made_anew, rows, write_tsv
 
 NEWS = [

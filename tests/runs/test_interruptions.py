@@ -16,10 +16,10 @@ import pytest
 from filelock import FileLock
 
 from docxfer import cli
-from docxfer.errors import StoreError
-from docxfer.files import writing
-from docxfer.runs.cache import Cache
+from docxfer.runs.cache.entries import Cache
 from docxfer.runs.run import Run
+from docxfer.support.errors import StoreError
+from docxfer.support.files import writing
 
 
 class Killed(BaseException):

@@ -8,12 +8,13 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.runs import cache, predictions
-from docxfer.runs.assessment import Assessment, Measured
-from docxfer.runs.config import Parameters
-from docxfer.runs.predictions import Predictor
-from docxfer.runs.stored_models import StoredModel
-from docxfer.runs.texts import corpus_stage
+from docxfer.runs.assessment import predictions
+from docxfer.runs.assessment.assessment import Assessment, Measured
+from docxfer.runs.assessment.predictions import Predictor
+from docxfer.runs.cache import entries as cache
+from docxfer.runs.cache.corpus import corpus_stage
+from docxfer.runs.cache.models import StoredModel
+from docxfer.runs.parameters.definitions import Parameters
 from tests.runs.toy_study import PARAMETERS, rows, write_chat, write_corpus, write_tsv
 
 TWO = "control transfer"
@@ -222,6 +223,8 @@ def test_scores_without_context_are_computed_once_for_every_context_size(tmp_pat
 def test_the_engine_is_in_the_keys_of_fast_mode_alone(fast, expected, monkeypatch):
     found = []
     for installed in (False, True):
-        monkeypatch.setattr("docxfer.runs.fast_drafts.find_spec", lambda _, found=installed: found)
+        monkeypatch.setattr(
+            "docxfer.inference.fast_drafts.find_spec", lambda _, found=installed: found
+        )
         found.append(keys(BASE | {"fast": fast, "device": "cpu"}))
     assert changed(*found) == set(expected.split())

@@ -7,8 +7,8 @@ import pytest
 import docxfer
 from docxfer import analysis
 from docxfer.corpus.options import PLACES
-from docxfer.runs.config import Parameters
-from docxfer.runs.naming import ORIGINAL_DEFAULTS
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.runs.parameters.naming import ORIGINAL_DEFAULTS
 
 
 def name(**values):

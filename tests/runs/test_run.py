@@ -11,8 +11,8 @@ import sacrebleu
 from polars.testing import assert_frame_equal
 
 import docxfer
-from docxfer.errors import InputError, StoreError
 from docxfer.method.training import checkpoints
+from docxfer.support.errors import InputError, StoreError
 from tests.runs.toy_study import made_anew, rows, write_tsv
 
 KEY = ["run", "system", "inference", "language", "split", "test_set", "condition", "metric"]

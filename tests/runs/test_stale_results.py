@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from docxfer.runs.store.versions import without_replaced
 from polars.testing import assert_frame_equal
 
 import docxfer
 from docxfer import analysis
 from docxfer.method import stages
 from docxfer.method.search.decoder import Decoder
-from docxfer.runs.cache import METHODS
 from docxfer.runs.run import Run
-from docxfer.runs.versions import outdated_stages, without_replaced
+from docxfer.runs.store.methods import METHODS, outdated_stages
 from tests.runs.toy_study import made_anew, write_tsv
 
 NEWS = [("un chat", "a cat", "a"), ("il dort", "it sleeps", "a"), ("oui", "yes", "b")]

@@ -7,14 +7,14 @@ import pytest
 import yaml
 
 from docxfer.corpus import lookup
-from docxfer.errors import DocxferWarning, InputError, ParameterError
-from docxfer.files import write_versioned
-from docxfer.runs.config import Parameters
-from docxfer.runs.run import FORMAT_VERSION
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.runs.store.folder import FORMAT_VERSION
 from docxfer.runs.sweeps import grid
 from docxfer.runs.sweeps.dispatch import dispatch
 from docxfer.runs.sweeps.estimate import duration, estimate, timed_runs
 from docxfer.runs.sweeps.workers import Job, Workers, local_workers
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError
+from docxfer.support.files import write_versioned
 from tests.runs.toy_study import write_corpus
 
 SHIPPED = Path(__file__).parents[2] / "params" / "sweeps"

@@ -10,8 +10,8 @@ import pytest
 from safetensors.numpy import load_file
 
 import docxfer
-from docxfer.runs.plan import Plan
-from docxfer.runs.run import finished_runs
+from docxfer.runs.pipeline.plan import Plan
+from docxfer.runs.store.finding import finished_runs
 from tests.runs.toy_study import PARAMETERS, write_corpus
 
 pytestmark = pytest.mark.slow

@@ -8,11 +8,11 @@ import docxfer
 from docxfer import analysis
 from docxfer.analysis import RunResults
 from docxfer.cli.run_commands import commands
-from docxfer.errors import ParameterError
 from docxfer.report import answer
-from docxfer.runs.deciding import Deciding
-from docxfer.runs.plan import Plan
-from docxfer.runs.rescoring import rescore
+from docxfer.runs.assessment.deciding import Deciding
+from docxfer.runs.assessment.rescoring import rescore
+from docxfer.runs.pipeline.plan import Plan
+from docxfer.support.errors import ParameterError
 from tests.report.views import words
 from tests.runs.toy_study import rows, write_tsv
 

@@ -7,7 +7,7 @@ import pytest
 
 import docxfer
 from docxfer import cli
-from docxfer.runs.text_decoder import TextDecoder, follows_of
+from docxfer.inference.text_decoder import TextDecoder, follows_of
 
 BRIEF = {"languages": "de,fr", "device": "cpu", "layers": 1, "width": 32, "batch_size": 16}
 BRIEF |= {"pretrain_steps": 250, "finetune_steps": 150, "doc_sentences": 3, "context_sentences": 2}

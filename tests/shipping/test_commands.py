@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import docxfer
-from docxfer.translation.translator import Translator
+from docxfer.inference.translator import Translator
 
 ROOT = Path(__file__).parents[2]
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
@@ -193,7 +193,7 @@ def test_a_full_disk_leaves_no_half_file_and_can_be_retried(command, run, monkey
     arguments = [name, run.path, "new"] if name == "export" else [name, "new"]
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "copyfile", fill)
-        patch.setattr("docxfer.method.training.checkpoints.save_file", fill)
+        patch.setattr("docxfer.method.model.weights.save_file", fill)
         assert "No space left" in command(*arguments).code
     assert not any(map(Path.is_file, Path("new").rglob("*")))
     assert command(*arguments).code == 0

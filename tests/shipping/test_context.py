@@ -9,11 +9,11 @@ import pytest
 
 import docxfer
 from docxfer.corpus import stories
-from docxfer.errors import InputError
 from docxfer.method.batches.passages import Passages
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.search import decoder as translation
 from docxfer.method.search.scoring import token_scores
+from docxfer.support.errors import InputError
 
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]
 FRENCH = ["Anna trouve une lampe.", "Elle est vieille.", "Elle la vend.", "Tom voit.", "Il dort."]

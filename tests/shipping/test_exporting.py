@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import docxfer
-from docxfer.errors import ParameterError, StoreError
-from docxfer.exporting import export
+from docxfer.runs.exporting import export
+from docxfer.support.errors import ParameterError, StoreError
 from tests.shipping.few_packages import translate_with_few_packages
 
 [RUN] = (Path(__file__).parents[1] / "fixtures" / "version_2" / "runs").glob("[!.]*")

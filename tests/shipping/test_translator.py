@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.errors import InputError, ParameterError, StoreError
+from docxfer.support.errors import InputError, ParameterError, StoreError
 
 INFERENCES = ["revised", "sentence", "document", "sliding"]
 STORY = ["Anna found a lamp.", "It was old.", "She sold it.", "Tom saw a key.", "It was small."]

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from docxfer.inference.masking import Masked
+from docxfer.inference.repairs import Attempt, repaired
+from docxfer.inference.spans import unspellable
+from docxfer.inference.text_decoder import TextDecoder, by_row
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.search.decoder import Translations
 from docxfer.method.search.preferences import Preference
 from docxfer.method.search.revising import Reviser
 from docxfer.method.settings import Context, Revising
-from docxfer.runs.text_decoder import TextDecoder, by_row
-from docxfer.text.masking import Masked
-from docxfer.text.repairs import Attempt, repaired
-from docxfer.text.spans import unspellable
 
 SPANS = [
     *("https://example.org/a?lang=en&Page=2", "www.example.org", "a_b@example.org", "@anna"),

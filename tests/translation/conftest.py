@@ -1,7 +1,7 @@
 import pytest
 
-from docxfer.io.streams import one_file
-from docxfer.translation.inputs import FileOptions, format_of, read_original
+from docxfer.support.io.streams import one_file
+from docxfer.tools.translation.inputs import FileOptions, format_of, read_original
 
 
 @pytest.fixture

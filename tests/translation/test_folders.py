@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from docxfer.errors import DocxferWarning, InputError, StoreError
-from docxfer.translation.file_translation import review_files
-from docxfer.translation.folder_translation import translate_folder
+from docxfer.support.errors import DocxferWarning, InputError, StoreError
+from docxfer.tools.translation.file_translation import review_files
+from docxfer.tools.translation.folder_translation import translate_folder
 
 
 class Fake:

@@ -10,10 +10,10 @@ import pysubs2
 import pytest
 from sacrebleu.dataset.wmt_xml import WMTXMLDataset
 
-from docxfer.errors import InputError, ParameterError
-from docxfer.io.streams import one_file
-from docxfer.translation.inputs import FileOptions, format_of, read_original
-from docxfer.translation.layout import LaidOut, moved_lines
+from docxfer.support.errors import InputError, ParameterError
+from docxfer.support.io.streams import one_file
+from docxfer.tools.translation.inputs import FileOptions, format_of, read_original
+from docxfer.tools.translation.layout import LaidOut, moved_lines
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 SRT = """7

@@ -1,7 +1,7 @@
 import pytest
 
-from docxfer.errors import InputError, ParameterError
-from docxfer.translation.layout import LaidOut
+from docxfer.support.errors import InputError, ParameterError
+from docxfer.tools.translation.layout import LaidOut
 
 WRAPPED = """The old ferry left the harbour at
 dawn. It carried only a few crates

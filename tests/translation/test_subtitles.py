@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from docxfer.errors import InputError
-from docxfer.translation import cues
+from docxfer.support.errors import InputError
+from docxfer.tools.translation import cues
 from tests.translation.test_formats import written
 
 

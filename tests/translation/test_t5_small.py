@@ -5,7 +5,7 @@ import json
 import pytest
 
 import docxfer
-from docxfer.translation.file_translation import translate_file
+from docxfer.tools.translation.file_translation import translate_file
 from tests.translation.test_formats import FILES
 
 pytestmark = pytest.mark.slow

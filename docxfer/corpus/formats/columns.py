@@ -20,11 +20,11 @@ from docxfer.corpus.names import (
     original_language,
     pair_in_name,
 )
-from docxfer.errors import InputError, suggest
-from docxfer.io.sheets import cell_text, column_name, find_columns
-from docxfer.io.streams import File
-from docxfer.io.text import read_objects
-from docxfer.languages import canonical
+from docxfer.support.errors import InputError, suggest
+from docxfer.support.io.sheets import cell_text, column_name, find_columns
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import read_objects
+from docxfer.support.languages import canonical
 
 WANTED = "`source` and `target`, or the two languages' codes"
 PARQUET_VERSION_KEY, PARQUET_VERSION = "docxfer_corpus_version", 1

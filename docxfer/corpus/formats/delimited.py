@@ -13,11 +13,11 @@ from itertools import chain, islice
 from docxfer.corpus.formats import columns
 from docxfer.corpus.formats.rows import EMPTY_SIDE, TITLES, Request, Row
 from docxfer.corpus.names import language_in_name
-from docxfer.errors import InputError
-from docxfer.io import sheets
-from docxfer.io.sheets import Cells
-from docxfer.io.streams import File
-from docxfer.io.text import read_head
+from docxfer.support.errors import InputError
+from docxfer.support.io import sheets
+from docxfer.support.io.sheets import Cells
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import read_head
 
 _Head = list[list[str]]
 

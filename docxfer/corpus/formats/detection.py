@@ -8,10 +8,10 @@ from typing import Literal
 from docxfer.corpus.formats import columns, delimited, plain, sgml, tmx, wmt_xml
 from docxfer.corpus.formats.rows import Monotext, Request, Row
 from docxfer.corpus.names import extension, language_in_name
-from docxfer.io import limits, sheets
-from docxfer.io.markup import as_declared
-from docxfer.io.streams import File
-from docxfer.io.text import JSON_START, is_empty, is_json, read_head
+from docxfer.support.io import limits, sheets
+from docxfer.support.io.markup import as_declared
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import JSON_START, is_empty, is_json, read_head
 
 Format = Literal[
     "auto", "tsv", "europarl", "csv", "xlsx", "jsonl", "json", "parquet", "tmx", "wmt-xml",

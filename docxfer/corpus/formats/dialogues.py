@@ -6,8 +6,8 @@ from typing import Any
 
 from docxfer.corpus.formats.rows import Request, Row
 from docxfer.corpus.names import as_language, find_language, find_languages, pair_in_name, stem
-from docxfer.errors import InputError
-from docxfer.io.streams import File
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import File
 
 FIELDS = (
     "document",

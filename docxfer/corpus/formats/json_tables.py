@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 _SHARED = ("source_language", "target_language", "document")  # may be stated once for all rows
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from docxfer.corpus.formats.rows import Monotext, Segment
-from docxfer.io.streams import File
-from docxfer.io.text import read_head, read_lines
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import read_head, read_lines
 
 MARKER = "<d>"
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from docxfer.corpus.names import find_languages, pairs_in_name, unambiguous_pair
-from docxfer.errors import InputError
-from docxfer.io.streams import File
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import File
 
 Unit = Literal["day", "chapter", "speaker", "file", "sentence"]
 

@@ -12,11 +12,11 @@ from html.entities import html5
 
 from docxfer.corpus.formats.rows import Monotext, Segment
 from docxfer.corpus.names import as_language, original_language
-from docxfer.errors import InputError
-from docxfer.io import limits
-from docxfer.io.markup import as_declared
-from docxfer.io.streams import File
-from docxfer.io.text import read_blocks
+from docxfer.support.errors import InputError
+from docxfer.support.io import limits
+from docxfer.support.io.markup import as_declared
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import read_blocks
 
 _TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg|!entity)(?=[\s/>])([^<>]*+)>?", re.I)
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'/]+))""")

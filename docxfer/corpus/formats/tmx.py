@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element
 
 from docxfer.corpus.formats.rows import EMPTY_SIDE, Request, Row
 from docxfer.corpus.names import find_language, is_among, pair_in_name
-from docxfer.errors import InputError
-from docxfer.io.markup import read_elements
-from docxfer.io.streams import File
-from docxfer.languages import HAN_AND_KANA, base_language, canonical
+from docxfer.support.errors import InputError
+from docxfer.support.io.markup import read_elements
+from docxfer.support.io.streams import File
+from docxfer.support.languages import HAN_AND_KANA, base_language, canonical
 
 _NUMBERED = re.compile(r"([^:]+):(\d{1,12})")
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from docxfer.corpus.formats.rows import Segment
-from docxfer.errors import InputError
-from docxfer.io import limits
-from docxfer.io.streams import File
-from docxfer.io.text import read_objects
-from docxfer.languages import base_language, canonical
+from docxfer.support.errors import InputError
+from docxfer.support.io import limits
+from docxfer.support.io.streams import File
+from docxfer.support.io.text import read_objects
+from docxfer.support.languages import base_language, canonical
 
 _NAMES = ("doc_id", "dataset_id", "tgt_lang")
 

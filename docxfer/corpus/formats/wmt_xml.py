@@ -8,10 +8,10 @@ import polars as pl
 
 from docxfer.corpus.formats.rows import Request, Row
 from docxfer.corpus.names import find_languages, original_language
-from docxfer.errors import InputError
-from docxfer.io.markup import read_elements
-from docxfer.io.streams import File, PathLike, one_file
-from docxfer.languages import canonical
+from docxfer.support.errors import InputError
+from docxfer.support.io.markup import read_elements
+from docxfer.support.io.streams import File, PathLike, one_file
+from docxfer.support.languages import canonical
 
 _OUTPUT_SCHEMA = {"system": str, "document": str, "position": int, "hypothesis": str}
 

@@ -10,8 +10,8 @@ from typing import Protocol, Self
 
 import sentencepiece
 
-from docxfer.errors import ParameterError, StoreError
 from docxfer.method.batches.ragged import Ragged
+from docxfer.support.errors import ParameterError, StoreError
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from docxfer.method.batches.batch import Layout
-from docxfer.method.model.kernels import flash_attention, has_flash_attention
+from docxfer.method.speed.kernels import flash_attention, has_flash_attention
 
 _SHORT = 64  # Up to this many keys, plain attention is faster on a CPU.
 # cuDNN's kernel is left out: it builds a plan for each new length, and lengths seldom repeat.

@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from docxfer.method.model.linear import Linear
 from docxfer.method.settings import Architecture
+from docxfer.method.speed.linear import Linear
 
 AttendToSelf = Callable[[Tensor, Tensor], Tensor]  # It takes queries, and keys with values.
 AttendToOther = Callable[[Tensor], Tensor]  # It takes queries, and already holds the keys.

@@ -9,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from docxfer.errors import InputError
 from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget, join, split
 from docxfer.method.model.states import EncoderState
 from docxfer.method.search.beam import Hypothesis, beam_search
-from docxfer.method.search.encodings import Encodings
 from docxfer.method.search.limits import Limits, limits_of
-from docxfer.method.search.memory import in_batches, search_bytes
 from docxfer.method.search.output import OutputLayer, frozen
 from docxfer.method.search.preferences import Reader
 from docxfer.method.search.revising import Reviser
 from docxfer.method.settings import Context, Search, SearchedInference
+from docxfer.method.speed.encoder_cache import Encodings
+from docxfer.method.speed.memory import in_batches, search_bytes
 from docxfer.method.system import System
-from docxfer.progress import progress
+from docxfer.support.errors import InputError
+from docxfer.support.progress import progress
 
 _MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows with length squared.
 _NONE = Ragged.of([])

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for
-from docxfer.method.model.linear import FrozenLinear
 from docxfer.method.model.transformer import Transformer
+from docxfer.method.speed.linear import FrozenLinear
 
 _BLOCK = 64  # `best_columns` searches the vocabulary in blocks of this many columns.
 _CPU_LOGITS = 2**21  # A CPU computes this many logits at once, so that they stay in its cache.

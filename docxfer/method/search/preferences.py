@@ -14,10 +14,10 @@ from docxfer.method.batches.ragged import Array, offsets_of, ranges
 from docxfer.method.batches.samples import join
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.transformer import Transformer
-from docxfer.method.search.encodings import Encodings
 from docxfer.method.search.output import OutputLayer, best_columns
 from docxfer.method.search.scoring import Visitor, forced_pass
 from docxfer.method.settings import ReadingKind
+from docxfer.method.speed.encoder_cache import Encodings
 
 
 class Preference(NamedTuple):

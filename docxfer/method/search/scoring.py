@@ -10,13 +10,13 @@ from docxfer.method.batches.batch import common_prefixes, to_device
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.model.linear import product
 from docxfer.method.model.transformer import Transformer
-from docxfer.method.search.encodings import Encodings
-from docxfer.method.search.memory import in_batches, scoring_bytes
 from docxfer.method.search.output import has_untrained_separator
+from docxfer.method.speed.encoder_cache import Encodings
+from docxfer.method.speed.linear import product
+from docxfer.method.speed.memory import in_batches, scoring_bytes
 from docxfer.method.training.loss import block_rows
-from docxfer.progress import progress
+from docxfer.support.progress import progress
 
 # It is called as visit(states, indices, rows), for one block of decoder states at a time. The
 # wanted token `indices[i]`, counted through all the samples, is predicted by `states[rows[i]]`.

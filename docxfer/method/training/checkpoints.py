@@ -1,17 +1,13 @@
-"""Weights on disk, and the state from which training resumes. Nothing is pickled."""
+"""The state from which training resumes, and the average of its last checkpoints."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from docxfer.errors import StoreError
-from docxfer.files import replacing
+from docxfer.method.model.weights import read_tensors, set_weights, write_tensors
 
 
 @dataclass
@@ -22,38 +18,6 @@ class History:
     losses: list[tuple[int, str, float]] = field(default_factory=list)  # step, measure, loss
     tally: list[list[int]] = field(default_factory=list)  # each pool's samples and target tokens
     averaged: int = 0  # the number of checkpoints in the running sum
-
-
-def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """The model's parameters by name. A tied parameter appears once."""
-    return {name: parameter.detach() for name, parameter in model.named_parameters()}
-
-
-def set_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    own = weights_of(model)
-    for name, weight in weights.items():
-        own[name].copy_(weight)
-
-
-def write_tensors(file: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
-    with replacing(file) as temporary:
-        temporary.touch()
-        mode = temporary.stat().st_mode  # safetensors ignores the umask, so it is restored.
-        contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
-        try:
-            save_file(contiguous, temporary, {"note": note})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
-        temporary.chmod(mode)
-
-
-def read_tensors(file: Path, remedy: str) -> tuple[dict[str, Tensor], str]:
-    try:
-        with safe_open(file, "pt") as stored:
-            names = stored.keys()
-            return {name: stored.get_tensor(name) for name in names}, stored.metadata()["note"]
-    except (OSError, SafetensorError, KeyError, TypeError) as error:
-        raise StoreError(f"{file} is missing or damaged ({error}). {remedy}") from error
 
 
 class TrainingState:

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from docxfer.errors import TrainingError
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.devices import describe, processes, rank
@@ -20,7 +19,8 @@ from docxfer.method.search.scoring import token_scores
 from docxfer.method.settings import Hardware, Training
 from docxfer.method.training.checkpoints import History, TrainingState
 from docxfer.method.training.step import Prepared, Stepper
-from docxfer.progress import progress, say
+from docxfer.support.errors import TrainingError
+from docxfer.support.progress import progress, say
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from docxfer.method.batches.batch import NO_LABEL, Batch
-from docxfer.method.model.linear import product, weight_gradient
 from docxfer.method.model.transformer import Transformer
+from docxfer.method.speed.linear import product, weight_gradient
 
 
 def block_rows(weight: Tensor) -> int:

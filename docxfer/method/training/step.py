@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
-from docxfer.errors import TrainingError
 from docxfer.method.batches.batch import Batch
 from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for, processes, rank, tf32
 from docxfer.method.model.transformer import Transformer
-from docxfer.method.search.memory import fits, keep_freed_memory
 from docxfer.method.settings import Hardware, Training
+from docxfer.method.speed.memory import fits, keep_freed_memory
 from docxfer.method.training.loss import Objective
-from docxfer.progress import say
+from docxfer.support.errors import TrainingError
+from docxfer.support.progress import say
 
 _MAX_GRADIENT_NORM = 1.0
 

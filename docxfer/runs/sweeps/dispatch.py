@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from docxfer.errors import InputError
-from docxfer.files import from_root, study_root, writing
 from docxfer.runs.sweeps.estimate import Piece, pieces
 from docxfer.runs.sweeps.grid import Point
 from docxfer.runs.sweeps.workers import Job, Workers
+from docxfer.support.errors import InputError
+from docxfer.support.files import from_root, study_root, writing
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from docxfer.errors import DocxferError, DocxferWarning
-from docxfer.runs.cache import digest
-from docxfer.runs.config import Affects, Resolved
-from docxfer.runs.run import finished_runs
+from docxfer.runs.parameters.definitions import Affects, Resolved
+from docxfer.runs.store.finding import finished_runs
 from docxfer.runs.sweeps.workers import Workers
+from docxfer.support.errors import DocxferError, DocxferWarning
+from docxfer.support.hashes import digest
 
 # These rough figures are used where no finished run gives timings.
 _CORE_FLOPS, _GPU_FLOPS = 5e10, 1e14

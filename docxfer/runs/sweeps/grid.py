@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from docxfer.corpus.lookup import open_corpus
-from docxfer.errors import ParameterError, one_of
-from docxfer.files import from_root
-from docxfer.runs.config import Parameters
-from docxfer.runs.plan import Hashes, Plan
-from docxfer.validation import Settings, read_yaml
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.runs.pipeline.plan import Hashes, Plan
+from docxfer.support.errors import ParameterError, one_of
+from docxfer.support.files import from_root
+from docxfer.support.validation import Settings, read_yaml
 
 MAX_RUNS = 10_000
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import yaml
 
-from docxfer.errors import ParameterError, import_extra
-from docxfer.runs.child_process import child_process
-from docxfer.runs.config import Parameters
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.support.child_process import child_process
+from docxfer.support.errors import ParameterError, import_extra
 
 _THREADS = 4  # a run's default share of the cores, unless its model is tiny
 
@@ -110,4 +110,4 @@ def _want_gpu(runs: Sequence[Parameters]) -> bool:
 
 
 def _threads(runs: Sequence[Parameters]) -> int:
-    return max(run.threads or (1 if run.model == "tiny" else _THREADS) for run in runs)
+    return max(run.torch_threads or _THREADS for run in runs)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from docxfer import read_corpus
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 TABLE = [("007", 0, 'Er sagt: "Ja, gut; los."', "Yes, go."), ("7", 0, "Nein.", "No.")]
 

@@ -6,8 +6,8 @@ import pytest
 
 from docxfer import read_corpus
 from docxfer.corpus.reading import read_sources
-from docxfer.errors import InputError
-from docxfer.io.streams import one_file
+from docxfer.support.errors import InputError
+from docxfer.support.io.streams import one_file
 
 TURNS = [  # conversation, the writer's language, German, English
     ("c1", "de", "Hallo.", "Hello."),

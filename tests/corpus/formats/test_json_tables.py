@@ -5,7 +5,7 @@ import json
 import pytest
 
 from docxfer import read_corpus
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 ROWS = [{"de": "Ja.", "en": "Yes.", "doc": "a"}, {"de": "Nein.", "en": "No.", "doc": "a"}]
 COLUMNS = {name: [row[name] for row in ROWS] for name in ROWS[0]}

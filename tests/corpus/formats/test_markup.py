@@ -6,8 +6,8 @@ import pytest
 
 from docxfer import read_corpus
 from docxfer.corpus.formats.wmt_xml import read_outputs
-from docxfer.errors import DocxferWarning, InputError
-from docxfer.io import markup
+from docxfer.support.errors import DocxferWarning, InputError
+from docxfer.support.io import markup
 
 CASES = Path(__file__).parents[2] / "fixtures" / "corpora"
 

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from docxfer import read_corpus
-from docxfer.errors import InputError
+from docxfer.support.errors import InputError
 
 CLEAN = "Schön.\tNice.\t007\nGrün.\tGreen.\t007\nBlau.\tBlue.\t7\n"
 TABLE = [("007", 0, "Schön.", "Nice."), ("007", 1, "Grün.", "Green."), ("7", 0, "Blau.", "Blue.")]

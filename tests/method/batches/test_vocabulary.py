@@ -1,7 +1,7 @@
 import pytest
 
-from docxfer.errors import ParameterError, StoreError
 from docxfer.method.batches.vocabulary import JointVocabulary
+from docxfer.support.errors import ParameterError, StoreError
 
 LINES = [f"the cat {number} sat on mat {number * 7}" for number in range(400)]
 

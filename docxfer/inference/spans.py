@@ -1,0 +1,88 @@
+"""Finding the spans of a sentence that must come through a translation unchanged."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Literal
+
+import regex
+
+from docxfer.support.languages import UNSPACED
+
+# How a vocabulary spells a character: with an ordinary token, in byte tokens, or not at all.
+Spelling = Literal["token", "bytes", "none"]
+
+TAG = r"</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>"
+EMOJI = (
+    r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\ufe0f?\u20e3)\X"
+    r"|(?<!\S)(?:[:;]-?[()DP]+|<3)(?!\w)"
+)
+PRINTF = r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#]?[\d.]*+(?:l{0,2}[sdifux](?![a-z])|@)"
+
+# These patterns keep to ASCII, because \w would run on through Chinese or Japanese text.
+_NAME = r"[A-Za-z0-9_]"
+_START = rf"(?<!{_NAME})"
+_REST = r"""[^\s<>"，。、）」]*(?<![.,;:!?')\]»”’])"""  # the rest of an address or a path
+_ENDINGS = (
+    "com|org|net|edu|gov|io|info|eu|uk|de|fr|txt|pdf|docx?|xlsx?|pptx?|csv|json|xml|html?|ya?ml|md"
+    "|py|js|sh|exe|zip|gz|log|ini|cfg|conf|png|jpe?g|gif|mp[34]"
+)
+_PROTECTED = [
+    r"`++[^`]++`++",  # code
+    TAG,
+    r"&(?!apos|quot|amp|lt|gt|#124|#9[13])#?\w+;",  # Moses' escapes are part of a corpus's words.
+    rf"{_START}(?i:[a-z]+://|www\.|mailto:){_REST}",
+    r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]++@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
+    rf"{_START}(?:[A-Za-z]:\\|\\\\\w){_REST}",  # a Windows path
+    rf"""(?<![^\s("'“‘])(?:~|\.\.?)?/[A-Za-z_.]{_REST}""",  # a Unix path
+    rf"(?<![A-Za-z0-9_./-])[A-Za-z0-9_./-]+\.(?:{_ENDINGS})(?!{_NAME})(?:[/?:]{_REST})?",
+    r"\$?\{++[^{}]*+\}++",
+    PRINTF,
+    rf"%[A-Za-z_]{{2,}}%|(?<!\S)(?:[$@#]|--)[A-Za-z](?:-?{_NAME})+",  # variables, handles, flags
+    rf"{_START}(?={_NAME}*?(?:[A-Za-z0-9]_+[A-Za-z0-9]|[Xx]\d)){_NAME}+",  # my_name, or a stand-in
+    rf"{_START}[A-Za-z_]{_NAME}*+(?:\.{_NAME}++){{0,5}}\(\)",  # a function
+    rf"{_START}(?:NAME-[A-Z]|PRS-ORG)(?!{_NAME})",  # the placeholders of WMT's chats
+    EMOJI,
+]
+PROTECTED = regex.compile("|".join(_PROTECTED))
+
+# These are placeholders only among lower-case words. Other words in capitals are left to the model,
+# which should translate UN or LORD.
+CAPITAL_PLACEHOLDER = regex.compile(
+    rf"{_START}(?:[A-Z]{{2,}}(?:-[A-Z0-9]+)+"
+    rf"|[A-Z]*(?:NAME|NUMBER|ADDRESS)|EMAIL|URL|IBAN|IP|PASSWORD|ALPHANUMERICID)(?!{_NAME})"
+)
+
+# In a script without spaces, each character counts as a word.
+_IN_WORD = rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}\p{{Sc}}\p{{So}}]"
+_WORD = regex.compile(rf"(?:{_IN_WORD}|(?<=\d)[.,](?=\d))+|(?=[^\s\p{{C}}])\X")
+
+
+def unspellable(text: str, spelling: Callable[[str], Spelling]) -> list[tuple[int, int]]:
+    """The start and end of each run of words that hold a character which the vocabulary lacks.
+
+    A model has met a rare letter of its own script, such as the one in "cœur", as bytes. So such a
+    word counts only if it looks like a name.
+    """
+    doubtful = {x for x in set(text) if unicodedata.category(x)[0] in "LMNPS"}
+    if all(spelling(char) == "token" for char in doubtful):
+        return []
+    scripts = {_script(x) for x in doubtful if x.isalpha() and spelling(x) == "token"}
+
+    def lacks(char: str, word: str) -> bool:
+        if char not in doubtful or spelling(char) != "bytes":
+            return char in doubtful and spelling(char) == "none"
+        is_name = word[0].isupper() and spelling(char.lower()) != "token"
+        is_punctuation = unicodedata.category(char)[0] == "P"
+        return not is_punctuation and (is_name or _script(char) not in scripts)
+
+    spans: list[tuple[int, int]] = []
+    for word in _WORD.finditer(text):
+        if any(lacks(char, word[0]) for char in word[0]):
+            goes_on = spans and not text[spans[-1][1] : word.start()].strip()
+            spans.append((spans.pop()[0] if goes_on else word.start(), word.end()))
+    return spans
+
+
+def _script(char: str) -> str:
+    """The first word of a character's name, such as LATIN or CJK."""
+    return unicodedata.name(char, "").partition(" ")[0]

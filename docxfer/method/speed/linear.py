@@ -1,0 +1,65 @@
+"""Matrix products, which take nearly all the time. On x86, oneDNN computes the float32 ones."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from docxfer.method.speed.kernels import onednn_packed, onednn_product, suits_onednn
+
+
+def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`inputs @ weight.T + bias`, outside autograd."""
+    return (onednn_product if suits_onednn(inputs) else F.linear)(inputs, weight, bias)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        rows, flat = gradient.flatten(0, -2).contiguous(), inputs.flatten(0, -2)
+        return (
+            product(rows, weight.T).view_as(inputs),
+            weight_gradient(rows, flat) if ctx.needs_input_grad[1] else None,
+            rows.sum(0) if ctx.needs_input_grad[2] else None,
+        )
+
+
+def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
+    """`gradient.T @ inputs`. oneDNN copies its left operand, so the narrower one goes there."""
+    if suits_onednn(inputs) and inputs.shape[1] < gradient.shape[1]:
+        return product(inputs.T, gradient.T).T
+    return product(gradient.T, inputs.T)
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        plain = torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
+        if plain or not suits_onednn(inputs):
+            return F.linear(inputs, self.weight, self.bias)
+        outputs: Tensor = _Product.apply(inputs, self.weight, self.bias)  # type: ignore[no-untyped-call]
+        return outputs
+
+
+class FrozenLinear(nn.Module):
+    """A linear layer for inference, whose weight is laid out for the processor once.
+
+    The product is computed in `dtype`, and the result has the type of the inputs.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__()
+        self._dtype, self._is_packed = dtype, suits_onednn(weight)
+        self._bias = None if bias is None else bias.detach().to(dtype)
+        weight = weight.detach().to(dtype)
+        self._weight = onednn_packed(weight) if self._is_packed else weight
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        multiply = onednn_product if self._is_packed else F.linear
+        return multiply(inputs.to(self._dtype), self._weight, self._bias).to(inputs.dtype)

@@ -1,0 +1,177 @@
+"""A Hugging Face model's files, in a folder or on the hub."""
+
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from docxfer.support.errors import DocxferError, InputError, ParameterError, import_extra
+
+_FAMILIES = ("t5", "mt5", "marian", "m2m_100")
+# These files describe a model: its configuration, and the tokeniser of any family.
+_DESCRIPTION = (
+    "added_tokens.json",
+    "config.json",
+    "sentencepiece.bpe.model",
+    "source.spm",
+    "special_tokens_map.json",
+    "spiece.model",
+    "target.spm",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.json",
+)
+_WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # The first match is used.
+_EMBEDDING = re.compile(r"(shared|embed_tokens)\.weight$")
+# With byte fallback, these tokens spell a character that the vocabulary lacks.
+BYTE_TOKENS = {f"<0x{value:02X}>": bytes([value]) for value in range(256)}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # a folder, or a hub name
+
+    @cached_property
+    def config(self) -> Any:
+        with self._reading("configuration") as transformers:
+            config = transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+        if config.model_type not in _FAMILIES:
+            raise ParameterError(
+                f"model: {self.name} is of type {config.model_type!r}, which docxfer cannot run. "
+                "Choose a T5, mT5, MADLAD, Marian (OPUS-MT), M2M-100 or NLLB model."
+            )
+        if not getattr(config, "share_encoder_decoder_embeddings", True):
+            raise self._two_embeddings()
+        return config
+
+    @cached_property
+    def tokeniser(self) -> Any:
+        size = self.config.vocab_size
+        with self._reading("tokeniser") as transformers:
+            tokeniser = transformers.AutoTokenizer.from_pretrained(
+                self._folder, trust_remote_code=False
+            )
+            # Where the files are missing, transformers makes up a nearly empty tokeniser.
+            if not size / 2 < len(tokeniser) <= size:
+                raise ValueError(f"it has {len(tokeniser)} tokens, and the model has {size}")
+            if self.config.model_type in ("t5", "mt5"):
+                _restore_fallback(tokeniser)
+        return tokeniser
+
+    def weights(self) -> dict[str, Tensor]:
+        folder = self._weight_files()[0].parent
+        with self._reading("weights") as transformers:
+            # Tying fills in the embeddings that a file leaves out, and keeps those that it holds.
+            model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+                folder,
+                dtype=torch.float32,
+                output_loading_info=True,
+                tie_word_embeddings=True,
+                trust_remote_code=False,
+            )
+            if missing := sorted(report["missing_keys"]):
+                raise ValueError(f"{missing[0]} is missing")
+        weights = dict(model.state_dict())
+        first, *others = (weights[name] for name in weights if _EMBEDDING.search(name))
+        if not all(torch.equal(first, other) for other in others):
+            raise self._two_embeddings()
+        return weights
+
+    def digest(self) -> str:
+        total = hashlib.sha256()
+        for file in [*self._description_files(), *self._weight_files()]:
+            with self._reading(file.name), file.open("rb") as content:
+                total.update(hashlib.file_digest(content, "sha256").digest())
+        return total.hexdigest()[:16]
+
+    def copy_description(self, folder: Path) -> None:
+        for file in self._description_files():
+            shutil.copyfile(file, folder / file.name)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return self._fetch(_DESCRIPTION)
+
+    def _two_embeddings(self) -> ParameterError:
+        return ParameterError(
+            f"model: {self.name} has separate source and target embeddings. "
+            "Choose a model with a joint vocabulary and one embedding."
+        )
+
+    def _description_files(self) -> list[Path]:
+        return [self._folder / name for name in _DESCRIPTION if (self._folder / name).is_file()]
+
+    def _weight_files(self) -> list[Path]:
+        for pattern in _WEIGHTS:
+            if files := sorted(self._fetch([pattern]).glob(pattern)):
+                return files
+        raise InputError(f"model: {self.name} has no model.safetensors or pytorch_model.bin.")
+
+    def _fetch(self, patterns: Sequence[str]) -> Path:
+        """The folder that holds whatever files of the model match `patterns`."""
+        if Path(self.name).is_dir():
+            return Path(self.name)
+        try:
+            return _download(self.name, tuple(patterns))
+        except DocxferError:
+            raise
+        except Exception as error:  # A broken connection raises the HTTP client's own errors.
+            raise ParameterError(
+                f"model: {self.name} is no folder, and its download from the Hugging Face hub "
+                f"failed ({_first_line(error)}). Check the name, the network and the free space, "
+                "then run again. The files that came whole are kept."
+            ) from error
+
+    @contextmanager
+    def _reading(self, part: str) -> Iterator[ModuleType]:
+        transformers = import_extra("transformers", "pretrained")
+        try:
+            yield transformers
+        except DocxferError:
+            raise
+        except Exception as error:  # The tokenisers raise plain exceptions.
+            raise InputError(
+                f"Cannot read the {part} of {self.name}: {_first_line(error)}. "
+                "A file is missing or damaged: copy or download the model again."
+            ) from error
+
+
+def _restore_fallback(tokeniser: Any) -> None:
+    """Make a T5 tokeniser treat a character that it lacks as sentencepiece does.
+
+    transformers drops the byte fallback of mT5 and MADLAD. It also assumes that token 2 is the
+    unknown one, which in MADLAD is the end symbol.
+    """
+    tokenizers, backend = import_extra("tokenizers", "pretrained"), tokeniser.backend_tokenizer
+    pieces = [tuple(piece) for piece in json.loads(backend.to_str())["model"]["vocab"]]
+    has_bytes = BYTE_TOKENS.keys() <= dict(pieces).keys()
+    backend.model = tokenizers.models.Unigram(pieces, tokeniser.unk_token_id, has_bytes)
+    if has_bytes:
+        # The text "<0x41>" is cut in two, so that it cannot be taken for a byte token.
+        cut = tokenizers.pre_tokenizers.Split(
+            tokenizers.Regex("<(?=0x..>)"), "merged_with_previous"
+        )
+        backend.pre_tokenizer = tokenizers.pre_tokenizers.Sequence([backend.pre_tokenizer, cut])
+        steps = [tokenizers.decoders.ByteFallback(), backend.decoder]
+        backend.decoder = tokenizers.decoders.Sequence(steps)
+
+
+@cache
+def _download(name: str, patterns: tuple[str, ...]) -> Path:
+    """Ask the hub once in a process, so that all of a run's stages see the same revision."""
+    hub = import_extra("huggingface_hub", "pretrained")
+    return Path(hub.snapshot_download(name, allow_patterns=list(patterns)))
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

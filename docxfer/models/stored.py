@@ -1,0 +1,149 @@
+"""A trained system's folder, in the cache, in a run or in an export.
+
+Gates have a file of their own. Where only they were trained, a run's systems then have the same
+file of weights, which is stored once, and an export can leave it to the checkpoint.
+"""
+
+import filecmp
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from docxfer.method.batches.vocabulary import JointVocabulary, Vocabulary
+from docxfer.method.model.transformer import Transformer
+from docxfer.method.model.weights import read_tensors, set_weights, weights_of, write_tensors
+from docxfer.method.settings import Architecture, Pretrained
+from docxfer.method.system import System
+from docxfer.models import pretrained
+from docxfer.models.pretrained import version_1
+from docxfer.models.pretrained.checkpoint import Checkpoint
+from docxfer.models.pretrained.conversion import converted
+from docxfer.support.errors import DocxferError, ParameterError, StoreError
+from docxfer.support.files import read_versioned, write_versioned
+
+FORMAT_VERSION = 3
+
+WEIGHTS, _GATES = "weights.safetensors", "gates.safetensors"
+SHARED = "weights.in-baseline"  # This empty file stands for the baseline's file of weights.
+_REMEDY = "Delete its folder and repeat the run."
+
+
+def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
+    description = read_versioned(folder / "model.json", FORMAT_VERSION)
+    has_gates = (folder / _GATES).exists()
+    tensors = read_tensors(folder / _GATES, _REMEDY)[0] if has_gates else {}
+    source = str(folder)  # where a pretrained model's tokeniser is
+    try:
+        if "checkpoint" in description:  # an export of the gates alone
+            checkpoint = _find_checkpoint(folder, **description["checkpoint"])
+            source, shape = checkpoint.name, Architecture(**description["transformer"])
+            tensors |= _checkpoint_weights(checkpoint, shape)
+        else:
+            tensors |= read_tensors(_weights_file(folder), _REMEDY)[0]
+        if "pretrained" in description:  # Version 1 had a network of its own for these models.
+            shape = pretrained.architecture(source, Pretrained(**description["pretrained"]))
+            tensors = version_1.renamed(tensors)
+        else:
+            shape = Architecture(**description["transformer"])
+        if shape.tagged and description["format_version"] < 3:
+            shape = replace(shape, barred_tokens=_barred_tokens(shape, tensors))
+        model = Transformer(shape)
+        set_weights(model, {name: tensors[name] for name in weights_of(model)})
+        shortlists = [
+            tensors[f"shortlist/{index}"].numpy() for index in range(description["languages"])
+        ]
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise StoreError(f"The files in {folder} do not belong together: {error}") from error
+    vocabulary: Vocabulary = (
+        pretrained.load_vocabulary(source) if shape.tagged else JointVocabulary.open(folder)
+    )
+    return System(model.to(device).eval(), vocabulary, shortlists)
+
+
+def _barred_tokens(shape: Architecture, tensors: Mapping[str, torch.Tensor]) -> list[int]:
+    """Versions 1 and 2 barred no token. [SEN] is barred if it is still a copy of another row."""
+    rows = tensors.get("output.weight", tensors["words.weight"])
+    separator = [len(rows) - 1] if (rows[:-1] == rows[-1]).all(1).any() else []
+    return separator if shape.zero_token is None else [shape.zero_token, *separator]
+
+
+def _weights_file(folder: Path) -> Path:
+    return (folder.parent / "baseline" if (folder / SHARED).exists() else folder) / WEIGHTS
+
+
+def _find_checkpoint(folder: Path, name: str, fingerprint: str) -> Checkpoint:
+    """The checkpoint of exported gates. A copy inside the export takes the place of `name`."""
+    export = folder.parent.parent
+    copy = export / "checkpoint"
+    remedy = f"Copy or link the checkpoint that they were trained on, {name}, to {copy}."
+    checkpoint = Checkpoint(str(copy) if copy.is_dir() else name)
+    try:
+        found = checkpoint.digest()
+    except DocxferError as error:
+        raise StoreError(f"{export} holds only gates. {remedy} ({error})") from error
+    if found != fingerprint:
+        raise StoreError(
+            f"{checkpoint.name} is the wrong checkpoint for the gates in {export}: its "
+            f"fingerprint is {found}, and they need {fingerprint}. {remedy}"
+        )
+    return checkpoint
+
+
+def _checkpoint_weights(checkpoint: Checkpoint, shape: Architecture) -> dict[str, torch.Tensor]:
+    return weights_of(converted(checkpoint, replace(shape, gate_reach=0)))
+
+
+def save_system(system: System, folder: Path) -> None:
+    gates, others = _gates_and_others(system)
+    if gates:
+        write_tensors(folder / _GATES, gates)
+    write_tensors(folder / WEIGHTS, others | _shortlists(system))
+    system.vocabulary.save(folder)
+    write_versioned(folder / "model.json", FORMAT_VERSION, _description(system))
+
+
+def save_gates(system: System, folder: Path, name: str, fingerprint: str) -> None:
+    """Store a system as its gates, and the name and fingerprint of its other weights' source."""
+    checkpoint, (gates, others) = Checkpoint(name), _gates_and_others(system)
+    if checkpoint.digest() != fingerprint:
+        raise ParameterError(
+            f"{name} has changed since the run, so its gates no longer fit it. Restore that "
+            "checkpoint, or leave out --format to export the whole model."
+        )
+    original = _checkpoint_weights(checkpoint, system.model.architecture)
+    if not all(torch.equal(others[key], original[key]) for key in others):
+        raise ParameterError(
+            f"This model's other weights differ from those of {name}, so its gates alone would "
+            "not give its translations. Leave out --format to export the whole model, or train "
+            "with gates_only=true and pretrain_steps=0."
+        )
+    write_tensors(folder / _GATES, gates | _shortlists(system))
+    origin = {"checkpoint": {"name": name, "fingerprint": fingerprint}}
+    write_versioned(folder / "model.json", FORMAT_VERSION, origin | _description(system))
+
+
+def share_weights(folder: Path) -> None:
+    """Drop a system's file of weights if the baseline beside it has the same."""
+    own, baseline = folder / WEIGHTS, folder.parent / "baseline" / WEIGHTS
+    if own != baseline and baseline.exists() and filecmp.cmp(own, baseline, shallow=False):
+        (folder / SHARED).touch()
+        own.unlink()
+
+
+def _gates_and_others(system: System) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
+    weights = weights_of(system.model)
+    gates = {name: weight for name, weight in weights.items() if ".gates." in name}
+    return gates, {name: weight for name, weight in weights.items() if name not in gates}
+
+
+def _shortlists(system: System) -> dict[str, torch.Tensor]:
+    return {
+        f"shortlist/{index}": torch.tensor(tokens) for index, tokens in enumerate(system.shortlists)
+    }
+
+
+def _description(system: System) -> dict[str, Any]:
+    return {"transformer": asdict(system.model.architecture), "languages": len(system.shortlists)}

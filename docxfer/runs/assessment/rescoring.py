@@ -1,0 +1,163 @@
+"""Adding a metric or a system from elsewhere to a finished run, from the text that it stores.
+
+Neither needs a model, or torch.
+"""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from os import PathLike
+
+import polars as pl
+
+from docxfer.corpus.lookup import open_corpus
+from docxfer.corpus.names import choose_language
+from docxfer.corpus.outputs import read_system
+from docxfer.corpus.preprocessing import Preprocessing
+from docxfer.metrics.custom import Metric
+from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.reference_based import METRICS, Metrics, by_name, measure
+from docxfer.metrics.segments import References, listed_hypotheses
+from docxfer.runs.assessment.assessment import Key, Measured, reference_system
+from docxfer.runs.assessment.result_tables import add_results, measured_tables
+from docxfer.runs.cache.corpus import store_corpus
+from docxfer.runs.cache.entries import Cache
+from docxfer.runs.parameters.definitions import Resolved
+from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.tables import DOCUMENTS, OUTSIDE
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError, StoreError
+from docxfer.support.locks import locked
+
+_TAKEN = ("baseline", "control", "transfer", "backtranslator", "reference")
+_OUTPUT = ["system", "inference", "language", "split", "test_set"]
+_SENTENCE = ["document", "position", "source", "reference"]
+
+
+def rescore(run: RunFolder, metrics: Sequence[Metric]) -> None:
+    """Score every test set anew, so that a metric's name never stands for two functions.
+
+    A metric whose scores have changed loses its untaught references, whose text is not stored.
+    """
+    parameters, names, measured = run.settings, [metric.name for metric in metrics], Measured()
+    with locked(run.path, run.path.name):
+        for rows in _aligned(run, run.translations).partition_by(_OUTPUT):
+            asked = parameters.scored_by(metrics, rows["language"][0], rows["split"][0])
+            measured.measurements |= _measure(rows, rows["reference"], asked, parameters)
+        own = dict.fromkeys([*run.info.get("own_metrics", ()), *names])
+        changes = {"own_metrics": [*own], "reused": [*run.info["timings"]]}
+        stored = set(run.table("scores").select(*Key._fields, "value", "signature").rows())
+        found = measured.measurements
+        changed = {
+            key.metric for key, x in found.items() if (*key, x.value, x.signature) not in stored
+        }
+        measured.measurements = {key: x for key, x in found.items() if key.metric in changed}
+        tables = measured_tables(measured, parameters)
+        add_results(run, tables, changes, *({"metric": name} for name in changed))
+
+
+def add_system(
+    run: RunFolder,
+    name: str,
+    hypotheses: Iterable[str] | str | PathLike[str],
+    language: str,
+    metrics: Metrics,
+) -> str:
+    """Store the system's rows in place of its earlier ones, and give the language's code."""
+    if run.is_export:
+        raise StoreError(f"{run.path} is an exported model. Add to the run that it came from.")
+    _check_name(run, name)
+    parameters = run.settings
+    language = choose_language("language", language, parameters.languages)
+    test = {"language": language, "split": "test", "test_set": DOCUMENTS}
+    stored = run.translations.filter(**test)
+    rows = stored.filter(system="transfer", inference="sentence").select(*_OUTPUT, *_SENTENCE)
+    if rows.is_empty():
+        raise InputError(f"The run has no test sentences in {language}, so no system can be added.")
+    given = hypotheses if isinstance(hypotheses, str | PathLike) else listed_hypotheses(hypotheses)
+    texts, merged = read_system(given, rows["document"].to_list())
+    if merged:
+        cause = f"The lines of {name} do not match the test sentences within a document"
+        warnings.warn(f"{cause}, so only doc_bleu is computed.", DocxferWarning, stacklevel=3)
+    # The references are as `preprocess` left them, so the hypotheses must be too.
+    steps, target = Preprocessing.parse(parameters.preprocess), parameters.pair(language)[1]
+    rows = rows.with_columns(
+        system=pl.lit(name),
+        inference=pl.lit(OUTSIDE),
+        hypothesis=steps.texts(pl.Series(texts), target),
+    )
+
+    scores = run.table("scores").filter(**test, condition="standard").remove(inference=OUTSIDE)
+    wanted = by_name([x for x in METRICS if x in scores["metric"]]) | by_name(metrics)
+    one_reference = scores.filter(metric="bleu")["signature"].str.contains("nrefs:1|", literal=True)
+    references = rows["reference"] if one_reference.all() else _all_references(run, rows)
+    is_sentence_model = pl.col("system").is_in(["baseline", reference_system(parameters)])
+    is_rival = pl.col("system").eq("transfer") | (
+        is_sentence_model & pl.col("inference").eq("sentence")
+    )
+    measured = Measured()
+    for output in [*stored.filter(is_rival).partition_by(_OUTPUT), rows]:
+        is_aligned = not merged and (output is rows or len(_aligned(run, output)))
+        asked = [*wanted.values()] if is_aligned else ["doc_bleu"]
+        measured.measurements |= _measure(output, references, asked, parameters)
+    _store(run, name, language, measured_tables(measured, parameters) | {"translations": rows})
+    return language
+
+
+def _aligned(run: RunFolder, translations: pl.DataFrame) -> pl.DataFrame:
+    """Only output that has one sentence for each source sentence has a BLEU score."""
+    with_bleu = run.table("scores").filter(metric="bleu", condition="standard")
+    return translations.join(with_bleu, _OUTPUT, "semi", maintain_order="left")
+
+
+def _measure(
+    rows: pl.DataFrame,
+    references: References,
+    metrics: Iterable[str | Metric],
+    parameters: Resolved,
+) -> dict[Key, Measurement]:
+    """Measure the `rows` of one system's output for one test set."""
+    output = rows.select(_OUTPUT).row(0, named=True)
+    return {
+        Key(**output, condition="standard", metric=name): measure(
+            metric,
+            rows["hypothesis"],
+            references,
+            language=parameters.pair(output["language"])[1],
+            document_ids=rows["document"],
+            sources=rows["source"],
+        )
+        for name, metric in by_name(metrics).items()
+    }
+
+
+def _check_name(run: RunFolder, name: str) -> None:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise ParameterError(f"name cannot be {name!r}. Give the system a name, such as 'online'.")
+    own = run.table("scores").remove(inference=OUTSIDE)["system"]
+    # A rating study writes one of our systems under another inference as `transfer:sentence`.
+    if name.strip().lower().partition(":")[0] in {*_TAKEN, *own}:
+        raise ParameterError(f"{name!r} names one of the run's own systems. Give yours another.")
+
+
+def _all_references(run: RunFolder, rows: pl.DataFrame) -> list[list[str]]:
+    """A run stores each sentence's first reference alone, so the others come from its corpus."""
+    source = open_corpus(run.settings)
+    corpus = store_corpus(source, source.fingerprint(), Cache(run.workdir / "cache"))
+    test = corpus.languages[rows["language"][0]].splits["test"].read()
+    test = test.rename({"target": "reference"}).unique(_SENTENCE, keep="first")
+    found = rows.join(test, _SENTENCE, nulls_equal=True, maintain_order="left")
+    if len(found) != len(rows):
+        raise InputError(
+            f"The run was scored on several references, but the test set of {source.name} has "
+            "changed since. Restore its files, or repeat the run."
+        )
+    others = pl.col("other_references").fill_null([])
+    return found.select(pl.concat_list("reference", others)).to_series().to_list()
+
+
+def _store(run: RunFolder, name: str, language: str, tables: dict[str, pl.DataFrame]) -> None:
+    is_its_own = pl.any_horizontal(pl.col("^(system|against)$") == name)
+    own = {table: rows.filter(is_its_own) for table, rows in tables.items()}
+    earlier = [{column: name, "language": language} for column in ("system", "against")]
+    with locked(run.path, run.path.name):
+        names = dict.fromkeys([*run.info.get("added_systems", ()), name])
+        add_results(run, own, {"added_systems": [*names]}, *earlier)

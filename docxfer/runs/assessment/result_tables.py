@@ -1,0 +1,151 @@
+"""A run's tables, from what was measured and what training recorded."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+
+from docxfer.metrics.measurement import Measurement
+from docxfer.metrics.significance import holm, paired
+from docxfer.runs.assessment.assessment import Key, Measured, reference_system
+from docxfer.runs.assessment.untaught import best_untaught
+from docxfer.runs.cache.corpus import StoredCorpus
+from docxfer.runs.parameters.definitions import Resolved
+from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.tables import OUTSIDE, READING, TABLES, typed
+
+Row = dict[str, Any]
+Tables = dict[str, pl.DataFrame]
+Records = Mapping[str, Mapping[str, Any]]  # each system's training record
+_FIGURES = ("scores", "comparisons")
+
+
+def measured_tables(measured: Measured, parameters: Resolved) -> Tables:
+    found = measured.measurements
+    scores = (key._asdict() | asdict(value.score()) for key, value in found.items())
+    comparisons = _comparisons(found, reference_system(parameters))
+    return {
+        "scores": _table("scores", scores, parameters),
+        "comparisons": _corrected(_table("comparisons", comparisons, parameters)),
+    } | {name: typed(name, parts) for name, parts in measured.rows.items()}
+
+
+def training_tables(records: Records, corpus: StoredCorpus, parameters: Resolved) -> Tables:
+    curves = (
+        {"system": system, "step": step, "measure": measure, "loss": loss}
+        for system, record in records.items()
+        for step, measure, loss in record["losses"]
+    )
+    mix = (
+        pool | {"system": system, "language": parameters.languages[pool["language"]]}
+        for system, record in records.items()
+        for pool in record["pools"]
+        if pool["samples"]
+    )
+    return {
+        "curves": _table("curves", curves, parameters),
+        "mix": _table("mix", mix, parameters),
+        "dropped": _table("dropped", _dropped(corpus, records), parameters),
+        "data": corpus.count(parameters.teachers),
+    }
+
+
+def add_results(run: RunFolder, tables: Tables, changes: Row, *stale: Mapping[str, str]) -> None:
+    """Add rows to a finished run, as `Run.merged` does, and `changes` to its `run.json`.
+
+    Holm's correction is made again, over the old and the new rows together.
+    """
+    filled = {name: rows for name, rows in tables.items() if len(rows) or name in _FIGURES}
+    info, tables = run.info | changes, run.merged(filled, *stale)
+    tables["comparisons"] = _corrected(tables["comparisons"], info.get("added_tests", ()))
+    run.write(info, tables)
+
+
+def _table(name: str, rows: Iterable[Row], parameters: Resolved) -> pl.DataFrame:
+    teaches = pl.col("language").is_in(parameters.teachers)
+    role = pl.when(teaches).then(pl.lit("teacher")).otherwise(pl.lit("student"))
+    table = pl.DataFrame(list(rows), TABLES[name])
+    return table.with_columns(role=role) if "role" in table.columns else table
+
+
+def _corrected(comparisons: pl.DataFrame, added_sets: Iterable[str] = ()) -> pl.DataFrame:
+    """Each added set or system is a family of its own, so it changes none of the run's figures."""
+    is_added = pl.col("test_set").is_in(list(added_sets))
+    addition = pl.coalesce(
+        pl.when(is_added).then(pl.format("set {}/{}", "test_set", "language")),
+        pl.when(inference=OUTSIDE).then(pl.format("system {}/{}", "system", "language")),
+        pl.when(against_inference=OUTSIDE).then(pl.format("system {}/{}", "against", "language")),
+    )
+    adjusted = pl.col("p_value").map_batches(
+        lambda p_values: pl.Series(holm(p_values), dtype=pl.Float64), pl.Float64
+    )
+    return comparisons.with_columns(p_holm=adjusted.over("comparison", "split", addition))
+
+
+def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> Iterator[Row]:
+    added = [*dict.fromkeys(key.system for key in measurements if key.inference == OUTSIDE)]
+    for key, measurement in measurements.items():
+        if key.condition != "standard":
+            continue
+        opponents = [
+            (name, key._replace(system=system, inference=inference))
+            for name, system, inference in _opponents(key, reference, added)
+        ]
+        if key.system == "transfer" and (best := _best_untaught_like(key, measurements)):
+            opponents.append(("untaught", best))
+        for name, other in opponents:
+            if other in measurements:
+                test = "sign" if name == "sign_test" else "bootstrap"
+                row = key._asdict() | asdict(paired(measurements[other], measurement, test))
+                yield row | {
+                    "comparison": name,
+                    "against": other.system,
+                    "against_inference": other.inference,
+                    "reading": other.condition.partition(READING)[2] or None,
+                }
+
+
+def _best_untaught_like(key: Key, measurements: Mapping[Key, Measurement]) -> Key | None:
+    """The best untaught reference that was measured as `key` was."""
+    alike = {
+        other: measurement
+        for other, measurement in measurements.items()
+        if other.metric == key.metric
+        and other._replace(system=key.system, condition=key.condition) == key
+    }
+    return best_untaught(alike)
+
+
+def _opponents(key: Key, reference: str, added: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    """Each comparison that a result enters: its name, and the other system and inference."""
+    if key.system == "transfer" and key.inference != "sentence":
+        yield "gain", reference, "sentence"
+    if (key.system, key.inference) == ("transfer", "document"):
+        if key.metric == "contrastive_accuracy":
+            yield "same_context", reference, "document"
+        if key.metric == "bleu_uncased":
+            yield "sign_test", "baseline", "sentence"
+    if (key.system, key.inference) != ("baseline", "sentence"):
+        yield "over_baseline", "baseline", "sentence"
+    if key.inference in ("document", "revised"):
+        yield "over_sentence", key.system, "sentence"
+    if key.inference == OUTSIDE:
+        yield "outside_gain", reference, "sentence"
+    if key.system == "transfer":
+        yield from (("over_outside", system, OUTSIDE) for system in added)
+
+
+def _dropped(corpus: StoredCorpus, records: Records) -> Iterator[Row]:
+    codes = list(corpus.languages)
+    for code, data in corpus.languages.items():
+        for reason, count in data.dropped.items():
+            yield {"language": code, "reason": reason, "count": count}
+    for system, kind, limit in (
+        ("baseline", "sentence", "max_sentence_tokens"),
+        ("transfer", "chunk", "max_chunk_tokens"),
+    ):
+        for pool in records[system]["pools"]:
+            if pool["kind"] == kind and pool["too_long"]:
+                code, reason = codes[pool["language"]], f"longer than {limit}"
+                yield {"language": code, "reason": reason, "count": pool["too_long"]}

@@ -1,0 +1,1 @@
+"""The cache, through which runs share their corpora, models and translations."""

@@ -1,0 +1,60 @@
+"""`docxfer.load`: a system of a run or of an exported folder, or a checkpoint as it is."""
+
+import os
+import re
+from pathlib import Path
+
+from docxfer.inference.translator import Translator
+from docxfer.method.devices import choose_device
+from docxfer.method.settings import Pretrained
+from docxfer.method.system import System
+from docxfer.models import pretrained
+from docxfer.models.stored import open_system
+from docxfer.runs.parameters.definitions import Parameters
+from docxfer.runs.store.finding import find_run
+from docxfer.support.errors import ParameterError
+from docxfer.support.files import from_root
+
+_JOINED_SENTENCES = 3  # A checkpoint reads each sentence together with the two before it.
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    system: str = "transfer",
+    fast: bool = False,
+    device: str = "auto",
+    direction: str | None = None,
+) -> Translator:
+    """Open a model, to `.translate`, `.review` and `.score` with it.
+
+    `path` is a `Run`, a run's folder or name, or a folder that `docxfer export` wrote, and `system`
+    is its `baseline`, `control` or `transfer`. Or `path` is the hub name or the folder of a Hugging
+    Face checkpoint, whose `direction` is `en-xx` unless given. `fast` trades a little quality for
+    speed.
+    """
+    chosen = choose_device(device)
+    asked = {"fast": fast, "device": str(chosen), "micro_batch_tokens": None}
+    asked |= {} if direction is None else {"direction": direction}
+    if name := checkpoint_name(os.fspath(path)):
+        parameters = Parameters.parse({"model": name, "doc_sentences": _JOINED_SENTENCES} | asked)
+        model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
+        return Translator(parameters, System(model, pretrained.load_vocabulary(name), []), True)
+    run = find_run(path)
+    parameters = Parameters.parse(run.settings.model_dump() | asked)
+    if parameters.direction != run.settings.direction:
+        raise ParameterError(
+            f"direction cannot be {direction!r}: {path} was trained to translate "
+            f"{run.settings.direction}. Only a checkpoint takes a direction, so leave it out."
+        )
+    return Translator(parameters, open_system(run.system_folder(system), chosen))
+
+
+def checkpoint_name(path: str) -> str | None:
+    """The checkpoint that `path` names: a folder with a configuration, or OWNER/NAME on the hub."""
+    for folder in (from_root(path), Path(path).absolute()):
+        if os.path.isfile(folder / "config.json"):  # noqa: PTH113 (Path raises on a very long name)
+            return str(folder)
+    on_hub = re.fullmatch(r"(\w[\w.-]{0,95})/[\w.-]+", path)
+    is_local = on_hub and (from_root(on_hub[1]).exists() or Path(on_hub[1]).exists())
+    return path if on_hub and not is_local else None

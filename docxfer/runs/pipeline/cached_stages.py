@@ -1,0 +1,311 @@
+"""The stages of `docxfer.method.stages`, each with its key in the cache.
+
+Each `Cached` class has a `stage`, which is cheap to work out, and a verb that does the slow work
+unless the cache already holds its result.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import torch
+
+from docxfer.inference.fast_drafts import engine_key
+from docxfer.method import stages
+from docxfer.method.batches.vocabulary import Vocabulary
+from docxfer.method.devices import from_first, processes, rank
+from docxfer.method.model.transformer import Transformer
+from docxfer.method.settings import Hardware
+from docxfer.method.training.checkpoints import History
+from docxfer.models.stored import open_system, save_system
+from docxfer.runs.assessment.predictions import Predictor
+from docxfer.runs.cache.corpus import StoredLanguage, StoredText, open_text, write_text
+from docxfer.runs.cache.entries import CHECKPOINT, Cache, Stage
+from docxfer.runs.cache.models import StoredModel
+from docxfer.runs.parameters.definitions import Affects, Resolved
+from docxfer.runs.parameters.recipes import Recipe
+from docxfer.runs.pipeline import starts
+from docxfer.runs.pipeline.tokenising import Encoder, learn_vocabulary, vocabulary_stage
+from docxfer.runs.store.methods import METHODS
+from docxfer.support.errors import ParameterError
+from docxfer.support.hashes import digest
+from docxfer.support.progress import working_on
+
+# At each checkpoint, a watcher gets the training's name and its losses as (step, measure, loss).
+Watcher = Callable[[str, Sequence[tuple[int, str, float]]], None]
+# Preparing a stage encodes its text, so that is put off until the cache is known to lack it.
+Prepare = Callable[[], stages.StageOne | stages.StageTwo]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Trains a stage into the cache, in one process or under torchrun."""
+
+    hardware: Hardware
+    watcher: Watcher | None = None
+    _models: dict[str, StoredModel] = field(default_factory=dict)
+
+    def train(self, stage: Stage, prepare: Prepare) -> StoredModel:
+        """Train a model, unless the cache holds it. Under torchrun every process must call this."""
+        if stage.name not in self._models:
+            if processes() > 1:
+                self._train_together(stage, prepare)
+            record = stage.make(lambda folder: self._train(stage.label, prepare, folder))
+            files = stage.cache.used[stage.name]["files"]
+            self._models[stage.name] = StoredModel(stage.folder, digest(files), record)
+        return self._models[stage.name]
+
+    def _train_together(self, stage: Stage, prepare: Prepare) -> None:
+        """The first process holds the stage's lock, and tells the others whether to help."""
+        device, called = torch.device(self.hardware.device), False
+
+        def lead(folder: Path) -> dict[str, Any]:
+            nonlocal called
+            called = from_first(True, device)
+            return self._train(stage.label, prepare, folder)
+
+        if rank() == 0:
+            stage.make(lead)
+            if not called:
+                from_first(False, device)
+        elif from_first(False, device):
+            self._train(stage.label, prepare, stage.partial_folder)
+
+    def _train(self, name: str, prepare: Prepare, folder: Path) -> dict[str, Any]:
+        def watch(history: History) -> None:
+            if self.watcher:
+                self.watcher(name, history.losses)
+
+        system, schedule, history = stages.train(
+            prepare(), self.hardware, name, folder / CHECKPOINT, watch
+        )
+        if rank() == 0:
+            save_system(system, folder)
+        pools = [
+            {"language": pool.pairs.language, "kind": pool.kind, "too_long": pool.too_long}
+            | {"samples": samples, "target_tokens": tokens}
+            for (pool, _), (samples, tokens) in zip(schedule.mix, history.tally, strict=True)
+        ]
+        return {"losses": history.losses, "pools": pools}
+
+
+@dataclass(frozen=True)
+class StoredPair:
+    languages: tuple[str, str]  # source and target
+    train: StoredText
+    dev: StoredText
+
+
+@dataclass
+class CachedStageOne:
+    name: str
+    pairs: Sequence[StoredPair]
+    parameters: Resolved
+    checkpoint: str | None  # the fingerprint of the pretrained model that it starts from
+    cache: Cache
+    trainer: Trainer
+    _encoder: Encoder | None = field(default=None, init=False)
+
+    @property
+    def vocabulary_stage(self) -> Stage:
+        """This stage is not used where a pretrained model brings its own vocabulary."""
+        return vocabulary_stage([pair.train for pair in self.pairs], self.parameters, self.cache)
+
+    @property
+    def stage(self) -> Stage:
+        parameters = self.parameters
+        trains = Affects.STAGE_ONE if parameters.pretrain_steps else Affects(0)
+        values = parameters.affecting(Affects.SHAPE | trains)
+        values["model"] = self.checkpoint or parameters.model
+        data = [(pair.languages, pair.train.digest, pair.dev.digest) for pair in self.pairs]
+        start = self._checkpoint_key if self.checkpoint else self.vocabulary_stage.key
+        return self.cache.stage("stage-one", start, values, data, label=self.name)
+
+    def train(self) -> StoredModel:
+        return self.trainer.train(self.stage, self.prepare)
+
+    def prepare(self) -> stages.StageOne:
+        """Encode the text, and hand it to the method."""
+        parameters, encoder = self.parameters, self.open_encoder()
+        pairs = [
+            stages.LanguagePair(
+                *pair.languages, encoder.encode(pair.train, index), encoder.encode(pair.dev, index)
+            )
+            for index, pair in enumerate(self.pairs)
+        ]
+        return stages.StageOne(
+            pairs,
+            encoder.vocabulary,
+            parameters.batching(),
+            parameters.training(1),
+            lambda: self._make_model(encoder.vocabulary),
+        )
+
+    def open_encoder(self) -> Encoder:
+        """Learn the vocabulary, if that is still to do."""
+        if self._encoder is None and self.checkpoint:
+            vocabulary = starts.load_vocabulary(self.parameters)
+            self._encoder = Encoder(vocabulary, self._checkpoint_key, self.cache)
+        elif self._encoder is None:
+            assert self.parameters.vocab_size is not None
+            stage, texts = self.vocabulary_stage, [pair.train for pair in self.pairs]
+            vocabulary = learn_vocabulary(stage, texts, self.parameters.vocab_size)
+            self._encoder = Encoder(vocabulary, stage.key, self.cache)
+        return self._encoder
+
+    @property
+    def search_key(self) -> dict[str, Any]:
+        """What this model's translations of single sentences depend on, apart from the model."""
+        engine = engine_key(self.parameters.fast, self.trainer.hardware.device)
+        return self.parameters.affecting(Affects.SEARCH) | engine
+
+    @property
+    def _checkpoint_key(self) -> str:
+        return digest(self.checkpoint, METHODS["pretrained"])
+
+    def _make_model(self, vocabulary: Vocabulary) -> Transformer:
+        if self.checkpoint:
+            return starts.load_model(self.parameters, [pair.languages for pair in self.pairs])
+        return Transformer(self.parameters.architecture(vocabulary.size, len(self.pairs)))
+
+
+@dataclass(frozen=True)
+class CachedBacktranslation:
+    """One teacher's monolingual documents, with a source side from the reverse model."""
+
+    forward: CachedStageOne
+    language: str
+    data: StoredLanguage
+
+    @cached_property
+    def reverse(self) -> CachedStageOne:
+        parameters, splits = self.forward.parameters, self.data.splits
+        sizes = {
+            name: stages.reverse_model_size(size)
+            for name in ("vocab_size", "pretrain_steps")
+            if (size := getattr(parameters, name))
+        }
+        source, target = parameters.pair(self.language)
+        return replace(
+            self.forward,
+            name=f"backtranslator {target}-{source}",
+            pairs=[StoredPair((target, source), splits["train"].flip(), splits["dev"].flip())],
+            parameters=parameters.model_copy(update=sizes),
+        )
+
+    @property
+    def stage(self) -> Stage:
+        inputs = (
+            self.reverse.stage.key,
+            self.forward.search_key,
+            self.data.splits["monolingual"].digest,
+        )
+        return self.forward.cache.stage("backtranslation", *inputs)
+
+    def train_reverse(self) -> Predictor:
+        reverse = self.reverse
+        hardware = reverse.trainer.hardware
+        model, pair = reverse.train(), reverse.pairs[0].languages
+        return Predictor(model, 0, reverse.parameters, hardware, reverse.cache, reverse_pair=pair)
+
+    def translate(self) -> StoredText:
+        # The model trains before this stage is locked, since all of torchrun's processes train it.
+        predictor = self.train_reverse()
+
+        def build(folder: Path) -> dict[str, Any]:
+            decoder, parts = predictor.open_decoder(), []
+            for part in self.data.splits["monolingual"].parts():
+                sources = pl.Series(stages.backtranslate(decoder, part["text"].to_list()))
+                parts.append(part.rename({"text": "target"}).with_columns(source=sources))
+            return write_text(pl.concat(parts), folder / "documents.parquet")
+
+        with working_on("backtranslator", self.language, "monolingual documents"):
+            return open_text(self.stage.folder, self.stage.make(build))
+
+
+@dataclass(frozen=True)
+class CachedCompletion:
+    """One teacher's documents, in which the baseline translates the context that has no target."""
+
+    baseline: CachedStageOne
+    language: int
+    text: StoredText
+
+    @property
+    def stage(self) -> Stage:
+        inputs = self.baseline.stage.key, self.baseline.search_key, self.text.digest
+        return self.baseline.cache.stage("backtranslation", *inputs, label="context of passages")
+
+    def translate(self) -> StoredText:
+        baseline, hardware = self.baseline, self.baseline.trainer.hardware
+        model = baseline.train()
+        predictor = Predictor(model, self.language, baseline.parameters, hardware, baseline.cache)
+
+        def build(folder: Path) -> dict[str, Any]:
+            table = self.text.read()
+            rows = (table["target"] == "").arg_true()
+            found = predictor.translate(table[rows], "sentence")["hypothesis"]
+            table = table.with_columns(table["target"].scatter(rows, found))
+            return write_text(table, folder / "documents.parquet")
+
+        with working_on("baseline", baseline.parameters.languages[self.language], "passages"):
+            return open_text(self.stage.folder, self.stage.make(build))
+
+
+TeacherText = StoredText | CachedBacktranslation | CachedCompletion
+
+
+@dataclass(frozen=True)
+class CachedStageTwo:
+    system: str  # `transfer` or `control`
+    stage_one: CachedStageOne
+    teachers: Mapping[int, TeacherText]  # by the language's index
+    recipe: Recipe | None
+    recipe_hash: str | None
+
+    @property
+    def stage(self) -> Stage:
+        values = self.stage_one.parameters.affecting(Affects.STAGE_TWO | Affects.CONTEXT)
+        documents = [
+            text.digest if isinstance(text, StoredText) else text.stage.key
+            for text in self.teachers.values()
+        ]
+        recipe = [self.recipe_hash] if self.recipe_hash else []
+        inputs = self.stage_one.stage.key, self.system, values, documents, *recipe
+        return self.stage_one.cache.stage("stage-two", *inputs, label=self.system)
+
+    def train(self) -> StoredModel:
+        # The earlier stages are made first, so that their time does not count as this stage's.
+        self.stage_one.train()
+        self.read_teachers()
+        return self.stage_one.trainer.train(self.stage, self.prepare)
+
+    def prepare(self) -> stages.StageTwo:
+        stage_one, parameters, recipe = self.stage_one, self.stage_one.parameters, self.recipe
+        if parameters.recipe and not recipe:
+            raise ParameterError(
+                f"The recipe {parameters.recipe!r} is code, which no file holds. To train with it, "
+                "give docxfer.run the Recipe itself."
+            )
+        encoder = stage_one.open_encoder()
+        stage_two = stages.Control if self.system == "control" else stages.StageTwo
+        return stage_two(
+            stage_one.prepare(),
+            lambda: open_system(stage_one.train().folder, stage_one.trainer.hardware.device),
+            {index: encoder.encode(text, index) for index, text in self.read_teachers().items()},
+            parameters.document_context(),
+            parameters.p,
+            parameters.training(2),
+            p_at_step=recipe.share_at if recipe and recipe.share else None,
+            token_weights=recipe.token_weights(encoder.vocabulary) if recipe else None,
+        )
+
+    def read_teachers(self) -> dict[int, StoredText]:
+        """The teachers' documents, whose missing side is translated first where necessary."""
+        return {
+            index: text if isinstance(text, StoredText) else text.translate()
+            for index, text in self.teachers.items()
+        }

@@ -1,0 +1,268 @@
+"""`Experiment` and `docxfer.run`: a run from its parameters to its report, step by step."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from subprocess import DEVNULL
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import polars as pl
+
+from docxfer.runs.cache.entries import Cache
+from docxfer.runs.pipeline.plan import Hashes, Plan
+from docxfer.runs.run import Run
+from docxfer.runs.store.folder import RunFolder
+from docxfer.support.child_process import child_process
+from docxfer.support.errors import ParameterError, one_of
+from docxfer.support.progress import at_keyboard, say
+
+# Modules that import torch are imported on use: that takes seconds, and a finished run needs none.
+if TYPE_CHECKING:
+    from docxfer.inference.translator import Translator
+    from docxfer.runs.pipeline.pipeline import Pipeline
+
+
+def run(**parameters: Any) -> Run:
+    """Train and evaluate `baseline`, `control` and `transfer`, and write the report.
+
+    docs/parameters.md lists the parameters. Work that an earlier run has done is not repeated,
+    and an interrupted run goes on where it stopped.
+    """
+    return Experiment(**parameters).run()
+
+
+@dataclass(frozen=True, repr=False)
+class ExperimentCorpus:
+    """An experiment's corpus. It is split, cleaned and turned to its direction when first read."""
+
+    _plan: Plan
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name}: {', '.join(self.languages)}; see .read() and .count()>"
+
+    @property
+    def name(self) -> str:
+        return self._plan.corpus.name
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self._plan.parameters.languages
+
+    def read(self, split: str = "train", *, language: str | None = None) -> pl.DataFrame:
+        """The `train`, `dev`, `test` or `monolingual` text of one language, or of all of them."""
+        stored = self._plan.store_corpus().languages
+        codes = [one_of("language", language, self.languages)] if language else self.languages
+        split = one_of("split", split, stored[codes[0]].splits)
+        return pl.concat(
+            stored[code]
+            .splits[split]
+            .read()
+            .select(pl.lit(code).alias("language"), pl.exclude("tags"))
+            for code in codes
+        )
+
+    def count(self) -> pl.DataFrame:
+        """The documents and sentences of each language and split."""
+        return self._plan.store_corpus().count(self._plan.parameters.teachers)
+
+
+class Experiment:
+    """A run, step by step. It takes the parameters of `docxfer.run`, and checks them at once.
+
+    Each verb does only what it needs and the cache lacks, so they can be called in any order.
+    """
+
+    def __init__(self, **parameters: Any) -> None:
+        self._replan = partial(Plan.of, parameters, Hashes())
+        self._plan = self._replan()
+        self.corpus = ExperimentCorpus(self._plan)
+        self._maker = uuid4().hex  # It marks the cached stages that this experiment has made.
+        self._announced = False
+        self._second_core: ExitStack | None = None
+
+    def __repr__(self) -> str:
+        return f"<Experiment {self.name}>"
+
+    @property
+    def name(self) -> str:
+        """The name that its run has, or will have."""
+        return self._plan.name
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The parameters, with every default and role filled in."""
+        return self._plan.parameters.model_dump(mode="json")
+
+    def dry_run(self) -> pl.DataFrame:
+        """Each `stage` that leads to a model, and its `status`. Only the corpus is read.
+
+        It also says which metric will decide the verdict, and how long the work will take.
+        """
+        plan = self._current_plan()
+        if plan.stored() or plan.holder_of("transfer"):
+            rows = [(system, "reused") for system in plan.parameters.systems]
+        else:
+            rows = [
+                (stage.label, "reused" if plan.holder_of(stage.label) else stage.status())
+                for stage in self._pipeline(plan, claim=False).list_stages()
+            ]
+        done = plan.is_complete() and not plan.own_metrics
+        rows.append(("evaluation", "reused" if done else "to do"))
+        for entry in plan.choose_deciding():
+            doubt = f". It cannot tell: {entry.cannot_tell}" if entry.cannot_tell else ""
+            say(f"Deciding metric for {entry.language}: {entry.metric} on {entry.test_set}{doubt}")
+        if not done:
+            _announce_time(plan, {stage for stage, status in rows if status == "reused"})
+        return pl.DataFrame(rows, ["stage", "status"], orient="row")
+
+    def draw(self, system: str = "transfer", *, step: int = 1) -> pl.DataFrame:
+        """The batch that a system trains on at a step, as text, with one row for each sample."""
+        if not isinstance(step, int) or step < 1:
+            raise ParameterError(f"step cannot be {step!r}. The first is 1.")
+        return self._pipeline().draw(self._system(system), step)
+
+    def train(self, system: str = "transfer") -> "Translator":
+        """Train `baseline`, `control` or `transfer`, and give it as `docxfer.load` would."""
+        from docxfer.inference.translator import Translator
+
+        pipeline = self._pipeline()
+        model, device = pipeline.train(self._system(system)), pipeline.hardware.device
+        parameters = pipeline.parameters.model_copy(update={"device": device})
+        return Translator(parameters, model.shared(device))
+
+    def start(self, system: str = "control") -> None:
+        """Have a system trained on a second core, while you go on to train another.
+
+        Only the `tiny` model leaves a core over. Any other is trained here before this returns.
+        """
+        pipeline, system = self._pipeline(), self._system(system)
+        pipeline.train("baseline")
+        if self._use_second_core(pipeline, system):
+            say(f"Training {system} on a second core")
+        else:
+            pipeline.train(system)
+
+    def evaluate(self, system: str = "transfer") -> pl.DataFrame:
+        """One system's scores on dev and test. They are not stored until `run` is called."""
+        from docxfer.runs.assessment.result_tables import measured_tables
+
+        pipeline = self._pipeline()
+        tables = measured_tables(pipeline.assess(self._system(system)), pipeline.parameters)
+        return tables["scores"].filter(condition="standard")
+
+    def run(self) -> Run:
+        """Do all that is still to do, store the results, and write the report."""
+        plan = self._current_plan()
+        finished, was_stored = Run(plan.folder), plan.stored()
+        # Rescoring may drop the untaught references, so it comes before they are measured.
+        if was_stored and plan.own_metrics:
+            from docxfer.runs.assessment.rescoring import rescore
+
+            rescore(finished, plan.own_metrics)
+        if plan.is_complete():
+            say(f"Run, already finished: {finished.path}")
+        else:
+            say(f"Run: {finished.path}")
+            if plan.versions and not was_stored:
+                _announce_replacement(plan.versions[0])
+            if not self._complete(plan):
+                return finished
+        if was_stored and plan.recipe_hash:  # The user may have gone back to an earlier function.
+            finished.note_recipe(plan.recipe_hash)
+        finished.write_report()
+        return finished
+
+    def _complete(self, plan: Plan) -> bool:
+        """Train, measure and store. It gives False in the extra processes of torchrun."""
+        from docxfer.method.devices import processes, rank
+        from docxfer.runs.assessment.assessment import Measured
+        from docxfer.runs.pipeline.recording import record
+
+        pipeline, systems, whole = self._pipeline(plan), plan.parameters.systems, Measured()
+        for system in systems if processes() > 1 else ["baseline"]:
+            pipeline.train(system)
+        if rank() > 0:
+            return False
+        try:
+            self._use_second_core(pipeline, "control")
+            order = sorted(systems, key=("transfer", "baseline", "control").index)
+            parts = {system: pipeline.assess(system, whole) for system in order}
+        finally:
+            if self._second_core:
+                self._second_core.close()
+            self._second_core = None
+        for system in systems:
+            whole.add(parts[system])
+        whole.add(pipeline.assess_untaught())
+        if not plan.stored():
+            whole.add(pipeline.assess_reverse_models())
+        if plan.recipe_hash:
+            Run(plan.folder).note_recipe(plan.recipe_hash)
+        record(pipeline, whole)
+        return True
+
+    def _use_second_core(self, pipeline: "Pipeline", first: str) -> bool:
+        """Start the second process on the system `first`, and say whether that was possible."""
+        from docxfer.runs.pipeline.second_core import has_second_core
+
+        plan = pipeline.plan
+        # A recipe is the user's own code, which cannot be handed to another process.
+        busy_or_needless = self._second_core or plan.recipe or plan.is_complete()
+        if busy_or_needless or not has_second_core(plan.parameters, pipeline.hardware.device):
+            return False
+        work = partial(_assist, plan.parameters.model_dump(mode="json"), self._maker, first)
+        self._second_core = ExitStack()
+        self._second_core.enter_context(child_process(work, stdout=DEVNULL, stderr=DEVNULL))
+        return True
+
+    def _system(self, name: str) -> str:
+        return one_of("system", name, self._plan.parameters.systems)
+
+    def _current_plan(self) -> Plan:
+        """Each verb plans anew: the stored runs, or a variable that a recipe reads, may change."""
+        self._plan = self._replan() if self._plan.parameters.recipe else replace(self._plan)
+        return self._plan
+
+    def _pipeline(self, plan: Plan | None = None, *, claim: bool = True) -> "Pipeline":
+        """Each verb gets a new pipeline, because the cache may have been pruned since the last."""
+        from docxfer.runs.pipeline.pipeline import Pipeline
+
+        plan, watcher = plan or self._current_plan(), None
+        if at_keyboard():
+            from docxfer.charts.live import LiveCurves
+
+            watcher = LiveCurves().draw
+        unfinished = plan.name if claim and not plan.stored() else None
+        cache = Cache(plan.workdir / "cache", unfinished, self._maker)
+        announce, self._announced = not self._announced, True
+        return Pipeline(plan, cache, watcher, announce=announce)
+
+
+def _announce_time(plan: Plan, reused: set[str]) -> None:
+    from docxfer.method.devices import threads
+    from docxfer.runs.sweeps.estimate import estimate, timed_runs
+    from docxfer.runs.sweeps.workers import local_workers
+
+    runs = [plan.parameters]
+    with threads(plan.parameters.torch_threads), local_workers(runs, 1) as workers:
+        say(f"Time: {estimate(runs, timed_runs([plan.workdir]), workers, reused)}")
+
+
+def _announce_replacement(earlier: RunFolder) -> None:
+    stages, info = earlier.outdated_stages, earlier.info
+    change = f"the method of its {' and '.join(stages)}" if stages else "its recipe"
+    say(f"It replaces {earlier.path.name}, since {change} has changed. That run is kept.")
+    kinds = "added_tests", "added_systems", "own_metrics"
+    if additions := ", ".join(name for kind in kinds for name in info.get(kind, ())):
+        say(f"Its added test sets, systems and own metrics are scored when given: {additions}")
+
+
+def _assist(values: dict[str, Any], maker: str, first: str) -> None:
+    """The work of the second core. It ends with the transfer model, where the run begins."""
+    experiment = Experiment(**values)
+    experiment._maker = maker
+    pipeline = experiment._pipeline()
+    for system in dict.fromkeys((first, "control", "baseline", "transfer")):
+        if system in pipeline.parameters.systems:
+            pipeline.assess(system, backwards=True)

@@ -1,0 +1,240 @@
+"""One run's cached stages, joined up: from its corpus to its models and their measurements."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from docxfer.corpus.tags import check_matching
+from docxfer.method.batches.ragged import Ragged
+from docxfer.method.devices import choose_device, join_processes, rank, threads
+from docxfer.metrics.reference_based import ACCURACIES, METRICS, check_language, measure
+from docxfer.runs.assessment.assessment import Assessment, Key, Measured
+from docxfer.runs.assessment.predictions import Predictor
+from docxfer.runs.assessment.untaught import assess_untaught
+from docxfer.runs.cache.entries import Cache, Stage
+from docxfer.runs.cache.models import StoredModel
+from docxfer.runs.parameters.recipes import speller
+from docxfer.runs.pipeline.cached_stages import (
+    CachedBacktranslation,
+    CachedCompletion,
+    CachedStageOne,
+    CachedStageTwo,
+    StoredPair,
+    TeacherText,
+    Trainer,
+    Watcher,
+)
+from docxfer.runs.pipeline.earlier_models import restore
+from docxfer.runs.pipeline.plan import Plan
+from docxfer.runs.store.tables import DOCUMENTS
+from docxfer.support.errors import InputError
+from docxfer.support.progress import say, working_on
+
+_SPLITS = ("dev", "test")
+
+
+class Pipeline:
+    """The stages of one run. Creating it reads the corpus, and only its methods train."""
+
+    def __init__(
+        self, plan: Plan, cache: Cache, watcher: Watcher | None = None, *, announce: bool = False
+    ) -> None:
+        # A run keeps measuring all that it measured before, even when it is made again.
+        if run := plan.stored() or next(iter(plan.versions), None):
+            plan = replace(plan, parameters=plan.parameters.also_measuring(run.parameters))
+        parameters = plan.parameters
+        self.plan, self.parameters, self.cache = plan, parameters, cache
+        device = choose_device(parameters.device)
+        join_processes(device)
+        self.hardware = parameters.hardware(str(device))
+        self.corpus = plan.store_corpus(cache)
+        if announce and rank() == 0:
+            self.corpus.announce()
+        for code in parameters.teachers:
+            self._check_teacher(code)
+        for code in () if plan.stored() else parameters.students:
+            self._check_student(code)
+        for code in parameters.students or parameters.languages:
+            test = self.corpus.languages[code].splits["test"]
+            check_matching(test.read(), parameters.score_only, f"the {code} test set")
+        self.deciding = plan.choose_deciding(cache)
+        pairs = [
+            StoredPair(parameters.pair(code), data.splits["train"], data.splits["dev"])
+            for code, data in self.corpus.languages.items()
+        ]
+        trainer = Trainer(self.hardware, watcher)
+        self.stage_one = CachedStageOne(
+            "baseline", pairs, parameters, plan.checkpoint, cache, trainer
+        )
+        self.teachers = {
+            index: self._teacher_text(index, code)
+            for index, code in enumerate(self.corpus.languages)
+            if code in parameters.teachers
+        }
+        self._models: dict[str, StoredModel] = {}
+
+    def training_of(self, system: str) -> CachedStageOne | CachedStageTwo:
+        # Where only the gates are trained, the sentence model is kept, and is its own control.
+        if system == "baseline" or (system == "control" and self.parameters.gates_only):
+            return self.stage_one
+        recipe = self.plan.recipe, self.plan.recipe_hash
+        return CachedStageTwo(system, self.stage_one, self.teachers, *recipe)
+
+    def list_stages(self) -> list[Stage]:
+        """The stages that give the run its models, in order."""
+        first = self.stage_one
+        stages = [first.stage] if self.plan.checkpoint else [first.vocabulary_stage, first.stage]
+        for backtranslation in self._backtranslations:
+            stages += [backtranslation.reverse.stage, backtranslation.stage]
+        stages += [self.training_of(system).stage for system in self.parameters.systems]
+        return list(dict.fromkeys(stages))
+
+    def draw(self, system: str, step: int) -> pl.DataFrame:
+        """The samples that a system's training gets at a step, as text."""
+        with threads(self.parameters.torch_threads):
+            schedule = self.training_of(system).prepare().schedule()
+        draw, spell = schedule.draw(step), speller(self.stage_one.open_encoder().vocabulary)
+        samples, pools = draw.samples, zip(schedule.mix, draw.tally, strict=True)
+
+        def texts(side: Ragged | None) -> list[str] | None:
+            return (
+                None
+                if side is None
+                else ["".join(map(spell, row)).strip() for row in side.tolist()]
+            )
+
+        columns = {
+            "language": [self.parameters.languages[index] for index in samples.languages],
+            "kind": [pool.kind for (pool, _), (count, _) in pools for _ in range(count)],
+            "context": texts(samples.context),
+            "source": texts(samples.source),
+            "target": texts(samples.target),
+            "weights": None if samples.weights is None else samples.weights.tolist(),
+        }
+        return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+    def train(self, system: str) -> StoredModel:
+        """Train a system and all that it needs, unless a stored run or the cache holds it."""
+        if system not in self._models:
+            with threads(self.parameters.torch_threads):
+                self._models[system] = self._find_or_train(system)
+        return self._models[system]
+
+    def _find_or_train(self, system: str) -> StoredModel:
+        folder, training = self.plan.folder / "models" / system, self.training_of(system)
+        if self.plan.stored() and folder.is_dir():
+            return StoredModel.at(folder)
+        if earlier := self.plan.holder_of(system):
+            restore(training.stage, earlier, system)
+            return self.stage_one.trainer.train(training.stage, training.prepare)
+        if system != "baseline":
+            self.train("baseline")
+        return training.train()
+
+    def assess(
+        self, system: str, known: Measured | None = None, *, backwards: bool = False
+    ) -> Measured:
+        """Train a system, if that is still to do, and evaluate it.
+
+        A second process takes the languages `backwards`, so that the two meet in the middle.
+        """
+        self.train(system)
+        measured = Measured(known=known.known) if known else Measured()
+        say(f"Evaluating {system}")
+        languages = list(self.corpus.languages.items())
+        with threads(self.parameters.torch_threads):
+            for code, data in reversed(languages) if backwards else languages:
+                for split in _SPLITS:
+                    assessment = self._assessment(system, code, split, measured)
+                    if data.splits[split].rows:
+                        with working_on(system, code, f"{split} {DOCUMENTS}"):
+                            assessment.assess_documents(data.splits[split].read())
+                    for (items_split, name), items in data.items.items():
+                        if items_split == split and items.rows:
+                            with working_on(system, code, f"{split} {name}"):
+                                replace(assessment, test_set=name).assess_items(items.read())
+        return measured
+
+    def assess_untaught(self) -> Measured:
+        """The untaught references, in the deciding metric alone."""
+        say("Evaluating the untaught references")
+        measured, own = Measured(), {metric.name: metric for metric in self.plan.own_metrics}
+        has_control = self.parameters.control and not self.parameters.gates_only
+        systems = ["control", "baseline"] if has_control else ["baseline"]
+        for deciding in self.deciding:
+            code, metric = deciding.language, own.get(deciding.metric, deciding.metric)
+            # A stored run keeps the rows of a user's metric that is not given again.
+            if deciding.metric in (*own, *METRICS, *ACCURACIES):
+                assessments = [self._assessment(name, code, "dev", measured) for name in systems]
+                with threads(self.parameters.torch_threads):
+                    assess_untaught(assessments, deciding, metric, self.corpus.languages[code])
+        return measured
+
+    def _assessment(self, system: str, code: str, split: str, measured: Measured) -> Assessment:
+        model, parameters = self.train(system), self.parameters
+        alone = self.train("baseline") if parameters.gates_only else model
+        index = list(self.corpus.languages).index(code)
+        predictor = Predictor(model, index, parameters, self.hardware, self.cache, alone)
+        return Assessment(system, predictor, code, split, self.plan.own_metrics, measured)
+
+    def assess_reverse_models(self) -> Measured:
+        """The BLEU of the models that back-translate."""
+        measured, cores = Measured(), self.parameters.torch_threads
+        for backtranslation in self._backtranslations:
+            # No run stores a reverse model, and one is not trained again for its score alone.
+            if not backtranslation.reverse.stage.read_record():
+                continue
+            predictor, code = backtranslation.train_reverse(), backtranslation.language
+            for split in _SPLITS:
+                table = backtranslation.data.splits[split].flip().read()
+                with (
+                    threads(self.parameters.torch_threads),
+                    working_on("backtranslator", code, split),
+                ):
+                    found = predictor.translate(table, "sentence")
+                key = Key("backtranslator", "sentence", code, split, DOCUMENTS, "reverse", "bleu")
+                measured.measurements[key] = measure(
+                    "bleu",
+                    found["hypothesis"],
+                    table["target"],
+                    language=self.parameters.pair(code)[0],
+                    document_ids=table["document"],
+                )
+        return measured
+
+    @property
+    def _backtranslations(self) -> list[CachedBacktranslation]:
+        return [text for text in self.teachers.values() if isinstance(text, CachedBacktranslation)]
+
+    def _teacher_text(self, index: int, code: str) -> TeacherText:
+        data = self.corpus.languages[code]
+        if self.parameters.backtranslated:
+            return CachedBacktranslation(self.stage_one, code, data)
+        text = data.splits["train"]
+        return CachedCompletion(self.stage_one, index, text) if text.untranslated else text
+
+    def _check_student(self, code: str) -> None:
+        data = self.corpus.languages[code]
+        has_items = any(items.rows for (split, _), items in data.items.items() if split == "test")
+        if not has_items and not data.splits["test"].has_neighbours():
+            raise InputError(
+                f"The student {code} has no test documents and no test items, so the run could not "
+                "tell whether context helps it. Give it a test set with document ids, or a "
+                "contrastive set, in the manifest. Its training data may stay single sentences."
+            )
+
+    def _check_teacher(self, code: str) -> None:
+        splits, (source, target) = self.corpus.languages[code].splits, self.parameters.pair(code)
+        if self.parameters.documents == "genuine":
+            if not splits["train"].has_neighbours():
+                raise InputError(
+                    f"The teacher {code} has no documents: its training data is single sentences. "
+                    "Give it document ids, or make it a student."
+                )
+        elif splits["monolingual"].has_neighbours():
+            check_language(source)
+        else:
+            raise InputError(
+                f"The teacher {code} has no monolingual {target} documents to back-translate. "
+                "Name some in the manifest, or set some aside with monolingual_share."
+            )

@@ -1,0 +1,77 @@
+"""The vocabulary stage, and the stage that turns a table into memory-mapped tokens."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from docxfer.method.batches.ragged import Array, Ragged
+from docxfer.method.batches.vocabulary import JointVocabulary, Vocabulary
+from docxfer.method.schedule import Documents, Pairs
+from docxfer.runs.cache.corpus import StoredText, follows
+from docxfer.runs.cache.entries import Cache, Stage
+from docxfer.runs.parameters.definitions import Affects, Parameters
+from docxfer.support.progress import progress
+
+_VOCABULARY_PAIRS = 500_000  # A vocabulary is learned from a sample of about this many pairs.
+
+
+def vocabulary_stage(texts: Sequence[StoredText], parameters: Parameters, cache: Cache) -> Stage:
+    digests = [text.digest for text in texts]
+    return cache.stage("vocabulary", digests, parameters.affecting(Affects.VOCABULARY))
+
+
+def learn_vocabulary(stage: Stage, texts: Sequence[StoredText], size: int) -> Vocabulary:
+    stage.make(lambda folder: JointVocabulary.train(_sample(texts), size).save(folder))
+    return JointVocabulary.open(stage.folder)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    vocabulary: Vocabulary
+    key: str  # the vocabulary's key in the cache
+    cache: Cache
+
+    def encode(self, text: StoredText, language: int) -> Documents:
+        stage = self.cache.stage("encoding", self.key, text.digest)
+        stage.make(lambda folder: self._encode(text, folder))
+        digests, member, goes_on = (
+            np.load(stage.folder / f"{name}.npy") for name in ("digests", "member", "follows")
+        )
+        source, target = (Ragged.open(stage.folder / side) for side in ("source", "target"))
+        return Documents(Pairs(language, source, target, digests), member, goes_on)
+
+    def _encode(self, text: StoredText, folder: Path) -> None:
+        with progress("Encoding", 2 * text.rows, "sentences") as bar:
+
+            def encoded(side: str) -> Iterator[Ragged]:
+                for part in text.parts():
+                    yield self.vocabulary.encode(part[side].to_list(), target=side == "target")
+                    bar.update(len(part))
+
+            for side in ("source", "target"):
+                Ragged.write(folder / side, encoded(side))
+        positions, digests = text.positions(), map(_digests, text.parts())
+        np.save(folder / "digests.npy", np.concatenate([np.empty(0, "<u8"), *digests]))
+        np.save(folder / "member.npy", positions["document"].is_not_null().to_numpy())
+        np.save(folder / "follows.npy", follows(positions))
+
+
+def _digests(table: pl.DataFrame) -> Array:
+    pairs = table.select(pl.concat_str("source", "target", separator="\t")).to_series()
+    return np.frombuffer(
+        b"".join(blake2b(pair.encode(), digest_size=8).digest() for pair in pairs), "<u8"
+    )
+
+
+def _sample(texts: Sequence[StoredText]) -> Iterator[str]:
+    """Sample pairs by the hash of their text, so that the corpus's order makes no difference."""
+    stride = -(-sum(text.rows for text in texts) // _VOCABULARY_PAIRS)
+    for text in texts:
+        for part in text.parts():
+            chosen = part.filter(_digests(part) % stride == 0)
+            yield from chosen["source"]
+            yield from chosen["target"]

@@ -1,0 +1,1 @@
+"""Finished runs on disk. This is all that the analysis needs of `runs`, and it needs no torch."""

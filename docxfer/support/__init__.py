@@ -1,0 +1,1 @@
+"""What any part of docxfer may need: errors, files, languages and progress bars."""

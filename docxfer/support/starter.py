@@ -1,0 +1,33 @@
+"""`docxfer init`: a new study, from the notebooks, parameters and examples that docxfer ships."""
+
+import os
+import shutil
+from pathlib import Path
+
+from docxfer.support.files import replacing
+
+_PARTS = ("notebooks", "params", "reports/examples")  # pyproject.toml puts them in the wheel.
+
+
+def shipped_folder() -> Path:
+    """The folder that holds `notebooks/`, `params/` and `reports/`, in a wheel or a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "shipped" if (package / "shipped").is_dir() else package.parent
+
+
+def init(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the files that `folder` lacks. Return those written, and those left alone."""
+    root = shipped_folder()
+    names = [file.relative_to(root) for part in _PARTS for file in (root / part).rglob("*")]
+    written: list[Path] = []
+    kept: list[Path] = []
+    for name in sorted(names):
+        if (root / name).is_dir() or any(part.startswith(".") for part in name.parts):
+            continue
+        if os.path.lexists(folder / name):
+            kept.append(name)
+            continue
+        with replacing(folder / name) as temporary:
+            shutil.copyfile(root / name, temporary)
+        written.append(name)
+    return written, kept

@@ -1,0 +1,115 @@
+"""Translating a folder, in a way that can be interrupted and started again.
+
+Beside the translations, a hidden folder holds a record for each: its original's name, a hash of all
+that it was made from, and a hash of its own content. Only a file that still matches its record is
+ever replaced.
+"""
+
+import hashlib
+import re
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from importlib.metadata import version
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from docxfer.support.errors import DocxferWarning, InputError, StoreError
+from docxfer.support.files import read_versioned, replacing, write_versioned, writing
+from docxfer.support.progress import say
+from docxfer.tools.translation.file_translation import opened, translated
+from docxfer.tools.translation.inputs import TABLES, FileOptions
+
+if TYPE_CHECKING:  # It imports torch, and a bad folder should be refused before that.
+    from docxfer.inference.translator import Translator
+
+FORMAT_VERSION = 1
+_RECORDS = ".docxfer"
+
+
+def translate_folder(
+    load: Callable[[], "Translator"], folder: Path, output: Path, options: Mapping[str, Any]
+) -> None:
+    """Translate every file that is not hidden. One bad file does not stop the others."""
+    chosen, records = FileOptions.parse(options), _read_records(output)
+    inner = output.resolve()  # The output may lie inside the folder.
+    names = [name for name in _names(folder) if inner not in (folder / name).resolve().parents]
+    if not names:
+        raise InputError(f"{folder} holds no files.")
+    originals = set(names)
+    if orphans := [name for name, record in records.items() if record["original"] not in originals]:
+        raise StoreError(
+            f"{output} holds translations of files that {folder} lacks: {', '.join(orphans)}. "
+            "Move them away, or name a new folder."
+        )
+    translator, failed = load(), []
+    chosen = chosen.model_copy(update={"language": translator.language(chosen.language)})
+    recipe = _recipe(translator, chosen)
+    written_as = {record["original"]: name for name, record in records.items()}
+    for name in names:
+        earlier = written_as.get(name)
+        try:
+            file, file_options = opened(folder / name, chosen)
+            ending = ".txt" if file_options.format in TABLES else ""
+            target = re.sub(r"(?i)\.(gz|xz|bz2|zip)$", "", name) + ending
+            made_from = _hash(chain([recipe.encode()], file.blocks()))
+            if earlier == target and records[target]["made_from"] == made_from:
+                say(f"{name} is already translated.")
+                continue
+            _discard(output, earlier, records)
+            if (output / target).exists():
+                raise InputError(f"{folder / name} would overwrite {output / target}. Move one.")
+            content = translated(translator, file, file_options, None)
+        except InputError as error:
+            _discard(output, earlier, records)
+            warnings.warn(str(error), DocxferWarning, stacklevel=2)
+            failed.append(name)
+        else:
+            # The record comes first, so that no translation is ever there without one.
+            record = {"original": name, "made_from": made_from, "content": _hash([content])}
+            write_versioned(output / _RECORDS / target, FORMAT_VERSION, record)
+            with replacing(output / target) as temporary:
+                temporary.write_bytes(content)
+    if failed:
+        raise InputError(
+            f"{len(names) - len(failed)} of {len(names)} files were translated into {output}. "
+            f"The warnings say why these were not: {', '.join(failed)}."
+        )
+
+
+def _names(folder: Path) -> list[str]:
+    paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
+    return [path.as_posix() for path in paths if not any(x.startswith(".") for x in path.parts)]
+
+
+def _read_records(output: Path) -> dict[str, dict[str, Any]]:
+    """The record of each translation that is in `output`, by its name."""
+    with writing(output):
+        if output.exists() and any(output.iterdir()) and not (output / _RECORDS).is_dir():
+            raise StoreError(f"{output} is not empty, and nothing is overwritten. Name a new one.")
+    present = [name for name in _names(output / _RECORDS) if (output / name).is_file()]
+    return {name: read_versioned(output / _RECORDS / name, FORMAT_VERSION) for name in present}
+
+
+def _discard(output: Path, name: str | None, records: Mapping[str, Mapping[str, Any]]) -> None:
+    """Delete a stale translation, unless someone has edited it."""
+    if name is None or not (output / name).exists():
+        return
+    with writing(output / name):
+        if _hash([(output / name).read_bytes()]) == records[name]["content"]:
+            (output / name).unlink()
+
+
+def _recipe(translator: "Translator", options: FileOptions) -> str:
+    """A hash of all that decides a translation, apart from its original."""
+    settings = [version("docxfer"), options.model_dump_json(exclude={"check"})]
+    settings.append(translator.parameters.model_dump_json(exclude={"device"}))
+    weights = translator.system.model.state_dict().values()
+    return _hash(chain(map(str.encode, settings), (x.cpu().numpy().tobytes() for x in weights)))
+
+
+def _hash(blocks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block)
+    return digest.hexdigest()
