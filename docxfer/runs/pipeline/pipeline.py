@@ -179,7 +179,7 @@ class Pipeline:
 
     def assess_reverse_models(self) -> Measured:
         """The BLEU of the models that back-translate."""
-        measured, cores = Measured(), self.parameters.torch_threads
+        measured = Measured()
         for backtranslation in self._backtranslations:
             # No run stores a reverse model, and one is not trained again for its score alone.
             if not backtranslation.reverse.stage.read_record():
