@@ -12,7 +12,6 @@ import torch
 
 from benchmarks.workloads import DATA
 from docxfer.method.speed.kernels import cpu_has_bf16
-from docxfer.method.speed.memory import keep_freed_memory
 
 _PARTS = ("training", "decoding", "documents", "checkpoint", "contrastive", "bootstrap")
 
@@ -37,7 +36,6 @@ def main() -> None:
         parser.error(
             f"{DATA} should hold ntrex/, iwslt16-fr/ and contrapro-en-de/. Set DOCXFER_DATA."
         )
-    keep_freed_memory()  # for every engine alike
     torch.set_num_threads(options.threads)
     ratios: dict[str, list[float]] = {}
     for part in options.only or _PARTS:

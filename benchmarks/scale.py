@@ -19,7 +19,6 @@ from benchmarks import workloads
 from benchmarks.timing import seconds
 from docxfer.method.search.decoder import Decoder
 from docxfer.method.settings import Architecture, Context, Hardware, Search
-from docxfer.method.speed.memory import keep_freed_memory
 from docxfer.method.system import System
 from docxfer.method.training.step import Stepper
 from docxfer.runs.cache.corpus import store_corpus
@@ -88,7 +87,6 @@ def write_corpus(folder: Path, pairs: int) -> None:
 
 
 def _measured(case: Callable[[Any], Times], argument: Any) -> tuple[Times, float]:
-    keep_freed_memory()
     torch.set_num_threads(1)
     times = case(argument)
     return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10

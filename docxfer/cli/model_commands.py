@@ -41,9 +41,6 @@ def translate(
     encoding: Annotated[str | None, Option(help="Such as cp1252, if not Unicode.")] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     name: Annotated[str, Option(help="The system's name in SGML and WMT XML.")] = "docxfer",
-    check: Annotated[
-        bool, Option(help="Check in a second pass whether concat moved text between sentences.")
-    ] = True,
     system: Annotated[str, _SYSTEM] = "transfer",
     fast: Annotated[bool, Option("--fast", help="Trade a little quality for speed.")] = False,
     device: Annotated[str, DEVICE] = "auto",
@@ -61,8 +58,7 @@ def translate(
         return docxfer.load(model, direction=direction, system=system, fast=fast, device=device)
 
     options: dict[str, object] = {"language": language, "inference": inference, "beam": beam}
-    options |= {"format": format, "layout": layout, "encoding": encoding}
-    options |= {"check": check, "name": name}
+    options |= {"format": format, "layout": layout, "encoding": encoding, "name": name}
     original = None if file == Path("-") else located(file)
     output = output.absolute() if output and output != Path("-") else None
     if original is None or not original.is_dir():

@@ -37,12 +37,11 @@ RESOURCES: Values = {**PROPORTION, "threshold": None}
 TRANSLATE: Values = TranslateParameters().model_dump()
 
 
-def read_parameters(namespace: Values, defaults: Values | None = None) -> dict[str, Any]:
+def read_parameters(namespace: Values, defaults: Values) -> dict[str, Any]:
     """The variables in a notebook's `globals()` that have the name of one of `defaults`.
 
     Those that differ from their defaults are shown. All other variables are left alone.
     """
-    defaults = defaults or _released_defaults(namespace)
     _refuse_unknown_names(namespace, defaults)
     values = {name: namespace[name] for name in defaults if name in namespace}
     changed = [
@@ -65,11 +64,3 @@ def _refuse_unknown_names(namespace: Values, known: Collection[str]) -> None:
     for name in re.findall(r"^(\w+) *=", text, re.MULTILINE):
         if name in namespace and name not in known:
             raise ParameterError(f"Unknown parameter {name!r}. {suggest(name, known)}")
-
-
-def _released_defaults(namespace: Values) -> Values:
-    """Released notebooks pass no `defaults`. Each is known by the parameters that it defines."""
-    trains = "model" in namespace and "p" in namespace
-    translate = {name: value for name, value in TRANSLATE.items() if name != "direction"}
-    others = () if trains else (translate, RESOURCES, PROPORTION, CONTEXT, RESULTS)
-    return next((defaults for defaults in others if defaults.keys() <= namespace.keys()), RUN)

@@ -1,9 +1,6 @@
 """Sizing the batches of search and scoring to the device's memory, and retrying smaller ones."""
 
-import ctypes
-import platform
 from collections.abc import Callable, Iterable
-from functools import cache
 
 import torch
 
@@ -56,7 +53,6 @@ def in_batches(
     fixed_bytes: int = 0,
 ) -> None:
     """Do `work` on every batch, in parts that should fit. A part that does not fit is halved."""
-    keep_freed_memory()
     for batch in batches:
         free, most = free_bytes(device), len(batch)
         if free is not None:
@@ -83,15 +79,3 @@ def fits(work: Callable[..., object], *arguments: object) -> bool:
             raise
         return False
     return True
-
-
-@cache
-def keep_freed_memory() -> None:
-    """Have glibc reuse the memory of freed tensors, instead of mapping new pages at each step.
-
-    This holds for the rest of the process. docs/performance.md gives the gain.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

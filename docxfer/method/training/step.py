@@ -14,7 +14,7 @@ from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for, processes, rank, tf32
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.settings import Hardware, Training
-from docxfer.method.speed.memory import fits, keep_freed_memory
+from docxfer.method.speed.memory import fits
 from docxfer.method.training.loss import Objective
 from docxfer.support.errors import TrainingError
 from docxfer.support.progress import say
@@ -42,7 +42,6 @@ class Stepper:
         symbols: Symbols,
         isolate_sentences: bool = False,
     ) -> None:
-        keep_freed_memory()
         self._packer, self._settings = model.packer(symbols), settings
         self._isolate_sentences = isolate_sentences
         self._budget, self.device = hardware.micro_batch_tokens, self._packer.device

@@ -1,7 +1,6 @@
 """Translating a file or standard input into the same form, and reviewing a translated file."""
 
 import sys
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from io import BufferedReader, BytesIO
@@ -11,13 +10,11 @@ from typing import TYPE_CHECKING, Any
 from docxfer.corpus.formats import plain
 from docxfer.corpus.formats.rows import Segment
 from docxfer.corpus.lining_up import Column, line_up
-from docxfer.method.settings import Inference
-from docxfer.support.errors import DocxferWarning, InputError, StoreError
+from docxfer.support.errors import InputError, StoreError
 from docxfer.support.files import replacing
 from docxfer.support.io.streams import File, one_file
 from docxfer.support.progress import say
 from docxfer.tools.translation.inputs import FileOptions, format_of, read_original
-from docxfer.tools.translation.layout import moved_lines
 from docxfer.tools.translation.refusals import refuse_documents
 
 if TYPE_CHECKING:  # It imports torch, and a bad file should be refused before that.
@@ -109,27 +106,11 @@ def translated(
         f"Layout: {text.layout}; documents: {len(set(text.document_ids)):,}; "
         f"sentences: {len(text.sentences):,}."
     )
-
-    def translate(inference: Inference) -> list[str]:
-        return translator.translate(
-            text.sentences,
-            language=language,
-            inference=inference,
-            beam=options.beam,
-            document_ids=text.document_ids,
-        )
-
-    translations = translate(options.inference)
-    in_chunks = options.inference in ("document", "sliding")
-    may_move = translator.parameters.context == "concat" and in_chunks
-    checked = options.check and may_move
-    if checked and (moved := moved_lines(text, translations, translate("sentence"))):
-        names = [original.names[index] if original.names else str(index + 1) for index in moved]
-        warnings.warn(
-            f"In the translation of {file.basename}, text may have moved between these "
-            f"{original.unit}s: {', '.join(dict.fromkeys(names))}. "
-            "With --inference revised it cannot.",
-            DocxferWarning,
-            stacklevel=2,
-        )
+    translations = translator.translate(
+        text.sentences,
+        language=language,
+        inference=options.inference,
+        beam=options.beam,
+        document_ids=text.document_ids,
+    )
     return original.write(text.by_line(translations)).encode()

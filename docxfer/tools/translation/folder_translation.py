@@ -14,6 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from docxfer.runs.store.methods import METHODS
 from docxfer.support.errors import DocxferWarning, InputError, StoreError
 from docxfer.support.files import read_versioned, replacing, write_versioned, writing
 from docxfer.support.progress import say
@@ -44,7 +45,7 @@ def translate_folder(
         )
     translator, failed = load(), []
     chosen = chosen.model_copy(update={"language": translator.language(chosen.language)})
-    recipe = _recipe(translator, chosen)
+    settings = _settings_hash(translator, chosen)
     written_as = {record["original"]: name for name, record in records.items()}
     for name in names:
         earlier = written_as.get(name)
@@ -52,7 +53,7 @@ def translate_folder(
             file, file_options = opened(folder / name, chosen)
             ending = ".txt" if file_options.format in TABLES else ""
             target = re.sub(r"(?i)\.(gz|xz|bz2|zip)$", "", name) + ending
-            made_from = _hash(chain([recipe.encode()], file.blocks()))
+            made_from = _hash(chain([settings.encode()], file.blocks()))
             if earlier == target and records[target]["made_from"] == made_from:
                 say(f"{name} is already translated.")
                 continue
@@ -100,9 +101,9 @@ def _discard(output: Path, name: str | None, records: Mapping[str, Mapping[str, 
             (output / name).unlink()
 
 
-def _recipe(translator: "Translator", options: FileOptions) -> str:
+def _settings_hash(translator: "Translator", options: FileOptions) -> str:
     """A hash of all that decides a translation, apart from its original."""
-    settings = [version("docxfer"), options.model_dump_json(exclude={"check"})]
+    settings = [version("docxfer"), str(METHODS["decoding"]), options.model_dump_json()]
     settings.append(translator.parameters.model_dump_json(exclude={"device"}))
     weights = translator.system.model.state_dict().values()
     return _hash(chain(map(str.encode, settings), (x.cpu().numpy().tobytes() for x in weights)))

@@ -30,7 +30,6 @@ class FileOptions(Settings):
     language: str | None = None
     inference: Inference = "revised"
     beam: Count | None = None
-    check: bool = True  # whether to warn of text that moved between lines
     name: str = "docxfer"  # the system's name in a WMT submission
 
 
@@ -81,5 +80,4 @@ def _read_marked(file: File, options: FileOptions, source: str, target: str) -> 
             lines[segment.line - 1] = joined(sentences, target)
         return "".join(line + "\n" for line in lines)
 
-    text = LaidOut.of_segments(segments, source, options.layout)
-    return Original(text, write, names=[str(segment.line) for segment in segments])
+    return Original(LaidOut.of_segments(segments, source, options.layout), write)

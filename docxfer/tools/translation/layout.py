@@ -1,7 +1,6 @@
 """A text as people write it: its sentences, and the lines and documents that they go back into."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
@@ -14,8 +13,6 @@ from docxfer.support.errors import InputError, ParameterError
 _SENTENCE_END = re.compile(r"[.!?…:。！？؟।][\s\"'”’“»«)\]」』]*$")
 _FULL_LINE = 0.9  # A line is full if the next word takes it to this share of the longest.
 _RUNNING_SHARE = 0.25  # Text is running if lines of several sentences hold this share of it.
-_GRAM = 4  # the length of the character n-grams by which translations are compared
-_MOVED_MARGIN = 0.1  # A neighbour's similarity, from 0 to 1, must lead by this much.
 
 
 @dataclass(frozen=True)
@@ -87,28 +84,6 @@ class Original:
 
     text: LaidOut  # a line stands for a cue, a segment or a row
     write: Callable[[list[list[str]]], str]  # It makes the file from the result of `text.by_line`.
-    unit: str = "line"
-    names: Sequence[str] = ()  # what messages call each line, if not by its number
-
-
-def moved_lines(text: LaidOut, in_context: Sequence[str], alone: Sequence[str]) -> list[int]:
-    """The lines between which a `concat` model may have moved text.
-
-    A sentence that was translated `alone` cannot have moved. Its translation `in_context` is
-    suspect if it resembles a neighbouring line's, or the two together, more than its own.
-    """
-    lines = [index for index, line in enumerate(text.lines) for _ in line]
-    documents, suspects = text.document_ids, set()
-    for first in range(len(lines) - 1):
-        second = first + 1
-        if lines[first] == lines[second] or documents[first] != documents[second]:
-            continue
-        for own, other in ((first, second), (second, first)):
-            found, ours, theirs = map(_grams, (in_context[own], alone[own], alone[other]))
-            best = max(_similarity(found, theirs), _similarity(found, ours + theirs))
-            if best > _similarity(found, ours) + _MOVED_MARGIN:
-                suspects |= {lines[first], lines[second]}
-    return sorted(suspects)
 
 
 def _is_wrapped(lines: Sequence[str], language: str) -> bool:
@@ -155,12 +130,3 @@ def _check_ids(document_ids: Sequence[str], lines: Sequence[str], layout: Layout
             f"The text has {len(lines)} lines, and there are {len(document_ids)} document ids. "
             "Give one id for each line."
         )
-
-
-def _grams(text: str) -> Counter[str]:
-    padded = f" {text.lower()} "
-    return Counter(padded[start : start + _GRAM] for start in range(len(padded) - _GRAM + 1))
-
-
-def _similarity(first: Counter[str], second: Counter[str]) -> float:
-    return 2 * (first & second).total() / max(1, first.total() + second.total())

@@ -60,10 +60,7 @@ def read_sgml(file: File, source: str, target: str, layout: Layout, name: str) -
 
         return _SGML.sub(rewritten, content)
 
-    text = LaidOut.of_segments(segments, source, layout)
-    return Original(
-        text, write, "segment", [f"{segment.document}:{segment.key}" for segment in segments]
-    )
+    return Original(LaidOut.of_segments(segments, source, layout), write)
 
 
 def read_xml(file: File, source: str, target: str, layout: Layout, name: str) -> Original:
@@ -75,7 +72,7 @@ def read_xml(file: File, source: str, target: str, layout: Layout, name: str) ->
     _check_language(file, {src.get("lang") for src in datasets[0].iter("src")}, source)
     if any(hyp.get("system") == name for hyp in datasets[0].iter("hyp")):
         raise InputError(f"{file} already holds a system named {name!r}. Give another --name.")
-    segments, numbers, names = [], [], []
+    segments, numbers = [], []
     for number, document in enumerate(documents):
         hyp = copy.deepcopy(next(document.iterfind("src")))
         hyp.tag, hyp.attrib = "hyp", {"system": name, "lang": target}
@@ -84,7 +81,6 @@ def read_xml(file: File, source: str, target: str, layout: Layout, name: str) ->
         for seg in hyp.iter("seg"):
             segments.append(seg)
             numbers.append(str(number))
-            names.append(f"{document.get('id')}:{seg.get('id')}")
 
     def write(translations: list[list[str]]) -> str:
         for seg, line in zip(segments, translations, strict=True):
@@ -93,7 +89,7 @@ def read_xml(file: File, source: str, target: str, layout: Layout, name: str) ->
         return content.decode() + "\n"
 
     text = LaidOut.of(["".join(seg.itertext()) for seg in segments], source, layout, numbers)
-    return Original(text, write, "segment", names)
+    return Original(text, write)
 
 
 def read_json(file: File, source: str, target: str, layout: Layout) -> Original:
@@ -123,7 +119,7 @@ def read_json(file: File, source: str, target: str, layout: Layout) -> Original:
             lines.append(json.dumps({**document.names, "hypothesis": text}, ensure_ascii=False))
         return "".join(line + "\n" for line in lines)
 
-    return Original(LaidOut.of(paragraphs, source, layout, names), write, "document", names)
+    return Original(LaidOut.of(paragraphs, source, layout, names), write)
 
 
 def _segment(sentences: list[str], language: str) -> str:

@@ -51,9 +51,8 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     found = list(_cues(file, lines, source, webvtt))
     if not found and not webvtt and any(lines):
         raise InputError(f"{file} has no line of times, such as 00:00:01,000 --> 00:00:02,500.")
-    numbers = {piece: str(n) for n, cue in enumerate(found, 1) for piece in cue.text.pieces}
     speech = _sentences(found)
-    labels = [[piece] for piece in numbers if piece.is_label]
+    labels = [[piece] for cue in found for piece in cue.text.pieces if piece.is_label]
     sentences, space = speech + labels, joined(["", ""], target)
 
     def write(translations: list[list[str]]) -> str:
@@ -73,8 +72,7 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     texts = [[joined((text for _, text, _ in _trimmed(pieces)), source)] for pieces in speech]
     texts += [[_as_sentence(label.text)] for [label] in labels]
     documents = [""] * len(speech) + [f"label {number}" for number in range(len(labels))]
-    names = [numbers[pieces[0]] for pieces in sentences]
-    return Original(LaidOut("sentences", texts, documents), write, "cue", names)
+    return Original(LaidOut("sentences", texts, documents), write)
 
 
 def _cues(file: File, lines: Sequence[str], language: str, webvtt: bool) -> Iterator[_Cue]:
