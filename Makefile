@@ -49,7 +49,7 @@ WORKDIR ?= sweeps/examples
 examples: .venv/.core  ## Run the example sweep and the analysis notebooks, for reports/examples
 	$(BIN)/papermill --no-progress-bar notebooks/sweep.ipynb out.ipynb \
 		-p grid params/sweeps/examples.yaml -p workdir $(WORKDIR) < /dev/null
-	$(BIN)/python -m docxfer.report.examples $(WORKDIR) reports/examples
+	$(BIN)/python -m scripts.examples $(WORKDIR) reports/examples
 
 EXTRAS := .venv/.test .venv/.lint .venv/.bench
 

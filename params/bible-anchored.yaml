@@ -20,4 +20,3 @@ finetune_learning_rate: 0.002
 warmup_steps: 300
 pretrain_steps: 3200
 finetune_steps: 1000
-sliding: false

@@ -20,4 +20,3 @@ average_checkpoints: 2
 beam: 2
 max_length_ratio: 3  # French takes 1.7 of T5's tokens for each English one
 diagnostics: false
-sliding: false

@@ -24,4 +24,3 @@ dev_documents: 4
 test_documents: 12
 contrastive_items: 200  # of each ContraPro set, and all that each DiscEvalMT set has
 diagnostics: false
-sliding: false

@@ -6,7 +6,6 @@ parameters:
   corpus: stories
   beam: 1
   control: false
-  sliding: false
   diagnostics: false
   metrics: []
 blocks:

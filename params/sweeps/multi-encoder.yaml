@@ -19,6 +19,5 @@ parameters:
   batch_tokens: 32768  # 8 GPUs with 4,096 each
   dropout: 0.1
   attention_dropout: 0
-  sliding: false
 blocks:
   - corpus: [iwslt, news-commentary, europarl-et, opensubtitles, tvsub]

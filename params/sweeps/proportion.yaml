@@ -5,7 +5,6 @@
 version: 1
 parameters:
   configuration: each
-  sliding: false
   diagnostics: false
 blocks:
   - documents: [genuine, backtranslated]

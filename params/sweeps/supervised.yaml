@@ -6,7 +6,6 @@ version: 1
 parameters:
   setting: supervised
   control: false
-  sliding: false
   diagnostics: false
 blocks:
   - documents: [genuine, backtranslated]

@@ -4,7 +4,6 @@
 # documents needs -p monolingual_share 0.3, or -p documents genuine.
 version: 1
 parameters:
-  sliding: false
 blocks:
   - setting: supervised
     direction: [en-xx, xx-en]

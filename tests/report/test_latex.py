@@ -11,9 +11,9 @@ import pytest
 from docxfer import analysis
 from docxfer.report import Table
 from docxfer.report import run_report as run
-from docxfer.report.examples import NOTEBOOKS
 from docxfer.report.page import as_block
 from docxfer.runs.store.tables import write_table
+from scripts.examples import NOTEBOOKS
 from tests.notebooks.cells import run_cells, view
 from tests.report.stores import decide, store
 

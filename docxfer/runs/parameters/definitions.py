@@ -113,7 +113,7 @@ class Parameters(CorpusOptions):
     metrics: Annotated[Names, Affects.ROWS] = ("bleu_uncased", "chrf")
     decide_on: Annotated[str | None, Affects.NAME] = None
     score_only: Annotated[Names | None, Affects.NAME] = None
-    sliding: Annotated[bool, Affects.ROWS] = True
+    sliding: Annotated[bool, Affects.ROWS] = False
     diagnostics: Annotated[bool, Affects.ROWS] = True
 
     # The machine

@@ -5,8 +5,8 @@ import pytest
 
 import docxfer
 from docxfer import analysis
-from docxfer.report import examples, overview
 from docxfer.support.errors import ParameterError, StoreError
+from scripts import examples, overview
 from tests.report.stores import store
 from tests.report.views import words
 

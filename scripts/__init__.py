@@ -1,0 +1,1 @@
+"""What maintainers run in a checkout. None of it is installed."""
