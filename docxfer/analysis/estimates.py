@@ -20,8 +20,8 @@ CONFIGURATION = ("teachers", "seed")
 
 # Rows that differ in one of these columns measure different things.
 _KEPT_APART = (
-    *("study", "recipe", "metric", "split", "condition", "system", "inference", "role"),
-    *("comparison", "against"),
+    *("study", "recipe", "recipe_version", "metric", "split", "condition", "system", "inference"),
+    *("role", "comparison", "against"),
     *(name for name in NAMES if name not in {*NEUTRAL, *CONFIGURATION}),
 )
 

@@ -13,11 +13,21 @@ from docxfer.runs.store.run_parameters import NEUTRAL, Info, default_parameters,
 # The runs of a study differ only in the factors and in neutral parameters, which change no score.
 _FACTORS = {"direction", "setting", "documents", "p", "recipe", "seed", "teachers", "students"}
 # Runs that share these columns repeat one experiment, with different seeds.
-EXPERIMENT = ("study", "direction", "setting", "documents", "p", "recipe", "teachers")
+EXPERIMENT = (
+    "study",
+    "direction",
+    "setting",
+    "documents",
+    "p",
+    "recipe",
+    "recipe_version",
+    "teachers",
+)
 
 RUN_COLUMNS = pl.Schema(
     dict.fromkeys(("run", "study", "direction", "setting", "documents"), pl.String())
-    | {"p": pl.Float64(), "recipe": pl.String(), "seed": pl.Int64(), "teachers": pl.String()}
+    | {"p": pl.Float64(), "recipe": pl.String(), "recipe_version": pl.String()}
+    | {"seed": pl.Int64(), "teachers": pl.String()}
     | {"teacher_count": pl.Int64(), "context": pl.String(), "corpus": pl.String()}
 )
 
@@ -39,6 +49,7 @@ def run_table(infos: Mapping[str, Info]) -> pl.DataFrame:
         for name in names:
             parameters = used_parameters(infos[name])
             identity = {"run": name, "study": label, "corpus": infos[name]["corpus"]["name"]}
+            identity["recipe_version"] = infos[name].get("recipe_version")
             teachers = {"teachers": ",".join(sorted(parameters["teachers"]))}
             rows.append(
                 parameters | identity | teachers | {"teacher_count": len(parameters["teachers"])}

@@ -11,6 +11,8 @@ from docxfer.support.hashes import digest
 
 Values = Mapping[str, Any]  # resolved parameters, as JSON values
 
+UNVERSIONED = "unversioned "  # It begins the version of a recipe that was given none.
+
 # Each parameter's default in the release that introduced it, unless that was None. Names leave
 # these values out, and a run that is older than a parameter behaved as this value does. So a
 # parameter is added here once, and its value never changes, even when its default does.

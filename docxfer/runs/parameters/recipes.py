@@ -1,18 +1,20 @@
 """`docxfer.Recipe`: a researcher's own change to stage two."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from numbers import Real
 from statistics import fmean
+from typing import Self
+from uuid import uuid4
 
 import numpy as np
 
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import Vocabulary
-from docxfer.runs.function_hashes import function_hash
 from docxfer.runs.parameters.definitions import Resolved
+from docxfer.runs.parameters.naming import UNVERSIONED
 from docxfer.support.errors import ParameterError
 from docxfer.support.hashes import digest
 
@@ -25,14 +27,18 @@ class Recipe:
     `weights(tokens)` gives a loss weight for each of one sample's target tokens. Those are strings
     with their leading space, with `[SEN]` between concatenated sentences and `</s>` for an end.
 
-    The control gets both too, so the gain is still that of context alone. A changed function
-    trains new models, and an unchanged one reuses the stored ones.
+    The control gets both too, so the gain is still that of context alone.
+
+    A changed `share` trains new models. Nothing can tell whether `weights` has changed, so each
+    `Experiment` trains such a recipe anew, and its seeds are not averaged. With a `version`, it is
+    cached and averaged under its name and that version, which you change along with the function.
     """
 
     name: str
     _: KW_ONLY
     share: Callable[[int], float] | None = None
     weights: Callable[[list[str]], Iterable[float]] | None = None
+    version: str | float | None = None
 
     def __post_init__(self) -> None:
         functions = [part for part in (self.share, self.weights) if part is not None]
@@ -42,6 +48,14 @@ class Recipe:
             raise ParameterError(
                 f"The recipe {self.name!r} needs a function as share=, as weights=, or as both."
             )
+        if not isinstance(self.version, str | Real | None) or self.version == "":
+            raise ParameterError(f"version cannot be {self.version!r}. Give a word or a number.")
+
+    def for_one_experiment(self) -> Self:
+        """This recipe, with a version that no other experiment has if its `weights` need one."""
+        if self.weights is None or self.version is not None:
+            return self
+        return replace(self, version=UNVERSIONED + uuid4().hex[:8])
 
     def applied_to(self, parameters: Resolved) -> Resolved:
         if self.share is None:
@@ -51,9 +65,11 @@ class Recipe:
         return parameters.model_copy(update={"p": round(fmean(self._shares(parameters)), 2)})
 
     def hash(self, parameters: Resolved) -> str:
-        """A hash of the share at every step, and of all that decides the weights."""
+        """A hash of the share at every step, and of the version, which stands for the weights."""
         shares = self._shares(parameters) if self.share else None
-        return digest(shares, None if self.weights is None else function_hash(self.weights))
+        return digest(
+            shares, None if self.version is None else [str(self.version), bool(self.weights)]
+        )
 
     def _shares(self, parameters: Resolved) -> list[float]:
         return [self.share_at(step) for step in range(1, parameters.finetune_steps + 1)]

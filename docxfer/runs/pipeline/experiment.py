@@ -10,6 +10,7 @@ from uuid import uuid4
 import polars as pl
 
 from docxfer.runs.cache.entries import Cache
+from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.pipeline.plan import Hashes, Plan
 from docxfer.runs.run import Run
 from docxfer.runs.store.folder import RunFolder
@@ -74,6 +75,8 @@ class Experiment:
     """
 
     def __init__(self, **parameters: Any) -> None:
+        if isinstance(recipe := parameters.get("recipe"), Recipe):
+            parameters["recipe"] = recipe.for_one_experiment()
         self._replan = partial(Plan.of, parameters, Hashes())
         self._plan = self._replan()
         self.corpus = ExperimentCorpus(self._plan)
@@ -251,8 +254,8 @@ def _announce_time(plan: Plan, reused: set[str]) -> None:
 
 def _announce_replacement(earlier: RunFolder) -> None:
     stages, info = earlier.outdated_stages, earlier.info
-    change = f"the method of its {' and '.join(stages)}" if stages else "its recipe"
-    say(f"It replaces {earlier.path.name}, since {change} has changed. That run is kept.")
+    change = f"the method of its {' and '.join(stages)} has" if stages else "its recipe may have"
+    say(f"It replaces {earlier.path.name}, since {change} changed. That run is kept.")
     kinds = "added_tests", "added_systems", "own_metrics"
     if additions := ", ".join(name for kind in kinds for name in info.get(kind, ())):
         say(f"Its added test sets, systems and own metrics are scored when given: {additions}")

@@ -6,13 +6,14 @@ import polars as pl
 
 from docxfer.corpus.tags import check_matching
 from docxfer.method.batches.ragged import Ragged
-from docxfer.method.devices import choose_device, join_processes, rank, threads
+from docxfer.method.devices import choose_device, join_processes, processes, rank, threads
 from docxfer.metrics.reference_based import ACCURACIES, METRICS, check_language, measure
 from docxfer.runs.assessment.assessment import Assessment, Key, Measured
 from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.assessment.untaught import assess_untaught
 from docxfer.runs.cache.entries import Cache, Stage
 from docxfer.runs.cache.models import StoredModel
+from docxfer.runs.parameters.naming import UNVERSIONED
 from docxfer.runs.parameters.recipes import speller
 from docxfer.runs.pipeline.cached_stages import (
     CachedBacktranslation,
@@ -27,7 +28,7 @@ from docxfer.runs.pipeline.cached_stages import (
 from docxfer.runs.pipeline.earlier_models import restore
 from docxfer.runs.pipeline.plan import Plan
 from docxfer.runs.store.tables import DOCUMENTS
-from docxfer.support.errors import InputError
+from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.progress import say, working_on
 
 _SPLITS = ("dev", "test")
@@ -46,6 +47,11 @@ class Pipeline:
         self.plan, self.parameters, self.cache = plan, parameters, cache
         device = choose_device(parameters.device)
         join_processes(device)
+        if processes() > 1 and plan.recipe and str(plan.recipe_version).startswith(UNVERSIONED):
+            raise ParameterError(
+                f"Under torchrun the recipe {parameters.recipe!r} needs a version, by which the "
+                "processes find each other's models. Give it one, as in Recipe(..., version=1)."
+            )
         self.hardware = parameters.hardware(str(device))
         self.corpus = plan.store_corpus(cache)
         if announce and rank() == 0:

@@ -58,8 +58,9 @@ class Plan:
     checkpoint: str | None  # the fingerprint of a pretrained model
     # These are the user's own code, of which the parameters hold only the recipe's name.
     recipe: Recipe | None = None
-    recipe_hash: str | None = None
     own_metrics: tuple[Metric, ...] = ()
+    recipe_hash: str | None = None
+    recipe_version: str | None = None
 
     @classmethod
     def of(cls, values: Mapping[str, Any], hashes: Hashes | None = None) -> Self:
@@ -77,19 +78,23 @@ class Plan:
         if parameters.pretrained:
             _check_pretrained(parameters)
             checkpoint = hashes.checkpoint(parameters)
-        plan = cls(parameters, corpus, fingerprint, checkpoint, recipe, None, own_metrics)
-        return replace(plan, recipe_hash=plan._hash_recipe()) if parameters.recipe else plan
+        plan = cls(parameters, corpus, fingerprint, checkpoint, recipe, own_metrics)
+        return plan._with_recipe_identified() if parameters.recipe else plan
 
-    def _hash_recipe(self) -> str | None:
+    def _with_recipe_identified(self) -> Self:
         """A recipe's name alone stands for the function that was last run under that name."""
-        if self.recipe:
-            return self.recipe.hash(self.parameters)
+        if recipe := self.recipe:
+            version = None if recipe.version is None else str(recipe.version)
+            return replace(self, recipe_hash=recipe.hash(self.parameters), recipe_version=version)
         named = self.versions or [
             run
             for run in stored_runs(self.workdir)
             if run.parameters["recipe"] == self.parameters.recipe
         ]
-        return max(named, key=recency).recipe.get("hash") if named else None
+        if (last := max(named, key=recency, default=None)) is None:
+            return self
+        version = last.info.get("recipe_version")
+        return replace(self, recipe_hash=last.recipe.get("hash"), recipe_version=version)
 
     @cached_property
     def _stem_and_key(self) -> tuple[str, str]:

@@ -63,6 +63,7 @@ def _origin(pipeline: Pipeline) -> dict[str, Any]:
         "parameters": parameters.model_dump(mode="json"),
         "corpus": pipeline.corpus.about,
         "checkpoint": plan.checkpoint,
+        "recipe_version": plan.recipe_version,
         "methods": METHODS,
         "vocabulary_size": pipeline.stage_one.open_encoder().vocabulary.size,
         "device": device_name(torch.device(pipeline.hardware.device)),

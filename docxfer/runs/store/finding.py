@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from docxfer.runs.parameters.naming import stored_key
+from docxfer.runs.parameters.naming import UNVERSIONED, stored_key
 from docxfer.runs.store.folder import RunFolder
 from docxfer.support.errors import StoreError, suggest
 from docxfer.support.files import from_root
@@ -44,12 +44,15 @@ def without_replaced(runs: Sequence[RunFolder]) -> list[RunFolder]:
     """Of the runs with the same parameters, only those of the newest methods and recipe.
 
     A changed recipe replaces the runs of every seed, so that no mean is taken over two functions.
+    Runs of a recipe without a version are never averaged, so each replaces only its own seed's.
     """
     families: dict[str, list[RunFolder]] = {}
     for run in runs:
         with suppress(StoreError, KeyError):  # A damaged run stays, and its reader reports it.
-            any_seed = {"seed": None} if run.parameters["recipe"] else {}
-            families.setdefault(stored_key(run.info, **any_seed), []).append(run)
+            families.setdefault(stored_key(run.info), []).append(run)
+            is_averaged = not str(run.info.get("recipe_version")).startswith(UNVERSIONED)
+            if run.parameters["recipe"] and is_averaged:
+                families.setdefault(stored_key(run.info, seed=None), []).append(run)
     replaced = set()
     for family in (family for family in families.values() if len(family) > 1):
         newest = _version(max(family, key=recency))

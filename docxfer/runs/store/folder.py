@@ -207,7 +207,9 @@ def gather(
 
 
 def parameter_row(run: RunFolder) -> pl.DataFrame:
-    """A table of one row, with the run's name and every parameter."""
+    """A table of one row, with the run's name, every parameter, and its recipe's version."""
     values = {"run": run.path.name} | run.parameters
-    row = pl.DataFrame([values], schema_overrides={"run": pl.String, "recipe": pl.String})
+    values["recipe_version"] = run.info.get("recipe_version")
+    texts = dict.fromkeys(("run", "recipe", "recipe_version"), pl.String)
+    row = pl.DataFrame([values], schema_overrides=texts)
     return row.with_columns(pl.col(pl.List(pl.Null)).cast(pl.List(pl.String)))
