@@ -35,7 +35,7 @@ def run(
         list[str] | None, Argument(metavar="[PARAMS.yaml | RUN/run.json] [NAME=VALUE ...]")
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Only name the stages, deciding metric and time.")
+        bool, Option("--dry-run", help="Only list the work, and name the deciding metric.")
     ] = False,
 ) -> None:
     """Run an experiment, or reuse it, and print its verdict and its report's path.

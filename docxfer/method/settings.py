@@ -168,3 +168,11 @@ class Search:
     constrained: bool  # If true, concatenated chunks are held to the count constraint.
     fast: bool  # If true, the search uses lower precision and a shortlist of tokens.
     revising: Revising = field(default_factory=Revising)
+
+
+def reverse_model_size(forward: int) -> int:
+    """The model that back-translates has half the vocabulary and half the steps of stage one.
+
+    It is a `StageOne` of a single teacher's pair, with source and target exchanged.
+    """
+    return -(-forward // 2)

@@ -213,14 +213,6 @@ class Control(StageTwo):
         return {index: self.stage_one.sentences(text) for index, text in self.teachers.items()}
 
 
-def reverse_model_size(forward: int) -> int:
-    """The model that back-translates has half the vocabulary and half the steps of stage one.
-
-    It is a `StageOne` of a single teacher's pair, with source and target exchanged.
-    """
-    return -(-forward // 2)
-
-
 def backtranslate(reverse_model: Decoder, targets: Sequence[str]) -> list[str]:
     """The source side of a teacher's monolingual documents. Each sentence is translated alone."""
     sentences = reverse_model.vocabulary.encode(targets)

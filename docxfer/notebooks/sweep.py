@@ -1,6 +1,6 @@
 """What notebooks/sweep.ipynb does and shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import polars as pl
@@ -8,8 +8,8 @@ import polars as pl
 from docxfer.report.page import Section, Table, Text
 from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.sweeps.dispatch import Outcome, dispatch
-from docxfer.runs.sweeps.estimate import duration, estimate, pieces, timed_runs
 from docxfer.runs.sweeps.grid import Point, read_points
+from docxfer.runs.sweeps.trainings import ModelToTrain, describe, models_to_train
 from docxfer.runs.sweeps.workers import local_workers, ray_workers
 from docxfer.support.errors import DocxferError, ParameterError, suggest
 from docxfer.support.files import from_root
@@ -34,7 +34,7 @@ PARAMETERS = dict.fromkeys(Parameters.model_fields, ...) | {
 
 
 def run(**parameters: Any) -> list[Outcome]:
-    """Say how many runs the grid has and how long they will take, and do the unfinished ones.
+    """Say how many runs the grid has and how much they train, and do the unfinished ones.
 
     Any parameter of a run overrides the grid's. A run that fails does not stop the others.
     """
@@ -42,7 +42,8 @@ def run(**parameters: Any) -> list[Outcome]:
     points = read_points(from_root(options.grid), overrides)
     left = [point for point in points if not point.finished()]
     say(f"Runs: {len(points):,} in the grid, {len(points) - len(left):,} finished before")
-    new = {outcome.run: outcome for outcome in _complete(left, options)} if left else {}
+    done = models_to_train(point.plan.parameters for point in points if point.finished())
+    new = {outcome.run: outcome for outcome in _complete(left, options, done)} if left else {}
     names = [point.plan.name for point in points]
     return [new.get(name) or Outcome(name, "finished before") for name in names]
 
@@ -54,7 +55,7 @@ def summary(outcomes: Sequence[Outcome]) -> Section:
             "Run": [outcome.run for outcome in outcomes],
             "Status": [outcome.status for outcome in outcomes],
             "Time": [
-                duration(outcome.seconds) if outcome.seconds else None for outcome in outcomes
+                _duration(outcome.seconds) if outcome.seconds else None for outcome in outcomes
             ],
             "Cause": [outcome.cause for outcome in outcomes],
         }
@@ -88,23 +89,31 @@ def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
     return options, overrides | options.model_dump(include={"workdir"}, exclude_none=True)
 
 
-def _complete(points: Sequence[Point], options: _Options) -> Iterator[Outcome]:
+def _complete(
+    points: Sequence[Point], options: _Options, done: Set[ModelToTrain]
+) -> Iterator[Outcome]:
     runs, name = [point.plan.parameters for point in points], from_root(options.grid).stem
     workdirs = sorted({point.plan.workdir for point in points})
-    finished = timed_runs(workdirs)
     count, address = options.workers, options.ray
     with ray_workers(runs, count, address) if address else local_workers(runs, count) as workers:
         say(f"To do: {len(runs):,}, {workers}")
-        say(f"Time: {estimate(runs, finished, workers)}")
+        for line in describe(models_to_train(runs) - done):
+            say(line)
         if options.dry_run:
             yield from (Outcome(point.plan.name, "to do") for point in points)
             return
         say(f"Notebooks and logs: {', '.join(str(path / 'sweeps' / name) for path in workdirs)}")
-        done = {piece for earlier in finished for piece in pieces(earlier.parameters)}
         with progress("Sweep", len(points), "runs") as bar:
             for number, outcome in enumerate(dispatch(points, workers, name, done), 1):
-                result = f"{outcome.status} after {duration(outcome.seconds)}."
+                result = f"{outcome.status} after {_duration(outcome.seconds)}."
                 cause = f" {outcome.cause}" if outcome.cause else ""
                 say(f"[{number}/{len(points)}] {outcome.run}: {result}{cause}")
                 bar.update()
                 yield outcome
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} seconds"

@@ -21,6 +21,7 @@ from docxfer.method.settings import (
     Precision,
     Search,
     Training,
+    reverse_model_size,
 )
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.reference_based import ACCURACIES, METRICS
@@ -253,6 +254,19 @@ class Resolved(Parameters):
     def backtranslated(self) -> tuple[str, ...]:
         """The teachers whose documents are back-translated."""
         return self.teachers if self.documents == "backtranslated" else ()
+
+    def training_size(self, name: str) -> tuple[int | None, int | None]:
+        """The steps and samples of the work `name`. It has neither if it trains no model.
+
+        Under `batch_tokens` the samples depend on the lengths of the text, so they are not known.
+        """
+        steps = {
+            "baseline": self.pretrain_steps,
+            "backtranslator": reverse_model_size(self.pretrain_steps),
+            "control": 0 if self.gates_only else self.finetune_steps,
+            "transfer": self.finetune_steps,
+        }.get(name.split()[0])
+        return steps, steps * self.batch_size if steps is not None and self.batch_size else None
 
     def scored_by(self, metrics: Iterable[Metric], language: str, split: str) -> list[Metric]:
         """Those of a user's `metrics` that are asked for a language's split."""

@@ -18,7 +18,7 @@ from docxfer.method import stages
 from docxfer.method.batches.vocabulary import Vocabulary
 from docxfer.method.devices import from_first, processes, rank
 from docxfer.method.model.transformer import Transformer
-from docxfer.method.settings import Hardware
+from docxfer.method.settings import Hardware, reverse_model_size
 from docxfer.method.training.checkpoints import History
 from docxfer.models.stored import open_system, save_system
 from docxfer.runs.assessment.predictions import Predictor
@@ -184,7 +184,7 @@ class CachedBacktranslation:
     def reverse(self) -> CachedStageOne:
         parameters, splits = self.forward.parameters, self.data.splits
         sizes = {
-            name: stages.reverse_model_size(size)
+            name: reverse_model_size(size)
             for name in ("vocab_size", "pretrain_steps")
             if (size := getattr(parameters, name))
         }

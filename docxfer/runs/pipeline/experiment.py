@@ -98,9 +98,9 @@ class Experiment:
         return self._plan.parameters.model_dump(mode="json")
 
     def dry_run(self) -> pl.DataFrame:
-        """Each `stage` that leads to a model, and its `status`. Only the corpus is read.
+        """Each `stage` of the work with its `status`, and the `steps` and `samples` that it trains.
 
-        It also says which metric will decide the verdict, and how long the work will take.
+        It also says which metric will decide the verdict. Only the corpus is read.
         """
         plan = self._current_plan()
         if plan.stored() or plan.holder_of("transfer"):
@@ -115,9 +115,9 @@ class Experiment:
         for entry in plan.choose_deciding():
             doubt = f". It cannot tell: {entry.cannot_tell}" if entry.cannot_tell else ""
             say(f"Deciding metric for {entry.language}: {entry.metric} on {entry.test_set}{doubt}")
-        if not done:
-            _announce_time(plan, {stage for stage, status in rows if status == "reused"})
-        return pl.DataFrame(rows, ["stage", "status"], orient="row")
+        sized = [(name, status, *plan.parameters.training_size(name)) for name, status in rows]
+        schema = {"stage": pl.String, "status": pl.String, "steps": pl.Int64, "samples": pl.Int64}
+        return pl.DataFrame(sized, schema, orient="row")
 
     def draw(self, system: str = "transfer", *, step: int = 1) -> pl.DataFrame:
         """The batch that a system trains on at a step, as text, with one row for each sample."""
@@ -240,16 +240,6 @@ class Experiment:
         cache = Cache(plan.workdir / "cache", unfinished, self._maker)
         announce, self._announced = not self._announced, True
         return Pipeline(plan, cache, watcher, announce=announce)
-
-
-def _announce_time(plan: Plan, reused: set[str]) -> None:
-    from docxfer.method.devices import threads
-    from docxfer.runs.sweeps.estimate import estimate, timed_runs
-    from docxfer.runs.sweeps.workers import local_workers
-
-    runs = [plan.parameters]
-    with threads(plan.parameters.torch_threads), local_workers(runs, 1) as workers:
-        say(f"Time: {estimate(runs, timed_runs([plan.workdir]), workers, reused)}")
 
 
 def _announce_replacement(earlier: RunFolder) -> None:

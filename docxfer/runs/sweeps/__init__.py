@@ -1,1 +1,1 @@
-"""Sweeps: a grid's runs, their cost, and the workers that do them."""
+"""Sweeps: a grid's runs, the models that they share, and the workers that do them."""

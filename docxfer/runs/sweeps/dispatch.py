@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from docxfer.runs.sweeps.estimate import Piece, pieces
 from docxfer.runs.sweeps.grid import Point
+from docxfer.runs.sweeps.trainings import ModelToTrain, models_to_train
 from docxfer.runs.sweeps.workers import Job, Workers
 from docxfer.support.errors import InputError
 from docxfer.support.files import from_root, study_root, writing
@@ -28,26 +28,26 @@ class Outcome:
 
 class _Started(NamedTuple):
     point: Point
-    work: frozenset[Piece]
+    work: set[ModelToTrain]
     worker: int
     log: Path
     time: float
 
 
 def dispatch(
-    points: Sequence[Point], workers: Workers, name: str, done: Set[Piece] = frozenset()
+    points: Sequence[Point], workers: Workers, name: str, done: Set[ModelToTrain] = frozenset()
 ) -> Iterator[Outcome]:
-    """Do every run, and yield each outcome as it comes. `done` is work that the cache holds.
+    """Do every run, and yield each outcome as it comes. The models `done` are trained.
 
-    A free worker takes the first run that needs nothing which another worker is still making. If
-    there is none, it takes the first run anyway, which then waits for the shared stage.
+    A free worker takes the first run that needs no model which another worker is still training.
+    If there is none, it takes the first run anyway, which then waits for the shared model.
     """
-    waiting = [(point, frozenset(pieces(point.plan.parameters))) for point in points]
+    waiting = [(point, models_to_train([point.plan.parameters])) for point in points]
     running: dict[Future[int], _Started] = {}
     while waiting or running:
         free = set(range(workers.count)) - {active.worker for active in running.values()}
         if waiting and free:
-            busy = {piece for active in running.values() for piece in active.work} - done
+            busy = {model for active in running.values() for model in active.work} - done
             unblocked = (index for index, (_, work) in enumerate(waiting) if busy.isdisjoint(work))
             point, work = waiting.pop(next(unblocked, 0))
             job, worker, now = _job(point, name), min(free), time.monotonic()

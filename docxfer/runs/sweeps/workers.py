@@ -37,7 +37,6 @@ class Workers:
     threads: int  # the threads of each worker
     # It takes a worker's number, and the result is an exit status.
     submit: Callable[[Job, int], "Future[int]"]
-    cores: int  # the cores that all workers share
 
     def __str__(self) -> str:
         cores = f"{self.threads} thread{'s' * (self.threads > 1)}"
@@ -76,7 +75,7 @@ def local_workers(runs: Sequence[Parameters], count: int | None) -> Iterator[Wor
         return pool.submit(execute, job, threads)
 
     with ThreadPoolExecutor(count) as pool:
-        yield Workers(count, gpus > 0, threads, submit, cores)
+        yield Workers(count, gpus > 0, threads, submit)
 
 
 @contextmanager
@@ -100,7 +99,7 @@ def ray_workers(runs: Sequence[Parameters], count: int | None, address: str) -> 
         share = {"num_gpus": 1, "num_cpus": 0} if gpus else {"num_cpus": threads}
         task = ray.remote(max_retries=0, **share)(execute)
         submit = lambda job, _: task.remote(job, threads).future()  # noqa: E731
-        yield Workers(count, gpus > 0, threads, submit, sum(cores))
+        yield Workers(count, gpus > 0, threads, submit)
     finally:
         ray.shutdown()
 
