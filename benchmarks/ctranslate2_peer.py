@@ -11,8 +11,8 @@ from benchmarks.workloads import PAD, SYMBOLS
 from docxfer.method.settings import Architecture
 
 
-def convert(architecture: Architecture, folder: Path, shortlist: int) -> None:
-    """Write a CTranslate2 model whose tokens are numbers, with a map of the first `shortlist`."""
+def convert(architecture: Architecture, folder: Path) -> None:
+    """Write a CTranslate2 model whose tokens are numbers."""
     spec = MarianMTLoader().get_model_spec(marian(architecture, extra_tokens=1))  # it drops one
     tokens = [str(token) for token in range(architecture.vocab_size)]
     spec.register_source_vocabulary(tokens)
@@ -23,7 +23,6 @@ def convert(architecture: Architecture, folder: Path, shortlist: int) -> None:
     spec.validate()
     spec.optimize()
     spec.save(str(folder))
-    (folder / "vmap.txt").write_text("\t" + " ".join(tokens[:shortlist]) + "\n")
 
 
 def translator(folder: Path, compute_type: str) -> ctranslate2.Translator:

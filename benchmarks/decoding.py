@@ -21,7 +21,7 @@ _SENTENCES, _CHUNKS = 32, 16
 def measure(rounds: int) -> Ratios:
     concat, anchored = random_model(BASE), random_model(BASE, "anchored")
     with TemporaryDirectory() as folder:
-        ctranslate2_peer.convert(BASE, Path(folder), held.SHORTLIST)
+        ctranslate2_peer.convert(BASE, Path(folder))
         exact, int8 = (
             ctranslate2_peer.translator(Path(folder), kind) for kind in ("float32", "int8")
         )
@@ -29,11 +29,9 @@ def measure(rounds: int) -> Ratios:
     def ctranslate2(sources: list[list[int]]) -> dict[str, Work]:
         words, length = [list(map(str, tokens)) for tokens in sources], len(sources[0])
         options = {"beam_size": 4, "min_decoding_length": length, "max_decoding_length": length}
-        in_int8 = partial(int8.translate_batch, words, **options)
         return {
             "ctranslate2 fp32": partial(exact.translate_batch, words, **options),
-            "ctranslate2 int8": in_int8,
-            "ctranslate2 int8, same shortlist": partial(in_int8, use_vmap=True),
+            "ctranslate2 int8": partial(int8.translate_batch, words, **options),
         }
 
     print(f"Decoding {_SENTENCES} sentences")

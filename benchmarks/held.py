@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 
 from benchmarks.workloads import SYMBOLS
-from docxfer.inference.fast_drafts import FastDrafts
-from docxfer.method.batches.passages import Passages
+from docxfer.inference.ctranslate2_model import CTranslate2Model
+from docxfer.inference.model import Alternative, Window
+from docxfer.inference.revising import Reviser
+from docxfer.inference.transformer_model import TransformerModel
 from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.beam import Hypothesis
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.limits import Limits
-from docxfer.method.search.preferences import Preference
-from docxfer.method.search.revising import Reviser
+from docxfer.method.search.preferences import Reader
+from docxfer.method.search.searcher import Searcher
+from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Inference, Search
 from docxfer.method.system import System
 
 TOKENS = 28  # in a sentence, with the symbol that closes it
 CHUNK = 5  # sentences
-# What `python -m benchmarks.shortlist` finds for the neediest language of a 32,000-token model.
-SHORTLIST = 10_348
 _MIDDLE, _CORRECTION = TOKENS // 2, 4  # Context wants this token at this position.
 
 
@@ -43,27 +43,31 @@ def translation(
     document: int = CHUNK,
     fast: bool = False,
 ) -> Callable[[], None]:
-    """The whole decoder on `count` sentences, in documents of `document` sentences."""
+    """The whole of inference on `count` sentences, in documents of `document` sentences."""
     shape, on_cpu = model.architecture, model.words.weight.is_cpu
     text, follows = sentences(count, shape.vocab_size), np.arange(count) % document > 0
     context = Context(CHUNK, 512, "anchored" if shape.gate_reach else "concat")
-    system = System(model, _Numbers(), [np.arange(SHORTLIST)])
     search = Search(4, 0.6, 0.0, 2.0, constrained=True, fast=fast)
-    engine = FastDrafts(system, 0, search) if fast and on_cpu else None
-    decoder = _HeldDecoder(system, 0, search, 4096 if on_cpu else 131_072, engine)
+    searcher = _HeldSearcher(System(model, _Numbers()), 0, search, 4096 if on_cpu else 131_072)
+    writer = (CTranslate2Model if fast and on_cpu else TransformerModel)(searcher, context)
+    sources = [*map(_Numbers().decode, text.tolist())]
 
     def translate() -> None:
         if inference == "document" and context.kind == "concat":  # It may never write [SEN].
-            found = decoder.search(text, np.full(count // CHUNK, CHUNK))
+            found = searcher.search(text, np.full(count // CHUNK, CHUNK))
             assert {len(hypothesis.tokens) for hypothesis in found} == {CHUNK * TOKENS}
             return
-        searched = "sentence" if inference == "revised" else inference
-        texts = decoder.translate(text, follows, searched, context).texts
+        if inference == "document":
+            written = searcher.translate(text, follows, inference, context)
+        else:
+            written = writer.write(sources)
         if inference == "revised":
-            reviser = decoder.reviser(text, follows, context)
-            texts, revisions = reviser.revise(texts, np.zeros(count, bool))
-            assert sum(map(len, revisions)) == count // CHUNK
-        assert {len(written.split()) for written in texts} <= {TOKENS - 1, TOKENS}
+            held, drafts = _HeldRevising(writer, sources), [draft.text for draft in written]
+            # Every word is a number here, and for this pair the reviser compares no numbers.
+            reviser = Reviser(held, sources, follows, ("zh", "ja"), search.revising)
+            written = reviser.revise(drafts, np.zeros(count, bool))
+            assert sum(len(found.revisions) for found in written) == count // CHUNK
+        assert {len(found.text.split()) for found in written} <= {TOKENS - 1, TOKENS}
 
     return translate
 
@@ -80,35 +84,51 @@ class _Numbers:
         return " ".join(map(str, tokens))
 
 
-class _HeldDecoder(Decoder):
+class _HeldRevising:
+    """A model that does all of the reading and rewriting, and then replaces its results."""
+
+    def __init__(self, model: TransformerModel, sources: list[str]) -> None:
+        self._model, self._rests = model.remembering(), {}
+        self._rows = {source: row for row, source in enumerate(sources)}
+        self.context, self.lengths = model.context, model.lengths
+
+    def remembering(self) -> "_HeldRevising":
+        return self
+
+    def alternatives(self, windows: list[Window], _: float) -> list[list[Alternative]]:
+        reader = Reader(self._model.searcher, self._model._encoder_cache)
+        reader.best_tokens(*self._model._shared_samples(windows))
+        found, alone = [], []
+        for window in windows:
+            words, (chunk, position) = (
+                window.target.split(),
+                divmod(self._rows[window.source], CHUNK),
+            )
+            self._rests[window.source] = words[_MIDDLE + 1 :]
+            is_wrong = words[_MIDDLE] != str(_CORRECTION) and position == 1 + chunk % (CHUNK - 1)
+            start = " ".join(words[:_MIDDLE])
+            alternative = Alternative(
+                window.target, len(start), f"{start} {_CORRECTION}", 2.0, -1.0
+            )
+            found.append([alternative] if is_wrong else [])
+            alone += [window._replace(context=())] if is_wrong else []
+        if alone:
+            samples, skip = self._model._samples(alone)
+            reader.margins(samples, skip, np.zeros(len(samples.target.values), np.int64))
+        return found
+
+    def write(self, sources: list[str], prefixes: list[str]) -> list[Translation]:
+        self._model.write(sources, prefixes)
+        pairs = zip(sources, prefixes, strict=True)
+        return [Translation(" ".join([prefix, *self._rests[source]])) for source, prefix in pairs]
+
+
+class _HeldSearcher(Searcher):
     def search(self, *arguments: Any, **options: Any) -> list[Hypothesis]:
         return [replace(found, finished=True) for found in super().search(*arguments, **options)]
 
-    def reviser(self, sentences: Ragged, follows: Array, context: Context) -> Reviser:
-        """All of the reading and rewriting is done, and then its results are replaced."""
-        real = super().reviser(sentences, follows, context)
-        reader, rests = real.read.__self__, {}
-
-        def read(passages: Passages) -> list[list[Preference]]:
-            real.read(passages)
-            chunks, positions = np.divmod(passages.context_ends, CHUNK)
-            targets = passages.target.take(passages.rows).tolist()
-            is_wrong = np.array([target[_MIDDLE] != _CORRECTION for target in targets])
-            objects = is_wrong & (positions == 1 + chunks % (CHUNK - 1))
-            if objects.any():
-                reader._read(passages.take(objects).without_context(), lambda *_: None, "Reading")
-            for row, target in zip(passages.context_ends, targets, strict=True):
-                rests[sentences[row].tobytes()] = target[_MIDDLE + 1 :]
-            return [[Preference(_MIDDLE, _CORRECTION, 2.0, -1.0)] if x else [] for x in objects]
-
-        def finish(sources: Ragged, begun: Ragged) -> list[list[int]]:
-            real.finish(sources, begun)
-            return [rests[sources[row].tobytes()] for row in range(len(sources))]
-
-        return replace(real, read=read, finish=finish)
-
-    def _limits(self, sentences: Ragged, sizes: Array, guarded: Array, begun: Ragged) -> Limits:
-        limits = sizes * TOKENS - begun.lengths
+    def limits(self, sentences: Ragged, sizes: Array, guarded: Array, prefixes: Ragged) -> Limits:
+        limits = sizes * TOKENS - prefixes.lengths
         bounds = np.empty((2, len(sizes), sizes.max(initial=1)), np.int64)
-        bounds[0], bounds[1] = TOKENS - 1 - begun.lengths[:, None], limits[:, None] + 1
+        bounds[0], bounds[1] = TOKENS - 1 - prefixes.lengths[:, None], limits[:, None] + 1
         return Limits(limits, limits, bounds)

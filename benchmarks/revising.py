@@ -1,7 +1,7 @@
 """What revising gains on a study's test sets, with taught context and with joined sentences.
 
 `python -m benchmarks.revising params/real-text.yaml` does only the part of the run that these
-figures need, and shares its cache. With `--untaught`, nothing is trained.
+figures need, and shares its cache. With `--no-training`, nothing is trained.
 """
 
 import argparse
@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("values", nargs="*", metavar="NAME=VALUE")
-    parser.add_argument("--untaught", action="store_true")
+    parser.add_argument("--no-training", action="store_true")
     options = parser.parse_args()
     plan = Plan.of(read_yaml(options.file) | dict(x.split("=", 1) for x in options.values))
     pipeline, parameters = Pipeline(plan, Cache(plan.workdir / "cache")), plan.parameters
@@ -55,7 +55,7 @@ def main() -> None:
     model = pipeline.train("control")
     control = Predictor(model, index, parameters, pipeline.hardware, pipeline.cache)
     systems = {"joined": control.changed(context="joined")}
-    if not options.untaught:
+    if not options.no_training:
         alone = model if parameters.gates_only else None
         taught = replace(control, model=pipeline.train("transfer"), sentence_model=alone)
         systems = {"taught": taught} | systems

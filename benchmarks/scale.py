@@ -17,14 +17,14 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.timing import seconds
-from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Architecture, Context, Hardware, Search
 from docxfer.method.system import System
 from docxfer.method.training.step import Stepper
 from docxfer.runs.cache.corpus import store_corpus
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.pipeline.plan import Plan
-from docxfer.runs.pipeline.tokenising import Encoder, learn_vocabulary, vocabulary_stage
+from docxfer.runs.pipeline.tokenising import Tokeniser, learn_vocabulary, vocabulary_entry
 
 Times = dict[str, float]
 
@@ -44,21 +44,21 @@ def corpus(folder: Path) -> Times:
     plan = Plan.of({"corpus": folder, "setting": "supervised", "workdir": folder})
     cache = Cache(folder / "cache")
     train = store_corpus(plan.corpus, plan.fingerprint, cache).languages["de"].splits["train"]
-    stage = vocabulary_stage([train], plan.parameters, cache)
-    Encoder(learn_vocabulary(stage, [train], 32_000), stage.key, cache).encode(train, 0)
+    entry = vocabulary_entry([train], plan.parameters, cache)
+    Tokeniser(learn_vocabulary(entry, [train], 32_000), entry.key, cache).encode(train, 0)
     return cache.timings()
 
 
 def document(sentences: int) -> Times:
     vocabulary = workloads.news_vocabulary()
     architecture = Architecture(vocabulary.size, 1, 2, 64, 4, True, 0.0, 0.0)
-    system = System(workloads.random_model(architecture), vocabulary, [])
-    decoder = Decoder(system, 0, Search(4, 0.6, 0.0, 1.0, True, False), 4096)
+    system = System(workloads.random_model(architecture), vocabulary)
+    searcher = Searcher(system, 0, Search(4, 0.6, 0.0, 1.0, True, False), 4096)
     text = vocabulary.encode(workloads.lines("newstest2019-src.eng.txt")[:100] * (sentences // 100))
     follows = np.arange(sentences) > 0
     return {
         "translating": seconds(
-            lambda: decoder.translate(text, follows, "document", Context(5, 512))
+            lambda: searcher.translate(text, follows, "document", Context(5, 512))
         )
     }
 

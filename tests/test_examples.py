@@ -5,8 +5,9 @@ import pytest
 
 import docxfer
 from docxfer import analysis
+from docxfer.report import overview
 from docxfer.support.errors import ParameterError, StoreError
-from scripts import examples, overview
+from scripts import examples
 from tests.report.stores import store
 from tests.report.views import words
 

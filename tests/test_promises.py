@@ -22,6 +22,7 @@ from docxfer.metrics.significance import Comparison
 from docxfer.ratings.database import RatingStudy
 from docxfer.report.run_report import write_report
 from docxfer.runs.run import Run
+from docxfer.support.errors import DocxferWarning
 from docxfer.tools.alignment.links import Link
 
 ROOT = Path(__file__).parents[1]
@@ -42,7 +43,7 @@ SIGNATURES = {
     # Since the first release
     "Experiment": "parameters *",
     "Metric": "name function * higher_is_better student_test_only",
-    "Recipe": "name * share weights",
+    "Recipe": "name * share weights version",
     "compare_items": "items baseline system * higher_is_better rule",
     "evaluate_items": "items * scores hypotheses higher_is_better rule",
     "read_metric": "name paths * outputs higher_is_better",
@@ -114,8 +115,8 @@ def test_functions_keep_their_arguments(name):
 
 def test_every_public_name_is_pinned_and_in_the_manual():
     assert set(docxfer.__all__) == {*SIGNATURES, "DocxferError"} - {"translate"}
-    listed = re.findall(r"^\| `(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
-    assert set(docxfer.__all__) <= set(listed)
+    manual = " ".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    assert set(docxfer.__all__) <= set(re.findall(r"`(?:docxfer\.)?(\w+)", manual))
 
 
 @pytest.mark.parametrize("owner", MEMBERS)
@@ -152,6 +153,12 @@ def version_2(tmp_path):
     return shutil.copytree(ROOT / "tests" / "fixtures" / "version_2", tmp_path / "work")
 
 
+@pytest.fixture
+def version_3(tmp_path):
+    """A tiny run of gates alone, with a recipe and an added system. Its ratings are made up."""
+    return shutil.copytree(ROOT / "tests" / "fixtures" / "version_3", tmp_path / "work")
+
+
 def stored_translations(workdir, system, inference="sentence"):
     rows = pl.read_parquet(workdir / "runs/*/translations.parquet")
     return rows.filter(system=system, inference=inference, language="it", split="test")
@@ -185,13 +192,31 @@ def test_a_version_2_run_gives_its_results_and_its_report(version_2):
     assert "· anchored ·" in (version_2 / "report.html").read_text("utf-8")
 
 
-def test_a_version_2_run_s_models_are_found_by_its_parameters(version_2):
-    [folder] = version_2.glob("runs/*")
-    experiment = docxfer.Experiment(**docxfer.read_run(folder).parameters | {"workdir": version_2})
+def test_a_version_3_run_gives_its_results_and_its_report(version_3):
+    assert len(docxfer.read_scores(version_3, diagnostics=True)) == 260
+    assert len(docxfer.read_comparisons(version_3, diagnostics=True)) == 249
+    scores = docxfer.read_scores(version_3)
+    score = scores.filter(system="transfer", inference="revised", language="it", metric="chrf")
+    assert score.select("value", "recipe", "sliding").rows() == [(15.522107142009242, "ends", True)]
+    assert "copy" in scores["system"]
+    [folder] = version_3.glob("runs/*")
+    run = docxfer.read_run(folder)
+    for name in ("translations", "outcomes", "curves"):
+        stored = pl.read_parquet(folder / f"{name}.parquet")
+        assert getattr(run, name).select(stored.columns).equals(stored)
+    write_report(run, version_3 / "report.html")
+    assert "recipe ends" in (version_3 / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("version", ["version_2", "version_3"])
+def test_a_released_run_s_models_are_found_by_its_parameters(request, version):
+    workdir = request.getfixturevalue(version)
+    [folder] = workdir.glob("runs/*")
+    experiment = docxfer.Experiment(**docxfer.read_run(folder).parameters | {"workdir": workdir})
     # The search has changed since, so its models are evaluated again, in a run beside the old one.
     assert experiment.name != folder.name
     reused = dict.fromkeys(("baseline", "control", "transfer"), "reused")
-    assert dict(experiment.dry_run().rows()) == reused | {"evaluation": "to do"}
+    assert dict(experiment.dry_run()["stage", "status"].rows()) == reused | {"evaluation": "to do"}
 
 
 @pytest.mark.parametrize(
@@ -204,13 +229,19 @@ def test_a_version_2_run_s_models_are_found_by_its_parameters(version_2):
         ("version_2", "runs/*", "control", "sentence"),
         ("version_2", "runs/*", "transfer", "document"),
         ("version_2", "exported", "transfer", "document"),
+        ("version_3", "runs/*", "baseline", "sentence"),
+        ("version_3", "runs/*", "control", "sentence"),
+        ("version_3", "runs/*", "transfer", "document"),
+        ("version_3", "runs/*", "transfer", "revised"),
+        ("version_3", "exported", "transfer", "revised"),
     ],
 )
 def test_a_released_model_translates_as_it_did(
     request, monkeypatch, version, folder, system, inference
 ):
-    # These tiny models drop clauses, which `translate` would now try again one by one.
-    monkeypatch.setattr("docxfer.inference.text_decoder.repaired", lambda _, first, *__: first)
+    # These tiny models drop clauses, which the first two releases did not try again one by one.
+    if version != "version_3":
+        monkeypatch.setattr("docxfer.inference.translating.completed", lambda *given: given[2])
     workdir = request.getfixturevalue(version)
     [path], rows = workdir.glob(folder), stored_translations(workdir, system, inference)
     found = docxfer.load(path, system=system, device="cpu").translate(
@@ -230,6 +261,17 @@ def test_a_version_2_rating_study_opens_whole(version_2):
     study = RatingStudy(file)
     assert study.size() == {"documents": 1, "systems": 3, "rated": 1, "turns": 2}
     assert study.replaced().select("score", "new_score").rows() == [(0, 6)]
+
+
+def test_a_version_3_rating_study_opens_whole(version_3):
+    file = version_3 / "synthetic-ratings.sqlite"
+    with pytest.warns(DocxferWarning, match="1 of its scores conflict"):
+        ratings = docxfer.read_ratings(file)
+    assert ratings.filter(rater="synthetic a")["score"].to_list() == [0, 1, 2, 3, 4, 5, 6] * 4
+    assert ratings.filter(rater="synthetic b")["score"].to_list() == [1] + [4] * 27
+    study = RatingStudy(file)
+    assert study.size() == {"documents": 1, "systems": 4, "rated": 1, "turns": 2}
+    assert study.conflicts().select("score", "new_score").rows() == [(1, 4)]
 
 
 def test_a_version_1_corpus_and_rating_study_open_whole(version_1):

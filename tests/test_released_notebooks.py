@@ -9,7 +9,7 @@ import papermill
 import pytest
 
 ROOT = Path(__file__).parents[1]
-RELEASED = ROOT / "tests" / "fixtures" / "version_2"
+RELEASED = ROOT / "tests" / "fixtures" / "version_3"
 
 TINY = {"languages": "es,it", "pretrain_steps": 10, "finetune_steps": 10, "layers": 1, "width": 16}
 TINY |= {"dev_documents": 2, "test_documents": 2, "contrastive_items": 6, "beam": 1}

@@ -80,7 +80,7 @@ def review(
     system: Annotated[str, _SYSTEM] = "transfer",
     device: Annotated[str, DEVICE] = "auto",
 ) -> None:
-    """List the words of a translation that their context objects to, in columns split by tabs."""
+    """List the words of a translation that context would change, in columns split by tabs."""
     from docxfer.support.progress import say
     from docxfer.tools.translation.file_translation import review_files
 
@@ -88,11 +88,11 @@ def review(
         return docxfer.load(model, direction=direction, system=system, device=device)
 
     ids = document_ids and located(document_ids)
-    objections = review_files(load, located(source), located(translation), language, ids)
+    edits = review_files(load, located(source), located(translation), language, ids)
     print("line\tword\tsuggestion\tnats")
-    for line, word, suggestion, nats in objections:
+    for line, word, suggestion, nats in edits:
         print(f"{line}\t{word}\t{suggestion}\t{nats:.2f}")
-    say(f"Objections: {len(objections):,}.")
+    say(f"Suggested edits: {len(edits):,}.")
 
 
 @commands.command()

@@ -129,25 +129,25 @@ def prune(
     delete: Annotated[bool, Option("--delete", help="Delete them.")] = False,
     workdir: Annotated[str, _WORKDIR] = ".",
 ) -> None:
-    """Show the cached stages that no run needs, and on request delete them.
+    """Show the cache entries that no run needs, and on request delete them.
 
-    Runs, ratings, downloads and the stages of unfinished runs are never touched.
+    Runs, ratings, downloads and the entries of unfinished runs are never touched.
     """
-    from docxfer.runs.cache.corpus import corpus_stage
+    from docxfer.runs.cache.corpus import corpus_entry
     from docxfer.runs.cache.entries import Cache
     from docxfer.runs.store.finding import stored_runs
 
     cache, needed = Cache(from_root(workdir) / "cache"), set[str]()
     for finished in stored_runs(workdir):
         needed |= {*finished.info.get("stages", ())}
-        needed.add(corpus_stage(finished.info["corpus"]["fingerprint"], cache).name)
+        needed.add(corpus_entry(finished.info["corpus"]["fingerprint"], cache).name)
     sizes = []
     for folder in cache.unneeded(needed):
         size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
         if not delete or cache.delete(folder):
             print(f"{size:10,.1f} MB  {folder}")
             sizes.append(size)
-    total = f"{len(sizes):,} stages, {sum(sizes):,.1f} MB"
+    total = f"{len(sizes):,} entries, {sum(sizes):,.1f} MB"
     if not sizes:
         print(f"Nothing to prune in {cache.folder}.")
     else:

@@ -1,1 +1,9 @@
-"""Text in, text out."""
+"""Text in, text out. Runs, commands and notebooks all translate through this package.
+
+- `model.py` is the interface to a model. `transformer_model.py` and `ctranslate2_model.py` stand
+  behind it, and nothing else here knows of tokens.
+- `translating.py` takes sentences to their translations: it drafts them, and `revising.py` lets
+  context correct the drafts. `windows.py` decides which context each sentence gets.
+- `sentences.py`, `masking.py` and `clauses.py` keep any part of a text from being lost on the way.
+- `translator.py` is what `docxfer.load` returns, and `request.py` checks its arguments.
+"""

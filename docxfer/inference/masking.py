@@ -1,7 +1,7 @@
 """A sentence as a model reads it, and the way back from what the model writes.
 
-Each protected span is replaced by a stand-in: X1, X2 and so on. Models copy these as they copy
-names, and a span whose stand-in is lost is put where it stood in the source.
+Each protected span is replaced by a placeholder: X1, X2 and so on. Models copy these as they
+copy names, and a span whose placeholder is lost is put where it stood in the source.
 """
 
 from collections.abc import Callable, Iterable
@@ -11,18 +11,11 @@ from typing import NamedTuple, Self
 
 import regex
 
-from docxfer.inference.spans import (
-    CAPITAL_PLACEHOLDER,
-    EMOJI,
-    PRINTF,
-    PROTECTED,
-    TAG,
-    Spelling,
-    unspellable,
-)
+from docxfer.inference.model import Spelling
+from docxfer.inference.spans import ANONYMISED, EMOJI, PRINTF, PROTECTED, TAG, unspellable
 
-# A model may write a stand-in in lower case, or in Cyrillic. "4x4" and "Linux2" hold none.
-STAND_IN = regex.compile(r"(?:(?<![0-9])[XХ]|(?<![0-9A-Za-z])x)([0-9]+)")
+# A model may write a placeholder in lower case, or in Cyrillic. "4x4" and "Linux2" hold none.
+PLACEHOLDER = regex.compile(r"(?:(?<![0-9])[XХ]|(?<![0-9A-Za-z])x)([0-9]+)")
 
 _ORNAMENT = rf"{TAG}|{EMOJI}|[\s♪♫]"
 _OPENING = regex.compile(rf"(?:{_ORNAMENT}|(?:[*•>-]|#+)(?=\s))*+")  # Bullets open a line too.
@@ -57,11 +50,11 @@ class Masked:
         text = sentence[start:end]
         places = [found.span() for found in PROTECTED.finditer(text)]
         words = _blanked(text, places)
-        capitals = _is_in_capitals(CAPITAL_PLACEHOLDER.sub("", words)) or (
+        capitals = _is_in_capitals(ANONYMISED.sub("", words)) or (
             _is_in_capitals(words) and len(words.split()) > 1
         )
         if not capitals:
-            places += [found.span() for found in CAPITAL_PLACEHOLDER.finditer(words)]
+            places += [found.span() for found in ANONYMISED.finditer(words)]
         spelt = (lambda char: spelling(char.lower()[0])) if capitals else spelling
         places += unspellable(_blanked(text, places), spelt)
         if not regex.search(r"\p{L}", _blanked(text, places)):
@@ -73,7 +66,7 @@ class Masked:
 
     @classmethod
     def hiding(cls, text: str, places: Iterable[tuple[int, int]]) -> Self:
-        """`text` with a stand-in for each of `places`. Those that touch each other share one."""
+        """`text` with a placeholder for each of `places`. Those that touch each other share one."""
         merged: list[tuple[int, int]] = []
         for start, end in sorted(places):
             merged.append((merged.pop()[0] if merged and merged[-1][1] == start else start, end))
@@ -84,7 +77,7 @@ class Masked:
             spans.append(
                 Span(text[start:end], start / (len(text) - (end - start) or 1), left, right)
             )
-            source += [text[done:start], _stand_in(len(spans), text, start, end)]
+            source += [text[done:start], _placeholder(len(spans), text, start, end)]
             done = end
         return cls("".join(source) + text[done:], tuple(spans))
 
@@ -104,7 +97,7 @@ class Masked:
 
         def hidden(found: regex.Match[str]) -> str:
             numbers = waiting[found[0]]
-            return _stand_in(numbers.pop(), text, *found.span()) if numbers else found[0]
+            return _placeholder(numbers.pop(), text, *found.span()) if numbers else found[0]
 
         masked = regex.sub(r"\L<spans>", hidden, text, spans=waiting) if waiting else text
         return _ordinary_case(masked) if self.capitals and masked.isupper() else masked
@@ -113,12 +106,12 @@ class Masked:
         """A few words of the model's output, as they stand in the translation."""
         texts = {str(number): span.text for number, span in enumerate(self.spans, 1)}
         words = words.upper() if self.capitals else words
-        return str(STAND_IN.sub(lambda found: texts.get(found[1], found[0]), words))
+        return str(PLACEHOLDER.sub(lambda found: texts.get(found[1], found[0]), words))
 
     def _completed(self, output: str) -> str:
-        """`output` with each stand-in once: lost ones are put in, and invented ones taken out."""
+        """`output` with each placeholder once. Lost ones are put in, and invented ones removed."""
         lost = {str(number): span for number, span in enumerate(self.spans, 1)}
-        output = STAND_IN.sub(lambda x: f"X{x[1]}" if lost.pop(x[1], None) else "", output)
+        output = PLACEHOLDER.sub(lambda x: f"X{x[1]}" if lost.pop(x[1], None) else "", output)
         body = output.rstrip(".!?…。！？ ")
         words = [*_WORD.findall(body), ""]
         starts = [0, *accumulate(map(len, words[:-1]))]
@@ -129,7 +122,7 @@ class Masked:
         return str(regex.sub(" {2,}", " ", "".join(words) + output[len(body) :])).strip()
 
     def _with_spans(self, output: str) -> str:
-        first, *rest = STAND_IN.split(output)
+        first, *rest = PLACEHOLDER.split(output)
         in_order = (span for span in self.spans if _IN_ORDER.match(span.text))
         parts = [first]
         for number, following in zip(rest[::2], rest[1::2], strict=True):
@@ -154,8 +147,8 @@ def _neighbours(text: str, start: int, end: int) -> tuple[str, str]:
     return text[start - 1 : start], text[end : end + 1]
 
 
-def _stand_in(number: int, text: str, start: int, end: int) -> str:
-    """The stand-in for a part of `text`, set apart from any word that it would touch."""
+def _placeholder(number: int, text: str, start: int, end: int) -> str:
+    """The placeholder for a part of `text`, set apart from any word that it would touch."""
     left, right = (" " if char.isalnum() else "" for char in _neighbours(text, start, end))
     return f"{left}X{number}{right}"
 
@@ -173,6 +166,6 @@ def _is_in_capitals(text: str) -> bool:
 
 
 def _ordinary_case(text: str) -> str:
-    """Lower case, but for the first letter, the stand-ins and the English "I"."""
+    """Lower case, but for the first letter, the placeholders and the English "I"."""
     capital = r"(?<=^\P{L}*)\p{L}|x(?=[0-9])|\bi\b"
     return str(regex.sub(capital, lambda letter: letter[0].upper(), text.lower()))

@@ -1,9 +1,9 @@
 """The arguments of a call of `Translator`, checked and laid out as one text with its context."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +11,8 @@ import polars as pl
 
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.sentences import is_blank
-from docxfer.inference.text_decoder import Part
-from docxfer.method.batches.chunks import context_sizes
-from docxfer.method.batches.ragged import Array, Ragged
+from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.vocabulary import one_line
-from docxfer.method.settings import Context, Inference
 from docxfer.metrics.segments import listed
 from docxfer.support.errors import InputError
 
@@ -48,7 +45,7 @@ class Request:
     sources: list[str]
     known: list[str]  # the given translation of a row of context, or else ""
     follows: Array  # whether each row continues a document
-    own: Array  # the indices of the call's own rows, as opposed to those of context
+    own: list[int]  # the indices of the call's own rows, as opposed to those of context
 
     @classmethod
     def of(
@@ -82,28 +79,7 @@ class Request:
             known += [*(translated.pop(document, None) or [""] * len(before)), ""]
             documents += [document] * (len(before) + 1)
             own.append(len(sources) - 1)
-        return cls(sources, known, _follows(sources, documents), np.array(own, np.int64))
-
-    def needed(
-        self,
-        parts: Iterable[Part],
-        inference: Inference,
-        context: Context,
-        encode: Callable[..., Ragged],
-    ) -> list[Part]:
-        """The `parts` of the call's own rows, with only the context that bears on them."""
-        own, needed = set(self.own.tolist()), list[Part]()
-        for _, group in groupby(parts, lambda part: part.document):
-            document = list(group)
-            wanted = [part for part in document if part.row in own]
-            before = [part for part in document if part.row not in own and part.sentence.source]
-            if wanted and before and context.preceding and inference != "sentence":
-                if inference == "revised" and not context.multi_encoder:
-                    needed += _back_to_known(before, context.preceding)
-                else:
-                    needed += _fitting(before[-context.preceding :], wanted[0], context, encode)
-            needed += wanted
-        return needed
+        return cls(sources, known, _follows(sources, documents), own)
 
 
 def check_counts(name: str, count: int, other_name: str, other_count: int) -> None:
@@ -111,25 +87,6 @@ def check_counts(name: str, count: int, other_name: str, other_count: int) -> No
         raise InputError(
             f"There are {count} {name} and {other_count} {other_name}. Give one for each."
         )
-
-
-def _back_to_known(before: list[Part], reach: int) -> list[Part]:
-    """The parts from the last run of `reach` known ones on, which are all that matter."""
-    for start in reversed(range(len(before) - reach + 1)):
-        if all(part.known for part in before[start : start + reach]):
-            return before[start:]
-    return before
-
-
-def _fitting(
-    before: list[Part], first: Part, context: Context, encode: Callable[..., Ragged]
-) -> list[Part]:
-    """The last of the parts `before` that fit in a chunk together with the `first` one."""
-    sources = encode([part.sentence.source for part in (*before, first)])
-    targets = encode([*(part.known for part in before), first.sentence.source], target=True)
-    lengths = np.stack([sources.lengths, targets.lengths], axis=1)
-    sizes = context_sizes(np.arange(len(lengths)) > 0, lengths, len(before), context.max_tokens)
-    return before[len(before) - sizes[-1] :]
 
 
 def _follows(texts: Sequence[str], documents: Sequence[str | None]) -> Array:

@@ -2,14 +2,11 @@
 
 import unicodedata
 from collections.abc import Callable
-from typing import Literal
 
 import regex
 
+from docxfer.inference.model import Spelling
 from docxfer.support.languages import UNSPACED
-
-# How a vocabulary spells a character: with an ordinary token, in byte tokens, or not at all.
-Spelling = Literal["token", "bytes", "none"]
 
 TAG = r"</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>"
 EMOJI = (
@@ -38,16 +35,16 @@ _PROTECTED = [
     r"\$?\{++[^{}]*+\}++",
     PRINTF,
     rf"%[A-Za-z_]{{2,}}%|(?<!\S)(?:[$@#]|--)[A-Za-z](?:-?{_NAME})+",  # variables, handles, flags
-    rf"{_START}(?={_NAME}*?(?:[A-Za-z0-9]_+[A-Za-z0-9]|[Xx]\d)){_NAME}+",  # my_name, or a stand-in
+    rf"{_START}(?={_NAME}*?(?:[A-Za-z0-9]_+[A-Za-z0-9]|[Xx]\d)){_NAME}+",  # my_name, or X1
     rf"{_START}[A-Za-z_]{_NAME}*+(?:\.{_NAME}++){{0,5}}\(\)",  # a function
-    rf"{_START}(?:NAME-[A-Z]|PRS-ORG)(?!{_NAME})",  # the placeholders of WMT's chats
+    rf"{_START}(?:NAME-[A-Z]|PRS-ORG)(?!{_NAME})",  # the anonymised names of WMT's chats
     EMOJI,
 ]
 PROTECTED = regex.compile("|".join(_PROTECTED))
 
-# These are placeholders only among lower-case words. Other words in capitals are left to the model,
-# which should translate UN or LORD.
-CAPITAL_PLACEHOLDER = regex.compile(
+# These stand for anonymised text only among lower-case words. Other words in capitals are left to
+# the model, which should translate UN or LORD.
+ANONYMISED = regex.compile(
     rf"{_START}(?:[A-Z]{{2,}}(?:-[A-Z0-9]+)+"
     rf"|[A-Z]*(?:NAME|NUMBER|ADDRESS)|EMAIL|URL|IBAN|IP|PASSWORD|ALPHANUMERICID)(?!{_NAME})"
 )

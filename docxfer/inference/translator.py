@@ -1,33 +1,52 @@
 """`Translator`: a model that is ready to translate, review and score text."""
 
 import copy
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
+from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
-from docxfer.inference.fast_drafts import open_decoder
+from docxfer.inference.ctranslate2_model import open_model
 from docxfer.inference.masking import Masked
+from docxfer.inference.numbers import may_lack_a_number
 from docxfer.inference.request import Earlier, Request, Side, check_counts
-from docxfer.inference.text_decoder import Output, Part, TextDecoder, by_row, follows_of
-from docxfer.method.batches.chunks import chunk_sizes
-from docxfer.method.batches.passages import Passages
-from docxfer.method.batches.ragged import ranges
-from docxfer.method.search.scoring import token_scores
-from docxfer.method.settings import Context, Inference
+from docxfer.inference.sentences import Sentence, by_row, follows_of
+from docxfer.inference.translating import PairTranslator
+from docxfer.inference.windows import windows_of, with_needed_context
+from docxfer.method.search.translation import Translation
+from docxfer.method.settings import Context, Inference, Search
 from docxfer.method.system import System
 from docxfer.models.pretrained.tags import tags_for
 from docxfer.models.pretrained.tokeniser import PretrainedVocabulary
-from docxfer.runs.parameters.definitions import Parameters
-from docxfer.support.errors import ParameterError, one_of
+from docxfer.support.errors import ParameterError, one_of, warn
 from docxfer.support.languages import base_language, canonical
+from docxfer.support.validation import Count, Settings
 
-_KEPT_DECODERS = 2  # Each decoder serves one language, and holds a packed copy of the weights.
+_KEPT_PAIRS = 2  # The translator of each language pair holds a packed copy of the weights.
+_QUOTED = 5  # A warning quotes at most this many sentences.
 _INFERENCES: tuple[Inference, ...] = get_args(Inference)
 _REVISION = {"row": pl.Int64, "word": pl.String, "suggestion": pl.String, "nats": pl.Float64}
+
+
+class _SearchOptions(Settings):
+    beam: Count
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a system is used: as in its run, or by the defaults for a checkpoint."""
+
+    name: str  # the preset or the checkpoint
+    corpus: CorpusOptions  # the direction, the run's languages and the preprocessing
+    default_language: str | None
+    context: Context
+    search: Search
+    batch_tokens: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,21 +57,19 @@ class Translator:
     one that is paired with the pivot.
     """
 
-    parameters: Parameters
+    setup: Setup
     system: System
-    joined: bool = False  # whether it is an untaught checkpoint, which reads sentences joined
-    _decoders: dict[tuple[str, int], TextDecoder] = field(
+    _pairs: dict[tuple[str, int], PairTranslator] = field(
         default_factory=dict, init=False, compare=False
     )
     _retagged: dict[str, System] = field(default_factory=dict, init=False, compare=False)
 
     def __repr__(self) -> str:
-        languages = ", ".join(self._languages) or self.parameters.model
-        return f"<Translator {self.parameters.direction}: {languages}>"
+        languages = ", ".join(self._languages) or self.setup.name
+        return f"<Translator {self.setup.corpus.direction}: {languages}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Packed weights cannot be pickled.
-        return Translator, (self.parameters, self.system, self.joined)
+        return Translator, (self.setup, self.system)  # Packed weights cannot be pickled.
 
     def translate(
         self,
@@ -71,16 +88,18 @@ class Translator:
         sentence, whose translation is "". `context` holds the source texts that come just before,
         and `target_context` their translations, if you have them. For several documents, each is
         a dictionary by document id. `beam` is the run's unless given.
+
+        A warning quotes the sentences whose translation may lack one of their numbers.
         """
         code, inference = self.language(language), one_of("inference", inference, _INFERENCES)
-        if self.joined and inference in ("document", "sliding"):
+        if self._is_joined and inference in ("document", "sliding"):
             raise ParameterError(
-                f"inference cannot be {inference!r}: {self.parameters.model} has not been taught "
+                f"inference cannot be {inference!r}: {self.setup.name} has not been taught "
                 "to write several sentences at once. Use 'revised' or 'sentence'."
             )
         sides = self._sides(code)
         request = Request.of("sentences", sentences, sides, document_ids, context, target_context)
-        return [row.hypothesis for row in self._translate(request, code, inference, beam)]
+        return [row.text for row in self._translate(request, code, inference, beam)]
 
     def revisions(
         self, sentences: Iterable[str], *, language: str, document_ids: Iterable[Any] | None = None
@@ -93,9 +112,9 @@ class Translator:
         code = self.language(language)
         request = Request.of("sentences", sentences, self._sides(code), document_ids)
         rows = [
-            {"row": output.row, "translation": output.hypothesis} | revision
-            for output in self._translate(request, code, "revised")
-            for revision in output.revisions or [{}]
+            {"row": row, "translation": found.text} | revision
+            for row, found in enumerate(self._translate(request, code, "revised"))
+            for revision in [revision._asdict() for revision in found.revisions] or [{}]
         ]
         return pl.DataFrame(rows, _REVISION | {"translation": pl.String})
 
@@ -107,18 +126,17 @@ class Translator:
         language: str,
         document_ids: Iterable[Any] | None = None,
     ) -> pl.DataFrame:
-        """The words that context objects to in any system's `translations`, or in references.
+        """The words that context would change in any system's `translations`, or in references.
 
         Each has a row of the table: the index of its source as `row`, the `word`, a `suggestion`,
-        and the strength of the objection in `nats`. A blank translation is passed over.
+        and in `nats` how much context favours that. A blank translation is passed over.
         """
         code = self.language(language)
         request = Request.of("sources", sources, self._sides(code), document_ids)
         texts = self._sides(code)[1].texts("translations", translations)
         check_counts("sources", len(request.sources), "translations", len(texts))
-        found = self._decoder(code).review(request.sources, request.follows, texts)
-        rows = [{"row": output.row} | revision for output in found for revision in output.revisions]
-        return pl.DataFrame(rows, _REVISION)
+        found = self._pair_translator(code).review(request.sources, request.follows, texts)
+        return pl.DataFrame([(row, *revision) for row, revision in found], _REVISION, orient="row")
 
     def score(
         self,
@@ -138,54 +156,42 @@ class Translator:
         `context` itself.
         """
         code, inference = self.language(language), one_of("inference", inference, _INFERENCES)
-        sides, shown, decoder = self._sides(code), self._context, self._decoder(code)
+        sides, translator = self._sides(code), self._pair_translator(code)
         request = Request.of("sources", sources, sides, document_ids, context, target_context)
-        texts = sides[1].texts("targets", targets)
+        texts, model = sides[1].texts("targets", targets), translator.model
         check_counts("sources", len(request.own), "targets", len(texts))
         if not texts:
             return []
-        own = dict(zip(request.own.tolist(), texts, strict=True))
+        given = dict(zip(request.own, texts, strict=True))
+        own, documents = set(given), np.cumsum(~request.follows)
         whole = map(Masked, request.sources)
-        documents = np.cumsum(~request.follows)
-        parts = list(map(Part, range(len(documents)), documents, whole, request.known))
-        parts = request.needed(parts, inference, shown, decoder.encode)
-        unknown = [part for part in parts if part.row not in own and not part.known]
-        given = dict(own)
-        if unknown and not shown.multi_encoder:
-            made = decoder.translate(unknown, "revised" if self.joined else inference)
-            given |= {output.row: output.hypothesis for output in made}
-        source, follows = decoder.encode([x.sentence.source for x in parts]), follows_of(parts)
-        target = decoder.encode([given.get(x.row, x.known) for x in parts], target=True)
-        decoder.decoder.check_lengths(source)
-        decoder.decoder.check_lengths(target)
-        passages = Passages.within(source, target, follows, shown)
-        if inference == "sentence":
-            passages = passages.without_context()
-        elif inference == "document" and not (shown.multi_encoder or self.joined):
-            chunks = chunk_sizes(
-                follows, source.lengths[:, None], shown.sentences, shown.max_tokens
-            )
-            sizes = np.minimum(passages.context_sizes, ranges(0, chunks))
-            passages = replace(passages, context_sizes=sizes)
-        (system, index), symbols = self._system(code), self.system.vocabulary.symbols
-        passages = passages.take(np.flatnonzero([part.row in own for part in parts]))
-        samples, skip = passages.samples(index, symbols, shown.kind)
-        scores = token_scores(system.model, samples, symbols, self._batch_tokens, skip=skip)
-        return [float(total) for total in scores.sums()]
+        rows = list(map(Sentence, range(len(documents)), documents, whole, request.known))
+        rows = with_needed_context(model, rows, own, inference)
+        unknown = [row for row in rows if row.row not in own and not row.known]
+        if unknown and not model.context.multi_encoder:
+            made = translator.translate(unknown, "revised" if self._is_joined else inference)
+            given |= {row.row: found.text for row, found in zip(unknown, made, strict=True)}
+        pairs = [x.masked.source for x in rows], [given.get(x.row, x.known) for x in rows]
+        windows = windows_of(model, follows_of(rows), *pairs, inference)
+        return model.score([x for row, x in zip(rows, windows, strict=True) if row.row in own])
+
+    def pair(self, language: str) -> tuple[str, str]:
+        """The source and the target language."""
+        return self.setup.corpus.pair(language)
 
     def language(self, language: str | None) -> str:
         """The model's own code for a language. None stands for its first student."""
-        codes, direction = self._languages, self.parameters.direction
+        codes, direction = self._languages, self.setup.corpus.direction
         if language is None:
-            if not codes:
+            if self.setup.default_language is None:
                 raise ParameterError("A checkpoint has no default language. Name one, as in -l fr.")
-            return (self.parameters.students or codes)[0]
+            return self.setup.default_language
         same_base = [code for code in codes if base_language(code) == base_language(str(language))]
         wanted, is_pretrained = canonical(str(language)), self.system.model.architecture.tagged
         # A checkpoint may know the very script or region that is asked for, as in zh-TW.
         if len(same_base) == 1 and not (is_pretrained and wanted != base_language(wanted)):
             wanted = same_base[0]
-        if is_pretrained and wanted != self.parameters.pivot:
+        if is_pretrained and wanted != self.setup.corpus.pivot:
             self._system(wanted)  # This fails if the checkpoint does not know the language.
             return wanted
         try:
@@ -199,51 +205,49 @@ class Translator:
     @property
     def _languages(self) -> tuple[str, ...]:
         """The languages of the model's run."""
-        return self.parameters.languages or ()
+        return self.setup.corpus.languages or ()
 
     @property
-    def _context(self) -> Context:
-        context = self.system.capped(self.parameters.document_context())
-        return replace(context, kind="joined") if self.joined else context
-
-    @property
-    def _batch_tokens(self) -> int:
-        return self.parameters.hardware(self.parameters.device).micro_batch_tokens
+    def _is_joined(self) -> bool:
+        """Whether it is a checkpoint as it was published, which reads context as plain text."""
+        return self.setup.context.kind == "joined"
 
     def _sides(self, language: str) -> tuple[Side, Side]:
-        steps = Preprocessing.parse(self.parameters.preprocess)
-        source, target = self.parameters.pair(language)
+        steps = Preprocessing.parse(self.setup.corpus.preprocess)
+        source, target = self.pair(language)
         return Side(steps, source), Side(steps, target)
 
     def _translate(
         self, request: Request, language: str, inference: Inference, beam: int | None = None
-    ) -> list[Output]:
-        decoder, target = self._decoder(language, beam), self.parameters.pair(language)[1]
-        parts = decoder.parts(request.sources, request.follows, request.known)
-        parts = request.needed(parts, inference, self._context, decoder.encode)
-        rows = by_row(decoder.translate(parts, inference), len(request.sources), target)
+    ) -> list[Translation]:
+        translator, own = self._pair_translator(language, beam), set(request.own)
+        sentences = translator.split(request.sources, request.follows, request.known)
+        sentences = with_needed_context(translator.model, sentences, own, inference)
+        found = translator.translate(sentences, inference)
+        asked = [(x.masked, y.text) for x, y in zip(sentences, found, strict=True) if x.row in own]
+        _warn_of_numbers(asked, translator.pair)
+        rows = by_row((x.row for x in sentences), found, len(request.sources), translator.pair[1])
         return [rows[row] for row in request.own]
 
-    def _decoder(self, language: str, beam: int | None = None) -> TextDecoder:
-        """A language's decoder. Making one takes longer than a chat's turn, so some are kept."""
-        beam = self.parameters.beam if beam is None else Parameters.parse({"beam": beam}).beam
-        search = replace(self.parameters.search(), constrained=True, beam=beam)
-        decoder = self._decoders.pop((language, beam), None) or TextDecoder(
-            open_decoder(*self._system(language), search, self._batch_tokens),
-            self._context,
-            self.parameters.pair(language),
-        )
-        self._decoders[language, beam] = decoder
-        for oldest in [*self._decoders][:-_KEPT_DECODERS]:
-            self._decoders.pop(oldest, None)
-        return decoder
+    def _pair_translator(self, language: str, beam: int | None = None) -> PairTranslator:
+        """Making one takes longer than a chat's turn, so the last few are kept."""
+        setup = self.setup
+        beam = setup.search.beam if beam is None else _SearchOptions.parse({"beam": beam}).beam
+        if (translator := self._pairs.pop((language, beam), None)) is None:
+            search = replace(setup.search, constrained=True, beam=beam)
+            model = open_model(*self._system(language), search, setup.context, setup.batch_tokens)
+            translator = PairTranslator(model, self.pair(language), search.revising)
+        self._pairs[language, beam] = translator
+        for oldest in [*self._pairs][:-_KEPT_PAIRS]:
+            self._pairs.pop(oldest, None)
+        return translator
 
     def _system(self, language: str) -> tuple[System, int]:
         """The system that translates a language, and the language's index in it."""
         if language in self._languages:
             return self.system, self._languages.index(language)
         if language not in self._retagged:
-            pairs = [self.parameters.pair(code) for code in (*self._languages, language)]
+            pairs = [self.pair(code) for code in (*self._languages, language)]
             self._retagged[language] = _retagged(self.system, pairs)
         return self._retagged[language], 0
 
@@ -256,4 +260,16 @@ def _retagged(system: System, pairs: list[tuple[str, str]]) -> System:
     shape = replace(model.architecture, source_tags=[tags.source], target_tags=[tags.target])
     model.architecture = shape
     model.max_tokens = shape.max_positions and shape.max_positions - len(tags.source)
-    return System(model, system.vocabulary, [np.arange(system.vocabulary.size)])
+    return System(model, system.vocabulary)
+
+
+def _warn_of_numbers(translations: Sequence[tuple[Masked, str]], pair: tuple[str, str]) -> None:
+    doubtful = [
+        [textwrap.shorten(text, 200) for text in (masked.restore_words(masked.source), translation)]
+        for masked, translation in translations
+        if may_lack_a_number(masked.source, masked.hide(translation), pair)
+    ]
+    if doubtful:
+        lines = [f"  {source} → {translation}" for source, translation in doubtful[:_QUOTED]]
+        lines += [f"  and {len(doubtful) - _QUOTED:,} more"] if doubtful[_QUOTED:] else []
+        warn("\n".join(["A number may be lost, or only written in another way, in:", *lines]))

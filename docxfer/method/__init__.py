@@ -1,11 +1,14 @@
-"""The method of Zhang et al. and of Liu & Zhang, in torch alone. Start with `stages.py`.
+"""The method of Zhang et al. and of Liu & Zhang, in torch alone.
 
-- `stages.py` has stage one, stage two, the control and back-translation. `StageTwo.mix` applies
-  the share p, and `Control` holds everything in which the control differs from the transfer model.
-- `schedule.py` decides which sentences and chunks each training step gets.
-- `settings.py` has the settings. To add a kind of context, follow the steps at its `ContextKind`.
-- `batches/` turns text into tokens, and sentences and chunks into tensors.
-- `model/` has the Transformer, and `training/` has the loop that trains it.
-- `search/` translates and scores. `search/constraint.py` enforces the count constraint, which
-  gives the translation of a concatenated chunk exactly as many sentences as its source.
+These five files, about 700 lines, hold the papers. Read them in this order:
+
+1. `stages.py`: stage one, stage two and the control. `StageTwo.mix` applies the share p.
+2. `schedule.py`: which sentences and chunks each training step gets.
+3. `batches/chunks.py`: how a document is cut into chunks.
+4. `model/transformer.py`: the network, with every kind of context.
+5. `search/constraint.py`: how a chunk's translation keeps its number of sentences.
+
+Look up the rest when you need it. `settings.py` has the settings, and the steps that add a kind of
+context. `batches/` makes tensors of text, `training/` has the loop, and `search/` the beam search.
+`speed/` holds faster forms of plain operations, and nothing of the method.
 """

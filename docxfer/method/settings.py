@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-# `Decoder.translate` does these inferences. For `revised`, a `Reviser` then corrects the drafts
-# that `sentence` gives.
+# `Searcher.translate` does these inferences. For `revised`, `docxfer.inference` then corrects the
+# drafts that `sentence` gives.
 SearchedInference = Literal["sentence", "document", "sliding"]
 Inference = Literal["revised", SearchedInference]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Decay = Literal["linear", "inverse-sqrt"]
 
 # The ways in which a model can read a document. To add one, name it here, and then give it:
-#   1. its samples, in `schedule.document_pool` for training and `Passages.samples` for scoring;
+#   1. its samples, in `schedule.document_pool` for training and `TransformerModel` for scoring;
 #   2. its weights, in `System.with_context` and `Transformer`;
-#   3. its search, in `Decoder.translate`;
+#   3. its search, in `Searcher.translate`;
 #   4. its control, in `stages.Control`, unless single sentences can take the place of its chunks;
 #   5. the parameters that it reads, in `docxfer.runs.parameters.naming.without_unused`.
 ContextKind = Literal["concat", "multi-encoder", "anchored"]
@@ -152,8 +152,8 @@ class Context:
 class Revising:
     """When context may change a draft. They were chosen once, on dev, and hold for all models."""
 
-    least_gain: float = 1.5  # Context must add more nats than this to a token's lead.
-    least_alone: float = -4.0  # Without context, its lead must be above this.
+    least_gain: float = 1.5  # Context must add more nats than this to a token's margin.
+    least_alone: float = -4.0  # Without context, its margin must be above this.
     most_words: int = 3  # No changed stretch of the draft may be longer.
     least_probability: float = 0.4  # In context, the token must be likelier than this.
     most_disputes: int = 3  # A draft stays as it is if context disputes more of its tokens.
@@ -166,7 +166,7 @@ class Search:
     min_length_ratio: float  # the least length of a sentence in a chunk, relative to its source
     max_length_ratio: float
     constrained: bool  # If true, concatenated chunks are held to the count constraint.
-    fast: bool  # If true, the search uses lower precision and a shortlist of tokens.
+    fast: bool  # If true, the search uses lower precision.
     revising: Revising = field(default_factory=Revising)
 
 

@@ -5,7 +5,9 @@
    documents, and the rest are the students' single sentences. The result is the *transfer* model.
 3. `Control` is stage two without context, which shows what the extra training alone is worth.
 
-Where a teacher has only monolingual documents, `backtranslate` gives them a source side.
+Where a teacher has only monolingual documents, a `StageOne` of the reverse direction gives them a
+source side, by back-translating each sentence alone.
+
 `train` carries out any of the stages. `docxfer.runs` adds the corpus, the cache and the results.
 """
 
@@ -33,9 +35,8 @@ from docxfer.method.schedule import (
     supervised_mix,
     transfer_mix,
 )
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.settings import Batching, Context, Hardware, ReadingKind, Training
-from docxfer.method.system import System, shortlist
+from docxfer.method.system import System
 from docxfer.method.training import loop
 from docxfer.method.training.checkpoints import History
 from docxfer.support.errors import ParameterError
@@ -73,14 +74,7 @@ class StageOne:
     make_model: Callable[[], Transformer]  # It gives an untrained model, or a pretrained one.
 
     def starting_system(self) -> System:
-        shortlists = [
-            shortlist(
-                [other.train.pairs.target for other in self.pairs if other.target == pair.target],
-                self.vocabulary.size,
-            )
-            for pair in self.pairs
-        ]
-        return System(self.make_model(), self.vocabulary, shortlists)
+        return System(self.make_model(), self.vocabulary)
 
     def schedule(self) -> Schedule:
         mix = by_size([self.sentences(pair.train) for pair in self.pairs if pair.is_trained])
@@ -211,13 +205,6 @@ class Control(StageTwo):
     @cached_property
     def _teacher_sentences(self) -> dict[int, Pool]:
         return {index: self.stage_one.sentences(text) for index, text in self.teachers.items()}
-
-
-def backtranslate(reverse_model: Decoder, targets: Sequence[str]) -> list[str]:
-    """The source side of a teacher's monolingual documents. Each sentence is translated alone."""
-    sentences = reverse_model.vocabulary.encode(targets)
-    no_context = np.zeros(len(sentences), bool)
-    return reverse_model.translate(sentences, no_context, "sentence", Context(1, 1)).texts
 
 
 def train(

@@ -1,27 +1,21 @@
 """A model together with all that it needs to translate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 from torch import Tensor
 
-from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.batches.vocabulary import Vocabulary
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.model.weights import set_weights, weights_of
 from docxfer.method.settings import Architecture, Context
-
-# A shortlist leaves out the rarest tokens, up to this share of the training text.
-_LEFT_OUT = 1e-4
 
 
 @dataclass(frozen=True)
 class System:
     model: Transformer
     vocabulary: Vocabulary
-    shortlists: list[Array]  # for each language, the tokens that fast mode may write
 
     def with_context(self, context: Context) -> Self:
         """This sentence model, with the untrained weights that a kind of context adds to it."""
@@ -53,15 +47,3 @@ def reshaped(shape: Architecture, weights: Mapping[str, Tensor]) -> Transformer:
     fitting = [name for name in own if name in weights and weights[name].shape == own[name].shape]
     set_weights(model, {name: weights[name] for name in fitting})
     return model.eval()
-
-
-def shortlist(targets: Sequence[Ragged], vocab_size: int) -> Array:
-    """The tokens that make up nearly all of a language's training text, or all if it has none."""
-    counts, block = np.zeros(vocab_size, np.int64), 2**22
-    for text in targets:
-        for first in range(0, len(text.values), block):
-            counts += np.bincount(text.values[first : first + block], minlength=vocab_size)
-    if not counts.any():
-        return np.arange(vocab_size)
-    rarest_first = np.argsort(counts, kind="stable")
-    return np.sort(rarest_first[np.cumsum(counts[rarest_first]) > _LEFT_OUT * counts.sum()])

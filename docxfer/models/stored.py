@@ -24,7 +24,7 @@ from docxfer.models.pretrained.conversion import converted
 from docxfer.support.errors import DocxferError, ParameterError, StoreError
 from docxfer.support.files import read_versioned, write_versioned
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4  # Earlier versions also hold a shortlist of tokens, which is no longer read.
 
 WEIGHTS, _GATES = "weights.safetensors", "gates.safetensors"
 SHARED = "weights.in-baseline"  # This empty file stands for the baseline's file of weights.
@@ -52,15 +52,12 @@ def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
             shape = replace(shape, barred_tokens=_barred_tokens(shape, tensors))
         model = Transformer(shape)
         set_weights(model, {name: tensors[name] for name in weights_of(model)})
-        shortlists = [
-            tensors[f"shortlist/{index}"].numpy() for index in range(description["languages"])
-        ]
     except (KeyError, TypeError, RuntimeError) as error:
         raise StoreError(f"The files in {folder} do not belong together: {error}") from error
     vocabulary: Vocabulary = (
         pretrained.load_vocabulary(source) if shape.tagged else JointVocabulary.open(folder)
     )
-    return System(model.to(device).eval(), vocabulary, shortlists)
+    return System(model.to(device).eval(), vocabulary)
 
 
 def _barred_tokens(shape: Architecture, tensors: Mapping[str, torch.Tensor]) -> list[int]:
@@ -100,7 +97,7 @@ def save_system(system: System, folder: Path) -> None:
     gates, others = _gates_and_others(system)
     if gates:
         write_tensors(folder / _GATES, gates)
-    write_tensors(folder / WEIGHTS, others | _shortlists(system))
+    write_tensors(folder / WEIGHTS, others)
     system.vocabulary.save(folder)
     write_versioned(folder / "model.json", FORMAT_VERSION, _description(system))
 
@@ -120,7 +117,7 @@ def save_gates(system: System, folder: Path, name: str, fingerprint: str) -> Non
             "not give its translations. Leave out --format to export the whole model, or train "
             "with gates_only=true and pretrain_steps=0."
         )
-    write_tensors(folder / _GATES, gates | _shortlists(system))
+    write_tensors(folder / _GATES, gates)
     origin = {"checkpoint": {"name": name, "fingerprint": fingerprint}}
     write_versioned(folder / "model.json", FORMAT_VERSION, origin | _description(system))
 
@@ -139,11 +136,5 @@ def _gates_and_others(system: System) -> tuple[dict[str, torch.Tensor], dict[str
     return gates, {name: weight for name, weight in weights.items() if name not in gates}
 
 
-def _shortlists(system: System) -> dict[str, torch.Tensor]:
-    return {
-        f"shortlist/{index}": torch.tensor(tokens) for index, tokens in enumerate(system.shortlists)
-    }
-
-
 def _description(system: System) -> dict[str, Any]:
-    return {"transformer": asdict(system.model.architecture), "languages": len(system.shortlists)}
+    return {"transformer": asdict(system.model.architecture)}

@@ -61,10 +61,10 @@ def summary(outcomes: Sequence[Outcome]) -> Section:
         }
     )
     counts = table["Status"].value_counts().sort("Status").iter_rows()
-    lead = Text(", ".join(f"{count:,} {status}" for status, count in counts) + ".", "lead")
+    headline = Text(", ".join(f"{count:,} {status}" for status, count in counts) + ".", "lead")
     failed = table.filter(Status="failed").drop("Status")
     failures = [Table(failed, "Failed runs")] if len(failed) else []
-    return Section("", [lead, *failures, Table(table.drop("Cause"), "All runs", folded=True)])
+    return Section("", [headline, *failures, Table(table.drop("Cause"), "All runs", folded=True)])
 
 
 def check(outcomes: Sequence[Outcome]) -> None:

@@ -42,17 +42,17 @@ class _Opened:
 
     def sentences(self, text: str, language: str) -> pl.DataFrame:
         """A row for each sentence of `text`: its `document` and `source`."""
-        source = self.model.parameters.pair(language)[0]
+        source = self.model.pair(language)[0]
         found = LaidOut.of(text.split("\n"), source, self.chosen.layout)
         columns = {"document": found.document_ids, "source": found.sentences}
         return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
     def _ipython_display_(self) -> None:
-        results, pair = self.results, "→".join(self.model.parameters.pair(self.language))
+        results, pair = self.results, "→".join(self.model.pair(self.language))
         name = self.chosen.system if results else self.chosen.run
-        untaught = "This checkpoint was not trained further. It reads context as joined sentences."
+        note = "This checkpoint was not trained further. It reads context as joined sentences."
         blocks: list[Block] = [Text(f"Translating {pair} with {name}", "lead")]
-        blocks.append(Text(f"{results}: {results.subtitle}" if results else untaught, "note"))
+        blocks.append(Text(f"{results}: {results.subtitle}" if results else note, "note"))
         if results and results.stored.info["corpus"]["synthetic"]:
             narrow = "This model knows only the few words of the synthetic stories."
             blocks.append(Text(f"{narrow} It cannot translate other text.", "warning"))
@@ -68,7 +68,7 @@ def read(**parameters: Any) -> _Opened:
     if chosen.run and checkpoint_name(chosen.run):
         model = load(chosen.run, direction=chosen.direction)
         language = model.language(chosen.language)
-        sample = _ENGLISH_SAMPLE if model.parameters.pair(language)[0] == "en" else ""
+        sample = _ENGLISH_SAMPLE if model.pair(language)[0] == "en" else ""
         return _Opened(chosen, None, model, language, chosen.text or sample)
     run = find_run(chosen.run, workdir=chosen.workdir) if chosen.run else _newest(chosen.workdir)
     model = load(run.path, system=chosen.system, direction=chosen.direction)

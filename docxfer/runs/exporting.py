@@ -101,7 +101,7 @@ def _write_gates(run: RunFolder, sources: Sequence[Path], folder: Path) -> None:
         raise ParameterError(
             f"{source.name} has no gates. Only transfer has them, under context=anchored. {_REMEDY}"
         )
-    name, fingerprint = starts.checkpoint_name(parameters), run.info["checkpoint"]
+    name, fingerprint = starts.location(parameters), run.info["checkpoint"]
     save_gates(system, folder / "models" / source.name, name, fingerprint)
     card = model_card(_described(run, folder), [source.name], gates_alone=True)
     (folder / "README.md").write_text(card, "utf-8")

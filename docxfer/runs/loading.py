@@ -2,9 +2,11 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from docxfer.inference.translator import Translator
+from docxfer.corpus.options import CorpusOptions
+from docxfer.inference.translator import Setup, Translator
 from docxfer.method.devices import choose_device
 from docxfer.method.settings import Pretrained
 from docxfer.method.system import System
@@ -39,7 +41,9 @@ def load(
     if name := checkpoint_name(os.fspath(path)):
         parameters = Parameters.parse({"model": name, "doc_sentences": _JOINED_SENTENCES} | asked)
         model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
-        return Translator(parameters, System(model, pretrained.load_vocabulary(name), []), True)
+        setup = setup_of(parameters)
+        setup = replace(setup, context=replace(setup.context, kind="joined"))
+        return Translator(setup, System(model, pretrained.load_vocabulary(name)))
     run = find_run(path)
     parameters = Parameters.parse(run.settings.model_dump() | asked)
     if parameters.direction != run.settings.direction:
@@ -47,7 +51,21 @@ def load(
             f"direction cannot be {direction!r}: {path} was trained to translate "
             f"{run.settings.direction}. Only a checkpoint takes a direction, so leave it out."
         )
-    return Translator(parameters, open_system(run.system_folder(system), chosen))
+    return Translator(setup_of(parameters), open_system(run.system_folder(system), chosen))
+
+
+def setup_of(parameters: Parameters) -> Setup:
+    """How a model that was trained with `parameters` translates, on their device."""
+    return Setup(
+        name=parameters.model,
+        corpus=CorpusOptions.parse(
+            parameters.model_dump(include={"direction", "languages", "preprocess"})
+        ),
+        default_language=next(iter(parameters.students or parameters.languages or ()), None),
+        context=parameters.document_context(),
+        search=parameters.search(),
+        batch_tokens=parameters.hardware(parameters.device).micro_batch_tokens,
+    )
 
 
 def checkpoint_name(path: str) -> str | None:

@@ -40,7 +40,10 @@ class Toy:
         return Transformer(replace(Architecture(16, 2, 2, 32, 2, True, 0.0, 0.0), **changes)).eval()
 
     def system(self, model):
-        return System(model, Numbers(), [np.arange(4, 16)] * 2)
+        return System(model, Numbers())
+
+    def texts(self, translations):
+        return [translation.text for translation in translations]
 
     def pack(self, samples, device="cpu"):
         return Packer(self.symbols, torch.device(device)).pack(samples)

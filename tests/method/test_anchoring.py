@@ -13,9 +13,9 @@ from docxfer.method.model.states import EncoderState
 from docxfer.method.model.weights import weights_of
 from docxfer.method.schedule import Documents, Pairs, Schedule, document_pool, sentence_pool
 from docxfer.method.search.beam import beam_search
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import candidate_scores, token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Architecture, Context
 from docxfer.method.training.loop import train
 from docxfer.method.training.loss import Objective
@@ -161,14 +161,14 @@ def test_cached_search_equals_forced_scoring(toy, model, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["anchored", "concat"])
 def test_known_translations_are_what_the_rest_goes_on_from(toy, model, kind):
-    decoder = Decoder(toy.system(model), 0, replace(toy.search, beam=1), 99)
+    searcher = Searcher(toy.system(model), 0, replace(toy.search, beam=1), 99)
 
     def texts(*known):
         context, follows = replace(ANCHORED, kind=kind), np.arange(3) > 0
-        found = decoder.translate(
+        found = searcher.translate(
             Ragged.of(SOURCES[:3]), follows, "document", context, Ragged.of(known)
         )
-        return found.texts
+        return toy.texts(found)
 
     own = texts()
     assert len(own) == 3
@@ -185,17 +185,17 @@ def test_sliding_keeps_only_the_sentences_within_reach(toy):
     for gate in model.in_target.gates:
         gate.bias.data.fill_(3)
     model.in_source.gates[0].bias.data.fill_(-100)
-    decoder, context = Decoder(toy.system(model), 0, toy.search, 99), Context(2, 99, "anchored")
+    searcher, context = Searcher(toy.system(model), 0, toy.search, 99), Context(2, 99, "anchored")
     sources = [*SOURCES[:4], *SOURCES[5:]]
     follows = np.array([0, 1, 1, 1, 0, 1], bool)
-    found = decoder.translate(Ragged.of(sources), follows, "sliding", context)
-    assert found.chunk_positions.tolist() == [1, 2, 2, 2, 1, 2]
+    found = searcher.translate(Ragged.of(sources), follows, "sliding", context)
+    assert [x.chunk_position for x in found] == [1, 2, 2, 2, 1, 2]
     for row in np.flatnonzero(follows):
-        known = decoder.vocabulary.encode([found.texts[row - 1]])
+        known = searcher.system.vocabulary.encode([found[row - 1].text])
         window = Ragged.of(sources[row - 1 : row + 1])
         assert (
-            decoder.translate(window, follows[:2], "document", context, known).texts[1]
-            == found.texts[row]
+            searcher.translate(window, follows[:2], "document", context, known)[1].text
+            == found[row].text
         )
 
 
@@ -272,6 +272,6 @@ def test_a_student_learns_to_use_context_from_a_teachers_documents(toy, tmp_path
 def test_a_translation_that_runs_into_its_limit_is_marked(toy, inference, ends):
     model = toy.model(output_bias=True)
     model.output_bias.data[toy.symbols.end] = 50 if ends else -50
-    decoder = Decoder(toy.system(model), 0, toy.search, 99)
-    found = decoder.translate(Ragged.of(SOURCES[:2]), np.arange(2) > 0, inference, ANCHORED)
-    assert found.cut.tolist() == [not ends] * 2
+    searcher = Searcher(toy.system(model), 0, toy.search, 99)
+    found = searcher.translate(Ragged.of(SOURCES[:2]), np.arange(2) > 0, inference, ANCHORED)
+    assert [x.cut for x in found] == [not ends] * 2

@@ -9,8 +9,8 @@ from torch.overrides import TorchFunctionMode
 
 from docxfer.method import devices
 from docxfer.method.batches.ragged import Ragged
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Context, Hardware
 from docxfer.method.speed import kernels
 from docxfer.method.training.loop import train
@@ -28,8 +28,8 @@ def needs_gpu(test):
 
 
 def translate(toy, model, **changes):
-    decoder = Decoder(toy.system(model), 0, replace(toy.search, **changes), 999)
-    return decoder.translate(SENTENCES, np.arange(4) > 0, "document", Context(3, 99)).texts
+    searcher = Searcher(toy.system(model), 0, replace(toy.search, **changes), 999)
+    return toy.texts(searcher.translate(SENTENCES, np.arange(4) > 0, "document", Context(3, 99)))
 
 
 class DevicesSpeltOut(TorchFunctionMode):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 import torch
@@ -23,9 +24,14 @@ def test_onednn_multiplies_packed_and_plain_weights():
         )
 
 
-def test_the_processors_abilities_can_be_asked(monkeypatch):
+def test_bf16_is_used_where_the_processor_has_it_and_torch_may_use_avx512(monkeypatch):
+    info = Path("/proc/cpuinfo")
+    if not info.exists():
+        pytest.skip("the processor's flags are read from Linux")
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
-    assert kernels.cpu_has_bf16() in (True, False)
+    assert kernels.cpu_has_bf16() == ("avx512_bf16" in info.read_text())
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    assert kernels.cpu_has_bf16() is True
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
     assert kernels.cpu_has_bf16() is False
 

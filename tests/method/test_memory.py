@@ -10,10 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from docxfer.method.batches.ragged import Ragged
-from docxfer.method.search import decoder as translation
 from docxfer.method.search import scoring
-from docxfer.method.search.decoder import Decoder
+from docxfer.method.search import searcher as translation
 from docxfer.method.search.scoring import token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Architecture, Context
 from docxfer.method.speed import memory
 from docxfer.support.errors import DeviceError
@@ -63,9 +63,10 @@ def planned(monkeypatch):
 def test_the_search_allocates_no_more_than_planned_nor_far_less(toy, planned, kind, vocab_size):
     context = Context(3, 999, kind)
     system = toy.system(toy.model(vocab_size=vocab_size, width=64)).with_context(context)
-    decoder = Decoder(system, 0, replace(toy.search, max_length_ratio=0.5), 9999)
+    searcher = Searcher(system, 0, replace(toy.search, max_length_ratio=0.5), 9999)
+    assert searcher.output  # The weights are laid out before the search's memory is measured.
     with Peak(system.model) as peak:
-        decoder.translate(SENTENCES, FOLLOWS, "document", context)
+        searcher.translate(SENTENCES, FOLLOWS, "document", context)
     assert max(planned) / 4 < peak.bytes <= max(planned)
 
 
@@ -89,8 +90,8 @@ def test_base_fits_8_gib_on_marufs_test_sets(toy, real_data, planned, monkeypatc
         memory.in_batches(batches, idle, *arguments)
         raise InterruptedError
 
-    decoder, sizes = Decoder(toy.system(toy.model()), 0, toy.search, 131_072), []
-    decoder._model.architecture = Architecture(32_000, 1, 6, 512, 8, False, 0.0, 0.0)
+    searcher, sizes = Searcher(toy.system(toy.model()), 0, toy.search, 131_072), []
+    searcher.model.architecture = Architecture(32_000, 1, 6, 512, 8, False, 0.0, 0.0)
     monkeypatch.setattr(translation, "in_batches", no_search)
     for name in ("Europarl7", "IWSLT2017", "NC-2016"):
         table = read_corpus(real_data / "maruf-en-de" / name / "*_test_*")
@@ -99,7 +100,7 @@ def test_base_fits_8_gib_on_marufs_test_sets(toy, real_data, planned, monkeypatc
             monkeypatch.setattr(memory, "free_bytes", lambda _, free=free: free)
             sizes.clear()
             with pytest.raises(InterruptedError):
-                decoder.translate(
+                searcher.translate(
                     text, table["position"].to_numpy() > 0, "document", Context(5, 512, kind)
                 )
             if free:
@@ -110,7 +111,7 @@ def test_base_fits_8_gib_on_marufs_test_sets(toy, real_data, planned, monkeypatc
 
 @pytest.mark.parametrize("kind", ["concat", "anchored"])
 def test_running_out_of_memory_in_the_search_changes_no_output(toy, monkeypatch, kind):
-    decoder, real = Decoder(toy.system(toy.model()), 0, toy.search, 9999), translation.beam_search
+    searcher, real = Searcher(toy.system(toy.model()), 0, toy.search, 9999), translation.beam_search
     sentences, calls = Ragged.of([one[:3] for one in SENTENCES.tolist()]), []
 
     def small_device(encoder_state, output, settings, limits, *others):
@@ -120,7 +121,7 @@ def test_running_out_of_memory_in_the_search_changes_no_output(toy, monkeypatch,
         return real(encoder_state, output, settings, limits, *others)
 
     def translate():
-        return decoder.translate(sentences, FOLLOWS, "document", Context(3, 99, kind)).texts
+        return searcher.translate(sentences, FOLLOWS, "document", Context(3, 99, kind))
 
     expected, room = translate(), 4
     monkeypatch.setattr(translation, "beam_search", small_device)

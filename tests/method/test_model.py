@@ -9,9 +9,9 @@ from torch import nn
 
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples
-from docxfer.method.model.layers import Dropout
 from docxfer.method.search.scoring import candidate_scores, token_scores
 from docxfer.method.settings import Context
+from docxfer.method.speed.dropout import Dropout
 from docxfer.method.speed.linear import Linear
 
 

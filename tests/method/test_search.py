@@ -10,12 +10,13 @@ from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join, split
 from docxfer.method.model.states import EncoderState
 from docxfer.method.search.beam import beam_search
-from docxfer.method.search.decoder import Decoder
-from docxfer.method.search.output import OutputLayer, best_columns, frozen
+from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import token_scores
-from docxfer.method.settings import Context
+from docxfer.method.search.searcher import Searcher
+from docxfer.method.settings import Architecture, Context
 from docxfer.method.speed.kernels import cpu_has_bf16
-from docxfer.support.errors import InputError
+from docxfer.method.speed.linear import frozen
+from docxfer.method.speed.top_k import top_k
 
 
 def search(toy, model, samples, limits, minimums=None, **changes):
@@ -35,7 +36,7 @@ def forced(toy, model, samples, targets):
 @pytest.fixture(autouse=True)
 def scripted_models_are_their_own_state(monkeypatch):
     monkeypatch.setattr(
-        "docxfer.method.search.decoder.EncoderState",
+        "docxfer.method.search.searcher.EncoderState",
         lambda model, *reach: model if isinstance(model, Scripted) else EncoderState(model, *reach),
     )
 
@@ -44,6 +45,7 @@ class Scripted(torch.nn.Module):
     """Gives the same probabilities at a step, whatever came before. Token 0 takes the rest."""
 
     max_tokens, items = None, 1
+    architecture = Architecture(16, 1, 1, 16, 1, True, 0.0, 0.0)
 
     def __init__(self, steps):
         super().__init__()
@@ -81,7 +83,7 @@ def test_the_best_columns_are_found_block_by_block(columns):
     scores = torch.randn(5, 3, columns, generator=torch.Generator().manual_seed(0))
     scores[0, 0, -3:] += 9  # all in the last, partial block
     scores[0, 1, 70:74] += 9  # all in one block
-    torch.testing.assert_close(best_columns(scores, 4), tuple(scores.topk(4)))
+    torch.testing.assert_close(top_k(scores, 4), tuple(scores.topk(4)))
 
 
 def test_a_later_longer_hypothesis_can_win(toy):
@@ -148,7 +150,9 @@ def test_a_search_after_prefixes_scores_as_forced_scoring_does(toy, seed, shape,
         model.in_target.positions.weight.data.normal_()
     sentences = Ragged.of([[5, 6], [7], [8, 9, 10], [11, 12], [13]])
     prefixes = Ragged.of([[7, 9, 3, 12, 3], [], [9, 8]])
-    found = Decoder(toy.system(model), 0, toy.search, 999).search(sentences, sizes, begun=prefixes)
+    found = Searcher(toy.system(model), 0, toy.search, 999).search(
+        sentences, sizes, prefixes=prefixes
+    )
     targets = Ragged.of([best.tokens for best in found])
     source = join(sentences, sizes, toy.symbols)
     whole = Samples(np.zeros(3, int), source, targets.prefixed(prefixes))
@@ -160,8 +164,8 @@ def test_a_search_after_prefixes_scores_as_forced_scoring_does(toy, seed, shape,
 
 def translate(toy, model, inference, sentences=((5, 6), (7,), (8, 9, 10), (11,)), **changes):
     system = replace(toy.system(toy.model()), model=model)
-    decoder = Decoder(system, 0, replace(toy.search, **changes), 999)
-    return decoder.translate(
+    searcher = Searcher(system, 0, replace(toy.search, **changes), 999)
+    return searcher.translate(
         Ragged.of(sentences), np.arange(len(sentences)) > 0, inference, Context(3, 99)
     )
 
@@ -171,30 +175,30 @@ def translate(toy, model, inference, sentences=((5, 6), (7,), (8, 9, 10), (11,))
 def test_every_sentence_gets_one_output_that_is_not_empty(toy, inference, fast):
     for seed in range(3):
         found = translate(toy, toy.model(seed), inference, fast=fast)
-        assert len(found.texts) == 4
-        assert all(text and "3" not in text.split() for text in found.texts)
+        assert len(found) == 4
+        assert all(text and "3" not in text.split() for text in toy.texts(found))
     places = {"sentence": [1, 1, 1, 1], "document": [1, 2, 3, 1], "sliding": [1, 2, 3, 3]}
-    assert found.chunk_positions.tolist() == places[inference]
+    assert [x.chunk_position for x in found] == places[inference]
 
 
 def test_a_model_that_only_writes_spaces_still_gives_a_word(toy):
     model = Scripted([{4: 0.9, 2: 0.09, 6: 0.001}] * 30)
-    assert translate(toy, model, "sentence", [[5]]).texts == ["6"]
+    assert toy.texts(translate(toy, model, "sentence", [[5]])) == ["6"]
 
 
 def test_a_chunk_that_hits_its_limit_is_retranslated_and_counted(toy):
     never_separates = Scripted([{5: 0.6, 6: 0.3}, {5: 0.2, 6: 0.1, 2: 0.6}] * 30)
     found = translate(toy, never_separates, "document", [[5], [6]], beam=2)
-    assert (found.texts, found.fallbacks.tolist()) == (["5", "5"], [True, True])
+    assert (toy.texts(found), [x.fallback for x in found]) == (["5", "5"], [True, True])
     found = translate(toy, never_separates, "document", [[5], [6]], beam=2, constrained=False)
-    assert (found.texts, found.fallbacks.tolist()) == (["5", ""], [False, False])
+    assert (toy.texts(found), [x.fallback for x in found]) == (["5", ""], [False, False])
 
 
 def test_one_runaway_sentence_ends_its_chunk_at_once(toy):
     model = Scripted([{5: 0.99}] * 99)
     system = replace(toy.system(toy.model()), model=model)
     sentences = Ragged.of([[5], [6] * 30])
-    (found,) = Decoder(system, 0, toy.search, 999).search(sentences, np.array([2]))
+    (found,) = Searcher(system, 0, toy.search, 999).search(sentences, np.array([2]))
     assert (found.tokens, found.finished) == ([5] * (2 * 2 + 10), False)
 
 
@@ -202,23 +206,23 @@ def test_a_sentence_that_reaches_its_limit_gets_more_room(toy):
     words = [5 + step % 11 for step in range(30)]  # The first limit is 2 * 2 + 10 tokens.
     slow = Scripted([{word: 0.99} for word in words] + [{2: 0.99}] * 19)
     found = translate(toy, slow, "sentence", [[5]])
-    assert (found.texts, found.cut.tolist()) == ([" ".join(map(str, words))], [False])
+    assert (toy.texts(found), [x.cut for x in found]) == ([" ".join(map(str, words))], [False])
 
 
 def test_a_loop_gives_way_to_the_best_ending_that_was_seen(toy):
     words = dict.fromkeys([5, 6, 7, 4], 0.2)
     endless = Scripted([words, words, words | {2: 0.01}] + [words] * 11)
     found = translate(toy, endless, "sentence", [[5]], beam=2)
-    assert found.cut.tolist() == [True]
-    assert 1 <= len(found.texts[0].split()) <= 2
+    assert [x.cut for x in found] == [True]
+    assert 1 <= len(found[0].text.split()) <= 2
 
 
 def test_each_item_goes_on_from_its_own_prefix_as_it_would_alone(toy):
-    decoder = Decoder(toy.system(toy.model(2)), 0, toy.search, 999)
-    sentences, begun = Ragged.of([[5, 6, 7], [8], [9, 10]]), Ragged.of([[7] * 40, [], [11, 5]])
-    together = decoder.search(sentences, np.ones(3, int), begun=begun)
+    searcher = Searcher(toy.system(toy.model(2)), 0, toy.search, 999)
+    sentences, prefixes = Ragged.of([[5, 6, 7], [8], [9, 10]]), Ragged.of([[7] * 40, [], [11, 5]])
+    together = searcher.search(sentences, np.ones(3, int), prefixes=prefixes)
     for row, expected in zip(np.arange(3)[:, None], together, strict=True):
-        [alone] = decoder.search(sentences.take(row), np.ones(1, int), begun=begun.take(row))
+        [alone] = searcher.search(sentences.take(row), np.ones(1, int), prefixes=prefixes.take(row))
         assert (alone.tokens, alone.score) == (expected.tokens, pytest.approx(expected.score, 1e-4))
 
 
@@ -226,25 +230,18 @@ def test_the_length_guard_holds_under_anchored_context(toy):
     model = toy.model(output_bias=True, gate_reach=2)
     model.output_bias.data[toy.symbols.end] = 20  # It ends as soon as it may.
     search = replace(toy.search, min_length_ratio=0.5)
-    found = Decoder(toy.system(model), 0, search, 999).translate(
+    found = Searcher(toy.system(model), 0, search, 999).translate(
         Ragged.of([[5] * 6, [5] * 4]), np.arange(2) > 0, "document", Context(3, 99, "anchored")
     )
-    assert [len(text.split()) for text in found.texts] == [3, 2]
+    assert [len(text.split()) for text in toy.texts(found)] == [3, 2]
 
 
 def test_the_length_guard_holds_for_each_sentence(toy):
     hasty = Scripted([{3: 0.45, 2: 0.45, 5: 0.09}] * 50)
     sentences = [[5] * 6, [5] * 2]
-    assert translate(toy, hasty, "document", sentences).texts == ["5", "5"]
-    assert translate(toy, hasty, "document", sentences, min_length_ratio=0.5).texts == [
-        "5 5 5",
-        "5",
-    ]
-
-
-def test_a_sentence_beyond_the_model_is_refused(toy):
-    with pytest.raises(InputError, match="5000 tokens"):
-        translate(toy, toy.model(), "sentence", [[5], [6] * 5000])
+    assert toy.texts(translate(toy, hasty, "document", sentences)) == ["5", "5"]
+    guarded = translate(toy, hasty, "document", sentences, min_length_ratio=0.5)
+    assert toy.texts(guarded) == ["5 5 5", "5"]
 
 
 def test_logits_in_blocks_are_those_of_one_product(toy, monkeypatch):
@@ -261,6 +258,6 @@ def test_logits_in_blocks_are_those_of_one_product(toy, monkeypatch):
 def test_fast_mode_multiplies_in_bf16_and_keeps_its_states_in_float32(toy):
     model, batch = toy.model(width=256), toy.pack(toy.samples([9, 4]))
     with torch.inference_mode():
-        exact, fast = (frozen(model, fast=fast)(batch) for fast in (False, True))
+        exact, fast = (frozen(model, dtype)(batch) for dtype in (torch.float32, torch.bfloat16))
     assert fast.dtype == torch.float32
     assert 1e-4 < (fast - exact).abs().max() < 0.1

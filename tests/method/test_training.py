@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from docxfer.method.batches.batch import NO_LABEL
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.model.weights import read_tensors, weights_of
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Context
 from docxfer.method.training import loss
 from docxfer.method.training.checkpoints import TrainingState
@@ -46,7 +46,7 @@ def test_the_blockwise_loss_is_torchs_cross_entropy(monkeypatch, with_bias):
     )
     labels = torch.randint(-1, 11, (50,))
     inputs = [states, weight, bias] if with_bias else [states, weight]
-    smoothed, plain = loss._SmoothedLoss.apply(
+    smoothed, plain = loss.SmoothedLoss.apply(
         states, weight, bias if with_bias else None, labels, 0.1
     )
     options = {"ignore_index": NO_LABEL, "reduction": "sum"}
@@ -119,7 +119,7 @@ def test_a_tokens_weight_scales_its_loss():
     torch.manual_seed(0)
     inputs = [torch.randn(shape, requires_grad=True) for shape in [(50, 8), (11, 8), 11]]
     labels, weights = torch.randint(-1, 11, (50,)), torch.rand(50)
-    ours, _ = loss._SmoothedLoss.apply(*inputs, labels, 0.1, weights)
+    ours, _ = loss.SmoothedLoss.apply(*inputs, labels, 0.1, weights)
     options = {"ignore_index": NO_LABEL, "reduction": "none", "label_smoothing": 0.1}
     expected = F.cross_entropy(F.linear(*inputs), labels, **options) @ weights
     torch.testing.assert_close(ours, expected)
@@ -213,7 +213,7 @@ def test_a_model_learns_to_copy_chunks(toy, tmp_path):
     random = np.random.default_rng(1)
     texts = [" ".join(map(str, random.integers(5, 16, 1 + row % 3))) for row in range(300)]
     for fast in (False, True):
-        decoder = Decoder(toy.system(model), 0, replace(toy.search, fast=fast), 999)
-        sentences = decoder.vocabulary.encode(texts)
-        found = decoder.translate(sentences, np.arange(300) > 0, "document", Context(3, 99))
-        assert np.mean(np.array(found.texts) == texts) > 0.9
+        searcher = Searcher(toy.system(model), 0, replace(toy.search, fast=fast), 999)
+        sentences = searcher.system.vocabulary.encode(texts)
+        found = searcher.translate(sentences, np.arange(300) > 0, "document", Context(3, 99))
+        assert np.mean(np.array(toy.texts(found)) == texts) > 0.9

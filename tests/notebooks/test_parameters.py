@@ -1,7 +1,6 @@
 """One cell reads the variables that have a parameter's name, at their present values."""
 
 import ast
-from pathlib import Path
 
 import papermill
 import pytest
@@ -12,7 +11,6 @@ from docxfer.support.errors import ParameterError
 from tests.notebooks.cells import NOTEBOOKS, run_cells
 from tests.report.stores import store
 
-RELEASED = Path(__file__).parents[1] / "fixtures" / "version_2" / "notebooks"
 OWN = ["context", "proportion", "resources", "results", "translate"]
 
 
@@ -30,7 +28,7 @@ def test_a_parameter_that_a_later_cell_sets_counts_and_is_shown(capsys):
     found = run_cells("extend", "parameters", above="seed = 2\ncolour = 'red'")["parameters"]
     assert found == parameters_cell(NOTEBOOKS, "extend") | {"seed": 2}
     assert capsys.readouterr().err.strip().partition(": ")[2] == (
-        "p = 0.5, seed = 2, sliding = False, diagnostics = False"
+        "p = 0.5, seed = 2, diagnostics = False"
     )
 
 
@@ -74,10 +72,3 @@ def test_a_corrected_name_does_not_linger_in_jupyterlab(monkeypatch):
         read_parameters(namespace, RUN)
     namespace["In"].append("# Parameters\nbeam = 1")
     assert read_parameters(namespace | {"beam": 1}, RUN) == {"beam": 1}
-
-
-@pytest.mark.parametrize("name", [*OWN, "transfer", "extend"])
-def test_a_released_notebook_gets_its_own_parameters_though_it_names_none(name):
-    cell = parameters_cell(RELEASED, name)
-    left_by_an_earlier_pass = {"run": "a run", "language": "a menu"} if "model" in cell else {}
-    assert read_parameters(cell | left_by_an_earlier_pass) == cell

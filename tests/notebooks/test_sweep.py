@@ -64,7 +64,10 @@ def test_a_dry_run_counts_and_writes_nothing(grid, study, capsys):
     outcomes = sweep.run(grid=grid({"p": [0.3, 0.5], "seed": [1, 2]}), seed=7, dry_run=True)
 
     assert [outcome.status for outcome in outcomes] == ["to do"] * 2
-    assert "Runs: 2 in the grid, 0 finished before" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "Runs: 2 in the grid, 0 finished before" in said
+    assert "baseline: 1 to train, 10 steps, 80 samples" in said
+    assert "transfer: 2 to train, 10 steps, 80 samples" in said
     assert sorted(path.name for path in study.iterdir()) == ["notebooks", "params", "toy"]
 
 
@@ -74,7 +77,7 @@ def test_a_sweep_survives_failures_and_skips_finished_runs(grid, execute, study)
     first = execute("sweep", check=False, grid=file, workers=1, workdir="work")
 
     assert first.returncode
-    assert first.stderr.index("Time: roughly") < first.stderr.index("[1/4]")
+    assert first.stderr.index("transfer: 4 to train") < first.stderr.index("[1/4]")
     [error] = (output.evalue for output in first.outputs if output.output_type == "error")
     for cause in ("3 of 4 runs failed", "Kernel died", "signal 9", "no monolingual de documents"):
         assert cause in error

@@ -9,6 +9,7 @@ from docxfer.inference.translator import Translator
 from docxfer.method.settings import Pretrained
 from docxfer.method.system import System
 from docxfer.models import pretrained
+from docxfer.runs.loading import setup_of
 from docxfer.runs.parameters.definitions import Parameters
 from docxfer.support.errors import ParameterError
 
@@ -22,14 +23,14 @@ def translator(folder, context=None):
     values["length_penalty"] = 2  # A random model loops, and would else get its shortest ending.
     parameters = Parameters.parse(values | {"context": context or "concat", "device": "cpu"})
     model = pretrained.load_model(str(folder), Pretrained([("en", "fr")], 0.0, 0.0))
-    system = System(model, pretrained.load_vocabulary(str(folder)), [np.arange(3)])
+    system = System(model, pretrained.load_vocabulary(str(folder)))
     torch.manual_seed(0)
     if context:
         system = system.with_context(parameters.document_context())
     for name, weight in system.model.named_parameters():
         if name not in model.state_dict():
             weight.data.normal_()
-    return Translator(parameters, system)
+    return Translator(setup_of(parameters), system)
 
 
 @pytest.mark.parametrize("context", ["anchored", "multi-encoder"])

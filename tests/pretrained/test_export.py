@@ -8,8 +8,8 @@ import torch
 
 import docxfer
 from docxfer.method.batches.samples import Samples, join
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Context, Pretrained
 from docxfer.method.system import System
 from docxfer.models import pretrained
@@ -31,7 +31,7 @@ def written(stored, folder, sentences):
     """Export a model whose every weight has moved, and give its own scores."""
     model = pretrained.load_model(str(stored), Pretrained([("en", "de"), ("en", "fr")], 0, 0))
     vocabulary = pretrained.load_vocabulary(str(stored))
-    model = System(model, vocabulary, []).with_context(Context(sentences, 99)).model
+    model = System(model, vocabulary).with_context(Context(sentences, 99)).model
     torch.manual_seed(0)
     for weight in model.parameters():
         weight.data += 0.05 * torch.randn_like(weight) * (weight != 0)
@@ -153,9 +153,9 @@ def test_t5_small_translates_the_same_in_transformers_and_converts(
     sentences = list(read_lines(file))[:50]
     # The search is called directly, since `translate` also splits sentences and protects spans.
     system = open_system(run.system_folder("transfer"))
-    decoder = Decoder(system, 1, run.settings.search(), 4096)
+    searcher = Searcher(system, 1, run.settings.search(), 4096)
     source, alone = system.vocabulary.encode(sentences), np.zeros(len(sentences), bool)
-    ours = decoder.translate(source, alone, "sentence", Context(1, 1)).texts
+    ours = [x.text for x in searcher.translate(source, alone, "sentence", Context(1, 1))]
     card = by_the_card(folder, sentences[0])
     assert card["translation"] == ours[0]
     prompted = [f"translate English to French: {sentence}" for sentence in sentences]

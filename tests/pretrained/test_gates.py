@@ -124,7 +124,7 @@ def test_t5_small_s_gates_are_small_and_translate_without_the_notebook_packages(
     export(run, folder := tmp_path / "gates", ["transfer"], "gates")
     assert sum(file.stat().st_size for file in folder.rglob("*")) < 1_000_000
     stored = load_file(folder / "models/transfer/gates.safetensors")
-    assert sum(stored[name].numel() for name in stored if "shortlist" not in name) == 12_480
+    assert sum(stored[name].numel() for name in stored) == 12_480
     rows = run.translations.filter(
         system="transfer", inference="revised", language="fr", split="test"
     )

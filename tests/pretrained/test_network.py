@@ -7,13 +7,14 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
+from docxfer.inference.transformer_model import TransformerModel
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.model.states import EncoderState
 from docxfer.method.model.weights import weights_of
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.scoring import token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Context, Hardware, Pretrained, Search, Training
 from docxfer.method.system import System, reshaped
 from docxfer.method.training.loss import Objective
@@ -36,8 +37,7 @@ PAIRS = [
 
 def opened(folder, design=DESIGN):
     model = pretrained.load_model(str(folder), design)
-    shortlists = [np.arange(3)] * len(design.pairs)
-    return System(model, pretrained.load_vocabulary(str(folder)), shortlists)
+    return System(model, pretrained.load_vocabulary(str(folder)))
 
 
 def samples_of(system, pairs):
@@ -190,21 +190,18 @@ def test_marian_starts_from_a_zero_vector_after_training(checkpoint):
 @pytest.mark.parametrize("fast", [False, True])
 def test_a_chunk_gives_one_line_for_each_sentence(checkpoint, family, fast):
     system = opened(checkpoint(family))
-    system.shortlists[1] = np.arange(system.vocabulary.size)
-    decoder = Decoder(system, 1, Search(2, 0.6, 0.0, 1.0, True, fast), 4096)
+    searcher = Searcher(system, 1, Search(2, 0.6, 0.0, 1.0, True, fast), 4096)
     sentences = system.vocabulary.encode(["a cat", "[SEN]", "猫"])
-    texts = decoder.translate(sentences, np.ones(3, bool), "document", Context(3, 99)).texts
-    assert len(texts) == 3
-    assert all(texts)
+    found = searcher.translate(sentences, np.ones(3, bool), "document", Context(3, 99))
+    assert [bool(translation.text) for translation in found] == [True] * 3
 
 
 def test_marian_keeps_within_its_positions(checkpoint):
     system = opened(checkpoint("marian"))
-    decoder = Decoder(system, 0, Search(1, 0.6, 0.0, 3.0, True, False), 4096)
-    longest = system.vocabulary.encode(["a " * 200])
+    searcher = Searcher(system, 0, Search(1, 0.6, 0.0, 3.0, True, False), 4096)
     assert system.model.max_tokens == 160 - 1  # the tag takes a place
     with pytest.raises(InputError, match="158 at most"):
-        decoder.translate(longest, np.ones(1, bool), "sentence", Context(1, 1))
+        TransformerModel(searcher, Context(1, 1)).write(["a " * 200])
 
 
 @pytest.mark.parametrize(

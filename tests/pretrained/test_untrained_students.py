@@ -6,8 +6,6 @@ import pytest
 import yaml
 
 import docxfer
-from docxfer.method.batches.ragged import Ragged
-from docxfer.method.system import shortlist
 from docxfer.runs.pipeline.plan import Plan
 from docxfer.support.errors import ParameterError
 from tests.runs.toy_study import rows, write_tsv
@@ -42,10 +40,6 @@ def test_a_language_without_training_files_is_a_student(corpus, checkpoint):
 def test_a_model_trained_from_nothing_needs_every_language(corpus):
     with pytest.raises(ParameterError, match=r"fr, es has no training files.*starts untrained"):
         Plan.of(corpus)
-
-
-def test_a_language_without_training_text_may_use_every_token():
-    assert shortlist([Ragged.of([])], 5).tolist() == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.slow

@@ -103,12 +103,17 @@ def test_several_references_count_for_an_added_system(small, monkeypatch):
     assert scores.filter(metric="bleu")["value"].item() == pytest.approx(100)
 
 
-def test_a_dry_run_names_the_deciding_metric_and_the_time(small, capsys):
-    stages = docxfer.Experiment(**small, decide_on="chrf").dry_run()
-    assert stages.columns == ["stage", "status"]
-    said = capsys.readouterr().err
-    assert "Deciding metric for fr: chrf on documents" in said
-    assert "Time: roughly" in said
+def test_a_dry_run_names_the_deciding_metric_and_the_size_of_each_training(small, capsys):
+    assert docxfer.Experiment(**small, decide_on="chrf").dry_run().rows() == [
+        ("vocabulary", "to do", None, None),
+        ("baseline", "to do", 10, 80),
+        ("control", "to do", 5, 40),
+        ("transfer", "to do", 5, 40),
+        ("evaluation", "to do", None, None),
+    ]
+    assert "Deciding metric for fr: chrf on documents" in capsys.readouterr().err
+    by_tokens = docxfer.Experiment(**small | {"batch_size": None, "batch_tokens": 99}).dry_run()
+    assert by_tokens.row(1) == ("baseline", "to do", 10, None)
 
 
 @pytest.mark.parametrize(

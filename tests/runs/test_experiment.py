@@ -9,14 +9,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import docxfer
-from docxfer.method.search.decoder import Decoder
+from docxfer.inference.translating import PairTranslator
 from docxfer.runs.exporting import export
 from docxfer.support.errors import ParameterError
 from tests.runs.toy_study import made_anew, rows
 
 
 def statuses(experiment):
-    return dict(experiment.dry_run().rows())
+    return dict(experiment.dry_run()["stage", "status"].rows())
 
 
 def weights(model):
@@ -93,7 +93,7 @@ def test_a_damaged_cache_is_made_again(small, damage):
 
 def test_a_damaged_checkpoint_is_named(small):
     experiment = docxfer.Experiment(**small)
-    partial_folder = experiment._pipeline().stage_one.stage.partial_folder
+    partial_folder = experiment._pipeline().stage_one.entry.partial_folder
     partial_folder.mkdir(parents=True)
     (partial_folder / "checkpoint.safetensors").write_bytes(b"half")
     with pytest.raises(docxfer.DocxferError, match=r"checkpoint\.safetensors"):
@@ -101,13 +101,13 @@ def test_a_damaged_checkpoint_is_named(small):
 
 
 def test_under_gates_only_the_baseline_is_the_control_and_is_decoded_once(small, monkeypatch):
-    decoded, translate = [], Decoder.translate
+    decoded, translate = [], PairTranslator._search
 
-    def counted(self, source, follows, inference, *more):
+    def counted(self, sentences, inference):
         decoded.append(inference)
-        return translate(self, source, follows, inference, *more)
+        return translate(self, sentences, inference)
 
-    monkeypatch.setattr(Decoder, "translate", counted)
+    monkeypatch.setattr(PairTranslator, "_search", counted)
     run = docxfer.run(**small, context="anchored", gates_only=True)
     assert sorted(decoded) == ["document"] * 4 + ["sentence"] * 4  # two languages, dev and test
     assert "control" not in made_anew(run)

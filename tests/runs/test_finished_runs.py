@@ -1,6 +1,7 @@
 """Living with finished runs: more test sets, `list`, `prune`, `--dry-run` and repeating one."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -152,7 +153,7 @@ def test_a_varied_run_derives_its_defaults_anew():
 def test_a_dry_run_says_what_is_reused_and_run_json_repeats_a_run(small, tmp_path):
     run = docxfer.run(**small)
     lines = command("run", "--dry-run", run.path / "run.json", "p=0.5").splitlines()
-    assert dict(line.strip().split(maxsplit=1) for line in lines[2:]) == {
+    assert dict(re.split(r"\s\s+", line.strip())[:2] for line in lines[2:]) == {
         **dict.fromkeys(("vocabulary", "baseline"), "reused"),
         **dict.fromkeys(("control", "transfer", "evaluation"), "to do"),
     }

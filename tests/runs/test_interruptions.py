@@ -53,8 +53,8 @@ def main(*arguments):
     return done.value.code
 
 
-def cached_stage(workdir):
-    stage = Cache(workdir / "cache").stage("decoding")
+def cached_entry(workdir):
+    stage = Cache(workdir / "cache").entry("decoding")
     stage.make(lambda folder: [(folder / name).write_bytes(b"x") for name in "ab"])
     return stage
 
@@ -85,7 +85,7 @@ def test_a_killed_addition_is_all_or_nothing_and_a_second_try_finishes(tmp_path)
 
 @pytest.mark.parametrize("steps", range(6))
 def test_a_killed_prune_leaves_no_half_stage_and_a_second_try_finishes(tmp_path, steps):
-    stage = cached_stage(tmp_path)
+    stage = cached_entry(tmp_path)
     with suppress(Killed), failing_after(steps):
         main("prune", "--delete", "--workdir", tmp_path)
     assert stage.read_record() or not stage.folder.exists()
@@ -97,7 +97,7 @@ def test_prune_names_a_read_only_folder(tmp_path, monkeypatch):
     def refuse(*_, **__):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    stage = cached_stage(tmp_path)
+    stage = cached_entry(tmp_path)
     monkeypatch.setattr(FileLock, "acquire", refuse)  # Permissions do not bind the superuser.
     message = main("prune", "--delete", "--workdir", tmp_path)
     assert message.startswith(f"Error: Cannot write {stage.folder}: Permission denied.")

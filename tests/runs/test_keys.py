@@ -12,7 +12,7 @@ from docxfer.runs.assessment import predictions
 from docxfer.runs.assessment.assessment import Assessment, Measured
 from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.cache import entries as cache
-from docxfer.runs.cache.corpus import corpus_stage
+from docxfer.runs.cache.corpus import corpus_entry
 from docxfer.runs.cache.models import StoredModel
 from docxfer.runs.parameters.definitions import Parameters
 from tests.runs.toy_study import PARAMETERS, rows, write_chat, write_corpus, write_tsv
@@ -117,12 +117,12 @@ def keys(values):
     stages = docxfer.Experiment(**values)._pipeline()
     model = StoredModel(Path(), "unchanged")
     predictor = Predictor(model, 0, stages.parameters, stages.hardware, stages.cache)
-    found = {stage.label.split()[0]: stage for stage in stages.list_stages()} | {
-        "corpus": corpus_stage(stages.plan.fingerprint, stages.cache),
-        "decoding": predictor.decoding_stage("sentence"),
-        "chunk-decoding": predictor.decoding_stage("document"),
-        "scoring": predictor.scoring_stage(False),
-        "context-scoring": predictor.scoring_stage(True),
+    found = {stage.label.split()[0]: stage for stage in stages.list_entries()} | {
+        "corpus": corpus_entry(stages.plan.fingerprint, stages.cache),
+        "decoding": predictor.decoding_entry("sentence"),
+        "chunk-decoding": predictor.decoding_entry("document"),
+        "scoring": predictor.scoring_entry(False),
+        "context-scoring": predictor.scoring_entry(True),
     }
     return {name: stage.key for name, stage in found.items()}
 
@@ -224,7 +224,7 @@ def test_the_engine_is_in_the_keys_of_fast_mode_alone(fast, expected, monkeypatc
     found = []
     for installed in (False, True):
         monkeypatch.setattr(
-            "docxfer.inference.fast_drafts.find_spec", lambda _, found=installed: found
+            "docxfer.inference.ctranslate2_model.find_spec", lambda _, found=installed: found
         )
         found.append(keys(BASE | {"fast": fast, "device": "cpu"}))
     assert changed(*found) == set(expected.split())

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from docxfer.runs.store.versions import without_replaced
 from polars.testing import assert_frame_equal
 
 import docxfer
 from docxfer import analysis
 from docxfer.method import stages
-from docxfer.method.search.decoder import Decoder
+from docxfer.method.search.searcher import Searcher
 from docxfer.runs.run import Run
-from docxfer.runs.store.methods import METHODS, outdated_stages
+from docxfer.runs.store.finding import without_replaced
+from docxfer.runs.store.methods import METHODS, outdated_methods
 from tests.runs.toy_study import made_anew, write_tsv
 
 NEWS = [("un chat", "a cat", "a"), ("il dort", "it sleeps", "a"), ("oui", "yes", "b")]
@@ -65,15 +65,57 @@ def test_a_changed_metric_is_scored_again_on_every_set_from_stored_text(
     assert_scaled(4)
     shutil.rmtree(small["workdir"] / "cache")
     monkeypatch.setattr(stages, "train", None)
-    monkeypatch.setattr(Decoder, "translate", None)
+    monkeypatch.setattr(Searcher, "search", None)
     assert docxfer.run(**small, metrics=[mine(2)]) == run
     assert_scaled(2)
 
 
-def test_a_changed_recipe_trains_anew_and_an_unchanged_one_does_not(small, monkeypatch):
+def ends(weight, **version):
+    def weights(tokens):
+        return [weight() if token == "</s>" else 1 for token in tokens]
+
+    return docxfer.Recipe("ends", weights=weights, **version)
+
+
+def seeds_in_each_mean(workdir):
+    """How many seeds each mean has: in the store's tables, in the analysis, and in the verdict."""
+    results = analysis.read_results(workdir)
+    wanted = {"system": "transfer", "inference": "revised", "language": "fr", "metric": "chrf"}
+    tables = docxfer.read_scores(workdir), results.scores
+    means = [
+        analysis.over_seeds(table.filter(**wanted), "p")["units"].to_list() for table in tables
+    ]
+    return [*means, analysis.verdicts(results)["seeds"].list.len().to_list()]
+
+
+def test_weights_without_a_version_are_trained_by_each_experiment(small, tmp_path):
+    (file := tmp_path / "weight").write_text("2")
+    recipe = ends(lambda: int((tmp_path / "weight").read_text()))
+    experiment = docxfer.Experiment(**small, control=False, recipe=recipe)
+    first = experiment.run()
+    assert experiment.run() == first
+    file.write_text("9")
+    second = docxfer.run(**small, control=False, recipe=recipe)
+    assert made_anew(second) & {"baseline", "transfer"} == {"transfer"}
+    assert not first.curves.equals(second.curves)
+    assert shown(small["workdir"]) == {second.path.name}
+    other_seed = docxfer.run(**small, control=False, recipe=recipe, seed=2)
+    assert shown(small["workdir"]) == {second.path.name, other_seed.path.name}
+    assert seeds_in_each_mean(small["workdir"]) == [[1, 1]] * 3
+
+
+def test_the_seeds_of_a_version_are_averaged_whatever_the_function_remembers(small):
+    calls = []
+    recipe = ends(lambda: calls.append(1) or 2, version="a")
+    for seed in (1, 2):
+        docxfer.run(**small, control=False, recipe=recipe, seed=seed)
+    assert seeds_in_each_mean(small["workdir"]) == [[2]] * 3
+    assert set(docxfer.read_runs(small["workdir"])["recipe_version"]) == {"a"}
+
+
+def test_a_recipe_of_another_version_trains_anew_and_one_of_the_same_does_not(small, monkeypatch):
     def run(weight):
-        recipe = docxfer.Recipe("ends", weights=lambda xs: [weight ** (x == "</s>") for x in xs])
-        return docxfer.run(**small, control=False, recipe=recipe)
+        return docxfer.run(**small, control=False, recipe=ends(lambda: weight, version=weight))
 
     first = run(2)
     second = run(9)
@@ -146,7 +188,7 @@ def test_a_method_outdates_only_the_runs_that_use_it(checkpoint, outdated, monke
     methods = {kind: version for kind, version in METHODS.items() if kind != "pretrained"}
     monkeypatch.setitem(METHODS, "backtranslation", 99)
     info = {"methods": methods, "checkpoint": checkpoint, "parameters": {"documents": "genuine"}}
-    assert outdated_stages(info) == outdated
+    assert outdated_methods(info) == outdated
 
 
 def test_a_set_that_is_tested_again_keeps_no_row_of_an_earlier_method(released, tmp_path):
@@ -159,3 +201,9 @@ def test_a_set_that_is_tested_again_keeps_no_row_of_an_earlier_method(released, 
     assert "ter" not in released.test(file, name="news")["metric"]
     assert "ter" not in released.comparisons["metric"]
     assert_frame_equal(released.scores.remove(test_set="news"), own)
+
+
+def test_a_run_whose_baseline_translated_its_passages_is_outdated_with_that_method(monkeypatch):
+    info = {"methods": dict(METHODS), "parameters": {}, "stages": ["backtranslation/0123"]}
+    monkeypatch.setitem(METHODS, "backtranslation", 99)
+    assert outdated_methods(info) == ["backtranslation"]

@@ -1,4 +1,4 @@
-"""Grids, estimates and the order of runs. No test here starts a process."""
+"""Grids, their shared models, and the order of runs. No test here starts a process."""
 
 from concurrent.futures import Future
 from pathlib import Path
@@ -8,13 +8,11 @@ import yaml
 
 from docxfer.corpus import lookup
 from docxfer.runs.parameters.definitions import Parameters
-from docxfer.runs.store.folder import FORMAT_VERSION
 from docxfer.runs.sweeps import grid
 from docxfer.runs.sweeps.dispatch import dispatch
-from docxfer.runs.sweeps.estimate import duration, estimate, timed_runs
+from docxfer.runs.sweeps.trainings import describe, models_to_train
 from docxfer.runs.sweeps.workers import Job, Workers, local_workers
-from docxfer.support.errors import DocxferWarning, InputError, ParameterError
-from docxfer.support.files import write_versioned
+from docxfer.support.errors import InputError, ParameterError
 from tests.runs.toy_study import write_corpus
 
 SHIPPED = Path(__file__).parents[2] / "params" / "sweeps"
@@ -36,8 +34,8 @@ def points(tmp_path, monkeypatch):
     return read
 
 
-def workers(count, cores=16):
-    return Workers(count, False, 1, None, cores)
+def workers(count):
+    return Workers(count, False, 1, None)
 
 
 def values(points, *names):
@@ -131,49 +129,23 @@ def test_shipped_grids(name, runs):
     assert len(grid.read_points(SHIPPED / f"{name}.yaml", {"corpus": "stories"})) == runs
 
 
-def test_the_estimate_scales_stored_timings_and_counts_a_shared_stage_once(points, tmp_path):
-    past, *left = points(
-        {"seed": 1, "students": ["de", "fr"]},
-        {"seed": 2, "students": ["de", "fr"], "finetune_steps": 800},
-        parameters={"control": False, "finetune_steps": 400},
+def test_a_model_that_runs_share_is_counted_once(points):
+    found = points(
+        {"students": ["de", "fr"], "finetune_steps": [400, 800]},
+        {"seed": 2, "teachers": "de", "setting": "12N", "documents": "backtranslated"},
+        parameters={"control": False, "pretrain_steps": 1000, "batch_size": 10},
     )
-    runs = [point.plan.parameters for point in left]
-    assert "guess" in str(estimate(runs, [], workers(1)))
-
-    timings = {"vocabulary": 100, "baseline": 900, "transfer": 200, "decoding": 50, "scoring": 10}
-    info = {"parameters": past.plan.parameters.model_dump(mode="json"), "timings": timings}
-    write_versioned(past.plan.folder / "run.json", FORMAT_VERSION, info)
-    finished = timed_runs([tmp_path])
-    # One new baseline; stage two once as long and twice doubled; 4 systems to evaluate; 3 starts.
-    total = 1000 + (200 + 2 * 400) + 4 * 30 + 3 * 15
-    assert estimate(runs, finished, workers(1)).seconds == pytest.approx(total)
-    # However many workers there are, a run's stages follow one another.
-    trained = estimate(runs, finished, workers(9), {"baseline"})
-    assert trained.seconds == pytest.approx(400 + 60 + 15)
-    assert estimate(runs, finished, workers(9)).seconds == pytest.approx(1000 + 400 + 60 + 15)
-    # And on one core they only take turns.
-    assert estimate(runs, finished, workers(9, cores=1)).seconds == pytest.approx(total)
-
-
-@pytest.mark.parametrize("later", [{"colour": "red"}, {"context": "recurrent"}])
-def test_a_run_of_a_later_release_is_skipped_with_a_warning(points, tmp_path, later):
-    for point, more in zip(points({"seed": [1, 2]}), ({}, later), strict=True):
-        info = {"parameters": point.plan.parameters.model_dump(mode="json") | more, "timings": {}}
-        write_versioned(point.plan.folder / "run.json", FORMAT_VERSION, info)
-    with pytest.warns(DocxferWarning, match=f"skips the stored run.*{next(iter(later))}"):
-        assert [run.parameters.seed for run in timed_runs([tmp_path])] == [1]
+    assert [*describe(models_to_train(point.plan.parameters for point in found))] == [
+        "baseline: 2 to train, 2,000 steps, 20,000 samples",
+        "backtranslator: 1 to train, 500 steps, 5,000 samples",
+        "transfer: 5 to train, 3,200 steps, 32,000 samples",
+    ]
 
 
 def test_a_key_that_stands_twice_in_a_grid_is_named(tmp_path):
     (tmp_path / "grid.yaml").write_text("version: 1\nblocks:\n  - p: 0.3\n    p: 0.5\n")
     with pytest.raises(InputError, match=r'line 4: .*duplicate key "p"'):
         grid.read_points(tmp_path / "grid.yaml", {})
-
-
-def test_durations():
-    assert [*map(duration, (90, 600, 9000.1, 10**6))] == [
-        *("90 seconds", "10 minutes", "3 hours", "12 days")
-    ]
 
 
 def test_workers_start_on_different_baselines_and_go_on_after_failures(points):
@@ -190,9 +162,7 @@ def test_workers_start_on_different_baselines_and_go_on_after_failures(points):
         return future
 
     found = points({"seed": [1, 2], "p": [0.1, 0.2]})
-    causes = {
-        one.run: one.cause for one in dispatch(found, Workers(2, False, 1, submit, 2), "grid")
-    }
+    causes = {one.run: one.cause for one in dispatch(found, Workers(2, False, 1, submit), "grid")}
 
     assert started == [(1, 0.1, 0), (2, 0.1, 1), (1, 0.2, 0), (2, 0.2, 1)]
     assert [causes[point.plan.name] for point in found] == [

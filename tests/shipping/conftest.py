@@ -7,12 +7,19 @@ import pytest
 
 import docxfer
 from docxfer import cli
-from docxfer.inference.text_decoder import TextDecoder, follows_of
+from docxfer.inference.sentences import follows_of
+from docxfer.inference.translating import PairTranslator
 
 BRIEF = {"languages": "de,fr", "device": "cpu", "layers": 1, "width": 32, "batch_size": 16}
 BRIEF |= {"pretrain_steps": 250, "finetune_steps": 150, "doc_sentences": 3, "context_sentences": 2}
 BRIEF |= {"dev_documents": 1, "test_documents": 3, "contrastive_items": 6}
-BRIEF |= {"beam": 1, "diagnostics": False, "control": False, "preprocess": "halfwidth"}
+BRIEF |= {
+    "beam": 1,
+    "sliding": True,
+    "diagnostics": False,
+    "control": False,
+    "preprocess": "halfwidth",
+}
 
 
 @pytest.fixture(scope="session")
@@ -33,18 +40,18 @@ def model(run):
 
 @pytest.fixture
 def searches(monkeypatch):
-    """Each call of the decoder, as its inference and which of its sentences have context.
+    """Each translation of a text, as its inference and which of its sentences have context.
 
     Tests look here to see that context is used. Whether it changes a briefly trained model's words
     depends on how the processor rounds.
     """
-    calls, translate = [], TextDecoder.translate
+    calls, translate = [], PairTranslator.translate
 
-    def recorded(self, parts, inference):
-        calls.append((inference, follows_of(parts).tolist()))
-        return translate(self, parts, inference)
+    def recorded(self, sentences, inference):
+        calls.append((inference, follows_of(sentences).tolist()))
+        return translate(self, sentences, inference)
 
-    monkeypatch.setattr(TextDecoder, "translate", recorded)
+    monkeypatch.setattr(PairTranslator, "translate", recorded)
     return calls
 
 

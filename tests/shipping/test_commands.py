@@ -116,20 +116,7 @@ def test_translate_refuses_a_document_before_it_opens_the_model(command, save):
     assert "is DOCX" in command("translate", "no-such-run", save("a.docx", "PK")).code
 
 
-def test_translate_names_the_lines_between_which_text_moved(command, run, monkeypatch):
-    def translate(_, sentences, *, inference, **__):
-        moved = [*sentences[:2], f"{sentences[2]} {sentences[3]}", "So.", sentences[4]]
-        return sentences if inference == "sentence" else moved
-
-    monkeypatch.setattr(Translator, "translate", translate)
-    text = "\n".join(["", *STORY]).encode()
-    in_chunks = "translate", run.path, "--inference", "document"
-    assert "between these lines: 4, 5." in command(*in_chunks, stdin=text).err
-    assert "moved" not in command(*in_chunks, "--no-check", stdin=text).err
-    assert "moved" not in command("translate", run.path, stdin=text).err
-
-
-def test_review_prints_each_objection_with_its_line(command, run, monkeypatch, save):
+def test_review_prints_each_suggested_edit_with_its_line(command, run, monkeypatch, save):
     files = save("en", "\n".join(STORY[:2])), save("fr", "Anna trouva une lampe.\nIl était vieux.")
     assert command("review", run.path, *files).out.startswith("line\tword\tsuggestion\tnats\n")
     found = pl.DataFrame({"row": [1], "word": ["Il"], "suggestion": ["Elle"], "nats": [2.5]})

@@ -9,9 +9,9 @@ import pytest
 
 import docxfer
 from docxfer.corpus import stories
-from docxfer.method.batches.passages import Passages
 from docxfer.method.batches.ragged import Ragged
-from docxfer.method.search import decoder as translation
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.search import searcher as translation
 from docxfer.method.search.scoring import token_scores
 from docxfer.support.errors import InputError
 
@@ -43,7 +43,7 @@ def test_score_gives_the_run_s_contrastive_margins(trained, model, inference):
     rows = pl.read_parquet(trained.path / "outcomes.parquet").filter(
         system="transfer", inference=inference, language="fr", split="test", condition="standard"
     )
-    items = items_of(model.parameters.corpus_seed, model.parameters.multi_clause_share)
+    items = items_of(trained.settings.corpus_seed, trained.settings.multi_clause_share)
     items = items.join(rows.select("item", "margin"), on="item")
     assert len(items) == 6
     for item in items.to_dicts():
@@ -57,10 +57,10 @@ def test_score_gives_the_run_s_contrastive_margins(trained, model, inference):
 
 def test_a_chunk_is_the_same_turn_by_turn_as_all_at_once(model):
     """A chunk of `concat` also reads its later sentences, so only its windows can agree."""
-    inference = "sliding" if model.parameters.context == "concat" else "document"
+    inference = "sliding" if model.setup.context.kind == "concat" else "document"
     turns = []
     for place, sentence in enumerate(STORY[:3]):
-        known = None if model.parameters.context == "concat" else turns
+        known = None if model.setup.context.kind == "concat" else turns
         around = {"context": STORY[:place], "target_context": known}
         turns += model.translate([sentence], language="fr", inference="document", **around)
     assert turns == model.translate(STORY[:3], language="fr", inference=inference)
@@ -100,7 +100,7 @@ def test_a_pair_scores_after_its_context_as_it_does_within_its_document(model):
     fresh = [
         pytest.approx(one, abs=1e-4) == other for one, other in zip(alone, chunked, strict=True)
     ]
-    assert fresh == [True, False, False, model.parameters.context != "multi-encoder", False]
+    assert fresh == [True, False, False, model.setup.context.kind != "multi-encoder", False]
 
 
 def test_the_context_s_translations_are_used_or_else_made(model):
@@ -109,7 +109,7 @@ def test_the_context_s_translations_are_used_or_else_made(model):
         return model.score(STORY[1:2], FRENCH[1:2], language="fr", **around)
 
     assert score(None) == score(model.translate(STORY[:1], language="fr"))
-    reads_targets = model.parameters.context != "multi-encoder"
+    reads_targets = model.setup.context.kind != "multi-encoder"
     assert (score(FRENCH[:1]) != score(FRENCH[3:4])) == reads_targets
 
 
@@ -167,7 +167,7 @@ def test_a_chunk_goes_on_from_the_translations_that_it_is_given(model, monkeypat
     monkeypatch.setattr(
         translation, "beam_search", lambda *a: found.append(beam_search(*a)) or found[-1]
     )
-    vocabulary, context = model.system.vocabulary, model.parameters.document_context()
+    vocabulary, context = model.system.vocabulary, model.setup.context
 
     def search(known):
         found.clear()
@@ -178,8 +178,9 @@ def test_a_chunk_goes_on_from_the_translations_that_it_is_given(model, monkeypat
     def forced(known, tokens):
         words = [token for token in tokens if token != vocabulary.symbols.end]
         target = Ragged.of([*vocabulary.encode(known, target=True).tolist(), words])
-        passages = Passages.within(vocabulary.encode(STORY[:3]), target, np.arange(3) > 0, context)
-        samples, skip = passages.take(np.array([2])).samples(1, vocabulary.symbols, context.kind)
+        sides = vocabulary.encode(STORY[:3]), target
+        chunks = [join(side, np.array([3]), vocabulary.symbols, context.kind) for side in sides]
+        samples, skip = Samples(np.array([1]), *chunks), chunks[1].lengths - len(words) - 1
         scores = token_scores(model.system.model, samples, vocabulary.symbols, 999, skip=skip)
         return scores.values[: len(tokens)].sum() / ((5 + len(tokens)) / 6) ** 0.6
 

@@ -89,13 +89,13 @@ def test_revisions_come_with_the_translations(model):
 
 
 def test_beam_is_that_of_a_run_with_such_a_beam(model):
-    wide = replace(model, parameters=model.parameters.model_copy(update={"beam": 3}))
+    wide = replace(model, setup=replace(model.setup, search=replace(model.setup.search, beam=3)))
     assert model.translate(STORY, language="fr", beam=3) == wide.translate(STORY, language="fr")
-    assert model._decoder("fr", 3).decoder._search.beam == 3
+    assert model._pair_translator("fr", 3).model.searcher.settings.beam == 3
 
 
 def test_a_run_has_its_own_direction(run):
-    assert docxfer.load(run, direction="EN-xx").parameters.direction == "en-xx"
+    assert docxfer.load(run, direction="EN-xx").setup.corpus.direction == "en-xx"
     with pytest.raises(ParameterError, match="was trained to translate en-xx"):
         docxfer.load(run, direction="xx-en")
 

@@ -13,7 +13,6 @@ from sacrebleu.dataset.wmt_xml import WMTXMLDataset
 from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.io.streams import one_file
 from docxfer.tools.translation.inputs import FileOptions, format_of, read_original
-from docxfer.tools.translation.layout import LaidOut, moved_lines
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 SRT = """7
@@ -271,24 +270,3 @@ def test_a_word_file_is_known_by_its_content(tmp_path):
         archive.writestr("word/document.xml", "<document/>")
     with pytest.raises(InputError, match=r"is DOCX.*pandoc"):
         format_of(one_file(tmp_path / "letter"))
-
-
-ALONE = [
-    "Le bac part à l'aube.",
-    "Il porte des citrons.",
-    "Personne ne le voit.",
-    "La mer est calme.",
-]
-
-
-@pytest.mark.parametrize(
-    ("in_context", "lines"),
-    [
-        ([ALONE[0], "Elle porte des citrons.", "Nul ne la voit.", ALONE[3]], []),
-        ([ALONE[0], f"{ALONE[1]} {ALONE[2]}", "Oui.", ALONE[3]], [1, 2]),
-        ([ALONE[0], ALONE[1], ALONE[3], ALONE[3]], [2, 3]),
-    ],
-)
-def test_lines_are_named_where_text_has_moved(in_context, lines):
-    assert moved_lines(LaidOut.of([*"abcd"], "en"), in_context, ALONE) == lines
-    assert moved_lines(LaidOut("paragraphs", [[*"abcd"]], [""]), in_context, ALONE) == []

@@ -113,16 +113,16 @@ class Packer:
         """A batch for the search, which keeps the samples in their order and in a single group."""
         return self._pack(samples, [np.arange(len(samples))], None)[0]
 
-    def pack_candidates(self, samples: Samples, leads: Array) -> tuple[Batch, Array]:
+    def pack_candidates(self, samples: Samples, firsts: Array) -> tuple[Batch, Array]:
         """A batch for scoring rival translations, and the row that predicts each target token.
 
-        `leads` holds, for each sample, the index of the first sample that has the same source. That
-        source is stored once, and so is the common prefix of their targets.
+        `firsts` holds, for each sample, the index of the first sample that has the same source.
+        That source is stored once, and so is the common prefix of their targets.
         """
-        return self._pack(samples, _groups(samples.tokens[leads]), leads)
+        return self._pack(samples, _groups(samples.tokens[firsts]), firsts)
 
     def _pack(
-        self, samples: Samples, groups: list[Array], leads: Array | None
+        self, samples: Samples, groups: list[Array], firsts: Array | None
     ) -> tuple[Batch, Array]:
         sources = self._sentences(samples.source)
         first_sentences = np.searchsorted(sources.offsets, samples.source.offsets)  # (samples + 1,)
@@ -135,7 +135,9 @@ class Packer:
             sentence_groups = [order[group] for group in _groups(lengths[order])]
 
         def packed(sentences: Ragged) -> tuple[Packed, Array]:
-            return _flatten(sentences, first_sentences, groups, sentence_groups, leads, self.device)
+            return _flatten(
+                sentences, first_sentences, groups, sentence_groups, firsts, self.device
+            )
 
         source_tags = _tags(self.source_tags, languages)
         batch = Batch(self._tensor(samples.languages), packed(sources.prefixed(source_tags))[0])
@@ -173,16 +175,16 @@ class Packer:
         return to_device(array, self.device)
 
 
-def common_prefixes(sequences: Ragged, leads: Array) -> Array:
-    """The length of the prefix that each sequence shares with the sequence at its `leads`."""
-    lengths: Array = np.minimum(sequences.lengths, sequences.lengths[leads])
-    own, lead = (
+def common_prefixes(sequences: Ragged, firsts: Array) -> Array:
+    """The length of the prefix that each sequence shares with the sequence at its `firsts`."""
+    lengths: Array = np.minimum(sequences.lengths, sequences.lengths[firsts])
+    own, first = (
         sequences.values[ranges(sequences.offsets[rows], lengths)]
-        for rows in (np.arange(len(leads)), leads)
+        for rows in (np.arange(len(firsts)), firsts)
     )
-    differs = own != lead
+    differs = own != first
     np.minimum.at(
-        lengths, np.repeat(np.arange(len(leads)), lengths)[differs], ranges(0, lengths)[differs]
+        lengths, np.repeat(np.arange(len(firsts)), lengths)[differs], ranges(0, lengths)[differs]
     )
     return lengths
 
@@ -215,7 +217,7 @@ def _flatten(
     first_sentences: Array,
     groups: list[Array],
     sentence_groups: list[Array] | None,
-    leads: Array | None,
+    firsts: Array | None,
     device: torch.device,
 ) -> tuple[Packed, Array]:
     """Pack one side of a batch, and also return the row that holds each of its tokens."""
@@ -228,11 +230,13 @@ def _flatten(
         ranges(0, samples.lengths),
     )
     stored = np.ones(len(owners), bool)
-    if leads is not None:
-        stored = (leads[owners] == owners) | (positions >= common_prefixes(samples, leads)[owners])
+    if firsts is not None:
+        stored = (firsts[owners] == owners) | (
+            positions >= common_prefixes(samples, firsts)[owners]
+        )
     token_rows = np.cumsum(stored) - 1
-    if leads is not None:
-        token_rows[~stored] = token_rows[(samples.offsets[leads[owners]] + positions)[~stored]]
+    if firsts is not None:
+        token_rows[~stored] = token_rows[(samples.offsets[firsts[owners]] + positions)[~stored]]
     filler = -stored.sum() % _CPU_ROW_MULTIPLE if device.type == "cpu" else 0
 
     def by_row(values: Array) -> Tensor:

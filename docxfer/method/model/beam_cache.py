@@ -16,22 +16,20 @@ class BeamCache:
     Reordering a beam copies nothing. Each key has a slot, all hypotheses of an item attend to all
     of its slots, and a mask limits each hypothesis to its own ancestors. Keys from which no live
     hypothesis descends are dropped from time to time. Anchored context takes the first
-    `context_length` slots, and the given beginning takes the next. The whole beam shares both.
+    `context_length` slots, and the forced prefix takes the next. The whole beam shares both.
     """
 
     def __init__(
         self,
-        sources: list[
-            Tensor
-        ],  # each layer's keys and values, (2, items, heads, length, head width)
+        sources: list[Tensor],  # each layer's keys and values: (2, items, heads, length, width)
         source_real: Tensor,  # (items, length): false for padding
-        begun: list[Tensor],  # the same two for the beginning of each target
-        begun_real: Tensor,
+        prefixes: list[Tensor],  # the same two for each target's forced prefix
+        prefixes_real: Tensor,
         earlier: ContextCache,
         beam: int,
         steps: int,
     ) -> None:
-        _, items, heads, self.length, head_width = begun[0].shape
+        _, items, heads, self.length, head_width = prefixes[0].shape
         zero = sources[0].new_zeros(())
         self._beam, self._sources, self._distances = beam, sources, earlier.distances
         self._source_mask = torch.where(source_real, zero, -torch.inf)[:, None, None]
@@ -40,14 +38,14 @@ class BeamCache:
         shape = 2, items, heads, given + steps * beam, head_width
         self._targets = [zero.new_empty(shape) for _ in sources]
         for layer, cache in enumerate(self._targets):
-            parts = [*earlier.layers[layer : layer + 1], begun[layer]]
+            parts = [*earlier.layers[layer : layer + 1], prefixes[layer]]
             cache[:, :, :, :given] = torch.cat(parts, dim=3)
-        # A shorter beginning is taken to have started later, so that all end at the same step.
-        self.delays = self.length - begun_real.sum(1)
+        # A shorter prefix is taken to have started later, so that all end at the same step.
+        self.delays = self.length - prefixes_real.sum(1)
         positions = torch.arange(self.length, device=zero.device)
-        self._steps = (positions + self.delays[:, None]) * begun_real  # the step of each slot
+        self._steps = (positions + self.delays[:, None]) * prefixes_real  # the step of each slot
         # (items, 1, beam, slots): 0 for an ancestor's key, or else -inf
-        self._ancestors = torch.where(begun_real, zero, -torch.inf)[:, None, None]
+        self._ancestors = torch.where(prefixes_real, zero, -torch.inf)[:, None, None]
         self._ancestors = self._ancestors.expand(-1, -1, beam, -1)
         self._itself = torch.eye(beam, dtype=zero.dtype, device=zero.device).log()
 

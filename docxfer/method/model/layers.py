@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from docxfer.method.settings import Architecture
+from docxfer.method.speed.dropout import Dropout
 from docxfer.method.speed.linear import Linear
 
 AttendToSelf = Callable[[Tensor, Tensor], Tensor]  # It takes queries, and keys with values.
@@ -30,20 +31,6 @@ def norm(shape: Architecture) -> nn.Module:
 def last_norm(shape: Architecture) -> nn.Module:
     """The norm after a stack's last layer. Under post-norm, that layer has already normalised."""
     return norm(shape) if shape.pre_norm else nn.Identity()
-
-
-class Dropout(nn.Dropout):
-    """On a CPU, this draws four decisions from each random number, which is much faster."""
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        if not self.training or not self.p:
-            return inputs
-        if not inputs.is_cpu or inputs.shape[-1] % 4:
-            return super().forward(inputs)
-        shape = (*inputs.shape[:-1], inputs.shape[-1] // 4)
-        bits = torch.empty(shape, dtype=torch.int64, device=inputs.device).random_(-(2**63), None)
-        kept = bits.view(torch.int16).ge_(round(self.p * 2**16) - 2**15)
-        return inputs * kept.to(inputs.dtype).div_(1 - self.p)
 
 
 class Residual(nn.Module):

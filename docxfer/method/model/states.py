@@ -36,9 +36,9 @@ class EncoderState:
         self._encoded = model.keys_values(model.encode(batch) if encoded is None else encoded)
 
     def begin(self, beam: int, steps: int) -> "DecoderState":
-        """Start to translate, in at most `steps` steps after the beginnings that the batch holds.
+        """Start to translate, in at most `steps` steps after the prefixes that the batch holds.
 
-        The batch's targets are those beginnings, each closed by an end symbol, which is not read.
+        The batch's targets are those prefixes, each closed by an end symbol, which is not read.
         """
         layout = self._batch.source.by_sample
         sources = [

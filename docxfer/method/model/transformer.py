@@ -16,13 +16,13 @@ from docxfer.method.model.layers import (
     AttendToSelf,
     ContextBlend,
     DecoderLayer,
-    Dropout,
     EncoderLayer,
     Residual,
     last_norm,
 )
 from docxfer.method.model.positions import RelativePositions, sinusoids
 from docxfer.method.settings import Architecture
+from docxfer.method.speed.dropout import Dropout
 
 
 class StackAttention(nn.Module):

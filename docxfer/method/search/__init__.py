@@ -1,8 +1,6 @@
-"""Translating and scoring.
+"""Translating and scoring, in tokens. `docxfer.inference` does both for text.
 
-- `decoder.py` translates a text under any inference, with the search of `beam.py`.
+- `searcher.py` translates by sentence, in chunks or in a sliding window, with `beam.py`.
 - `constraint.py` enforces the count constraint, and `limits.py` says how long a sentence may be.
-- `revising.py` lets context correct a sentence model's drafts, where `preferences.py` finds that
-  it prefers another token.
-- `scoring.py` scores given translations.
+- `scoring.py` scores given translations, and `preferences.py` finds the tokens that beat theirs.
 """

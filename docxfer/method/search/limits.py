@@ -28,7 +28,7 @@ def limits_of(
     lengths: Array,  # of each source sentence
     sizes: Array,  # the number of sentences in each chunk
     guarded: Array,  # whether `min_length_ratio` holds for each sentence
-    begun: Ragged,  # the tokens that each chunk's translation begins with, [SEN] included
+    prefixes: Ragged,  # the tokens that each chunk's translation begins with, [SEN] included
     search: Search,
     symbols: Symbols,
     max_tokens: int | None,  # the longest target that the model can take
@@ -38,12 +38,12 @@ def limits_of(
         np.maximum(guarded * search.min_length_ratio * lengths, 1),
         search.max_length_ratio * (lengths + 1) + _SPARE_TOKENS,
     )
-    for chunk in np.flatnonzero(begun.lengths).tolist():
-        *done, current = split(begun[chunk].tolist(), symbols)
+    for chunk in np.flatnonzero(prefixes.lengths).tolist():
+        *done, current = split(prefixes[chunk].tolist(), symbols)
         bounds[:, chunk] = np.pad(bounds[:, chunk, len(done) :], [(0, 0), (0, len(done))])
         written = sum(token not in symbols.blank for token in current), len(current)
         bounds[:, chunk, 0] = np.maximum(bounds[:, chunk, 0] - written, (0, _SPARE_TOKENS))
     first = bounds[1].sum(axis=1)
     bounds[1, sizes == 1] *= _MORE_ROOM  # A chunk of several sentences can fall back instead.
-    room = max_tokens and np.maximum(max_tokens - begun.lengths, 1)
+    room = max_tokens and np.maximum(max_tokens - prefixes.lengths, 1)
     return Limits(first.clip(max=room), bounds[1].sum(axis=1).clip(max=room), bounds)

@@ -12,10 +12,10 @@ from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.output import has_untrained_separator
-from docxfer.method.speed.encoder_cache import Encodings
+from docxfer.method.speed.encoder_cache import EncoderCache
+from docxfer.method.speed.fused_loss import block_rows
 from docxfer.method.speed.linear import product
 from docxfer.method.speed.memory import in_batches, scoring_bytes
-from docxfer.method.training.loss import block_rows
 from docxfer.support.progress import progress
 
 # It is called as visit(states, indices, rows), for one block of decoder states at a time. The
@@ -33,7 +33,7 @@ def forced_pass(
     *,
     skip: Array | int = 0,
     candidates: Array | None = None,
-    encodings: Encodings | None = None,
+    encoder_cache: EncoderCache | None = None,
     label: str = "Scoring",
 ) -> None:
     """Run the model over known targets. The tokens after a sample's first `skip` are wanted.
@@ -58,7 +58,7 @@ def forced_pass(
         wanted = token_rows[ranges(chosen.target.offsets[:-1] + skips[rows], lengths[rows])]
         # A shared row's logits are computed once, so candidates that are the same tie exactly.
         needed, state_indices = np.unique(wanted, return_inverse=True)
-        encoded = encodings.encode(batch, chosen.source) if encodings else None
+        encoded = encoder_cache.encode(batch, chosen.source) if encoder_cache else None
         states = model(batch, encoded)[to_device(needed, weight.device)]
         indices = ranges(offsets[rows], lengths[rows])
         for first in range(0, len(needed), size):
@@ -74,6 +74,14 @@ def forced_pass(
         in_batches(by_budget(costs, batch_tokens), run, item_bytes, weight.device, logits)
 
 
+def wanted_tokens(samples: Samples, skip: Array | int) -> Array:
+    """The target tokens after each sample's first `skip`, all in one array."""
+    assert samples.target is not None
+    target = samples.target
+    tokens: Array = target.values[ranges(target.offsets[:-1] + skip, target.lengths - skip)]
+    return tokens
+
+
 def token_scores(
     model: Transformer,
     samples: Samples,
@@ -84,10 +92,8 @@ def token_scores(
     candidates: Array | None = None,
 ) -> Ragged:
     """The log-probability of each token that `forced_pass` wants, by sample."""
-    assert samples.target is not None
     weight, bias = model.output_layer()
-    lengths = samples.target.lengths - skip
-    labels = samples.target.values[ranges(samples.target.offsets[:-1] + skip, lengths)]
+    labels = wanted_tokens(samples, skip)
     if has_untrained_separator(bias, symbols):
         labels = np.where(labels == symbols.separator, symbols.end, labels)
     scores = np.empty(len(labels), np.float32)
@@ -97,7 +103,8 @@ def token_scores(
         scores[indices] = product(states, weight, bias).log_softmax(1)[row, label].cpu().numpy()
 
     forced_pass(model, samples, symbols, batch_tokens, score, skip=skip, candidates=candidates)
-    return Ragged(scores, offsets_of(lengths))
+    assert samples.target is not None
+    return Ragged(scores, offsets_of(samples.target.lengths - skip))
 
 
 def candidate_scores(

@@ -1,1 +1,1 @@
-"""Tuning."""
+"""Tuning, which a reader of the method can skip. Each module names the code that it stands for."""

@@ -1,4 +1,6 @@
-"""Encoding each source once. Revising changes translations, but never their sources."""
+"""Stands for `Transformer.encode`. Revising changes translations, but never their sources."""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -6,29 +8,28 @@ from torch import Tensor
 
 from docxfer.method.batches.batch import Batch
 from docxfer.method.batches.ragged import Array, Ragged
-from docxfer.method.model.transformer import Transformer
 
 _MOST_BYTES = 2**28  # Beyond this, further sources are encoded whenever they are needed.
 
 
-class Encodings:
+class EncoderCache:
     """The encoder's states for the sources of one language that it has seen."""
 
-    def __init__(self, model: Transformer, end: int) -> None:
-        self._model, self._end = model, end
+    def __init__(self, encode: Callable[[Batch], Tensor], end: int) -> None:
+        self._encode, self._end = encode, end
         self._kept: dict[bytes, Tensor] = {}
         self._bytes = 0
 
     def encode(self, batch: Batch, sources: Ragged) -> Tensor:
         """`Transformer.encode`, for a batch of `sources` in which no two samples share rows."""
         if batch.context:  # A multi-encoder's states depend on more than the source.
-            return self._model.encode(batch)
+            return self._encode(batch)
         keys = [_key(sources[row]) for row in range(len(sources))]
         if all(key in self._kept for key in keys):
             states = torch.cat([self._kept[key] for key in keys])
             filler = len(batch.source.tokens) - len(states)
             return torch.nn.functional.pad(states, (0, 0, 0, filler))
-        states = self._model.encode(batch)
+        states = self._encode(batch)
         if self._bytes < _MOST_BYTES:
             self._bytes += states.nbytes
             self._keep(batch, sources, states)

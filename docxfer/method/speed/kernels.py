@@ -1,6 +1,7 @@
 """Every call to torch's private functions, and the checks of whether each can be used.
 
-Each has a public fallback, and tests/method/test_kernels.py fails if torch changes one of them.
+They stand for `F.linear` and `attention.plain_attention`, which are also their fallbacks.
+tests/method/test_kernels.py fails if torch changes one of them.
 """
 
 import platform

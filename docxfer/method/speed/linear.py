@@ -1,12 +1,15 @@
-"""Matrix products, which take nearly all the time. On x86, oneDNN computes the float32 ones."""
+"""Stands for `nn.Linear`, which takes nearly all the time. On x86, oneDNN computes it."""
 
-from typing import Any
+import copy
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from docxfer.method.speed.kernels import onednn_packed, onednn_product, suits_onednn
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -63,3 +66,18 @@ class FrozenLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         multiply = onednn_product if self._is_packed else F.linear
         return multiply(inputs.to(self._dtype), self._weight, self._bias).to(inputs.dtype)
+
+
+def frozen(model: Module, dtype: torch.dtype = torch.float32) -> Module:
+    """A copy of the model for inference, whose weights are laid out for the processor.
+
+    On a GPU the whole copy is in `dtype`, and on a CPU only its products are.
+    """
+    if dtype != torch.float32 and next(model.parameters()).is_cuda:
+        return copy.deepcopy(model).to(dtype).eval()
+    twin = copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
+    for parent in list(twin.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, nn.Linear):
+                setattr(parent, name, FrozenLinear(layer.weight, layer.bias, dtype))
+    return twin.eval()

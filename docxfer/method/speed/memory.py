@@ -1,4 +1,4 @@
-"""Sizing the batches of search and scoring to the device's memory, and retrying smaller ones."""
+"""Stands for `for batch in batches: work(batch)`, with each batch cut to the device's memory."""
 
 from collections.abc import Callable, Iterable
 

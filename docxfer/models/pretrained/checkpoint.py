@@ -168,7 +168,7 @@ def _restore_fallback(tokeniser: Any) -> None:
 
 @cache
 def _download(name: str, patterns: tuple[str, ...]) -> Path:
-    """Ask the hub once in a process, so that all of a run's stages see the same revision."""
+    """Ask the hub once in a process, so that all of a run's steps see the same revision."""
     hub = import_extra("huggingface_hub", "pretrained")
     return Path(hub.snapshot_download(name, allow_patterns=list(patterns)))
 

@@ -22,7 +22,7 @@ _MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu", "fuv": "ff", "taq": "tm
 # OPUS has codes of its own for these, and NLLB names the script of Korean by its main part.
 _OWN_NAMES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "kor_Hang": "ko"}
 
-_say_once = cache(say)  # A run asks for the same tags at several stages.
+_say_once = cache(say)  # A run asks for the same tags several times.
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from docxfer.runs.assessment.assessment import Assessment, Measured
 from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.assessment.rescoring import rescore
 from docxfer.runs.assessment.result_tables import add_results, measured_tables
-from docxfer.runs.cache.corpus import corpus_stage, stored_training_text, table_digest
+from docxfer.runs.cache.corpus import corpus_entry, stored_training_text, table_digest
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.cache.models import StoredModel
 from docxfer.runs.parameters.definitions import Resolved
@@ -73,9 +73,9 @@ def add_test(run: RunFolder, test: EvaluationSet, metrics: Metrics, device: str)
     rows = {"metrics": (*run.settings.metrics, *built_in), "sliding": False, "diagnostics": False}
     parameters = run.settings.model_copy(update=machine | rows)
     _check_name(run, test)
-    if stages := run.outdated_stages:
+    if methods := run.outdated_methods:
         say(
-            f"The method of this run's {' and '.join(stages)} has changed. Every system is "
+            f"The method of this run's {' and '.join(methods)} has changed. Every system is "
             "measured anew on this set. To renew the other results too, repeat the run."
         )
     cache = Cache(run.workdir / "cache")
@@ -92,8 +92,8 @@ def add_test(run: RunFolder, test: EvaluationSet, metrics: Metrics, device: str)
         stale = [] if same_methods else [{"test_set": test.name, "language": test.language}]
         about = {"kind": test.kind, "n": len(test.table), "digest": table_digest(test.table)}
         languages[test.language] = about | {"overlap": overlap, "methods": METHODS}
-        stages = sorted({*run.info.get("stages", ()), *cache.used})
-        add_results(run, tables, {"added_tests": added, "stages": stages}, *stale)
+        entries = sorted({*run.info.get("stages", ()), *cache.used})
+        add_results(run, tables, {"added_tests": added, "stages": entries}, *stale)
 
 
 def _check_name(run: RunFolder, test: EvaluationSet) -> None:
@@ -109,8 +109,8 @@ def _check_name(run: RunFolder, test: EvaluationSet) -> None:
 
 def _overlap(run: RunFolder, test: EvaluationSet, cache: Cache) -> int | None:
     fingerprint = run.info["corpus"]["fingerprint"]
-    stage = corpus_stage(fingerprint, cache, needs_tags=bool(run.settings.score_only))
-    training = stored_training_text(stage) or _read_again(run, fingerprint)
+    entry = corpus_entry(fingerprint, cache, needs_tags=bool(run.settings.score_only))
+    training = stored_training_text(entry) or _read_again(run, fingerprint)
     if training is None:
         say("Overlap with the training data: unknown, since that data is no longer at hand")
         return None

@@ -92,7 +92,7 @@ class Assessment:
             if self._diagnoses:
                 self._contrast(items, "other")
         # Translating an item costs far more than scoring it, so only the gain's two sides do it.
-        if self.system == reference_system(self._parameters):
+        if self.system == gain_baseline(self._parameters):
             self._generate(items, "sentence")
         elif self.system == "transfer":
             self._generate(items, "revised")
@@ -132,7 +132,7 @@ class Assessment:
     def _translated_under(self) -> list[Inference]:
         if self.system == "transfer":
             return ["sentence", "document", "revised"]
-        # Untrained gates serve as a reference in scoring, but they are not used to translate.
+        # Untrained gates serve as a baseline in scoring, but they are not used to translate.
         return ["sentence", "document"] if self._parameters.context == "concat" else ["sentence"]
 
     def _under(self, inference: Inference) -> "Predictor":
@@ -321,6 +321,6 @@ def _has_unknown(rows: pl.DataFrame) -> pl.Series:
     return hypothesis > source
 
 
-def reference_system(parameters: Resolved) -> str:
+def gain_baseline(parameters: Resolved) -> str:
     """The system that the gain is measured against."""
     return "control" if parameters.control else "baseline"

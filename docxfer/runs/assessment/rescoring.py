@@ -17,7 +17,7 @@ from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.reference_based import METRICS, Metrics, by_name, measure
 from docxfer.metrics.segments import References, listed_hypotheses
-from docxfer.runs.assessment.assessment import Key, Measured, reference_system
+from docxfer.runs.assessment.assessment import Key, Measured, gain_baseline
 from docxfer.runs.assessment.result_tables import add_results, measured_tables
 from docxfer.runs.cache.corpus import store_corpus
 from docxfer.runs.cache.entries import Cache
@@ -35,7 +35,7 @@ _SENTENCE = ["document", "position", "source", "reference"]
 def rescore(run: RunFolder, metrics: Sequence[Metric]) -> None:
     """Score every test set anew, so that a metric's name never stands for two functions.
 
-    A metric whose scores have changed loses its untaught references, whose text is not stored.
+    A metric whose scores have changed loses its no-document baselines, whose text is not stored.
     """
     parameters, names, measured = run.settings, [metric.name for metric in metrics], Measured()
     with locked(run.path, run.path.name):
@@ -89,7 +89,7 @@ def add_system(
     wanted = by_name([x for x in METRICS if x in scores["metric"]]) | by_name(metrics)
     one_reference = scores.filter(metric="bleu")["signature"].str.contains("nrefs:1|", literal=True)
     references = rows["reference"] if one_reference.all() else _all_references(run, rows)
-    is_sentence_model = pl.col("system").is_in(["baseline", reference_system(parameters)])
+    is_sentence_model = pl.col("system").is_in(["baseline", gain_baseline(parameters)])
     is_rival = pl.col("system").eq("transfer") | (
         is_sentence_model & pl.col("inference").eq("sentence")
     )

@@ -8,8 +8,8 @@ import polars as pl
 
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.significance import holm, paired
-from docxfer.runs.assessment.assessment import Key, Measured, reference_system
-from docxfer.runs.assessment.untaught import best_untaught
+from docxfer.runs.assessment.assessment import Key, Measured, gain_baseline
+from docxfer.runs.assessment.no_document import best_no_document
 from docxfer.runs.cache.corpus import StoredCorpus
 from docxfer.runs.parameters.definitions import Resolved
 from docxfer.runs.store.folder import RunFolder
@@ -24,7 +24,7 @@ _FIGURES = ("scores", "comparisons")
 def measured_tables(measured: Measured, parameters: Resolved) -> Tables:
     found = measured.measurements
     scores = (key._asdict() | asdict(value.score()) for key, value in found.items())
-    comparisons = _comparisons(found, reference_system(parameters))
+    comparisons = _comparisons(found, gain_baseline(parameters))
     return {
         "scores": _table("scores", scores, parameters),
         "comparisons": _corrected(_table("comparisons", comparisons, parameters)),
@@ -83,16 +83,16 @@ def _corrected(comparisons: pl.DataFrame, added_sets: Iterable[str] = ()) -> pl.
     return comparisons.with_columns(p_holm=adjusted.over("comparison", "split", addition))
 
 
-def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> Iterator[Row]:
+def _comparisons(measurements: Mapping[Key, Measurement], baseline: str) -> Iterator[Row]:
     added = [*dict.fromkeys(key.system for key in measurements if key.inference == OUTSIDE)]
     for key, measurement in measurements.items():
         if key.condition != "standard":
             continue
         opponents = [
             (name, key._replace(system=system, inference=inference))
-            for name, system, inference in _opponents(key, reference, added)
+            for name, system, inference in _opponents(key, baseline, added)
         ]
-        if key.system == "transfer" and (best := _best_untaught_like(key, measurements)):
+        if key.system == "transfer" and (best := _best_no_document_like(key, measurements)):
             opponents.append(("untaught", best))
         for name, other in opponents:
             if other in measurements:
@@ -106,24 +106,24 @@ def _comparisons(measurements: Mapping[Key, Measurement], reference: str) -> Ite
                 }
 
 
-def _best_untaught_like(key: Key, measurements: Mapping[Key, Measurement]) -> Key | None:
-    """The best untaught reference that was measured as `key` was."""
+def _best_no_document_like(key: Key, measurements: Mapping[Key, Measurement]) -> Key | None:
+    """The best no-document baseline that was measured as `key` was."""
     alike = {
         other: measurement
         for other, measurement in measurements.items()
         if other.metric == key.metric
         and other._replace(system=key.system, condition=key.condition) == key
     }
-    return best_untaught(alike)
+    return best_no_document(alike)
 
 
-def _opponents(key: Key, reference: str, added: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+def _opponents(key: Key, baseline: str, added: Iterable[str]) -> Iterator[tuple[str, str, str]]:
     """Each comparison that a result enters: its name, and the other system and inference."""
     if key.system == "transfer" and key.inference != "sentence":
-        yield "gain", reference, "sentence"
+        yield "gain", baseline, "sentence"
     if (key.system, key.inference) == ("transfer", "document"):
         if key.metric == "contrastive_accuracy":
-            yield "same_context", reference, "document"
+            yield "same_context", baseline, "document"
         if key.metric == "bleu_uncased":
             yield "sign_test", "baseline", "sentence"
     if (key.system, key.inference) != ("baseline", "sentence"):
@@ -131,7 +131,7 @@ def _opponents(key: Key, reference: str, added: Iterable[str]) -> Iterator[tuple
     if key.inference in ("document", "revised"):
         yield "over_sentence", key.system, "sentence"
     if key.inference == OUTSIDE:
-        yield "outside_gain", reference, "sentence"
+        yield "outside_gain", baseline, "sentence"
     if key.system == "transfer":
         yield from (("over_outside", system, OUTSIDE) for system in added)
 

@@ -1,4 +1,4 @@
-"""The corpus stage: a corpus read once, and kept as Parquet tables known by their content."""
+"""A corpus that is read once, and kept as Parquet tables known by their content."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ import polars as pl
 from docxfer.corpus.lookup import CorpusSource
 from docxfer.corpus.table import Corpus
 from docxfer.method.batches.ragged import Array
-from docxfer.runs.cache.entries import FORMAT_VERSION, RECORD, Cache, Stage
+from docxfer.runs.cache.entries import FORMAT_VERSION, RECORD, Cache, Entry
 from docxfer.runs.store.tables import TABLES, read_table, write_table
 from docxfer.support.errors import StoreError
 from docxfer.support.files import read_versioned
@@ -60,7 +60,7 @@ def follows(table: pl.DataFrame) -> Array:
 
 
 def table_digest(table: pl.DataFrame) -> str:
-    """A hash of the text. Tags only choose and divide results, so no stage depends on them."""
+    """A hash of the text. Tags only choose and divide results, so no entry depends on them."""
     content = hashlib.sha256()
     for part in table.drop("tags", strict=False).iter_slices(_ROWS_AT_ONCE):
         content.update(part.write_ndjson().encode())
@@ -112,16 +112,16 @@ class StoredCorpus:
         return pl.DataFrame(rows, TABLES["data"], orient="row")
 
 
-def corpus_stage(fingerprint: str, cache: Cache, *, needs_tags: bool = False) -> Stage:
+def corpus_entry(fingerprint: str, cache: Cache, *, needs_tags: bool = False) -> Entry:
     """The fingerprint already covers the corpus's parameters and the version of its method."""
-    # A stage under the plain key may be from a release that did not read tags.
+    # An entry under the plain key may be from a release that did not read tags.
     key = digest("corpus", f"{fingerprint} tags" if needs_tags else fingerprint)
-    return Stage("corpus", key, "corpus", cache)
+    return Entry("corpus", key, "corpus", cache)
 
 
-def stored_training_text(stage: Stage) -> list[pl.DataFrame] | None:
+def stored_training_text(entry: Entry) -> list[pl.DataFrame] | None:
     """A corpus's training and monolingual text, if the cache still holds all of it."""
-    folder = stage.folder
+    folder = entry.folder
     try:
         languages = read_versioned(folder / RECORD, FORMAT_VERSION)["result"]["languages"]
         return [
@@ -136,13 +136,13 @@ def stored_training_text(stage: Stage) -> list[pl.DataFrame] | None:
 def store_corpus(
     source: CorpusSource, fingerprint: str, cache: Cache, *, needs_tags: bool = False
 ) -> StoredCorpus:
-    stage = corpus_stage(fingerprint, cache, needs_tags=needs_tags)
-    record = stage.make(lambda folder: _write(source.read(), folder))
+    entry = corpus_entry(fingerprint, cache, needs_tags=needs_tags)
+    record = entry.make(lambda folder: _write(source.read(), folder))
     languages = {}
     for code, stored in record["languages"].items():
-        splits = {split: open_text(stage.folder, stored[split]) for split in _SPLITS}
+        splits = {split: open_text(entry.folder, stored[split]) for split in _SPLITS}
         sets = stored["contrastive"]
-        items = {(split, name): open_text(stage.folder, text) for split, name, text in sets}
+        items = {(split, name): open_text(entry.folder, text) for split, name, text in sets}
         languages[code] = StoredLanguage(splits, items, stored["dropped"])
     about = {"name": source.name, "fingerprint": fingerprint} | record["about"]
     about["warnings"] = [*source.warnings, *about["warnings"]]

@@ -1,4 +1,4 @@
-"""Stages: pieces of work that are done once, and shared by every run that needs them."""
+"""The cache's entries: each is made once, and shared by every run that needs it."""
 
 import hashlib
 import shutil
@@ -23,12 +23,12 @@ FORMAT_VERSION = 2  # of stage.json
 
 RECORD = "stage.json"
 CHECKPOINT = "checkpoint.safetensors"  # the one file that outlives an interrupted attempt
-_DELETED = ".deleted"  # the suffix of a pruned stage, until all its files are gone
-_UNFINISHED = "unfinished"  # the folder of the lists of stages that unfinished runs have used
+_DELETED = ".deleted"  # the suffix of a pruned entry, until all its files are gone
+_UNFINISHED = "unfinished"  # the folder of the lists of entries that unfinished runs have used
 
 
 def file_hashes(folder: Path) -> dict[str, str]:
-    """The hash of each file that a stage has made, by the file's name."""
+    """The hash of each file that an entry has made, by the file's name."""
     hashes = {}
     for file in sorted(folder.iterdir()):
         if file.is_file() and file.name not in (RECORD, CHECKPOINT):
@@ -38,9 +38,9 @@ def file_hashes(folder: Path) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Entry:
     kind: str
-    key: str  # the digest of exactly what the stage depends on
+    key: str  # the digest of exactly what the entry depends on
     label: str  # its name in a run's timings
     cache: "Cache"
 
@@ -54,11 +54,11 @@ class Stage:
 
     @property
     def partial_folder(self) -> Path:
-        """Where the stage is written until it is whole."""
+        """Where the entry is written until it is whole."""
         return self.folder.with_name(f".{self.key}.partial")
 
     def make(self, build: Callable[[Path], Any], **origin: Any) -> Any:
-        """Have `build` fill the stage's folder, unless it is cached. Return `build`'s result.
+        """Have `build` fill the entry's folder, unless it is cached. Return `build`'s result.
 
         Where `build` only copies earlier work, `origin` gives that work's `maker` and `seconds`.
         """
@@ -76,7 +76,7 @@ class Stage:
         return "to resume" if (self.partial_folder / CHECKPOINT).exists() else "to do"
 
     def read_record(self) -> dict[str, Any] | None:
-        """What the stage recorded, if it is there and each of its files is as it was written."""
+        """What the entry recorded, if it is there and each of its files is as it was written."""
         try:
             record = read_versioned(self.folder / RECORD, FORMAT_VERSION)
             whole = record["files"].items() <= file_hashes(self.folder).items()
@@ -109,60 +109,60 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Cache:
     folder: Path
-    run: str | None = None  # the unfinished run whose stages must not be pruned
-    # It marks the stages that this run has made.
+    run: str | None = None  # the unfinished run whose entries must not be pruned
+    # It marks the entries that this run has made.
     maker: str = field(default_factory=lambda: uuid4().hex)
-    used: dict[str, dict[str, Any]] = field(default_factory=dict)  # records, by the stage's name
+    used: dict[str, dict[str, Any]] = field(default_factory=dict)  # records, by the entry's name
 
-    def stage(self, kind: str, *inputs: Any, label: str | None = None) -> Stage:
-        return Stage(kind, digest(kind, METHODS[kind], *inputs), label or kind, self)
+    def entry(self, kind: str, *inputs: Any, label: str | None = None) -> Entry:
+        return Entry(kind, digest(kind, METHODS[kind], *inputs), label or kind, self)
 
     def timings(self) -> dict[str, float]:
-        """The seconds that the stages used so far took when they were made, by label."""
+        """The seconds that the entries used so far took when they were made, by label."""
         totals: dict[str, float] = {}
         for record in self.used.values():
             totals[record["label"]] = round(totals.get(record["label"], 0) + record["seconds"], 2)
         return totals
 
     def made(self) -> set[str]:
-        """The labels of the stages that were not there before."""
+        """The labels of the entries that were not there before."""
         return {record["label"] for record in self.used.values() if record["maker"] == self.maker}
 
-    def claim(self, stage: str) -> None:
-        """Note that the unfinished run uses `stage`, so that `docxfer prune` keeps it."""
+    def claim(self, entry: str) -> None:
+        """Note that the unfinished run uses `entry`, so that `docxfer prune` keeps it."""
         if self.run:
             file = self.folder / _UNFINISHED / self.run
             with writing(file):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 with file.open("a", encoding="utf-8") as claims:
-                    claims.write(f"\n{stage}")
+                    claims.write(f"\n{entry}")
 
     def claimed(self, run: str = "*") -> set[str]:
-        """The stages that an unfinished run has used in any process. The default is every run."""
+        """The entries that an unfinished run has used in any process. The default is every run."""
         files = (self.folder / _UNFINISHED).glob(run)
         return {name for file in files for name in file.read_text("utf-8", "replace").split()}
 
     def release(self) -> None:
-        """Give up the run's claims. This is for a stored run, which lists its stages itself."""
+        """Give up the run's claims. This is for a stored run, which lists its entries itself."""
         if self.run:
             (self.folder / _UNFINISHED / self.run).unlink(missing_ok=True)
 
     def unneeded(self, needed: Set[str]) -> list[Path]:
-        """The finished stages that no run needs or claims, and what a killed prune has left."""
+        """The finished entries that no run needs or claims, and what a killed prune has left."""
         kept = needed | self.claimed()
         folders = (file.parent for file in sorted(self.folder.glob(f"[!.]*/[!.]*/{RECORD}")))
         unused = [folder for folder in folders if f"{folder.parent.name}/{folder.name}" not in kept]
         return [*sorted(self.folder.glob(f"[!.]*/.*{_DELETED}")), *unused]
 
     def delete(self, folder: Path) -> bool:
-        """Remove an unneeded stage, unless a run has taken it up meanwhile."""
+        """Remove an unneeded entry, unless a run has taken it up meanwhile."""
         with writing(folder):
             if folder.suffix != _DELETED:
                 try:
                     with lock_of(folder).acquire(timeout=0):
                         if f"{folder.parent.name}/{folder.name}" in self.claimed():
                             return False
-                        # The stage goes in one step, so that no part of it is ever left.
+                        # The entry goes in one step, so that no part of it is ever left.
                         folder = folder.rename(folder.with_name(f".{uuid4().hex}{_DELETED}"))
                 except Timeout:
                     return False

@@ -1,4 +1,4 @@
-"""Every parameter of a run, with its default and the stages that it affects.
+"""Every parameter of a run, with its default and what it affects.
 
 `None` stands for a value that follows from the others, from the model's preset or from the corpus.
 docs/parameters.md says what each one means.
@@ -42,8 +42,8 @@ from docxfer.support.validation import (
 class Affects(Flag):
     """What a parameter can change.
 
-    The key of a cached stage holds the parameters that affect it, and the keys or the content of
-    the stages before it.
+    The key of a cache entry holds the parameters that affect it, and the keys or the content of
+    the entries that it is made from.
     """
 
     CORPUS = auto()
@@ -54,7 +54,7 @@ class Affects(Flag):
     SEARCH = auto()  # all decoding
     CHUNK_SEARCH = auto()  # decoding in context
     CONTEXT = auto()  # whatever is trained, decoded or scored in context
-    NAME = auto()  # The parameter changes no stage, but makes another run.
+    NAME = auto()  # The parameter changes no cache entry, but makes another run.
     ROWS = auto()  # The parameter only adds rows to a run's results.
     NOTHING = auto()  # The parameter says how or where the work is done.
 
@@ -168,14 +168,14 @@ class Parameters(CorpusOptions):
         return self
 
     @classmethod
-    def names(cls, stages: Affects) -> set[str]:
-        """The parameters that declare any of `stages`."""
-        return {name for name, declared in _DECLARED.items() if declared & stages}
+    def names(cls, affects: Affects) -> set[str]:
+        """The parameters that declare any of `affects`."""
+        return {name for name, declared in _DECLARED.items() if declared & affects}
 
-    def affecting(self, stages: Affects) -> dict[str, Any]:
-        """The values that `stages` depend on."""
+    def affecting(self, affects: Affects) -> dict[str, Any]:
+        """The values that have any of these effects."""
         unread = "doc_sentences" if self.context == "multi-encoder" else "context_sentences"
-        return self.model_dump(mode="json", include=self.names(stages) - {unread})
+        return self.model_dump(mode="json", include=self.names(affects) - {unread})
 
     @property
     def pretrained(self) -> bool:

@@ -1,6 +1,6 @@
 """The stages of `docxfer.method.stages`, each with its key in the cache.
 
-Each `Cached` class has a `stage`, which is cheap to work out, and a verb that does the slow work
+Each `Cached` class has a `entry`, which is cheap to work out, and a verb that does the slow work
 unless the cache already holds its result.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 import torch
 
-from docxfer.inference.fast_drafts import engine_key
+from docxfer.inference.ctranslate2_model import engine_key
 from docxfer.method import stages
 from docxfer.method.batches.vocabulary import Vocabulary
 from docxfer.method.devices import from_first, processes, rank
@@ -23,12 +23,12 @@ from docxfer.method.training.checkpoints import History
 from docxfer.models.stored import open_system, save_system
 from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.cache.corpus import StoredLanguage, StoredText, open_text, write_text
-from docxfer.runs.cache.entries import CHECKPOINT, Cache, Stage
+from docxfer.runs.cache.entries import CHECKPOINT, Cache, Entry
 from docxfer.runs.cache.models import StoredModel
 from docxfer.runs.parameters.definitions import Affects, Resolved
 from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.pipeline import starts
-from docxfer.runs.pipeline.tokenising import Encoder, learn_vocabulary, vocabulary_stage
+from docxfer.runs.pipeline.tokenising import Tokeniser, learn_vocabulary, vocabulary_entry
 from docxfer.runs.store.methods import METHODS
 from docxfer.support.errors import ParameterError
 from docxfer.support.hashes import digest
@@ -48,31 +48,31 @@ class Trainer:
     watcher: Watcher | None = None
     _models: dict[str, StoredModel] = field(default_factory=dict)
 
-    def train(self, stage: Stage, prepare: Prepare) -> StoredModel:
+    def train(self, entry: Entry, prepare: Prepare) -> StoredModel:
         """Train a model, unless the cache holds it. Under torchrun every process must call this."""
-        if stage.name not in self._models:
+        if entry.name not in self._models:
             if processes() > 1:
-                self._train_together(stage, prepare)
-            record = stage.make(lambda folder: self._train(stage.label, prepare, folder))
-            files = stage.cache.used[stage.name]["files"]
-            self._models[stage.name] = StoredModel(stage.folder, digest(files), record)
-        return self._models[stage.name]
+                self._train_together(entry, prepare)
+            record = entry.make(lambda folder: self._train(entry.label, prepare, folder))
+            files = entry.cache.used[entry.name]["files"]
+            self._models[entry.name] = StoredModel(entry.folder, digest(files), record)
+        return self._models[entry.name]
 
-    def _train_together(self, stage: Stage, prepare: Prepare) -> None:
-        """The first process holds the stage's lock, and tells the others whether to help."""
+    def _train_together(self, entry: Entry, prepare: Prepare) -> None:
+        """The first process holds the entry's lock, and tells the others whether to help."""
         device, called = torch.device(self.hardware.device), False
 
-        def lead(folder: Path) -> dict[str, Any]:
+        def train_first(folder: Path) -> dict[str, Any]:
             nonlocal called
             called = from_first(True, device)
-            return self._train(stage.label, prepare, folder)
+            return self._train(entry.label, prepare, folder)
 
         if rank() == 0:
-            stage.make(lead)
+            entry.make(train_first)
             if not called:
                 from_first(False, device)
         elif from_first(False, device):
-            self._train(stage.label, prepare, stage.partial_folder)
+            self._train(entry.label, prepare, entry.partial_folder)
 
     def _train(self, name: str, prepare: Prepare, folder: Path) -> dict[str, Any]:
         def watch(history: History) -> None:
@@ -107,54 +107,56 @@ class CachedStageOne:
     checkpoint: str | None  # the fingerprint of the pretrained model that it starts from
     cache: Cache
     trainer: Trainer
-    _encoder: Encoder | None = field(default=None, init=False)
+    _tokeniser: Tokeniser | None = field(default=None, init=False)
 
     @property
-    def vocabulary_stage(self) -> Stage:
-        """This stage is not used where a pretrained model brings its own vocabulary."""
-        return vocabulary_stage([pair.train for pair in self.pairs], self.parameters, self.cache)
+    def vocabulary_entry(self) -> Entry:
+        """This entry is not used where a pretrained model brings its own vocabulary."""
+        return vocabulary_entry([pair.train for pair in self.pairs], self.parameters, self.cache)
 
     @property
-    def stage(self) -> Stage:
+    def entry(self) -> Entry:
         parameters = self.parameters
         trains = Affects.STAGE_ONE if parameters.pretrain_steps else Affects(0)
         values = parameters.affecting(Affects.SHAPE | trains)
         values["model"] = self.checkpoint or parameters.model
         data = [(pair.languages, pair.train.digest, pair.dev.digest) for pair in self.pairs]
-        start = self._checkpoint_key if self.checkpoint else self.vocabulary_stage.key
-        return self.cache.stage("stage-one", start, values, data, label=self.name)
+        start = self._checkpoint_key if self.checkpoint else self.vocabulary_entry.key
+        return self.cache.entry("stage-one", start, values, data, label=self.name)
 
     def train(self) -> StoredModel:
-        return self.trainer.train(self.stage, self.prepare)
+        return self.trainer.train(self.entry, self.prepare)
 
     def prepare(self) -> stages.StageOne:
         """Encode the text, and hand it to the method."""
-        parameters, encoder = self.parameters, self.open_encoder()
+        parameters, tokeniser = self.parameters, self.open_tokeniser()
         pairs = [
             stages.LanguagePair(
-                *pair.languages, encoder.encode(pair.train, index), encoder.encode(pair.dev, index)
+                *pair.languages,
+                tokeniser.encode(pair.train, index),
+                tokeniser.encode(pair.dev, index),
             )
             for index, pair in enumerate(self.pairs)
         ]
         return stages.StageOne(
             pairs,
-            encoder.vocabulary,
+            tokeniser.vocabulary,
             parameters.batching(),
             parameters.training(1),
-            lambda: self._make_model(encoder.vocabulary),
+            lambda: self._make_model(tokeniser.vocabulary),
         )
 
-    def open_encoder(self) -> Encoder:
+    def open_tokeniser(self) -> Tokeniser:
         """Learn the vocabulary, if that is still to do."""
-        if self._encoder is None and self.checkpoint:
+        if self._tokeniser is None and self.checkpoint:
             vocabulary = starts.load_vocabulary(self.parameters)
-            self._encoder = Encoder(vocabulary, self._checkpoint_key, self.cache)
-        elif self._encoder is None:
+            self._tokeniser = Tokeniser(vocabulary, self._checkpoint_key, self.cache)
+        elif self._tokeniser is None:
             assert self.parameters.vocab_size is not None
-            stage, texts = self.vocabulary_stage, [pair.train for pair in self.pairs]
-            vocabulary = learn_vocabulary(stage, texts, self.parameters.vocab_size)
-            self._encoder = Encoder(vocabulary, stage.key, self.cache)
-        return self._encoder
+            entry, texts = self.vocabulary_entry, [pair.train for pair in self.pairs]
+            vocabulary = learn_vocabulary(entry, texts, self.parameters.vocab_size)
+            self._tokeniser = Tokeniser(vocabulary, entry.key, self.cache)
+        return self._tokeniser
 
     @property
     def search_key(self) -> dict[str, Any]:
@@ -197,13 +199,13 @@ class CachedBacktranslation:
         )
 
     @property
-    def stage(self) -> Stage:
+    def entry(self) -> Entry:
         inputs = (
-            self.reverse.stage.key,
+            self.reverse.entry.key,
             self.forward.search_key,
             self.data.splits["monolingual"].digest,
         )
-        return self.forward.cache.stage("backtranslation", *inputs)
+        return self.forward.cache.entry("backtranslation", *inputs)
 
     def train_reverse(self) -> Predictor:
         reverse = self.reverse
@@ -212,18 +214,18 @@ class CachedBacktranslation:
         return Predictor(model, 0, reverse.parameters, hardware, reverse.cache, reverse_pair=pair)
 
     def translate(self) -> StoredText:
-        # The model trains before this stage is locked, since all of torchrun's processes train it.
+        # The model trains before this entry is locked, since all of torchrun's processes train it.
         predictor = self.train_reverse()
 
         def build(folder: Path) -> dict[str, Any]:
-            decoder, parts = predictor.open_decoder(), []
+            model, parts = predictor.open_model(), []
             for part in self.data.splits["monolingual"].parts():
-                sources = pl.Series(stages.backtranslate(decoder, part["text"].to_list()))
+                sources = pl.Series([found.text for found in model.write(part["text"].to_list())])
                 parts.append(part.rename({"text": "target"}).with_columns(source=sources))
             return write_text(pl.concat(parts), folder / "documents.parquet")
 
         with working_on("backtranslator", self.language, "monolingual documents"):
-            return open_text(self.stage.folder, self.stage.make(build))
+            return open_text(self.entry.folder, self.entry.make(build))
 
 
 @dataclass(frozen=True)
@@ -235,9 +237,9 @@ class CachedCompletion:
     text: StoredText
 
     @property
-    def stage(self) -> Stage:
-        inputs = self.baseline.stage.key, self.baseline.search_key, self.text.digest
-        return self.baseline.cache.stage("backtranslation", *inputs, label="context of passages")
+    def entry(self) -> Entry:
+        inputs = self.baseline.entry.key, self.baseline.search_key, self.text.digest
+        return self.baseline.cache.entry("backtranslation", *inputs, label="context of passages")
 
     def translate(self) -> StoredText:
         baseline, hardware = self.baseline, self.baseline.trainer.hardware
@@ -252,7 +254,7 @@ class CachedCompletion:
             return write_text(table, folder / "documents.parquet")
 
         with working_on("baseline", baseline.parameters.languages[self.language], "passages"):
-            return open_text(self.stage.folder, self.stage.make(build))
+            return open_text(self.entry.folder, self.entry.make(build))
 
 
 TeacherText = StoredText | CachedBacktranslation | CachedCompletion
@@ -267,21 +269,21 @@ class CachedStageTwo:
     recipe_hash: str | None
 
     @property
-    def stage(self) -> Stage:
+    def entry(self) -> Entry:
         values = self.stage_one.parameters.affecting(Affects.STAGE_TWO | Affects.CONTEXT)
         documents = [
-            text.digest if isinstance(text, StoredText) else text.stage.key
+            text.digest if isinstance(text, StoredText) else text.entry.key
             for text in self.teachers.values()
         ]
         recipe = [self.recipe_hash] if self.recipe_hash else []
-        inputs = self.stage_one.stage.key, self.system, values, documents, *recipe
-        return self.stage_one.cache.stage("stage-two", *inputs, label=self.system)
+        inputs = self.stage_one.entry.key, self.system, values, documents, *recipe
+        return self.stage_one.cache.entry("stage-two", *inputs, label=self.system)
 
     def train(self) -> StoredModel:
         # The earlier stages are made first, so that their time does not count as this stage's.
         self.stage_one.train()
         self.read_teachers()
-        return self.stage_one.trainer.train(self.stage, self.prepare)
+        return self.stage_one.trainer.train(self.entry, self.prepare)
 
     def prepare(self) -> stages.StageTwo:
         stage_one, parameters, recipe = self.stage_one, self.stage_one.parameters, self.recipe
@@ -290,17 +292,17 @@ class CachedStageTwo:
                 f"The recipe {parameters.recipe!r} is code, which no file holds. To train with it, "
                 "give docxfer.run the Recipe itself."
             )
-        encoder = stage_one.open_encoder()
+        tokeniser = stage_one.open_tokeniser()
         stage_two = stages.Control if self.system == "control" else stages.StageTwo
         return stage_two(
             stage_one.prepare(),
             lambda: open_system(stage_one.train().folder, stage_one.trainer.hardware.device),
-            {index: encoder.encode(text, index) for index, text in self.read_teachers().items()},
+            {index: tokeniser.encode(text, index) for index, text in self.read_teachers().items()},
             parameters.document_context(),
             parameters.p,
             parameters.training(2),
             p_at_step=recipe.share_at if recipe and recipe.share else None,
-            token_weights=recipe.token_weights(encoder.vocabulary) if recipe else None,
+            token_weights=recipe.token_weights(tokeniser.vocabulary) if recipe else None,
         )
 
     def read_teachers(self) -> dict[int, StoredText]:

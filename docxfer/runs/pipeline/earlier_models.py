@@ -4,20 +4,20 @@ from pathlib import Path
 from typing import Any
 
 from docxfer.models.stored import open_system, save_system
-from docxfer.runs.cache.entries import Stage
+from docxfer.runs.cache.entries import Entry
 from docxfer.runs.store.folder import RunFolder
 
 _LIMITS = {"sentence": "max_sentence_tokens", "chunk": "max_chunk_tokens"}
 
 
-def restore(stage: Stage, run: RunFolder, system: str) -> None:
-    """Fill `stage` with the run's `system`, unless the cache still holds it."""
+def restore(entry: Entry, run: RunFolder, system: str) -> None:
+    """Fill `entry` with the run's `system`, unless the cache still holds it."""
 
     def copy(folder: Path) -> dict[str, Any]:
         save_system(open_system(run.system_folder(system)), folder)
         return _training_record(run, system)
 
-    stage.make(copy, maker=run.path.name, seconds=run.info["timings"].get(system, 0))
+    entry.make(copy, maker=run.path.name, seconds=run.info["timings"].get(system, 0))
 
 
 def _training_record(run: RunFolder, system: str) -> dict[str, Any]:

@@ -80,7 +80,7 @@ class Experiment:
         self._replan = partial(Plan.of, parameters, Hashes())
         self._plan = self._replan()
         self.corpus = ExperimentCorpus(self._plan)
-        self._maker = uuid4().hex  # It marks the cached stages that this experiment has made.
+        self._maker = uuid4().hex  # It marks the cache entries that this experiment has made.
         self._announced = False
         self._second_core: ExitStack | None = None
 
@@ -107,8 +107,8 @@ class Experiment:
             rows = [(system, "reused") for system in plan.parameters.systems]
         else:
             rows = [
-                (stage.label, "reused" if plan.holder_of(stage.label) else stage.status())
-                for stage in self._pipeline(plan, claim=False).list_stages()
+                (entry.label, "reused" if plan.holder_of(entry.label) else entry.status())
+                for entry in self._pipeline(plan, claim=False).list_entries()
             ]
         done = plan.is_complete() and not plan.own_metrics
         rows.append(("evaluation", "reused" if done else "to do"))
@@ -128,11 +128,12 @@ class Experiment:
     def train(self, system: str = "transfer") -> "Translator":
         """Train `baseline`, `control` or `transfer`, and give it as `docxfer.load` would."""
         from docxfer.inference.translator import Translator
+        from docxfer.runs.loading import setup_of
 
         pipeline = self._pipeline()
         model, device = pipeline.train(self._system(system)), pipeline.hardware.device
         parameters = pipeline.parameters.model_copy(update={"device": device})
-        return Translator(parameters, model.shared(device))
+        return Translator(setup_of(parameters), model.shared(device))
 
     def start(self, system: str = "control") -> None:
         """Have a system trained on a second core, while you go on to train another.
@@ -158,7 +159,7 @@ class Experiment:
         """Do all that is still to do, store the results, and write the report."""
         plan = self._current_plan()
         finished, was_stored = Run(plan.folder), plan.stored()
-        # Rescoring may drop the untaught references, so it comes before they are measured.
+        # Rescoring may drop the no-document baselines, so it comes before they are measured.
         if was_stored and plan.own_metrics:
             from docxfer.runs.assessment.rescoring import rescore
 
@@ -197,7 +198,7 @@ class Experiment:
             self._second_core = None
         for system in systems:
             whole.add(parts[system])
-        whole.add(pipeline.assess_untaught())
+        whole.add(pipeline.assess_no_document())
         if not plan.stored():
             whole.add(pipeline.assess_reverse_models())
         if plan.recipe_hash:
@@ -243,8 +244,8 @@ class Experiment:
 
 
 def _announce_replacement(earlier: RunFolder) -> None:
-    stages, info = earlier.outdated_stages, earlier.info
-    change = f"the method of its {' and '.join(stages)} has" if stages else "its recipe may have"
+    methods, info = earlier.outdated_methods, earlier.info
+    change = f"the method of its {' and '.join(methods)} has" if methods else "its recipe may have"
     say(f"It replaces {earlier.path.name}, since {change} changed. That run is kept.")
     kinds = "added_tests", "added_systems", "own_metrics"
     if additions := ", ".join(name for kind in kinds for name in info.get(kind, ())):

@@ -1,4 +1,4 @@
-"""One run's cached stages, joined up: from its corpus to its models and their measurements."""
+"""One run's steps, joined up: from its corpus to its models and their measurements."""
 
 from dataclasses import replace
 
@@ -9,9 +9,9 @@ from docxfer.method.batches.ragged import Ragged
 from docxfer.method.devices import choose_device, join_processes, processes, rank, threads
 from docxfer.metrics.reference_based import ACCURACIES, METRICS, check_language, measure
 from docxfer.runs.assessment.assessment import Assessment, Key, Measured
+from docxfer.runs.assessment.no_document import assess_no_document
 from docxfer.runs.assessment.predictions import Predictor
-from docxfer.runs.assessment.untaught import assess_untaught
-from docxfer.runs.cache.entries import Cache, Stage
+from docxfer.runs.cache.entries import Cache, Entry
 from docxfer.runs.cache.models import StoredModel
 from docxfer.runs.parameters.naming import UNVERSIONED
 from docxfer.runs.parameters.recipes import speller
@@ -35,7 +35,7 @@ _SPLITS = ("dev", "test")
 
 
 class Pipeline:
-    """The stages of one run. Creating it reads the corpus, and only its methods train."""
+    """The steps of one run. Creating it reads the corpus, and only its methods train."""
 
     def __init__(
         self, plan: Plan, cache: Cache, watcher: Watcher | None = None, *, announce: bool = False
@@ -86,20 +86,20 @@ class Pipeline:
         recipe = self.plan.recipe, self.plan.recipe_hash
         return CachedStageTwo(system, self.stage_one, self.teachers, *recipe)
 
-    def list_stages(self) -> list[Stage]:
-        """The stages that give the run its models, in order."""
+    def list_entries(self) -> list[Entry]:
+        """The cache entries that give the run its models, in order."""
         first = self.stage_one
-        stages = [first.stage] if self.plan.checkpoint else [first.vocabulary_stage, first.stage]
+        entries = [first.entry] if self.plan.checkpoint else [first.vocabulary_entry, first.entry]
         for backtranslation in self._backtranslations:
-            stages += [backtranslation.reverse.stage, backtranslation.stage]
-        stages += [self.training_of(system).stage for system in self.parameters.systems]
-        return list(dict.fromkeys(stages))
+            entries += [backtranslation.reverse.entry, backtranslation.entry]
+        entries += [self.training_of(system).entry for system in self.parameters.systems]
+        return list(dict.fromkeys(entries))
 
     def draw(self, system: str, step: int) -> pl.DataFrame:
         """The samples that a system's training gets at a step, as text."""
         with threads(self.parameters.torch_threads):
             schedule = self.training_of(system).prepare().schedule()
-        draw, spell = schedule.draw(step), speller(self.stage_one.open_encoder().vocabulary)
+        draw, spell = schedule.draw(step), speller(self.stage_one.open_tokeniser().vocabulary)
         samples, pools = draw.samples, zip(schedule.mix, draw.tally, strict=True)
 
         def texts(side: Ragged | None) -> list[str] | None:
@@ -131,8 +131,8 @@ class Pipeline:
         if self.plan.stored() and folder.is_dir():
             return StoredModel.at(folder)
         if earlier := self.plan.holder_of(system):
-            restore(training.stage, earlier, system)
-            return self.stage_one.trainer.train(training.stage, training.prepare)
+            restore(training.entry, earlier, system)
+            return self.stage_one.trainer.train(training.entry, training.prepare)
         if system != "baseline":
             self.train("baseline")
         return training.train()
@@ -161,9 +161,9 @@ class Pipeline:
                                 replace(assessment, test_set=name).assess_items(items.read())
         return measured
 
-    def assess_untaught(self) -> Measured:
-        """The untaught references, in the deciding metric alone."""
-        say("Evaluating the untaught references")
+    def assess_no_document(self) -> Measured:
+        """The no-document baselines, in the deciding metric alone."""
+        say("Evaluating the no-document baselines")
         measured, own = Measured(), {metric.name: metric for metric in self.plan.own_metrics}
         has_control = self.parameters.control and not self.parameters.gates_only
         systems = ["control", "baseline"] if has_control else ["baseline"]
@@ -173,7 +173,7 @@ class Pipeline:
             if deciding.metric in (*own, *METRICS, *ACCURACIES):
                 assessments = [self._assessment(name, code, "dev", measured) for name in systems]
                 with threads(self.parameters.torch_threads):
-                    assess_untaught(assessments, deciding, metric, self.corpus.languages[code])
+                    assess_no_document(assessments, deciding, metric, self.corpus.languages[code])
         return measured
 
     def _assessment(self, system: str, code: str, split: str, measured: Measured) -> Assessment:
@@ -188,7 +188,7 @@ class Pipeline:
         measured = Measured()
         for backtranslation in self._backtranslations:
             # No run stores a reverse model, and one is not trained again for its score alone.
-            if not backtranslation.reverse.stage.read_record():
+            if not backtranslation.reverse.entry.read_record():
                 continue
             predictor, code = backtranslation.train_reverse(), backtranslation.language
             for split in _SPLITS:

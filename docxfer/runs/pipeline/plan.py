@@ -122,7 +122,7 @@ class Plan:
     def name(self) -> str:
         """The run's name. A stored run keeps its name, and one that is made again gets another."""
         for run in self.versions:
-            if not run.outdated_stages and run.recipe.get("hash") == self.recipe_hash:
+            if not run.outdated_methods and run.recipe.get("hash") == self.recipe_hash:
                 return run.path.name
         stem, key = self._stem_and_key
         if self.versions or self.recipe_hash:
@@ -136,7 +136,7 @@ class Plan:
             unrelated |= {"backtranslation", "stage-two"}
         for run in self._relatives:
             same_recipe = system == "baseline" or run.recipe.get("hash") == self.recipe_hash
-            same_method = unrelated.issuperset(run.outdated_stages)
+            same_method = unrelated.issuperset(run.outdated_methods)
             if same_recipe and same_method and (run.path / "models" / system).is_dir():
                 return run
         return None
@@ -168,7 +168,7 @@ class Plan:
         """Whether the stored run holds all that is asked, apart from the user's own metrics."""
         if (run := self.stored()) is None or "deciding" not in run.info:
             return False
-        # The untaught references' translations are in the cache, and cannot be rescored in the run.
+        # The no-document baselines' text is only in the cache, so the run cannot rescore it.
         if self.parameters.decide_on in [metric.name for metric in self.own_metrics]:
             return False
         both = self.parameters.also_measuring(run.parameters)

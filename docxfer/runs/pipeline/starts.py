@@ -26,13 +26,13 @@ def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
     if folder := own_folder(parameters):
         key = digest(file_hashes(folder), _indices(folder, pairs))
     else:
-        key = pretrained.fingerprint(checkpoint_name(parameters), pairs)
+        key = pretrained.fingerprint(location(parameters), pairs)
     for pair in backwards:
         try:
             if folder:
                 _indices(folder, [pair])
             else:
-                pretrained.architecture(checkpoint_name(parameters), Pretrained([pair], 0.0, 0.0))
+                pretrained.architecture(location(parameters), Pretrained([pair], 0.0, 0.0))
         except ParameterError as error:
             raise ParameterError(
                 f"documents cannot be 'backtranslated': that needs the model to translate "
@@ -45,17 +45,17 @@ def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
 def load_vocabulary(parameters: Resolved) -> Vocabulary:
     if folder := own_folder(parameters):
         return open_system(folder).vocabulary
-    return pretrained.load_vocabulary(checkpoint_name(parameters))
+    return pretrained.load_vocabulary(location(parameters))
 
 
 def load_model(parameters: Resolved, pairs: Pairs) -> Transformer:
     use = Pretrained(pairs, parameters.dropout, parameters.attention_dropout)
     if folder := own_folder(parameters):
         return _sentence_model(folder, use, _indices(folder, pairs))
-    return pretrained.load_model(checkpoint_name(parameters), use)
+    return pretrained.load_model(location(parameters), use)
 
 
-def checkpoint_name(parameters: Resolved) -> str:
+def location(parameters: Resolved) -> str:
     """`model` as a folder, if there is one of that name, or else as a hub name."""
     folder = from_root(parameters.model)
     return str(folder) if folder.is_dir() else parameters.model

@@ -1,4 +1,4 @@
-"""The vocabulary stage, and the stage that turns a table into memory-mapped tokens."""
+"""Learning a vocabulary, and keeping a table in the cache as memory-mapped tokens."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,36 +12,36 @@ from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.batches.vocabulary import JointVocabulary, Vocabulary
 from docxfer.method.schedule import Documents, Pairs
 from docxfer.runs.cache.corpus import StoredText, follows
-from docxfer.runs.cache.entries import Cache, Stage
+from docxfer.runs.cache.entries import Cache, Entry
 from docxfer.runs.parameters.definitions import Affects, Parameters
 from docxfer.support.progress import progress
 
 _VOCABULARY_PAIRS = 500_000  # A vocabulary is learned from a sample of about this many pairs.
 
 
-def vocabulary_stage(texts: Sequence[StoredText], parameters: Parameters, cache: Cache) -> Stage:
+def vocabulary_entry(texts: Sequence[StoredText], parameters: Parameters, cache: Cache) -> Entry:
     digests = [text.digest for text in texts]
-    return cache.stage("vocabulary", digests, parameters.affecting(Affects.VOCABULARY))
+    return cache.entry("vocabulary", digests, parameters.affecting(Affects.VOCABULARY))
 
 
-def learn_vocabulary(stage: Stage, texts: Sequence[StoredText], size: int) -> Vocabulary:
-    stage.make(lambda folder: JointVocabulary.train(_sample(texts), size).save(folder))
-    return JointVocabulary.open(stage.folder)
+def learn_vocabulary(entry: Entry, texts: Sequence[StoredText], size: int) -> Vocabulary:
+    entry.make(lambda folder: JointVocabulary.train(_sample(texts), size).save(folder))
+    return JointVocabulary.open(entry.folder)
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Tokeniser:
     vocabulary: Vocabulary
     key: str  # the vocabulary's key in the cache
     cache: Cache
 
     def encode(self, text: StoredText, language: int) -> Documents:
-        stage = self.cache.stage("encoding", self.key, text.digest)
-        stage.make(lambda folder: self._encode(text, folder))
+        entry = self.cache.entry("encoding", self.key, text.digest)
+        entry.make(lambda folder: self._encode(text, folder))
         digests, member, goes_on = (
-            np.load(stage.folder / f"{name}.npy") for name in ("digests", "member", "follows")
+            np.load(entry.folder / f"{name}.npy") for name in ("digests", "member", "follows")
         )
-        source, target = (Ragged.open(stage.folder / side) for side in ("source", "target"))
+        source, target = (Ragged.open(entry.folder / side) for side in ("source", "target"))
         return Documents(Pairs(language, source, target, digests), member, goes_on)
 
     def _encode(self, text: StoredText, folder: Path) -> None:

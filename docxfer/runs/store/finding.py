@@ -62,9 +62,9 @@ def without_replaced(runs: Sequence[RunFolder]) -> list[RunFolder]:
 
 def recency(run: RunFolder) -> tuple[int, float]:
     """A sort key that puts last the run of the newest methods, and then the one last asked for."""
-    return -len(run.outdated_stages), run.recipe.get("used", run.finished_at)
+    return -len(run.outdated_methods), run.recipe.get("used", run.finished_at)
 
 
 def _version(run: RunFolder) -> tuple[Any, ...]:
     methods = run.info.get("methods", {})
-    return {kind: methods.get(kind, 1) for kind in run.outdated_stages}, run.recipe.get("hash")
+    return {kind: methods.get(kind, 1) for kind in run.outdated_methods}, run.recipe.get("hash")

@@ -12,7 +12,7 @@ import polars as pl
 from docxfer.corpus.options import PLACES
 from docxfer.runs.parameters.definitions import Resolved
 from docxfer.runs.parameters.naming import completed
-from docxfer.runs.store.methods import outdated_stages
+from docxfer.runs.store.methods import outdated_methods
 from docxfer.runs.store.tables import (
     DOCUMENTS,
     LABELS,
@@ -113,9 +113,9 @@ class RunFolder:
         return float(self.info.get("finished") or (self.path / "run.json").stat().st_mtime)
 
     @property
-    def outdated_stages(self) -> list[str]:
-        """The kinds of stage whose method has changed since the run was made."""
-        return outdated_stages(self.info)
+    def outdated_methods(self) -> list[str]:
+        """The methods that have changed since the run was made."""
+        return outdated_methods(self.info)
 
     @property
     def recipe(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def read_runs(workdir: PathLike = ".") -> pl.DataFrame:
     """
     columns = {"run": pl.String(), "path": pl.String(), "finished": pl.Datetime()}
     empty, counted = pl.DataFrame(schema=columns | {"status": pl.String()}), finished_runs(workdir)
-    status = {run: "outdated" if run.outdated_stages else "current" for run in counted}
+    status = {run: "outdated" if run.outdated_methods else "current" for run in counted}
     rows = [
         parameter_row(run).with_columns(
             path=pl.lit(str(run.path)),

@@ -34,7 +34,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
     | {"difference": _REAL}
     | _INTERVAL
     | {"p_value": _REAL, "p_holm": _REAL}
-    | {"reading": _TEXT},  # how an untaught reference read its context
+    | {"reading": _TEXT},  # how a no-document baseline read its context
     "translations": _OUTPUT
     | _POSITION
     | dict.fromkeys(("source", "reference"), _TEXT)
@@ -55,7 +55,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
 
 DOCUMENTS = "documents"  # the `test_set` of a split's parallel text
 OUTSIDE = "outside"  # the `inference` of a system that was added from elsewhere
-READING = "reading="  # It begins the `condition` of an untaught reference, as in `reading=joined`.
+READING = "reading="  # It begins the `condition` of a no-document baseline, as in `reading=joined`.
 # Translations of any other test set. A run that has none lacks the file.
 OPTIONAL_TABLES = {"set_translations": TABLES["translations"] | {"test_set": _TEXT}}
 # The columns that tell one measurement's rows from another's.

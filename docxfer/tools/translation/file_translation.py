@@ -49,7 +49,7 @@ def review_files(
     language: str | None,
     ids: Path | None,
 ) -> list[tuple[int, str, str, float]]:
-    """Each objection to a `translation`, as its line's number, the word, a suggestion and nats."""
+    """Each suggested edit of a `translation`: its line, the word, a suggestion and nats."""
     sources, texts = (_as_column(path) for path in (source, translation))
     pairs = list(zip(sources.segments(), line_up(sources, texts), strict=False))
     documents = [first.document or second.document or "" for first, second in pairs]
@@ -58,13 +58,13 @@ def review_files(
         given = line_up(sources, Column.of(str(ids), names.__iter__, keyed=False))
         documents = [segment.text for segment in given][: len(pairs)]
     pairs, translator = pairs[: len(documents)], load()
-    objections = translator.review(
+    edits = translator.review(
         [first.text for first, _ in pairs],
         [second.text for _, second in pairs],
         language=translator.language(language),
         document_ids=documents,
     )
-    rows = objections.select("row", "word", "suggestion", "nats").rows()
+    rows = edits.select("row", "word", "suggestion", "nats").rows()
     return [(pairs[row][1].line, word, suggestion, nats) for row, word, suggestion, nats in rows]
 
 
@@ -98,7 +98,7 @@ def translated(
 ) -> bytes:
     """The file's translation in UTF-8, whatever the locale."""
     language = translator.language(options.language)
-    source, target = translator.parameters.pair(language)
+    source, target = translator.pair(language)
     original = read_original(file, options, source, target, document_ids)
     text = original.text
     say(

@@ -104,7 +104,7 @@ def _discard(output: Path, name: str | None, records: Mapping[str, Mapping[str, 
 def _settings_hash(translator: "Translator", options: FileOptions) -> str:
     """A hash of all that decides a translation, apart from its original."""
     settings = [version("docxfer"), str(METHODS["decoding"]), options.model_dump_json()]
-    settings.append(translator.parameters.model_dump_json(exclude={"device"}))
+    settings.append(repr(translator.setup))
     weights = translator.system.model.state_dict().values()
     return _hash(chain(map(str.encode, settings), (x.cpu().numpy().tobytes() for x in weights)))
 

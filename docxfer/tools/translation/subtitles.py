@@ -174,12 +174,12 @@ def _trimmed(pieces: Sequence[Piece]) -> list[tuple[str, str, str]]:
     """Each piece's text, between the ellipses that only tie it to the piece before and after."""
     trimmed = []
     for index, piece in enumerate(pieces):
-        [(lead, text, trail)] = _ELLIPSES.findall(piece.text)
+        [(opening, text, closing)] = _ELLIPSES.findall(piece.text)
         if index == 0:
-            lead, text = "", lead + text
+            opening, text = "", opening + text
         if index == len(pieces) - 1:
-            text, trail = text + trail, ""
-        trimmed.append((lead, text, trail))
+            text, closing = text + closing, ""
+        trimmed.append((opening, text, closing))
     return trimmed
 
 
@@ -201,7 +201,7 @@ def _dealt(pieces: Sequence[Piece], words: list[str]) -> list[list[str]]:
         }
         cuts.append(min(costs, key=costs.__getitem__))
     dealt = [words[start:stop] for start, stop in pairwise([*cuts, len(words)])]
-    for share, (lead, _, trail) in zip(dealt, trimmed, strict=True):
-        share[0] = lead + share[0]
-        share[-1] += trail
+    for share, (opening, _, closing) in zip(dealt, trimmed, strict=True):
+        share[0] = opening + share[0]
+        share[-1] += closing
     return dealt

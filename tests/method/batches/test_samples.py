@@ -2,11 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from docxfer.method.batches.passages import Passages, other_documents
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import by_budget, join, split
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import Context
 
 SYMBOLS = Symbols(start=1, end=2, separator=3)
 
@@ -38,23 +36,6 @@ def test_stored_sequences_are_mapped_and_not_read(tmp_path):
     assert isinstance(stored.values.base, np.memmap)
 
 
-def test_passages_show_context_to_each_kind_of_model():
-    source, target = Ragged.of([[10], [11], [12], [13]]), Ragged.of([[20, 20], [21], [22], [23]])
-    passages = Passages.within(source, target, np.array([0, 1, 1, 0], bool), Context(2, 99))
-    samples, skip = passages.samples(0, SYMBOLS, "concat")
-    assert samples.target.tolist() == [[20, 20, 2], [20, 20, 3, 21, 2], [21, 3, 22, 2], [23, 2]]
-    assert skip.tolist() == [0, 3, 2, 0]
-    samples, skip = passages.with_context_of(np.array([2, 3, 0, 1])).samples(
-        0, SYMBOLS, "multi-encoder"
-    )
-    assert samples.context.tolist() == [[11, 2], [2], [2], [10, 2]]
-    assert samples.source.tolist() == [[10, 2], [11, 2], [12, 2], [13, 2]]
-    assert not skip.any()
-
-
-@given(st.lists(st.integers(0, 3), max_size=20))
-def test_donors_come_from_another_document(documents):
-    documents = np.array(documents, int)
-    donors = other_documents(documents, seed=0)
-    assert (donors is None) == (len(set(documents)) < 2)
-    assert donors is None or (documents[donors] != documents).all()
+def test_joined_sentences_have_nothing_between_them():
+    joined = join(Ragged.of([[5, 6], [7], [8]]), np.array([2, 0, 1]), SYMBOLS, "joined")
+    assert joined.tolist() == [[5, 6, 7, 2], [2], [8, 2]]

@@ -7,6 +7,7 @@ import pytest
 
 import docxfer
 from docxfer.corpus.sentences import split_sentences
+from docxfer.support.errors import DocxferWarning
 
 pytestmark = pytest.mark.slow
 
@@ -67,3 +68,22 @@ def test_a_loop_comes_to_an_end(model):
 def test_capitals_are_translated_as_ordinary_text(model):
     found = model.translate(["THE WEATHER WILL BE COLD TOMORROW."], language="fr")
     assert found == ["LE TEMPS SERA FROID DEMAIN."]
+
+
+def test_numbers_are_as_the_model_wrote_them_and_a_doubtful_one_is_quoted(model):
+    sources = ["We live in the 21st century.", "", "The shop closes at 5 pm.", "", "I am 12."]
+    with pytest.warns(DocxferWarning, match="A number may be lost") as caught:
+        century, _, hour, _, age = model.translate(sources, language="fr")
+    assert century == "Nous vivons au XXIe siècle."
+    assert re.search(r" 17 ?h", hour)
+    assert "12" in age
+    [warning] = caught
+    assert f"{sources[0]} → {century}" in str(warning.message)
+    assert age not in str(warning.message)
+
+
+@pytest.mark.parametrize("prefix", ["Elles", "Et ", " ", "Pourtant, ça ⁇"])
+def test_a_translation_begins_with_its_forced_prefix(model, prefix):
+    [found] = model._pair_translator("fr").model.write(["They are here."], [prefix])
+    assert found.text.startswith(prefix.lstrip())
+    assert not found.cut

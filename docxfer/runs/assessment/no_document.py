@@ -1,7 +1,7 @@
-"""The untaught references: the baseline and the control, given context in each way they can read.
+"""No-document baselines: the baseline and the control, given context in each way they can read.
 
 A gain over a model that reads single sentences may come from seeing the context at all. Only a
-lead over the best of these references shows that the documents taught something.
+lead over the best of these shows that the documents taught something.
 """
 
 from collections.abc import Iterable, Mapping
@@ -21,21 +21,21 @@ from docxfer.support.progress import working_on
 _READINGS: tuple[ReadingKind, ...] = ("joined", "anchored", "concat")
 
 
-def assess_untaught(
+def assess_no_document(
     systems: Iterable[Assessment], deciding: Deciding, metric: str | Metric, data: StoredLanguage
 ) -> None:
-    """Measure every reference on dev, and the best on test. `systems` share their `measured`.
+    """Measure every one on dev, and the best on test. `systems` share their `measured`.
 
     Without a dev set that can tell them apart, all are measured on test. The best of those is then
     at least as strong as the one that dev would have chosen.
     """
-    references = {
+    baselines = {
         (system.system, READING + kind): replace(
             system, predictor=system.predictor.reading(kind), test_set=deciding.test_set
         )
         for system, kind in product(systems, _READINGS)
     }
-    first = next(iter(references.values()))
+    first = next(iter(baselines.values()))
     is_text, parameters = deciding.test_set == DOCUMENTS, first.predictor.parameters
 
     def assess(split: str) -> dict[Key, Measurement]:
@@ -45,9 +45,9 @@ def assess_untaught(
         table = text.read()
         if is_text and split == "dev" and why_not(metric, table, parameters, deciding.language):
             return {}
-        for (system, condition), reference in references.items():
+        for (system, condition), baseline in baselines.items():
             with working_on(system, deciding.language, f"{split} {deciding.test_set}", condition):
-                replace(reference, split=split).assess_in_context(table, metric, condition)
+                replace(baseline, split=split).assess_in_context(table, metric, condition)
         wanted = deciding.language, split, deciding.test_set, deciding.metric
         return {
             key: measurement
@@ -56,13 +56,13 @@ def assess_untaught(
         }
 
     is_test_only = isinstance(metric, Metric) and metric.student_test_only
-    if not is_test_only and (best := best_untaught(assess("dev"))):
-        references = {(best.system, best.condition): references[best.system, best.condition]}
+    if not is_test_only and (best := best_no_document(assess("dev"))):
+        baselines = {(best.system, best.condition): baselines[best.system, best.condition]}
     assess("test")
 
 
-def best_untaught(measurements: Mapping[Key, Measurement]) -> Key | None:
-    """The untaught reference with the best score, among measurements of one metric and set."""
+def best_no_document(measurements: Mapping[Key, Measurement]) -> Key | None:
+    """The no-document baseline with the best score, among measurements of one metric and set."""
     merits = {
         key: -found.value if is_lower_better(key.metric, found.signature) else found.value
         for key, found in measurements.items()

@@ -1,4 +1,4 @@
-"""The text pipeline, around a decoder that follows a rule instead of a model."""
+"""The text pipeline, around a model that follows a rule."""
 
 import re
 import time
@@ -10,14 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from docxfer.inference.masking import Masked
-from docxfer.inference.repairs import Attempt, repaired
+from docxfer.inference.numbers import may_lack_a_number
+from docxfer.inference.sentences import by_row
 from docxfer.inference.spans import unspellable
-from docxfer.inference.text_decoder import TextDecoder, by_row
-from docxfer.method.batches.ragged import Ragged
-from docxfer.method.search.decoder import Translations
-from docxfer.method.search.preferences import Preference
-from docxfer.method.search.revising import Reviser
-from docxfer.method.settings import Context, Revising
+from docxfer.inference.translating import PairTranslator
+from docxfer.method.settings import Revising
+from tests.inference.scripted import RuleModel
 
 SPANS = [
     *("https://example.org/a?lang=en&Page=2", "www.example.org", "a_b@example.org", "@anna"),
@@ -29,59 +27,15 @@ SPANS = [
 LONG = "First we dry the grain in the barn, then we weigh it on the scales, and then we sell it."
 
 
-class Letters:
-    """A vocabulary of ASCII characters. Every other character is unknown."""
-
-    def encode(self, texts, target=False):
-        return Ragged.of([list(text.encode("ascii", "replace")) for text in texts])
-
-    def decode(self, tokens):
-        return bytes(tokens).decode()
-
-
-class RuleDecoder:
-    vocabulary = Letters()
-
-    def __init__(self, rule=str, prefers=None):
-        """Context `prefers` some characters to others. A rewrite goes on as its source does."""
-        self.rule, self.prefers, self.sources = rule, prefers or {}, []
-
-    def translate(self, sentences, follows, inference, context, known=None):
-        sources = list(map(self.vocabulary.decode, sentences.tolist()))
-        self.sources += sources
-        ones, none = np.ones(len(sources), int), np.zeros(len(sources), bool)
-        return Translations([*map(self.rule, sources)], ones, none, none)
-
-    def check_lengths(self, sentences):
-        pass
-
-    def reviser(self, sentences, follows, context):
-        def finish(sources, begun):
-            return [x[len(y) :] for x, y in zip(sources.tolist(), begun.tolist(), strict=True)]
-
-        return Reviser(sentences, follows, context, self.vocabulary, self.read, finish, Revising())
-
-    def read(self, passages):
-        self.targets = list(map(self.vocabulary.decode, passages.target.tolist()))
-        self.context_sizes = passages.context_sizes.tolist()
-        return [
-            [
-                Preference(position, ord(self.prefers[char]), 2.0, 0.0)
-                for position, char in enumerate(self.targets[row])
-                if char in self.prefers
-            ]
-            for row in passages.rows
-        ]
-
-
-def outputs(rows, decoder, known=(), pair=("en", "fr")):
-    text = TextDecoder(decoder, Context(3, 512), pair)
-    parts = text.parts(rows, np.arange(len(rows)) > 0, known)
-    return by_row(text.translate(parts, "revised"), len(rows), pair[1])
+def outputs(rows, model, known=(), pair=("en", "fr")):
+    translator = PairTranslator(model, pair, Revising())
+    sentences = translator.split(rows, np.arange(len(rows)) > 0, known)
+    found = translator.translate(sentences, "revised")
+    return by_row([sentence.row for sentence in sentences], found, len(rows), pair[1])
 
 
 def translate(rows, rule, **options):
-    return [output.hypothesis for output in outputs(rows, RuleDecoder(rule), **options)]
+    return [output.text for output in outputs(rows, RuleModel(rule), **options)]
 
 
 def french(text):
@@ -130,9 +84,9 @@ def test_spans_blank_lines_and_letterless_lines_keep_their_places(drawn):
     ],
 )
 def test_what_the_model_reads_and_what_comes_back(source, read, written, expected):
-    decoder = RuleDecoder(lambda _: written)
-    assert outputs([source], decoder)[0].hypothesis == expected
-    assert decoder.sources == [read]
+    model = RuleModel(lambda _: written)
+    assert outputs([source], model)[0].text == expected
+    assert model.sources == [read]
 
 
 def test_a_rare_letter_of_the_text_s_own_script_is_left_to_the_model():
@@ -146,25 +100,45 @@ def test_a_sentence_that_stops_early_is_translated_clause_by_clause():
         return french(text[:40]).capitalize().rstrip(",") + ("" if text.endswith(".") else ".")
 
     assert translate([LONG], stops) == [french(LONG)]
-    decoder = RuleDecoder(french)
-    outputs([LONG], decoder)
-    assert decoder.sources == [LONG]
+    model = RuleModel(french)
+    outputs([LONG], model)
+    assert model.sources == [LONG]
 
 
-def test_a_lost_number_is_masked_in_a_second_attempt():
+def test_a_number_stays_as_the_model_wrote_it():
     def rule(text):
-        return text.replace("5 pm", "17 h").replace("10,000", "10 000")
+        return text.replace("5 pm", "17h").replace("21st", "XXIe")
 
-    rows = ["Call {a} at 5 pm.", "It costs 10,000."]
-    assert translate(rows, rule) == ["Call {a} at 5 pm.", "It costs 10 000."]
-    assert translate(rows[:1], rule, pair=("en", "zh")) == ["Call {a} at 17 h."]
+    rows = ["Call {a} at 5 pm.", "It is the 21st one."]
+    assert translate(rows, rule) == ["Call {a} at 17h.", "It is the XXIe one."]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "target", "expected"),
+    [
+        ("It costs 10,000.", "Il coûte 10 000.", "fr", False),
+        ("Take 12.", "Prends ١٢.", "ar", False),
+        ("Call X1 now.", "Appelle vite.", "fr", False),
+        ("In May, a million: 1000000.", "5月，100万。", "zh", False),
+        ("Take 12 of them.", "Prends-en 21.", "fr", True),
+        ("Take 2, or 2 more.", "Prends-en 2.", "fr", True),
+        ("Give X1 just 1.", "Donne X1.", "fr", True),
+    ],
+)
+def test_a_number_that_may_be_lost_is_noticed(source, translation, target, expected):
+    assert may_lack_a_number(source, translation, ("en", target)) is expected
+
+
+def test_a_draft_that_writes_its_number_in_another_way_is_still_revised():
+    model = RuleModel(lambda text: text.replace("5 pm", "17h"), prefers={"o": "a", "7": "8"})
+    assert outputs(["Hi.", "Go at 5 pm."], model)[1].text == "Ga at 17h."
 
 
 def test_revisions_come_through_for_each_row_and_never_change_a_number():
-    decoder = RuleDecoder(prefers={"o": "a", "2": "3", "1": "2"})
-    rows = outputs(["Hi. It is old. IT IS {b} COLD.", "👍", "Take 2."], decoder)
-    assert [row.hypothesis for row in rows] == ["Hi. It is ald. IT IS {b} CALD.", "👍", "Take 2."]
-    assert [(one["word"], one["suggestion"]) for one in rows[0].revisions] == [
+    model = RuleModel(prefers={"o": "a", "2": "3", "1": "2"})
+    rows = outputs(["Hi. It is old. IT IS {b} COLD.", "👍", "Take 2."], model)
+    assert [row.text for row in rows] == ["Hi. It is ald. IT IS {b} CALD.", "👍", "Take 2."]
+    assert [(one.word, one.suggestion) for one in rows[0].revisions] == [
         ("old.", "ald."),
         ("COLD.", "CALD."),
     ]
@@ -172,19 +146,22 @@ def test_revisions_come_through_for_each_row_and_never_change_a_number():
 
 
 def test_a_known_translation_is_dealt_over_its_sentences_or_else_made_anew():
-    decoder = RuleDecoder(french)
+    model = RuleModel(french)
     rows = ["Hi {a}. Sit down.", "Go. Now.", "👍", "Yes."]
-    outputs(rows, decoder, known=["Salut {a}. Assis.", "Va vite.", "👍", ""])
-    assert decoder.targets[:5] == ["Salut X1.", "Assis.", "Gz.", "Nzz.", "Yzz."]
-    assert decoder.context_sizes == [2, 2, 2]  # Context runs across the emoji.
+    outputs(rows, model, known=["Salut {a}. Assis.", "Va vite.", "👍", ""])
+    assert [[*(text for _, text in x.context), x.target] for x in model.windows] == [
+        ["Salut X1.", "Assis.", "Gz."],
+        ["Assis.", "Gz.", "Nzz."],
+        ["Gz.", "Nzz.", "Yzz."],  # Context runs across the emoji.
+    ]
 
 
 def test_review_reads_rows_by_sentence_and_passes_over_blank_translations():
-    text = TextDecoder(RuleDecoder(prefers={"o": "a"}), Context(3, 512), ("en", "fr"))
+    text = PairTranslator(RuleModel(prefers={"o": "a"}), ("en", "fr"), Revising())
     sources = ["Hi. It is old.", "Go on.", "Sit. It is cold.", "", "It is old."]
     translations = ["Hi. It is old.", "", "Sit, it is cold.", "", "It is old."]
     found = text.review(sources, np.array([0, 1, 1, 0, 0], bool), translations)
-    words = [(x.row, one["word"], one["suggestion"]) for x in found for one in x.revisions]
+    words = [(row, one.word, one.suggestion) for row, one in found]
     assert words == [(0, "old.", "ald."), (2, "cold.", "cald.")]
 
 
@@ -207,7 +184,7 @@ def test_time_and_memory_grow_linearly(on_one_line):
     assert (cost(400) < 25 * cost(40)).all()
 
 
-def test_only_stand_ins_are_taken_for_stand_ins():
+def test_only_placeholders_are_taken_for_placeholders():
     masked = Masked.of("See the SUV at https://example.com now.", lambda _: "token")
     assert masked.restore("Voir le 4x4 sur X1.") == "Voir le 4x4 sur https://example.com."
 
@@ -215,9 +192,3 @@ def test_only_stand_ins_are_taken_for_stand_ins():
 def test_a_placeholder_stays_joined_to_its_unit():
     masked = Masked.of("Use {size}px here.", lambda _: "token")
     assert masked.restore(masked.source) == "Use {size}px here."
-
-
-def test_a_second_attempt_that_is_cut_does_not_replace_a_whole_translation():
-    first, loop = Attempt("J'ai deux chats.", False), Attempt("ha ha ha", True)
-    found = repaired(["I have 2 cats."], [first], lambda texts: [loop] * len(texts), ("en", "fr"))
-    assert found == [first]

@@ -1,10 +1,9 @@
 """Searching for a text's translation, with one output for each sentence, in any context."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,61 +11,42 @@ import torch
 from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget, join, split
+from docxfer.method.devices import dtype_for
 from docxfer.method.model.states import EncoderState
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.beam import Hypothesis, beam_search
 from docxfer.method.search.limits import Limits, limits_of
-from docxfer.method.search.output import OutputLayer, frozen
-from docxfer.method.search.preferences import Reader
-from docxfer.method.search.revising import Reviser
-from docxfer.method.settings import Context, Search, SearchedInference
-from docxfer.method.speed.encoder_cache import Encodings
+from docxfer.method.search.output import OutputLayer
+from docxfer.method.search.translation import Translation
+from docxfer.method.settings import Context, Precision, Search, SearchedInference
+from docxfer.method.speed.encoder_cache import EncoderCache
+from docxfer.method.speed.linear import frozen
 from docxfer.method.speed.memory import in_batches, search_bytes
 from docxfer.method.system import System
-from docxfer.support.errors import InputError
 from docxfer.support.progress import progress
 
-_MAX_SOURCE_TOKENS = 4096  # This bounds a sentence, since search time grows with length squared.
 _NONE = Ragged.of([])
 
-# Another engine's `Decoder.search` for single sentences. It takes the sources, the tokens that each
-# translation must begin with, the first and the last length limits, and a progress bar's label.
-# Unlike those of `Limits`, these limits count the given beginning.
-SentenceSearch = Callable[[Ragged, Ragged, Array, Array, str], list[Hypothesis]]
 
+class Searcher:
+    """Searches for one language's translations with one system."""
 
-@dataclass(frozen=True)
-class Translations:
-    """One entry for each source sentence."""
+    def __init__(self, system: System, language: int, search: Search, batch_tokens: int) -> None:
+        self.system, self.language = system, language
+        self.settings, self.batch_tokens = search, batch_tokens
+        self._symbols = system.vocabulary.symbols
+        self._packer = system.model.packer(self._symbols)
+        precision: Precision = "auto" if search.fast else "fp32"
+        self._dtype = dtype_for(precision, self._packer.device, system.model.architecture)
 
-    texts: list[str]
-    chunk_positions: Array  # the sentence's position in its chunk, counted from 1
-    fallbacks: Array  # whether its chunk failed, so that it was translated alone
-    cut: Array  # whether the search reached its last limit, so that the text may lack its end
+    @cached_property
+    def model(self) -> Transformer:
+        """The system's model, with a copy of its weights that is laid out for searching."""
+        return frozen(self.system.model, self._dtype)
 
-
-class _Written(NamedTuple):
-    text: str = ""
-    cut: bool = False
-
-
-class Decoder:
-    """Translates one language with one system. An `engine` writes its single sentences."""
-
-    def __init__(
-        self,
-        system: System,
-        language: int,
-        search: Search,
-        batch_tokens: int,
-        engine: SentenceSearch | None = None,
-    ) -> None:
-        self._engine = engine
-        self.vocabulary, self._language, self._search = system.vocabulary, language, search
-        self._symbols, self._batch_tokens = system.vocabulary.symbols, batch_tokens
-        self._system, self._model = system, frozen(system.model, fast=search.fast)
-        self._packer = self._model.packer(self._symbols)
-        shortlist = system.shortlists[language] if search.fast else None
-        self._output = OutputLayer(self._model, self._symbols, shortlist, fast=search.fast)
+    @cached_property
+    def output(self) -> OutputLayer:
+        return OutputLayer(self.model, self._symbols, self._dtype)
 
     @torch.inference_mode()
     def translate(
@@ -76,21 +56,20 @@ class Decoder:
         inference: SearchedInference,
         context: Context,
         known: Ragged = _NONE,
-    ) -> Translations:
+    ) -> list[Translation]:
         """Translate `sentences`, of which those marked in `follows` continue a document.
 
         Row i of `known`, if it exists and is not empty, is a given translation of sentence i. Only
         a document's first sentences may have one. Later sentences see it in place of the model's
         own, and the caller should ignore what is returned for sentence i.
         """
-        self.check_lengths(sentences)
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
         known = Ragged.concatenate([known, _blank(len(rows) - len(known))])
-        limit = self._system.capped(context).max_tokens
+        limit = self.system.capped(context).max_tokens
         before = context_sizes(follows, lengths, context.preceding, limit)
         sizes = chunk_sizes(follows, lengths, context.sentences, limit)
         positions = before + 1 if inference == "sliding" else ranges(1, sizes)
-        texts: Sequence[_Written | None]
+        texts: Sequence[Translation | None]
         if inference == "sentence":
             texts, positions = self._alone(sentences), np.ones_like(rows)
         elif context.multi_encoder:
@@ -107,34 +86,14 @@ class Decoder:
         else:
             chunks = self._chunks(sentences, offsets_of(sizes)[:-1], sizes, known)
             texts = [text for chunk in chunks for text in chunk]
-        fallbacks = np.array([text is None for text in texts], bool)
-        retranslated = iter(self._alone(sentences.take(rows[fallbacks])))
-        whole = [text or next(retranslated) for text in texts]
-        cut = np.array([written.cut for written in whole], bool)
-        return Translations([written.text for written in whole], positions, fallbacks, cut)
-
-    def reviser(self, sentences: Ragged, follows: Array, context: Context) -> Reviser:
-        """What revises or reviews given translations of `sentences`."""
-        encodings = Encodings(self._model, self._symbols.end)
-        reader = Reader(
-            self._model,
-            self._output,
-            encodings,
-            self._symbols,
-            self._language,
-            context.kind,
-            self._batch_tokens,
-            self._search.revising.least_probability,
+        failed = np.array([text is None for text in texts], bool)
+        fallbacks = (
+            text._replace(fallback=True) for text in self._alone(sentences.take(rows[failed]))
         )
-        return Reviser(
-            sentences,
-            follows,
-            self._system.capped(context),
-            self.vocabulary,
-            reader.preferences,
-            partial(self._finish, encodings),
-            self._search.revising,
-        )
+        return [
+            (text or next(fallbacks))._replace(chunk_position=position)
+            for text, position in zip(texts, positions.tolist(), strict=True)
+        ]
 
     @torch.inference_mode()
     def search(
@@ -144,56 +103,48 @@ class Decoder:
         context: Ragged | None = None,
         *,
         constrained: bool = True,
-        begun: Ragged | None = None,
-        encodings: Encodings | None = None,
+        prefixes: Ragged | None = None,
+        encoder_cache: EncoderCache | None = None,
         label: str = "Translating",
     ) -> list[Hypothesis]:
         """Join runs of `sizes` sentences into chunks, and find the best hypothesis for each.
 
-        `begun` holds the tokens that each chunk's translation must begin with, [SEN] included.
+        `prefixes` holds the tokens that each chunk's translation must begin with, [SEN] included.
         They are neither scored nor returned.
         """
-        begun = begun or _blank(len(sizes))
-        limits = self._limits(sentences, sizes, np.repeat(sizes > 1, sizes), begun)
-        if self._engine and context is None and constrained and (sizes == 1).all():
-            given = begun.lengths
-            return self._engine(sentences, begun, given + limits.first, given + limits.last, label)
-        samples = self._samples(sentences, sizes, begun, context)
+        prefixes = prefixes or _blank(len(sizes))
+        limits = self.limits(sentences, sizes, np.repeat(sizes > 1, sizes), prefixes)
+        samples = self._samples(sentences, sizes, prefixes, context)
         found: dict[int, Hypothesis] = {}
 
         def search(rows: Array) -> None:
-            batch, state = self._packer.pack_in_order(samples.take(rows)), EncoderState(self._model)
-            encoded = encodings.encode(batch, samples.source.take(rows)) if encodings else None
+            batch, state = self._packer.pack_in_order(samples.take(rows)), EncoderState(self.model)
+            encoded = (
+                encoder_cache.encode(batch, samples.source.take(rows)) if encoder_cache else None
+            )
             state.encode(batch, encoded)
             best = self._best(state, limits.take(rows), constrained)
             found.update(zip(rows.tolist(), best, strict=True))
 
-        tokens, steps = replace(samples, target=None).tokens, begun.lengths + limits.last
+        tokens, steps = replace(samples, target=None).tokens, prefixes.lengths + limits.last
         self._in_batches(search, label, sizes, tokens, tokens, steps, np.zeros_like(sizes))
         return [found[row] for row in range(len(sizes))]
 
-    def _alone(self, sentences: Ragged, context: Ragged | None = None) -> list[_Written]:
+    def _alone(self, sentences: Ragged, context: Ragged | None = None) -> list[Translation]:
         hypotheses = self.search(sentences, np.ones(len(sentences), np.int64), context)
-        return [self._texts(hypothesis)[0] for hypothesis in hypotheses]
-
-    def _finish(
-        self, encodings: Encodings, sentences: Ragged, begun: Ragged
-    ) -> list[list[int] | None]:
-        ones = np.ones(len(sentences), np.int64)
-        found = self.search(sentences, ones, begun=begun, encodings=encodings, label="Rewriting")
-        return [best.tokens[:-1] if best.finished else None for best in found]
+        return [self._translations(hypothesis)[0] for hypothesis in hypotheses]
 
     def _anchored(
         self, sentences: Ragged, sizes: Array, reach: int, known: Ragged
-    ) -> list[_Written]:
+    ) -> list[Translation]:
         """Translate many anchored chunks at once: all first sentences, then all second ones."""
-        starts, texts = offsets_of(sizes)[:-1], [_Written()] * len(sentences)
+        starts, texts = offsets_of(sizes)[:-1], [Translation()] * len(sentences)
         is_known, singly = known.lengths > 0, np.ones(len(sentences), np.int64)
-        limits = self._limits(sentences, singly, np.repeat(sizes > 1, sizes), _blank(len(singly)))
+        limits = self.limits(sentences, singly, np.repeat(sizes > 1, sizes), _blank(len(singly)))
 
         def search(chunks: Array) -> None:
             chunks = chunks[np.argsort(-sizes[chunks], kind="stable")]
-            encoder_state, depth = EncoderState(self._model, reach), sizes[chunks[0]]
+            encoder_state, depth = EncoderState(self.model, reach), sizes[chunks[0]]
             for position in range(depth):
                 rows = starts[chunks[sizes[chunks] > position]] + position
                 sources, ones = sentences.take(rows), np.ones_like(rows)
@@ -202,11 +153,13 @@ class Decoder:
                 if not is_known[rows].all():
                     best = self._best(encoder_state, limits.take(rows))
                     for row, hypothesis in zip(rows, best, strict=True):
-                        texts[row] = self._texts(hypothesis)[0]
+                        texts[row] = self._translations(hypothesis)[0]
                 if position + 1 < depth:
                     # The text is encoded anew, as a caller's `target_context` would be. The search
                     # may have spelt it in other tokens.
-                    own = self.vocabulary.encode([texts[row].text for row in rows], target=True)
+                    own = self.system.vocabulary.encode(
+                        [texts[row].text for row in rows], target=True
+                    )
                     given = np.flatnonzero(is_known[rows])
                     targets = own.with_rows(given, known.take(rows[given]))
                     samples = replace(samples, target=join(targets, ones, self._symbols))
@@ -233,76 +186,67 @@ class Decoder:
 
         def item_bytes(rows: Array) -> int:
             source, steps, earlier = (int(need[rows].max()) for need in needs)
-            return search_bytes(self._model.architecture, source, steps, self._search.beam, earlier)
+            return search_bytes(self.model.architecture, source, steps, self.settings.beam, earlier)
 
         with progress(label, int(sizes.sum()), "sentences") as bar:
-            batches = by_budget(costs, self._batch_tokens)
+            batches = by_budget(costs, self.batch_tokens)
             in_batches(batches, counted, item_bytes, self._packer.device)
 
     def _chunks(
         self, sentences: Ragged, starts: Array, sizes: Array, known: Ragged
-    ) -> list[list[_Written | None]]:
+    ) -> list[list[Translation | None]]:
         """Translate concatenated chunks. A chunk that hits its limit gives None for each sentence.
 
         Unconstrained output has no sentence alignment, so its first sentence gets all of the text.
         """
-        done, prefixes = [], []  # Each chunk's number of known sentences, and their tokens.
+        done, given_tokens = [], []  # Each chunk's number of known sentences, and their tokens.
         for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
             given = list(takewhile(len, (known[row] for row in range(start, start + size))))
             done.append(len(given))
-            prefixes.append([x for tokens in given for x in (*tokens, self._symbols.separator)])
-        left, constrained = np.flatnonzero(sizes > np.array(done, int)), self._search.constrained
+            given_tokens.append([x for tokens in given for x in (*tokens, self._symbols.separator)])
+        left, constrained = np.flatnonzero(sizes > np.array(done, int)), self.settings.constrained
         found = self.search(
             sentences.take(ranges(starts[left], sizes[left])),
             sizes[left],
             constrained=constrained,
-            begun=Ragged.of(prefixes).take(left),
+            prefixes=Ragged.of(given_tokens).take(left),
         )
-        chunks: list[list[_Written | None]] = [[_Written()] * count for count in done]
+        chunks: list[list[Translation | None]] = [[Translation()] * count for count in done]
         for chunk, hypothesis in zip(left, found, strict=True):
-            texts, size = self._texts(hypothesis), sizes[chunk] - done[chunk]
+            texts, size = self._translations(hypothesis), sizes[chunk] - done[chunk]
             if not constrained:
                 whole = " ".join(part.text for part in texts if part.text)
-                chunks[chunk] += [_Written(whole, not hypothesis.finished)]
-                chunks[chunk] += [_Written()] * (size - 1)
+                chunks[chunk] += [Translation(whole, not hypothesis.finished)]
+                chunks[chunk] += [Translation()] * (size - 1)
             else:
                 chunks[chunk] += texts if hypothesis.finished else [None] * size
         return chunks
 
     def _samples(
-        self, sentences: Ragged, sizes: Array, begun: Ragged, context: Ragged | None = None
+        self, sentences: Ragged, sizes: Array, prefixes: Ragged, context: Ragged | None = None
     ) -> Samples:
-        """Chunks to translate, with the beginnings of their translations as their targets."""
+        """Chunks to translate, with their forced prefixes as their targets."""
         source = join(sentences, sizes, self._symbols)
-        target = join(begun, np.ones_like(sizes), self._symbols)
-        return Samples(np.full(len(sizes), self._language), source, target, context)
+        target = join(prefixes, np.ones_like(sizes), self._symbols)
+        return Samples(np.full(len(sizes), self.language), source, target, context)
 
-    def _limits(self, sentences: Ragged, sizes: Array, guarded: Array, begun: Ragged) -> Limits:
-        search, symbols, most = self._search, self._symbols, self._model.max_tokens
-        return limits_of(sentences.lengths, sizes, guarded, begun, search, symbols, most)
+    def limits(self, sentences: Ragged, sizes: Array, guarded: Array, prefixes: Ragged) -> Limits:
+        search, symbols, most = self.settings, self._symbols, self.system.model.max_tokens
+        return limits_of(sentences.lengths, sizes, guarded, prefixes, search, symbols, most)
 
     def _best(
         self, encoder_state: EncoderState, limits: Limits, constrained: bool = True
     ) -> list[Hypothesis]:
         first, last, bounds = limits
         held = bounds if constrained else None
-        return beam_search(encoder_state, self._output, self._search, first, held, last)
+        return beam_search(encoder_state, self.output, self.settings, first, held, last)
 
-    def _texts(self, hypothesis: Hypothesis) -> list[_Written]:
+    def _translations(self, hypothesis: Hypothesis) -> list[Translation]:
         sentences = split(hypothesis.tokens, self._symbols)
         return [
-            _Written(self.vocabulary.decode(tokens), not hypothesis.finished)
+            Translation(self.system.vocabulary.decode(tokens), not hypothesis.finished)
             for tokens in sentences
         ]
-
-    def check_lengths(self, sentences: Ragged) -> None:
-        limit = self._model.max_tokens or _MAX_SOURCE_TOKENS
-        for row in np.flatnonzero(sentences.lengths >= limit)[:1]:
-            beginning = self.vocabulary.decode(sentences[row][:12].tolist())
-            raise InputError(
-                f"The sentence that begins {beginning!r} has {len(sentences[row])} tokens, and "
-                f"this model takes {limit - 1} at most. Split it into shorter ones."
-            )
 
 
 def _blank(count: int) -> Ragged:

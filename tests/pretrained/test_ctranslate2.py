@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import torch
 
-from docxfer.inference import fast_drafts
-from docxfer.inference.fast_drafts import FastDrafts, convert, engine_key, open_decoder
+from docxfer.inference import ctranslate2_model
+from docxfer.inference.ctranslate2_model import CTranslate2Model, engine_key, open_model
+from docxfer.inference.revising import Reviser
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import JointVocabulary
@@ -17,11 +18,12 @@ from docxfer.method.model.layers import ACTIVATIONS
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.model.weights import weights_of
 from docxfer.method.search.beam import length_penalty
-from docxfer.method.search.decoder import Decoder
 from docxfer.method.search.scoring import token_scores
+from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Architecture, Context, Pretrained, Search
 from docxfer.method.system import System, reshaped
 from docxfer.models import pretrained
+from docxfer.models.ctranslate2 import SOURCE_END, convert
 
 pytest.importorskip("ctranslate2")
 
@@ -55,7 +57,7 @@ def own_system(ending=0.0, **changes):
             weight += 0.2 * torch.randn_like(weight) * (weight.dim() == 1)
         if ending:
             model.output_bias[vocabulary.symbols.end] += ending
-    return System(model, vocabulary, [np.arange(vocabulary.size)] * 2)
+    return System(model, vocabulary)
 
 
 @pytest.fixture(params=[*OWN, "t5", "flan-t5", "madlad", "marian", "marian-own-head", "nllb"])
@@ -65,7 +67,32 @@ def system(request):
     folder = str(request.getfixturevalue("checkpoint")(request.param))
     model = pretrained.load_model(folder, Pretrained([["en", "de"], ["en", "fr"]], 0.0, 0.0))
     vocabulary = pretrained.load_vocabulary(folder)
-    return System(model, vocabulary, [np.arange(vocabulary.size)] * 2)
+    return System(model, vocabulary)
+
+
+def barring(system, tokens):
+    shape = system.model.architecture
+    shape = replace(shape, barred_tokens=[*{*shape.barred_tokens, *tokens}])
+    return replace(system, model=reshaped(shape, weights_of(system.model)))
+
+
+def without_white_space(system):
+    """The two engines have different rules for white space, so this system never writes any."""
+    symbols = system.vocabulary.symbols
+    system.vocabulary.symbols = replace(symbols, blank=())
+    return barring(system, symbols.blank)
+
+
+def engine_of(system, search, compute_type="int8"):
+    """CTranslate2's search, within a first and a last limit that count the forced prefix."""
+
+    def engine(sources, prefixes, first, last):
+        searcher = Searcher(system, LANGUAGE, search, 4096)
+        searcher.limits = lambda *_: (first - prefixes.lengths, last - prefixes.lengths, None)
+        model = CTranslate2Model(searcher, Context(1, 1), compute_type=compute_type)
+        return model._search(sources, prefixes)
+
+    return engine
 
 
 def our_scores(system, sources, targets, skip=0):
@@ -79,9 +106,11 @@ def assert_same_scores(system):
     symbols, sources = vocabulary.symbols, vocabulary.encode(SOURCES)
     targets = vocabulary.encode(TARGETS, target=True)
     before, tags = (x[LANGUAGE] if x else () for x in (shape.source_tags, shape.target_tags))
-    written = np.setdiff1d(np.arange(vocabulary.size), shape.barred_tokens)
-    theirs = convert(system.model, symbols, LANGUAGE, written, "float32").score_batch(
-        [[*map(str, (*before, *tokens)), fast_drafts.SOURCE_END] for tokens in sources.tolist()],
+    # Nothing but the model's own barred tokens is left out, so that both softmaxes are the same.
+    all_used = replace(symbols, unused=())
+    system = barring(system, [symbols.separator])
+    theirs = convert(system.model, all_used, LANGUAGE, "float32").score_batch(
+        [[*map(str, (*before, *tokens)), SOURCE_END] for tokens in sources.tolist()],
         [[str(x) for x in (*tags, *tokens)] for tokens in targets.tolist()],
     )
     ours = our_scores(system, sources, join(targets, ONES, symbols))
@@ -101,16 +130,14 @@ def test_every_activation_is_converted(activation):
 @pytest.mark.parametrize("forced", [False, True])
 def test_greedy_search_writes_what_ours_does(system, forced):
     vocabulary, search = system.vocabulary, replace(SEARCH, beam=1)
-    # White space is left out, since the two engines have different rules for it.
-    shortlist = np.setdiff1d(np.arange(vocabulary.size), vocabulary.symbols.blank)
-    begun = Ragged.of([x[:2] for x in vocabulary.encode(TARGETS, target=True).tolist()])
-    begun = begun if forced else NOTHING
-    shortlist = np.setdiff1d(shortlist, begun.values)
-    system, sources = replace(system, shortlists=[shortlist] * 2), vocabulary.encode(SOURCES)
-    ours = Decoder(system, LANGUAGE, search, 4096).search(sources, ONES, begun=begun)
-    limits = begun.lengths + [len(hypothesis.tokens) for hypothesis in ours]
-    engine = FastDrafts(system, LANGUAGE, search, "float32")
-    for theirs, expected in zip(engine(sources, begun, limits, limits, ""), ours, strict=True):
+    system, sources = without_white_space(system), vocabulary.encode(SOURCES)
+    prefixes = Ragged.of([x[:2] for x in vocabulary.encode(TARGETS, target=True).tolist()])
+    prefixes = prefixes if forced else NOTHING
+    system = barring(system, prefixes.values.tolist())
+    ours = Searcher(system, LANGUAGE, search, 4096).search(sources, ONES, prefixes=prefixes)
+    limits = prefixes.lengths + [len(hypothesis.tokens) for hypothesis in ours]
+    engine = engine_of(system, search, "float32")
+    for theirs, expected in zip(engine(sources, prefixes, limits, limits), ours, strict=True):
         # At its limit, our search may return an ending that it passed over, as a last resort.
         shared = len(expected.tokens) - (not expected.finished)
         assert theirs.tokens[:shared] == expected.tokens[:shared]
@@ -120,17 +147,14 @@ def test_greedy_search_writes_what_ours_does(system, forced):
 def test_a_score_is_that_of_the_written_tokens_under_our_length_penalty():
     system = own_system(ending=3.0)
     symbols, sources = system.vocabulary.symbols, system.vocabulary.encode(SOURCES)
-    shortlist = np.setdiff1d(system.shortlists[0], symbols.blank)
-    system = replace(system, shortlists=[shortlist] * 2)
-    begun = Ragged.of([[270], [271, 272], [273], [274], [275, 276, 277]])
-    engine = FastDrafts(system, LANGUAGE, SEARCH, "float32")
-    found = engine(sources, begun, ONES * 40, ONES * 40, "")
+    system = without_white_space(system)
+    prefixes = Ragged.of([[270], [271, 272], [273], [274], [275, 276, 277]])
+    engine = engine_of(system, SEARCH, "float32")
+    found = engine(sources, prefixes, ONES * 40, ONES * 40)
     assert all(hypothesis.finished for hypothesis in found)
-    barred = [*symbols.unused, *symbols.blank, symbols.separator]
-    shape = replace(system.model.architecture, barred_tokens=barred)
-    system = replace(system, model=reshaped(shape, weights_of(system.model)))
+    system = barring(system, [*symbols.unused, symbols.separator])
     written = Ragged.of([hypothesis.tokens for hypothesis in found])
-    totals = our_scores(system, sources, written.prefixed(begun), begun.lengths).sums()
+    totals = our_scores(system, sources, written.prefixed(prefixes), prefixes.lengths).sums()
     expected = totals / length_penalty(written.lengths, SEARCH.length_penalty)
     assert [hypothesis.score for hypothesis in found] == pytest.approx(expected, abs=1e-3)
 
@@ -139,10 +163,10 @@ def test_a_score_is_that_of_the_written_tokens_under_our_length_penalty():
 def test_the_batch_makes_no_difference_and_limits_hold(ending):
     system = own_system(ending)
     sources, limits = system.vocabulary.encode(SOURCES), np.array([30, 2, 9, 4, 6])
-    engine = FastDrafts(system, LANGUAGE, SEARCH)
-    together = engine(sources, NOTHING, limits, 3 * limits, "")
+    engine = engine_of(system, SEARCH)
+    together = engine(sources, NOTHING, limits, 3 * limits)
     for rows, found in zip(np.arange(len(SOURCES))[:, None], together, strict=True):
-        [alone] = engine(sources.take(rows), NOTHING.take(rows), limits[rows], 3 * limits[rows], "")
+        [alone] = engine(sources.take(rows), NOTHING.take(rows), limits[rows], 3 * limits[rows])
         assert (alone.tokens, alone.finished) == (found.tokens, found.finished)
         assert found.finished == (found.tokens[-1] == system.vocabulary.symbols.end)
         if found.finished:
@@ -151,42 +175,47 @@ def test_the_batch_makes_no_difference_and_limits_hold(ending):
             assert len(found.tokens) == limits[rows]
 
 
-def test_it_writes_only_text_of_the_shortlist_and_never_nothing():
+def test_it_writes_only_text_and_never_nothing():
     system = own_system(ending=20.0)
     symbols = system.vocabulary.symbols
     with torch.no_grad():
-        system.model.output_bias[[*symbols.unused, symbols.separator, *symbols.blank, 280]] += 15
-    system.shortlists[LANGUAGE] = np.setdiff1d(system.shortlists[0], [280])
-    engine = FastDrafts(system, LANGUAGE, SEARCH)
-    for found in engine(system.vocabulary.encode(SOURCES), NOTHING, ONES * 9, ONES * 9, ""):
+        system.model.output_bias[[*symbols.unused, symbols.separator, *symbols.blank]] += 15
+    engine = engine_of(system, SEARCH)
+    for found in engine(system.vocabulary.encode(SOURCES), NOTHING, ONES * 9, ONES * 9):
         assert found.finished
-        assert not {*found.tokens} & {*symbols.unused, symbols.separator, 280}
+        assert not {*found.tokens} & {*symbols.unused, symbols.separator}
         assert {*found.tokens[:-1]} - {*symbols.blank}
 
 
-def test_a_decoder_revises_in_int8_and_leaves_the_weights_alone(system):
+def test_it_can_write_any_token_of_the_vocabulary():
+    system = own_system(ending=3.0)
+    rare = system.vocabulary.encode(["~"])[0][-1]  # No training text holds this character.
+    with torch.no_grad():
+        system.model.output_bias[rare] += 30
+    assert all("~" in text for text in translate(system))
+
+
+def test_a_model_revises_in_int8_and_leaves_the_weights_alone(system):
     before = {name: weight.clone() for name, weight in weights_of(system.model).items()}
-    decoder, sources = open_decoder(system, LANGUAGE, SEARCH, 4096), SOURCES[:-1]
-    follows, context = np.arange(len(sources)) > 0, Context(2, 99, "joined")
-    encoded = system.vocabulary.encode(sources)
-    drafts = decoder.translate(encoded, follows, "sentence", context)
-    texts, _ = decoder.reviser(encoded, follows, context).revise(drafts.texts, drafts.cut)
-    assert len(texts) == len(sources)
-    assert all(texts)
+    model = open_model(system, LANGUAGE, SEARCH, Context(2, 99, "joined"), 4096)
+    sources, drafts = SOURCES[:-1], model.write(SOURCES[:-1])
+    reviser = Reviser(model, sources, np.arange(len(sources)) > 0, ("en", "fr"), SEARCH.revising)
+    found = reviser.revise([x.text for x in drafts], np.array([x.cut for x in drafts]))
+    assert len(found) == len(sources)
+    assert all(translation.text for translation in found)
     torch.testing.assert_close(weights_of(system.model), before, rtol=0, atol=0)
 
 
 def translate(system, language=LANGUAGE, **changes):
-    decoder = open_decoder(system, language, replace(SEARCH, **changes), 4096)
-    sources = system.vocabulary.encode(SOURCES)
-    return decoder.translate(sources, ONES < 0, "sentence", Context(1, 1)).texts
+    model = open_model(system, language, replace(SEARCH, **changes), Context(1, 1), 4096)
+    return [translation.text for translation in model.write(SOURCES)]
 
 
 @pytest.fixture
 def conversions(monkeypatch):
     """The language of each conversion."""
     made = []
-    monkeypatch.setattr(fast_drafts, "convert", lambda *x: made.append(x[2]) or convert(*x))
+    monkeypatch.setattr(ctranslate2_model, "convert", lambda *x: made.append(x[2]) or convert(*x))
     return made
 
 
@@ -209,7 +238,7 @@ def test_fast_mode_works_without_the_extra_under_another_key(conversions, monkey
     assert engine_key(False, "cpu") == {}
     assert engine_key(True, "cpu") == {"engine": "ctranslate2"}
     assert engine_key(True, "cuda") == {"engine": "torch"}
-    monkeypatch.setattr(fast_drafts, "find_spec", lambda _: None)
+    monkeypatch.setattr(ctranslate2_model, "find_spec", lambda _: None)
     assert engine_key(True, "cpu") == {"engine": "torch"}
     system = own_system(ending=3.0)
     assert translate(system) == translate(system, fast=False)

@@ -1,0 +1,72 @@
+"""All that inference asks of a model, in text. One `Model` translates one language pair."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from docxfer.method.batches.ragged import Array
+from docxfer.method.search.translation import Translation
+from docxfer.method.settings import Context, SearchedInference
+
+# How a vocabulary spells a character: with an ordinary token, in byte tokens, or not at all.
+Spelling = Literal["token", "bytes", "none"]
+
+
+class Window(NamedTuple):
+    """A sentence and its translation, after the earlier pairs that are their context."""
+
+    source: str
+    target: str
+    context: tuple[tuple[str, str], ...] = ()
+
+
+class Alternative(NamedTuple):
+    """A place in a target where the model, in context, would rather write something else."""
+
+    target: str  # the whole target, as the model spells it
+    position: int  # the number of its characters before the place
+    prefix: str  # those characters, followed by what the model prefers
+    margin: float  # the log-probability of that, less that of what stands there
+    margin_alone: float  # the same difference without context
+    is_firm: bool = True  # whether it is likely enough, and neither ends nor prolongs the sentence
+
+    @property
+    def gain(self) -> float:
+        """How much of the margin is due to context, in nats."""
+        return self.margin - self.margin_alone
+
+
+class Model(Protocol):
+    @property
+    def context(self) -> Context:
+        """How the model is shown earlier sentences, and how many."""
+
+    def write(self, sources: Sequence[str], prefixes: Sequence[str] = ()) -> list[Translation]:
+        """Translate each source alone. Each translation begins with its forced prefix, if any."""
+
+    def write_documents(
+        self,
+        sources: Sequence[str],
+        follows: Array,
+        inference: SearchedInference,
+        known: Sequence[str],
+    ) -> list[Translation]:
+        """Translate in context. `follows` marks the sources that continue a document.
+
+        `known` holds "", or a translation that later sentences see in place of the model's own.
+        """
+
+    def score(self, windows: Sequence[Window]) -> list[float]:
+        """The log-probability of each target as the continuation of its context."""
+
+    def alternatives(
+        self, windows: Sequence[Window], least_probability: float
+    ) -> list[list[Alternative]]:
+        """Each target's alternatives from left to right, or none if it has no firm one."""
+
+    def lengths(self, texts: Sequence[str], *, target: bool = False) -> Array:
+        """The size of each text, in the unit of `context.max_tokens`."""
+
+    def spelling(self, char: str) -> Spelling: ...
+
+    def remembering(self) -> "Model":
+        """The same model for the rounds of revising one text, over which it may reuse its work."""

@@ -1,0 +1,219 @@
+"""Our Transformer as a `Model`: this is where text becomes tokens, and tokens become text."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from docxfer.inference.model import Alternative, Spelling, Window
+from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
+from docxfer.method.batches.samples import Samples, join
+from docxfer.method.batches.vocabulary import Symbols, Vocabulary
+from docxfer.method.search.beam import Hypothesis
+from docxfer.method.search.preferences import Reader
+from docxfer.method.search.scoring import candidate_scores, token_scores, wanted_tokens
+from docxfer.method.search.searcher import Searcher
+from docxfer.method.search.translation import Translation
+from docxfer.method.settings import Context, SearchedInference
+from docxfer.method.speed.encoder_cache import EncoderCache
+from docxfer.support.errors import InputError
+
+_MAX_TOKENS = 4096  # This bounds a sentence, since the search's time grows with its length squared.
+_NO_LETTER = "\ue000"  # No vocabulary has a token that joins a space to this private character.
+
+
+@dataclass(frozen=True)
+class TransformerModel:
+    """`Model` describes its methods. Experiments also use `score_tokens` and `score_candidates`."""
+
+    searcher: Searcher
+    reading: Context  # the context that is asked for, which may be more than the model can take
+    _encoder_cache: EncoderCache | None = None
+    _spellings: dict[str, Spelling] = field(default_factory=dict)
+
+    @property
+    def context(self) -> Context:
+        return self.searcher.system.capped(self.reading)
+
+    def write(self, sources: Sequence[str], prefixes: Sequence[str] = ()) -> list[Translation]:
+        self._check_lengths(sources)
+        prefixes, decode = prefixes or [""] * len(sources), self._vocabulary.decode
+        forced = self._encode_prefixes(prefixes)
+        found, translations = self._search(self._encode(sources), forced), []
+        for prefix, tokens, best in zip(prefixes, forced.tolist(), found, strict=True):
+            written = [token for token in best.tokens if token != self._symbols.end]
+            rest = decode([*tokens, *written])[len(decode(tokens)) :]
+            translations.append(Translation(prefix.rstrip() + rest, cut=not best.finished))
+        return translations
+
+    def write_documents(
+        self,
+        sources: Sequence[str],
+        follows: Array,
+        inference: SearchedInference,
+        known: Sequence[str],
+    ) -> list[Translation]:
+        self._check_lengths(sources)
+        given = self._encode(known, target=True)
+        return self.searcher.translate(
+            self._encode(sources), follows, inference, self.context, given
+        )
+
+    def score(self, windows: Sequence[Window]) -> list[float]:
+        self._check_lengths([window.source for window in windows])
+        self._check_lengths([window.target for window in windows], target=True)
+        return [float(total) for total in self.score_tokens(windows).sums()]
+
+    def score_tokens(self, windows: Sequence[Window]) -> Ragged:
+        """The log-probability of each token of each target, and of its end."""
+        model, batch_tokens = self.searcher.system.model, self.searcher.batch_tokens
+        samples, skip = self._samples(windows)
+        return token_scores(model, samples, self._symbols, batch_tokens, skip=skip)
+
+    def score_candidates(self, windows: Sequence[Window], candidates: Array) -> Array:
+        """Scores that rank each run of `candidates` windows, which differ only in their targets."""
+        model, batch_tokens = self.searcher.system.model, self.searcher.batch_tokens
+        samples, _ = self._samples(windows)
+        return candidate_scores(model, samples, candidates, self._symbols, batch_tokens)
+
+    def alternatives(
+        self, windows: Sequence[Window], least_probability: float
+    ) -> list[list[Alternative]]:
+        # A draft that was made clause by clause may be longer than the model could have written.
+        targets = [target for window in windows for _, target in _pairs(window)]
+        self._check_lengths(targets, target=True, limit=_MAX_TOKENS)
+        reader, symbols = Reader(self.searcher, self._encoder_cache), self._symbols
+        samples, skip = self._shared_samples(windows)
+        lengths = self.lengths([window.target for window in windows], target=True) + 1
+        written = Ragged(wanted_tokens(samples, skip), offsets_of(lengths))
+        best, probabilities, margins = reader.best_tokens(samples, skip)
+        never = [symbols.end, symbols.separator, *symbols.unused]
+        changes_a_word = (margins > 0) & ~np.isin(best, never) & ~np.isin(written.values, never)
+        is_firm = changes_a_word & (probabilities > least_probability)
+
+        # Only the targets with a firm alternative are read a second time, without their context.
+        found: list[list[Alternative]] = [[] for _ in windows]
+        owners = np.repeat(np.arange(len(windows)), lengths)
+        if not len(doubted := np.unique(owners[is_firm])):
+            return found
+        indices = ranges(written.offsets[doubted], lengths[doubted])
+        alone = self._samples([windows[row]._replace(context=()) for row in doubted])
+        for index, margin_alone in zip(indices, reader.margins(*alone, best[indices]), strict=True):
+            if margins[index] > 0:
+                row = owners[index]
+                tokens = written[row][:-1].tolist()
+                before = tokens[: index - written.offsets[row]]
+                prefix = self._decode_prefix([*before, int(best[index])])
+                alternative = Alternative(
+                    target=self._vocabulary.decode(tokens),
+                    position=len(self._decode_prefix(before)),
+                    prefix=prefix,
+                    margin=float(margins[index]),
+                    margin_alone=float(margin_alone),
+                    # A part of a character, in byte tokens, cannot be forced as text.
+                    is_firm=bool(is_firm[index]) and not prefix.endswith("\ufffd"),
+                )
+                found[row].append(alternative)
+        return found
+
+    def lengths(self, texts: Sequence[str], *, target: bool = False) -> Array:
+        return self._encode(texts, target=target).lengths
+
+    def pieces(self, targets: Sequence[str]) -> list[list[str]]:
+        """The text of each token that `score_tokens` scores. That of the end is empty."""
+        encoded = self._encode(targets, target=True).tolist()
+        return [[*self._vocabulary.pieces(tokens), ""] for tokens in encoded]
+
+    def spelling(self, char: str) -> Spelling:
+        if char not in self._spellings:
+            [tokens] = self._encode([char]).tolist()
+            # A tokeniser may turn "…" into "...", but "m²" must not become "m2".
+            is_symbol = unicodedata.category(char[0]) in ("No", "So")
+            forms = char, char if is_symbol else unicodedata.normalize("NFKC", char)
+            if self._vocabulary.decode(tokens) not in forms:
+                self._spellings[char] = "none"
+            else:  # One of the tokens may be the space that begins a text.
+                self._spellings[char] = "bytes" if len(tokens) > 2 else "token"
+        return self._spellings[char]
+
+    def remembering(self) -> Self:
+        cache = EncoderCache(lambda batch: self.searcher.model.encode(batch), self._symbols.end)
+        return replace(self, _encoder_cache=cache)
+
+    @property
+    def _vocabulary(self) -> Vocabulary:
+        return self.searcher.system.vocabulary
+
+    @property
+    def _symbols(self) -> Symbols:
+        return self._vocabulary.symbols
+
+    def _search(self, sources: Ragged, prefixes: Ragged) -> list[Hypothesis]:
+        singly, cache = np.ones(len(sources), np.int64), self._encoder_cache
+        return self.searcher.search(sources, singly, prefixes=prefixes, encoder_cache=cache)
+
+    def _encode(self, texts: Sequence[str], *, target: bool = False) -> Ragged:
+        """A sentence stands in several windows, and is tokenised only once."""
+        numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+        encoded = self._vocabulary.encode(list(numbers), target=target)
+        return encoded.take(np.array([numbers[text] for text in texts], np.int64))
+
+    def _encode_prefixes(self, prefixes: Sequence[str]) -> Ragged:
+        """A prefix may end in a space, which is a token of its own before some words."""
+        encoded = self._encode([prefix.rstrip() for prefix in prefixes], target=True).tolist()
+        for prefix, tokens in zip(prefixes, encoded, strict=True):
+            if prefix.endswith(" "):
+                first = self._encode([_NO_LETTER], target=True).values[:1].tolist()
+                tokens += [token for token in first if token in self._symbols.blank]
+        return Ragged.of(encoded)
+
+    def _decode_prefix(self, tokens: list[int]) -> str:
+        ends_in_space = bool(tokens) and tokens[-1] in self._symbols.blank
+        return self._vocabulary.decode(tokens) + (" " if ends_in_space else "")
+
+    def _samples(self, windows: Sequence[Window]) -> tuple[Samples, Array]:
+        """A sample for each window, and the number of its target tokens that are only context."""
+
+        def joined(runs: list[Sequence[tuple[str, str]]], *, target: bool) -> Ragged:
+            texts = [pair[1] if target else pair[0] for run in runs for pair in run]
+            sizes = np.array([len(run) for run in runs], np.int64)
+            return join(self._encode(texts, target=target), sizes, self._symbols, self.context.kind)
+
+        earlier = None
+        if self.context.multi_encoder:  # It reads the earlier sources apart, and no earlier target.
+            earlier = joined([window.context for window in windows], target=False)
+            windows = [window._replace(context=()) for window in windows]
+        source, target = (joined([*map(_pairs, windows)], target=side) for side in (False, True))
+        own = self.lengths([window.target for window in windows], target=True) + 1
+        languages = np.full(len(windows), self.searcher.language)
+        return Samples(languages, source, target, earlier), target.lengths - own
+
+    def _shared_samples(self, windows: Sequence[Window]) -> tuple[Samples, Array]:
+        """Like `_samples`, but a window that is the context of the next is read only once.
+
+        That is possible under anchored context, where no sentence sees a later one.
+        """
+        if self.context.kind != "anchored":
+            return self._samples(windows)
+        is_context = [_pairs(window) == after.context for window, after in pairwise(windows)]
+        last = np.flatnonzero(~np.array([*is_context, False]))
+        samples, _ = self._samples([windows[row] for row in last.tolist()])
+        assert samples.target is not None
+        own = self.lengths([window.target for window in windows], target=True) + 1
+        return samples, samples.target.lengths - np.diff(np.cumsum(own)[last], prepend=0)
+
+    def _check_lengths(self, texts: Sequence[str], *, target: bool = False, limit: int = 0) -> None:
+        limit = limit or self.searcher.system.model.max_tokens or _MAX_TOKENS
+        for text, length in zip(texts, self.lengths(texts, target=target), strict=True):
+            if length >= limit:
+                raise InputError(
+                    f"The sentence that begins {text[:40]!r} has {length} tokens, and this model "
+                    f"takes {limit - 1} at most. Split it into shorter ones."
+                )
+
+
+def _pairs(window: Window) -> tuple[tuple[str, str], ...]:
+    return *window.context, (window.source, window.target)
