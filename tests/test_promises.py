@@ -121,7 +121,7 @@ def test_every_public_name_is_pinned_and_in_the_manual():
 
 @pytest.mark.parametrize("owner", MEMBERS)
 def test_objects_keep_their_members(owner):
-    assert set(MEMBERS[owner].split()) <= {*dir(owner), *inspect.get_annotations(owner)}
+    assert set(MEMBERS[owner].split()) <= {*dir(owner), *getattr(owner, "__dataclass_fields__", ())}
 
 
 @pytest.mark.parametrize("result", FIELDS)

@@ -3,7 +3,6 @@
 # For the paper's scale, add -p corpus iwslt-10 -p model base. A corpus without monolingual
 # documents needs -p monolingual_share 0.3, or -p documents genuine.
 version: 1
-parameters:
 blocks:
   - setting: supervised
     direction: [en-xx, xx-en]
