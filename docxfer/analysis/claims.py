@@ -136,7 +136,7 @@ def _multi_encoder(results: Results, _: str) -> Row | None:
 _ZHANG = (
     _Claim(
         "A sentence model fails on documents",
-        "baseline by sentence − baseline in the longest chunks",
+        "baseline on single sentences − baseline on the longest chunks",
         "a run with diagnostics",
         _collapse,
         ("doc_bleu",),

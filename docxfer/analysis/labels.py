@@ -31,10 +31,11 @@ METRIC_NAMES = {
 FAULT_RATES = ("fallback_rate", "cut_rate", "unknown_rate")
 RATES = ("revision_rate", *FAULT_RATES)  # These describe the search, and need no reference.
 HEADLINE_METRICS = (ACCURACY, "pronoun_f1", "doc_bleu")
+# The ways in which a model that saw no documents is given context.
 READINGS = {
-    "joined": "with its sentences plainly joined",
-    "anchored": "with its gates as they start",
-    "concat": "with its sentences concatenated",
+    "joined": "with its context joined as plain text",
+    "anchored": "with untrained gates",
+    "concat": "with its context joined by separator tokens",
 }
 NOT_RUN = "not run"
 SYSTEMS = ("baseline", "control", "transfer")
@@ -46,7 +47,7 @@ ADDED_TEXT = (pl.col("test_set") != "documents") & ~pl.col("metric").is_in([*ACC
 JUDGED = (pl.col("role") == "student") | (pl.col("setting") == "supervised")
 
 _UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
-_UNITS |= {"cxmi": "nats a token", "length_ratio": "1 is equal", "ter": "lower is better"}
+_UNITS |= {"cxmi": "nats per token", "length_ratio": "1 is equal", "ter": "lower is better"}
 _UNITS |= dict.fromkeys((*ACCURACIES, *RATES), "%")
 OUT_OF_100 = [metric for metric, unit in _UNITS.items() if unit in ("0–100", "%")]
 _GAIN_UNITS = {"0–100": "points", "%": "points", "1 is equal": None}

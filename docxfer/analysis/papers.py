@@ -200,7 +200,7 @@ def _main_gains(results: Results, **comparison: str) -> dict[str, pl.DataFrame]:
 
 
 def _controls(results: Results) -> dict[str, pl.DataFrame]:
-    """Each model's control by sentence, minus the baseline. A model's inferences share one."""
+    """Each model's control without context, minus the baseline. It serves every inference."""
     found = _main_gains(results, system="control", inference="sentence")
     return {f"Control of {model.partition(' w/ ')[0]}": rows for model, rows in found.items()}
 
@@ -247,7 +247,7 @@ def collapse_table(results: Results, study: str | None = None) -> pl.DataFrame:
 
 def inference_table(results: Results, study: str | None = None) -> pl.DataFrame:
     """Zhang et al.'s Table 5: contrastive accuracy of the baseline and of the supervised model,
-    by sentence and in context. It takes the first direction that has a supervised run."""
+    with and without context. It takes the first direction that has a supervised run."""
     results, table = of_study(results, study), read_published("zhang_table5")
     rows: list[dict[str, Any]] = [{"model": model} for model in table["model"]]
     outputs = list(product(("baseline", "transfer"), ("sentence", "document")))
@@ -310,8 +310,8 @@ def _training(row: Row, several_seeds: bool) -> str:
         labels.DOCUMENTS[row["documents"]]: row["documents"] != "genuine",
         f"seed {row['seed']}": several_seeds,
     }
-    stand_in = "\ncased BLEU, bootstrap test" if row["metric"] == "bleu" else ""
-    return ", ".join(text for text, applies in parts.items() if applies) + stand_in
+    other_test = "\ncased BLEU, bootstrap test" if row["metric"] == "bleu" else ""
+    return ", ".join(text for text, applies in parts.items() if applies) + other_test
 
 
 def directions(results: Results) -> list[str]:

@@ -95,8 +95,8 @@ def context_checks(run: RunResults) -> pl.DataFrame:
 
     A check `holds` if the score is clearly `above` the `level` that needs no context, and `falls`
     with another document's context: accuracy to at most 10 points above that level, and CXMI by any
-    amount. The level is zero for CXMI. For accuracy it is chance, or the model's own accuracy by
-    sentence if that is clearly higher, as it is on a set whose answers are unbalanced.
+    amount. The level is zero for CXMI. For accuracy it is chance, or the model's own accuracy
+    without context if that is clearly higher, as it is on a set whose answers are unbalanced.
     """
     keys = ["language", "test_set", "metric"]
     other = run.diagnostics.filter(system="transfer", condition="other_context")
@@ -118,10 +118,11 @@ def context_checks(run: RunResults) -> pl.DataFrame:
 
 
 def by_position(run: RunResults, languages: Sequence[str] | None = None) -> pl.DataFrame:
-    """The document model's BLEU at each `place` in the chunk, in `document` and by `sentence`.
+    """The document model's BLEU at each `place` in the chunk, with and without context.
 
-    The `difference` is measured on the same `n` sentences, with a paired bootstrap over documents.
-    It falls along the chunk if the model loses its place. `languages` defaults to the students.
+    Those are the columns `document` and `sentence`. Their `difference` is measured on the same `n`
+    sentences, with a paired bootstrap over documents. It falls along the chunk if the model loses
+    track of the source. `languages` defaults to the students.
     """
     translations = run.stored.table("translations").filter(split="test", system="transfer")
     rows = []

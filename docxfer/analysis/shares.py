@@ -58,7 +58,7 @@ def best_p(
 ) -> pl.DataFrame:
     """For each kind of `runs`, the `p` to use, from `Results.dev_scores` as for `p_curves`.
 
-    `difference` is the best p's lead over the baseline, with its interval. `as_good` lists the
+    `difference` is the best p's gain over the baseline, with its interval. `as_good` lists the
     values of p that the evidence cannot separate from it. `p` is null if none can be recommended.
     """
     if "test" in dev_scores["split"]:
@@ -82,15 +82,15 @@ def _recommendation(rows: pl.DataFrame) -> dict[str, object]:
     (best, top), *others = shares.items()
     as_good = sorted(p for p, other in others if side(contrast(top, other, CONFIGURATION)) == 0)
     baseline = rows.filter(system="baseline").join(top, CONFIGURATION, "semi")
-    lead = contrast(top, _higher_is_better(baseline), CONFIGURATION)
+    advantage = contrast(top, _higher_is_better(baseline), CONFIGURATION)
     change = contrast(transfer.filter(p=best), baseline, CONFIGURATION)
     row |= {"compared": sorted(shares), "configurations": len(top)}
     if change:
         row |= {"difference": change["value"], "low": change["low"], "high": change["high"]}
-    if lead and lead["value"] <= 0:
+    if advantage and advantage["value"] <= 0:
         return row | {"outcome": "No p helped: none is better than the baseline."}
     outcome = "Best, but others may be as good." if as_good else "Clearly better than the others."
-    if lead and side(lead) == 0:
+    if advantage and side(advantage) == 0:
         outcome += " It is not clearly better than the baseline."
     return row | {"p": best, "outcome": outcome, "as_good": as_good}
 

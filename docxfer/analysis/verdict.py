@@ -34,25 +34,27 @@ _GROUNDS = pl.Schema(
 # Runs that differ in one of these are not repeats of one experiment.
 _MEASURE = ["language", "test_set", "metric", "against", "inference", "same_context_metric"]
 
-_NOT_MEASURED = "This run is from before the untaught references were measured: repeat it."
+_NOT_MEASURED = "This run is from an earlier release, which did not measure that: repeat it."
 _PARTLY_MEASURED = (
-    "This run measured the untaught models only in its own kind of context, and not with plainly "
-    "joined sentences, which may do better. Repeat it to measure them."
+    "This run gave the models that saw no documents only its own kind of context. Context joined "
+    "as plain text may serve them better: repeat the run to measure that."
 )
 _CHOSEN_ON_TEST = (
-    "No dev set could choose the untaught reference, so it is the best on test, which can only "
-    "understate the lead."
+    "No dev set could choose among the models that saw no documents, so this is the best on test, "
+    "which can only understate the document model's lead."
 )
 
 
 def verdicts(run: RunResults | Results | Sequence[RunResults]) -> pl.DataFrame:
     """For each student and deciding set, the `verdict` and the three differences that it rests on.
 
-    `gain` is over the control by sentence, and `same_context` over the best untaught reference,
-    both in the deciding `metric`. `bleu_gain` is the cost. Each has a `low` and a `high`.
+    `gain` is over the control without context. `same_context` is the lead over the best no-document
+    baseline: the baseline or the control, which saw no documents, given the same context. Both are
+    in the deciding `metric`. `bleu_gain` is the cost. Each has a `low` and a `high`.
 
     Many runs give a row for each configuration too, whose intervals cover its `seeds` as well as
-    the documents. It names the untaught `reference`, and any reason why the metric `cannot_tell`.
+    the documents. The column `reference` names the no-document baseline, and `cannot_tell` gives
+    any reason why the metric cannot decide.
     """
     if isinstance(run, RunResults):
         return judged([run]).select(_VERDICTS.names())
@@ -64,7 +66,7 @@ def verdicts(run: RunResults | Results | Sequence[RunResults]) -> pl.DataFrame:
 
 
 def judged(runs: Sequence[RunResults]) -> pl.DataFrame:
-    """The verdicts of `runs` with all their grounds. `run` is a configuration's first run."""
+    """The verdicts of `runs` with all that they rest on. `run` is a configuration's first run."""
     schema = pl.Schema(_VERDICTS | _GROUNDS)
     rows = pl.DataFrame([row for run in runs for row in _grounds(run)], schema)
     table = run_table({run.path.name: run.stored.info for run in runs})
@@ -132,7 +134,7 @@ def _grounds(run: RunResults) -> Iterator[dict[str, Any]]:
 
 
 def _lead(run: RunResults, where: Row) -> Row:
-    """Transfer's lead over the best untaught reference, with any `caveat`."""
+    """Transfer's lead over the best no-document baseline, with any `caveat`."""
     if "deciding" not in run.stored.info:
         return _lead_in_older_run(run, where)
     tested = run.diagnostics.filter(pl.col("condition").str.starts_with(READING), **where)
@@ -141,15 +143,15 @@ def _lead(run: RunResults, where: Row) -> Row:
 
 
 def _lead_in_older_run(run: RunResults, where: Row) -> Row:
-    """Such a run has the untaught models at most in the document model's own kind of context."""
+    """Such a run gave its no-document baselines at most the document model's kind of context."""
     paired = run.comparisons.filter(comparison="same_context", added=False)
     paired = paired.filter(language=where["language"]).sort("low")
     test = _first(paired.filter(**where)) or _first(paired)
     where = {name: (test or where)[name] for name in where}
     scores = run.stored.table("scores").filter(inference="document", condition="standard", **where)
-    untaught = scores.filter(pl.col("system") != "transfer").drop_nulls("value")
+    baselines = scores.filter(pl.col("system") != "transfer").drop_nulls("value")
     # Dev comes before test, and the control wins a tie.
-    best = _first(untaught.sort("split", "value", "system", descending=[False, True, True]))
+    best = _first(baselines.sort("split", "value", "system", descending=[False, True, True]))
     if not best or run.parameters["context"] == "multi-encoder":
         return {"caveat": _NOT_MEASURED}
     about = {"against": best["system"], "reading": run.parameters["context"]}

@@ -22,9 +22,9 @@ _TITLES = {
     "p": "Share of documents, p",
     "teachers": "Number of teachers",
     "teacher_sentences": "Teacher's training sentences",
-    "loss": "Loss (nats a token)",
+    "loss": "Loss (nats per token)",
     "share": "Share of samples",
-    "place": "Place of the sentence in its chunk",
+    "place": "Position of the sentence in its chunk",
     "gain": "Gain from context (nats)",
 }
 _UNEVEN = "A line's points average different numbers of seeds."

@@ -31,7 +31,7 @@ def odd_files(rows: pl.DataFrame, sizes: Sequence[tuple[str, int]]) -> list[str]
     `rows` is a corpus table in the order of the files, with each row's `line`.
     """
     sides = pl.col("source", "target")
-    # One character, such as a dash, only holds a place, as where two verses were translated as one.
+    # One character, such as a dash, is a placeholder, as where two verses were translated as one.
     length = pl.when(sides.str.len_chars() > 1).then(sides.str.len_bytes()).otherwise(0)
     lengths, texts = rows.select(length).to_numpy(), rows.select(*_PAIR, sides)
     shifted, foreign, end = [], [], 0
@@ -135,7 +135,7 @@ def unknown_labels(labels: Iterable[str], place: str) -> list[str]:
     unknown = [repr(label) for label in distinct if not langcodes.tag_is_valid(label)]
     if len(distinct) <= 2 or not unknown:
         return []
-    return [f"{place}: some rows name the language {', '.join(unknown[:5])}. Is that a slip?"]
+    return [f"{place}: some rows name the language {', '.join(unknown[:5])}. Is that a typo?"]
 
 
 def single_sentence_documents(table: pl.DataFrame, place: str) -> list[str]:

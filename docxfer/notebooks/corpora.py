@@ -82,8 +82,8 @@ class _Opened:
             text += f"Without documents, {wording.listing(students)} cannot teach."
         else:
             text += "Every pair has documents, so any of them can teach."
-        doubts = ["The corpus is synthetic: a program wrote it."] if self.corpus.synthetic else []
-        blocks: list[Block] = [Text(x, "warning") for x in (*doubts, *self.corpus.warnings)]
+        notices = ["The corpus is synthetic: a program wrote it."] if self.corpus.synthetic else []
+        blocks: list[Block] = [Text(x, "warning") for x in (*notices, *self.corpus.warnings)]
         if files := self.readings.height:
             blocks.append(Table(self.readings, "How each file was read", folded=files > 12))
         Section("", [Text(text, "lead"), *blocks])._ipython_display_()

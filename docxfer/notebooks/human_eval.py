@@ -119,10 +119,12 @@ def rating_verdict(means: pl.DataFrame, gains: pl.DataFrame) -> list[Text]:
     """The best system, and those that differ from the baseline, with the cautions that apply."""
     best, fullest = means.row(0, named=True), max(means["own_n"])
     if best["value"] is None:
-        lead = "No segment was rated for every system, so none can be named the best."
+        finding = "No segment was rated for every system, so none can be named the best."
     else:
         first = means.filter(pl.col("value") > best["value"] - 1e-9)["system"]
-        lead = f"People rate {listing(first)} highest: a mean {best['metric']} of {_ranged(best)}."
+        finding = (
+            f"People rate {listing(first)} highest: a mean {best['metric']} of {_ranged(best)}."
+        )
     if gains["p_holm"].count():
         clear = gains.filter(pl.col("p_holm") < 0.05)
         claims = [
@@ -131,7 +133,8 @@ def rating_verdict(means: pl.DataFrame, gains: pl.DataFrame) -> list[Text]:
             if len(names := clear.filter(sign * pl.col("difference") > 0)["system"])
         ]
         found = ", and ".join(claims) or "no system is shown to differ"
-        lead += f" Against {gains['baseline'][0]}, {found} (5% level, with Holm's correction)."
+        baseline = gains["baseline"][0]
+        finding += f" Against {baseline}, {found} (5% level, with Holm's correction)."
     cautions = []
     if 0 < best["n"] < fullest and means["n"].n_unique() == 1:
         cautions.append(
@@ -149,7 +152,7 @@ def rating_verdict(means: pl.DataFrame, gains: pl.DataFrame) -> list[Text]:
             "The ratings name no documents, so segments are resampled as if independent, and the "
             "intervals may be too narrow."
         )
-    return [Text(lead, "lead"), *(Text(caution, "warning") for caution in cautions)]
+    return [Text(finding, "lead"), *(Text(caution, "warning") for caution in cautions)]
 
 
 def agreement_verdict(agreement: pl.DataFrame) -> Text:
@@ -196,7 +199,7 @@ def metric_verdict(correlations: pl.DataFrame) -> list[Text]:
             texts.append(Text(f"For {names}: {reasons}", "note"))
     if 0 < (systems := max(correlations.filter(level="system")["n"], default=0)) < _FEW:
         caution = f"A system-level correlation here rests on only {counted(systems, 'point')}"
-        texts.append(Text(f"{caution}, one a system: too few to choose a metric by.", "warning"))
+        texts.append(Text(f"{caution}, one per system: too few to choose a metric by.", "warning"))
     return texts
 
 

@@ -85,7 +85,7 @@ def progress(session: _Session) -> Block | None:
     text = f"Documents rated in full: {size['rated']} of {size['documents']}."
     if wanted > 1:
         text += f" Each needs {wanted} raters: {size['turns']} of the"
-        text += f" {wanted * size['documents']} turns are done."
+        text += f" {wanted * size['documents']} assignments are finished."
     blocks: list[Block] = [Text(text)]
     if (raters := study.progress()).height:
         names = {"rated": "sentences rated", "assigned": "sentences in all"}
@@ -108,8 +108,8 @@ def _overview(study: RatingStudy) -> str:
     return (
         f"{counted(size['documents'], f'{pair} document')}, each in "
         f"{counted(size['systems'], 'version')}. "
-        f"With {counted(protocol.raters_per_document, 'rater')} a document and at most "
-        f"{counted(protocol.documents_per_rater, 'document')} a rater, "
+        f"With {counted(protocol.raters_per_document, 'rater')} per document and at most "
+        f"{counted(protocol.documents_per_rater, 'document')} per rater, "
         f"the study needs {counted(needed, 'rater')} or more."
     )
 

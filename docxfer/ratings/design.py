@@ -190,5 +190,5 @@ def _of_run(parameters: RateParameters) -> tuple[str, pl.DataFrame]:
     chosen = [one_of("systems", name, names) for name in parameters.systems or ()]
     scores = run.table("scores").filter(inference=OUTSIDE, language=pairs[pair])
     if merged := {*chosen} & {*scores["system"]} - {*scores.filter(metric="bleu")["system"]}:
-        raise InputError(f"{min(merged)} has merged lines, so it cannot be rated by sentence.")
+        raise InputError(f"{min(merged)} has merged lines, so it cannot be rated per sentence.")
     return pair, rows.filter(pl.col("system").is_in(chosen or _SYSTEMS))

@@ -22,11 +22,11 @@ _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of t
 
 
 def answer(run: RunResults) -> Block:
-    """The verdict with its three answers, and any reasons to doubt them."""
+    """The verdict with its three answers, and any warnings about them."""
     verdict, *answers = in_words([run])
     corpus = run.stored.info["corpus"]
-    doubts = [*_doubts(run), *([SYNTHETIC] if corpus["synthetic"] else []), *corpus["warnings"]]
-    warnings = [Text(doubt, "warning") for doubt in doubts]
+    texts = [*_warnings(run), *([SYNTHETIC] if corpus["synthetic"] else []), *corpus["warnings"]]
+    warnings = [Text(text, "warning") for text in texts]
     if not answers:
         return show(Text(verdict, "lead"), *warnings)
     gains = run.gains.filter(pl.col("language").is_in(run.focus))
@@ -88,7 +88,7 @@ def _added(run: RunResults, gains: pl.DataFrame) -> str | None:
         f"{bracketed(row, row['metric'], signed=True)}"
         for row in gains.to_dicts()
     ]
-    opening = "Test sets and metrics that were added later decide nothing. There the gain is"
+    opening = "Test sets and metrics added later do not affect the verdict. On them the gain is"
     return f"{opening} {listing(figures)}." if figures else None
 
 
@@ -118,7 +118,7 @@ def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
     return Html(render("cards.html", cards=cards))
 
 
-def _doubts(run: RunResults) -> Iterator[str]:
+def _warnings(run: RunResults) -> Iterator[str]:
     """Warnings that the baseline is untrained, or that search often fell back to sentences."""
     rows = run.scores.filter(pl.col("language").is_in(run.focus), added=False)
     weak = rows.filter(system="baseline", inference="sentence", metric="bleu")
@@ -147,8 +147,8 @@ def _limits(run: RunResults) -> str:
     ]
     if run.inference == "revised":
         sentences.append(
-            "What it writes is measured under revised inference, which translate uses: each "
-            "sentence is drafted alone, and context corrects its words."
+            "Its translations come from revised inference, which translate uses: each sentence is "
+            "translated alone, and single words are then corrected in context."
         )
     if run.parameters["gates_only"]:
         sentences.append("Only the gates were trained, so the sentence model is its own control.")
@@ -160,7 +160,7 @@ def _limits(run: RunResults) -> str:
         sentences.append("Every language was trained on documents, so nothing here is zero-shot.")
     else:
         sentences.append("No document of a student was trained on.")
-    return " ".join([*sentences, "Intervals cover the choice of test data, but not of seed."])
+    return " ".join([*sentences, "Intervals cover the test data, but not the training seed."])
 
 
 def context_check(run: RunResults) -> Block:
@@ -174,8 +174,8 @@ def context_check(run: RunResults) -> Block:
 def _checked(run: RunResults, language: str, checks: pl.DataFrame) -> str:
     if checks.is_empty():
         return (
-            f"For {run.pair(language)}, the check needs two test documents or more, so that one "
-            "can lend another its context."
+            f"For {run.pair(language)}, the check needs two test documents or more, since it "
+            "gives each one the context of another."
         )
     outcome = (
         "passes only part of the check" if checks["holds"].any() else "does not pass the check"
@@ -193,10 +193,12 @@ def _checked(run: RunResults, language: str, checks: pl.DataFrame) -> str:
                 f"({figure(row['level'])})."
             )
             continue
-        level = {1: "above zero", 0: "not clearly apart from zero", -1: "below zero"}[side(row)]
+        level = {1: "above zero", 0: "not significantly different from zero", -1: "below zero"}[
+            side(row)
+        ]
         own, other = (figure(row[name], "cxmi", signed=True) for name in ("value", "other"))
         sentences.append(
-            f"{row['measure']} with its own context is {level}, at {own} nats a token "
+            f"{row['measure']} with its own context is {level}, at {own} nats per token "
             f"{bracketed(row, 'cxmi', signed=True)}. With another document's it is "
             f"{'' if row['falls'] else 'no lower, at '}{other}."
         )

@@ -108,7 +108,7 @@ def _scores(run: RunResults) -> str:
 
 def _gains(run: RunResults) -> str:
     rows = run.comparisons.filter(pl.col("metric").is_in(run.headline_metrics), comparison="gain")
-    caption = f"The gain: transfer in context, minus {run.rival} by sentence"
+    caption = f"The gain: transfer in context, minus {run.rival} without context"
     return _table(rows.with_columns(relative=True), "difference", caption, "")
 
 

@@ -83,7 +83,7 @@ def _helps(row: Row) -> str:
     who = "the document model for" if row["setting"] == "supervised" else "the student"
     doubt = ", which chance alone could explain" if gain["better"] == 0 else ""
     sentences = [
-        f"{answer} Against the {row['against']} by sentence, {who} {pair} scores "
+        f"{answer} Against the {row['against']} without context, {who} {pair} scores "
         f"{_difference(gain, row['metric'])}{doubt}."
     ]
     if row["sign"] < 0:
@@ -108,13 +108,14 @@ def _taught(row: Row) -> str:
     lead = part(row, "same_context")
     caveat = f" {row['caveat']}" if row["caveat"] else ""
     if lead["value"] is None:
-        return f"Cannot tell: there is no score of an untaught model in context.{caveat}"
+        return f"Cannot tell: the models that saw no documents have no score in context.{caveat}"
     if _has_gain(row):
-        answers = {1: "Yes.", 0: "Nothing more that this test can show.", -1: "No."}
+        answers = {1: "Yes.", 0: "This test set does not show that they did.", -1: "No."}
         answer = answers.get(lead["better"], "Cannot tell.")
-    else:  # A lead over a weak reference must not read as a success.
-        answer = "No gain was shown that they could have taught."
+    else:  # A lead over a weak baseline must not read as a success.
+        answer = "No gain from context was shown, so there is none to explain."
     return (
-        f"{answer} Against the best untaught reference ({row['reference']}), the document model "
-        f"scores {_difference(lead, row['same_context_metric'])}.{caveat}"
+        f"{answer} Against the best model that saw no documents, given the same context "
+        f"({row['reference']}), the document model scores "
+        f"{_difference(lead, row['same_context_metric'])}.{caveat}"
     )

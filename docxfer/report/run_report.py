@@ -69,17 +69,22 @@ def scores(run: RunResults) -> Block:
         Explorer(view, None, "There are no test data.", language=groups),
         _backtranslators(run),
         Table(gains, f"Every gain over the {run.rival}, with its test", folded=True),
-        _untaught(run),
+        _no_document_baselines(run),
         Table(signatures, "Signatures of the metrics", folded=True),
     )
 
 
-def _untaught(run: RunResults) -> Table | None:
+def _no_document_baselines(run: RunResults) -> Table | None:
     rows = run.stored.table("scores").filter(pl.col("condition").str.starts_with(READING))
     rows = rows.with_columns(reading=pl.col("condition").str.strip_prefix(READING))
     columns = "language", "test_set", "metric", "split", "system", "reading", "value", "low", "high"
-    caption = "The untaught references, from which the best was chosen"
-    return Table(rows.select(columns), caption, folded=True) if len(rows) else None
+    note = (
+        "A no-document baseline is the baseline or the control, which saw no documents, given the "
+        "same context as the document model. It reads that context as plain text (joined), through "
+        "untrained gates (anchored), or with separator tokens (concat). The verdict uses the best."
+    )
+    table = Table(rows.select(columns), "The no-document baselines", note, folded=True)
+    return table if len(rows) else None
 
 
 def _backtranslators(run: RunResults) -> str | None:
@@ -98,9 +103,9 @@ def check(run: RunResults) -> Block:
     caption = (
         "The document model is scored with each source of context, with 95% intervals. Dashes "
         "mark chance, and a CXMI of zero. A model that reads its context loses its advantage when "
-        "the context comes from another document. A gain that survives the swap is "
-        "regularisation. CXMI is the mean rise in the reference's log-probability per token, with "
-        "context against without."
+        "the context comes from another document. A gain that remains then is due to "
+        "regularisation. CXMI is the mean rise in the reference's log-probability per token when "
+        "context is given."
     )
     return show(context_check(run), Chart(chart, caption))
 
@@ -127,8 +132,8 @@ def details(run: RunResults) -> Block:
 def _words(sentences: pl.DataFrame) -> list[Block]:
     words = analysis.helped_words(sentences).filter(pl.col("gain") > 0).head(15).drop("pair")
     note = (
-        "The mean and the total rise in each reference word's log-probability, in nats, with "
-        "context against without. Only words that occur three times or more are listed."
+        "The mean and the total rise in each reference word's log-probability, in nats, when "
+        "context is given. Only words that occur three times or more are listed."
     )
     table = Table(words, "The words that context helps most", note, signed=["gain", "total"])
     return [table] if len(words) else []
@@ -141,7 +146,7 @@ def _by_item(run: RunResults, rows: pl.DataFrame) -> list[Block]:
     pronouns = rows.filter(by="pronoun").sort("n", "part", descending=[True, False])
     parts = [
         rows.filter(pl.col("by").is_in(["phenomenon", "category"])).with_columns(items="part"),
-        distances.with_columns(items=pl.format("antecedent {} back", "part")),
+        distances.with_columns(items=pl.format("antecedent at distance {}", "part")),
         pronouns.with_columns(items=pl.format("“{}”", "part")),
     ]
     if not any(map(len, parts)):
@@ -169,11 +174,11 @@ def _by_tag(run: RunResults, rows: pl.DataFrame) -> list[Block]:
 def _by_position(run: RunResults, language: str) -> list[Block]:
     rows = analysis.by_position(run, [language])
     caption = (
-        "This is the document model in context minus itself by sentence, with paired 95% "
-        "intervals. A line that falls shows a model that goes astray as the chunk goes on."
+        "This is the document model with context minus the same model without, with paired 95% "
+        "intervals. A falling line means that its translations get worse later in the chunk."
     )
     chart = Chart(charts.curve(rows, x="place", rule=0), caption)
-    return [Text("By place in the chunk", "heading"), chart] if len(rows) else []
+    return [Text("By position in the chunk", "heading"), chart] if len(rows) else []
 
 
 def collapse(run: RunResults) -> Block | None:
@@ -182,7 +187,7 @@ def collapse(run: RunResults) -> Block | None:
         return None
     first, last = table.row(0, named=True), table.row(-1, named=True)
     text = (
-        f"Given {last['D']} sentences at once, and free to stop when it likes, the baseline "
+        f"Given {last['D']} sentences at once, with no constraint on its output, the baseline "
         f"scores {figure(last['doc_bleu'])} document BLEU, against {figure(first['doc_bleu'])} "
         f"with {first['D']} at a time. Its output is {last['length_ratio']:.0%} of the "
         "reference's length."
@@ -205,7 +210,7 @@ def browser(run: RunResults, sentences: int = _PAGE_SENTENCES) -> Block:
     rates = run.scores.filter(metric="revision_rate", test_set=DOCUMENTS)["value", "language"]
     shares = [f"{figure(rate)}% in {run.pair(language)}" for rate, language in rates.rows()]
     return show(
-        f"Context revised this share of the test sentences: {listing(shares)}." if shares else None,
+        f"Share of the test sentences that were revised: {listing(shares)}." if shares else None,
         explorer,
         Text(cut, "note") if len(rows) < len(run.sentences) else None,
     )
@@ -230,7 +235,7 @@ def training(run: RunResults) -> Block:
     curves = charts.curve(run.curves, x="step", y="loss", color="system", panel="measure", log="y")
     caption = (
         "Stage two continues from the baseline. The scale is logarithmic. A curve that still falls "
-        "at its end asks for more steps."
+        "at its end suggests training for more steps."
     )
     return show(
         text,
@@ -248,15 +253,15 @@ def setup(run: RunResults) -> Block:
     dropped = run.stored.table("dropped").filter(pl.col("count") > 0)
     software = {"device": info["device"], "vocabulary size": info["vocabulary_size"]}
     timings = pl.DataFrame(
-        {"stage": stage, "seconds": float(seconds), "reused": stage in info["reused"]}
-        for stage, seconds in info["timings"].items()
+        {"cache entry": entry, "seconds": float(seconds), "reused": entry in info["reused"]}
+        for entry, seconds in info["timings"].items()
     )
     return show(
         Table(sizes, "The data", note if run.students else ""),
         Table(dropped, "Pairs left out, by reason", folded=True) if len(dropped) else None,
         _values(run.stored.portable_parameters, "Resolved parameters"),
         _values(software | info["versions"], "Device and libraries"),
-        Table(timings, "Time taken by each stage", digits=1, folded=True),
+        Table(timings, "Time taken to make each cache entry", digits=1, folded=True),
     )
 
 

@@ -1,4 +1,4 @@
-"""The verdict against the best untaught reference, over seeds, and in the table for a paper."""
+"""The verdict against the best no-document baseline, over seeds, and in a paper's table."""
 
 from itertools import groupby
 
@@ -26,12 +26,13 @@ def test_the_three_questions_are_answered_in_order(tmp_path):
     run = RunResults(decide(store(tmp_path, revised=-3), lead=6))
     assert in_words([run]) == [
         "Better pronouns, worse translations.",
-        "Does context help? Yes. Against the control by sentence, the student en→fr scores +30.0 "
-        "points of contrastive accuracy (95% interval +28.0 to +32.0).",
+        "Does context help? Yes. Against the control without context, the student en→fr scores "
+        "+30.0 points of contrastive accuracy (95% interval +28.0 to +32.0).",
         "What does it cost? BLEU falls. Under revised inference, the change from the control is "
         "−4.0 points of document BLEU (95% interval −6.0 to −2.0).",
-        "Did the documents teach it? Yes. Against the best untaught reference (the baseline with "
-        "its sentences plainly joined), the document model scores +6.0 points of contrastive "
+        "Did the documents teach it? Yes. Against the best model that saw no documents, given the "
+        "same context (the baseline with its context joined as plain text), the document model "
+        "scores +6.0 points of contrastive "
         "accuracy (95% interval +4.0 to +8.0).",
     ]
 
@@ -39,10 +40,10 @@ def test_the_three_questions_are_answered_in_order(tmp_path):
 @pytest.mark.parametrize(
     ("gain", "given", "verdict", "third"),
     [
-        (30, {"lead": 0.2}, NOTHING_MORE, "Nothing more that this test can show."),
+        (30, {"lead": 0.2}, NOTHING_MORE, "This test set does not show that they did."),
         (30, {"lead": -5}, NOTHING_MORE, "No."),
-        (-9, {"lead": 6}, "no", "No gain was shown"),
-        (30, {"lead": 6, "cannot_tell": "all are formal"}, CANNOT_TELL, "No gain was shown"),
+        (-9, {"lead": 6}, "no", "No gain from context"),
+        (30, {"lead": 6, "cannot_tell": "all are formal"}, CANNOT_TELL, "No gain from context"),
     ],
 )
 def test_a_lead_over_the_control_alone_is_no_yes(tmp_path, gain, given, verdict, third):
@@ -70,7 +71,7 @@ def test_a_deciding_metric_of_the_users_keeps_its_decimals_on_its_card(tmp_path,
 def test_an_older_run_is_held_to_its_best_reference_and_says_what_it_lacks(tmp_path):
     stored = store(tmp_path, gain=gaining(30))
     assert analysis.verdicts(RunResults(stored))["verdict"].to_list() == [YES]
-    assert "not with plainly joined sentences" in in_words([RunResults(stored)])[3]
+    assert "joined as plain text may serve them better" in in_words([RunResults(stored)])[3]
     strong = pl.when(system="baseline", inference="document", metric=ACCURACY).then(30).otherwise(0)
     scores = stored.table("scores").with_columns(pl.col("value", "low", "high") + strong)
     write_table(scores, stored.path / "scores.parquet")

@@ -105,9 +105,9 @@ def add_test_set(run, name, value):
 
 
 def decide(run, *, lead, cannot_tell=None):
-    """Let accuracy decide a run, and put transfer `lead` above its best untaught reference."""
+    """Let accuracy decide a run, and put transfer `lead` above its best no-document baseline."""
     rows = run.table("comparisons")
-    untaught = rows.filter(comparison="same_context", role="student").with_columns(
+    leads = rows.filter(comparison="same_context", role="student").with_columns(
         comparison=pl.lit("untaught"),
         against=pl.lit("baseline"),
         reading=pl.lit("joined"),
@@ -115,7 +115,7 @@ def decide(run, *, lead, cannot_tell=None):
         low=lead - 2.0,
         high=lead + 2.0,
     )
-    write_table(pl.concat([rows, untaught]), run.path / "comparisons.parquet")
+    write_table(pl.concat([rows, leads]), run.path / "comparisons.parquet")
     entry = {"metric": ACCURACY, "test_set": "pronouns", "cannot_tell": cannot_tell}
     edit_info(run, deciding=[entry | {"language": code} for code in run.parameters["students"]])
     return run

@@ -57,7 +57,7 @@ CANNOT = "Cannot tell from this test set."
         ({"control": False}, "Better pronouns, worse", "No control was trained"),
         ({"contrastive": False}, "No.", "rests on BLEU"),
         ({"direction": "xx-en", "gain": free}, "Yes.", "fr→en scores +30.0 points of pronoun F1"),
-        ({"context": "anchored", "gain": free}, "Yes.", "with its gates as they start"),
+        ({"context": "anchored", "gain": free}, "Yes.", "with untrained gates"),
         ({"context": "anchored", "gates_only": True}, "Better", "is its own control"),
         (
             {"setting": "supervised"},
@@ -67,7 +67,8 @@ CANNOT = "Cannot tell from this test set."
         (
             {"setting": "12N", "teachers": ["de"], "gain": by_language(es=20, it=-20)},
             "In part. For en→es: yes. For en→it: no. For en→fr: cannot tell from this test set.",
-            "Does context help (en→fr)? Cannot tell. Against the control by sentence, the student",
+            "Does context help (en→fr)? Cannot tell. Against the control without context, the "
+            "student",
         ),
     ],
 )
@@ -233,7 +234,7 @@ def test_the_collapse_on_documents(run):
         ({}, "uses its context", "53.0 with another document's, which is at most 10 points above"),
         ({"other_context": 75.0}, "passes only part", "more than 10 points above chance (50.0)"),
         ({"gain": by_language()}, "passes only part", "not clearly above chance"),
-        ({"contrastive": False}, "uses its context", "above zero, at +0.050 nats a token"),
+        ({"contrastive": False}, "uses its context", "above zero, at +0.050 nats per token"),
     ],
 )
 def test_the_check_on_context(run, given, verdict, reason):

@@ -18,7 +18,7 @@
 
   function explore(explorer) {
     const { names, numeric, choices, views, opening } = shared[explorer.dataset.content];
-    const [form, stage] = explorer.children;
+    const [form, view] = explorer.children;
     const menus = names.map((name) => {
       const label = form.appendChild(document.createElement("label"));
       label.appendChild(document.createElement("span")).textContent = name;
@@ -41,9 +41,9 @@
 
     settle(choices[opening]);
     form.addEventListener("change", () => {
-      stage.style.minHeight = `${stage.offsetHeight}px`; // so that the page does not jump
-      stage.innerHTML = shared[views[settle(menus.map((menu) => menu.value))]];
-      draw(stage);
+      view.style.minHeight = `${view.offsetHeight}px`; // so that the page does not jump
+      view.innerHTML = shared[views[settle(menus.map((menu) => menu.value))]];
+      draw(view);
     });
   }
 

@@ -23,7 +23,7 @@ SHAPES = np.array(
 
 @dataclass(frozen=True)
 class Lattice:
-    """A node is a count of source units and of target units used. A link leads up to a node.
+    """A node is a count of source units and of target units used. A link ends at a node.
 
     Scores of links are log-potentials, shaped (nodes, shapes).
     """

@@ -15,11 +15,11 @@ _TAG = (
     r"|<(?:v|lang)[ .][^<>]*>|<\w+ [\w-]+ ?=[^<>]*>|<\d[\d:.]+>|\{\\[^{}]*\}|\{/?[biu]\}"
 )
 _DASH = r"(?:[-‐–—](?![\d-])|>>+|(?:&gt;){2,})"  # It opens a speaker's turn.
-# Atomic groups stand in for possessive ones, which Python 3.11.2 (Debian 12) matches wrongly.
+# Atomic groups replace possessive ones, which Python 3.11.2 (Debian 12) matches wrongly.
 _LINE_START = rf"^(?>(?:{_TAG}|{_DASH}| )*)"
 _SPEAKER = r"[A-ZÀ-ÞΑ-ΩА-Я][A-ZÀ-ÞΑ-ΩА-Я\d .#'’-]{1,24}:(?=\s++.*[a-zα-ωа-я])"
 _LABEL = re.compile(
-    rf"(?P<lead>{_LINE_START}|(?<=[.!?…] ))(?:\([^()]+\)|（[^（）]+）|\*[^*\n]+\*$)"
+    rf"(?P<prefix>{_LINE_START}|(?<=[.!?…] ))(?:\([^()]+\)|（[^（）]+）|\*[^*\n]+\*$)"
     rf"|\[[^\[\]]+\]|(?!{_TAG})<[^\W\d][^<>]*>|&lt;[^\W\d][^&]*&gt;",
     re.M,
 )
@@ -41,7 +41,7 @@ class Piece:
 
     text: str
     is_label: bool
-    before: str  # the tags, dashes, brackets and line break that lead up to it
+    before: str  # the tags, dashes, brackets and line break that come before it
     within: list[tuple[float, str]]  # each mark among its words, after that share of its letters
 
 
@@ -115,10 +115,10 @@ def _sentences(text: str, language: str) -> list[str]:
 
 
 def _with_marked_brackets(match: re.Match[str]) -> str:
-    lead = match["lead"] or ""
-    label = match[0].removeprefix(lead)
+    prefix = match["prefix"] or ""
+    label = match[0].removeprefix(prefix)
     end = -len("&gt;") if label.startswith("&") else -1
-    return lead + _BRACKET + label[:end] + _BRACKET + label[end:]
+    return prefix + _BRACKET + label[:end] + _BRACKET + label[end:]
 
 
 def _placed(marks: Sequence[tuple[float, str]], words: Sequence[str]) -> list[str]:
