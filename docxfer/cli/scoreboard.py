@@ -26,6 +26,8 @@ from docxfer.tools.evaluation.score_files import read_metric, read_numbers
 
 FORMAT_VERSION = 1
 
+_BREAKDOWN = ("metric", "by", "group", "system", "value", "low", "high", "n")
+
 
 def score_outputs(
     outputs: Outputs,
@@ -150,16 +152,27 @@ def as_text(board: dict[str, Any]) -> str:
         table = table.join(gains, ["metric", "system"], "left", maintain_order="left")
     parts = [plain(table, _decimals), "\n".join(_notes(board))]
     if board.get("breakdown"):
-        columns = "metric", "by", "group", "system", "value", "low", "high", "n"
-        parts.append(plain(framed(board["breakdown"]).select(columns), _decimals))
+        parts.append(plain(framed(board["breakdown"]).select(_BREAKDOWN), _decimals))
     signatures = scores.select("metric", "signature").unique(maintain_order=True).rows()
     return "\n\n".join([*parts, "\n".join(map(": ".join, signatures))])
 
 
 def write_report(board: dict[str, Any], path: Path) -> None:
-    from docxfer.report.system_comparison import write_comparison  # It imports Altair.
+    """Write the same tables as a web page."""
+    from docxfer.report.page import Page, Table, Text  # It imports Altair, which is slow.
 
-    write_comparison(board, _notes(board), _decimals, path)
+    scores, table = framed(board["scores"]), partial(Table, digits=_decimals, grouped=True)
+    figures = scores.select("metric", "system", "value", "low", "high")
+    shown: dict[str, Any] = {"Scores": [*map(Text, _notes(board)), table(figures)]}
+    if comparisons := board["comparisons"]:
+        columns = "metric", "system", "difference", "low", "high", "p_value", "p_holm"
+        caption = f"Each system minus {comparisons[0]['against']}"
+        shown["Differences"] = table(framed(comparisons).select(columns), caption)
+    if board.get("breakdown"):
+        shown["Breakdown"] = table(framed(board["breakdown"]).select(_BREAKDOWN))
+    shown["Signatures"] = Table(scores.select("metric", "signature").unique(maintain_order=True))
+    systems = ", ".join(scores["system"].unique(maintain_order=True))
+    Page.of("Systems compared", shown, systems).write(path)
 
 
 def _notes(board: dict[str, Any]) -> list[str]:

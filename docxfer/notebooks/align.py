@@ -1,7 +1,6 @@
 """What notebooks/align.ipynb calls."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +8,6 @@ from pydantic import model_validator
 
 from docxfer.corpus import manifest
 from docxfer.corpus.names import pair_in_name
-from docxfer.notebooks.parameters import read_parameters
 from docxfer.report.page import Page, Section
 from docxfer.support.errors import InputError
 from docxfer.support.files import from_root, replacing, writing
@@ -26,7 +24,7 @@ from docxfer.tools.alignment.hierarchy import (
 from docxfer.tools.alignment.text_files import Lines, read_documents, write_example
 from docxfer.tools.alignment.units import chosen_model
 
-__all__ = ["PARAMETERS", "build", "given"]
+__all__ = ["PARAMETERS", "build"]
 
 
 class _Parameters(Settings):
@@ -53,7 +51,6 @@ class _Parameters(Settings):
 
 
 PARAMETERS = _Parameters().model_dump()
-given = partial(read_parameters, defaults=PARAMETERS)  # The released notebook uses this name.
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,12 @@ from docxfer.analysis import labels, read_published
 from docxfer.corpus.catalog import entries
 from docxfer.corpus.lookup import open_corpus
 from docxfer.corpus.table import WORD, Corpus, LanguageData
-from docxfer.notebooks.parameters import RUN, Values, read_parameters
 from docxfer.report import wording
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.paper_counts import beside_published
 from docxfer.runs.parameters.definitions import Parameters
 
-__all__ = ["catalog", "given", "read"]
+__all__ = ["catalog", "read"]
 
 
 @dataclass(frozen=True)
@@ -87,11 +86,6 @@ class _Opened:
         if files := self.readings.height:
             blocks.append(Table(self.readings, "How each file was read", folded=files > 12))
         Section("", [Text(text, "lead"), *blocks])._ipython_display_()
-
-
-def given(namespace: Values) -> dict[str, Any]:
-    """The parameters of the released notebook, in which `documents` is a table."""
-    return read_parameters({name: x for name, x in namespace.items() if name != "documents"}, RUN)
 
 
 def read(**parameters: Any) -> _Opened:

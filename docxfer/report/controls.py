@@ -90,11 +90,11 @@ class Explorer(Block):
         if self.choices:
             self.chosen = self.settled({**self.choices[0], **self.chosen, **wanted})
 
-    def shown(self, **choice: Any) -> Block:
-        """The view as it would be if the menus in `choice` had those values."""
+    def shown(self) -> Block:
+        """The view under the controls' present values."""
         if not self.choices:
             return as_block(self.otherwise)
-        return as_block(self.view(**self.settled({**self.chosen, **choice}), **self.values))
+        return as_block(self.view(**self.chosen, **self.values))
 
     def settled(self, wanted: Choice) -> Choice:
         """The choice that keeps each menu's value, where the menus before it allow that."""

@@ -1,7 +1,6 @@
 """Exports a page, with its tables as LaTeX, Markdown and CSV, and its charts as SVG and PDF."""
 
 import os
-import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +18,6 @@ from docxfer.support.progress import say
 FORMAT_VERSION = 1
 
 _RECORD = ".exported.json"  # It lists the files of the last export, which the next may remove.
-_SUFFIXES = (("tex", "md", "csv"), ("svg", "pdf"))
 _LINE_LETTERS = 100  # A chart's label wraps at this length.
 
 
@@ -42,10 +40,12 @@ def export(
     contents = dict(_files(page.sections, label))
     say(f"Report: {page.write(file)}")
     folder = file.with_suffix("")
+    record = folder / _RECORD
     with writing(folder):
-        for name in _written_before(folder, page.sections) - set(contents):
+        before = read_versioned(record, FORMAT_VERSION)["files"] if record.exists() else []
+        for name in set(before) - set(contents):
             (folder / Path(name).name).unlink(missing_ok=True)
-    write_versioned(folder / _RECORD, FORMAT_VERSION, {"files": sorted(contents)})
+    write_versioned(record, FORMAT_VERSION, {"files": sorted(contents)})
     for name, content in contents.items():
         with replacing(folder / name) as temporary:
             temporary.write_bytes(content)
@@ -90,13 +90,3 @@ def _formats(block: Block, label: str) -> dict[str, bytes]:
         spec = spec | {"title": title | {"subtitle": lines}}
     svg = vl_convert.vegalite_to_svg(spec)
     return {"svg": svg.encode(), "pdf": vl_convert.svg_to_pdf(svg)}
-
-
-def _written_before(folder: Path, sections: Sequence[Section]) -> set[str]:
-    if (folder / _RECORD).exists():
-        return set(read_versioned(folder / _RECORD, FORMAT_VERSION)["files"])
-    # The first release kept no record. Its files bear a section's name, in every format of a kind.
-    anchors = {section.anchor for section in sections}
-    stems = {file.stem for file in folder.glob("*") if re.sub(r"-\d+$", "", file.stem) in anchors}
-    sets = ([f"{stem}.{suffix}" for suffix in kind] for stem in stems for kind in _SUFFIXES)
-    return {name for names in sets if all((folder / x).exists() for x in names) for name in names}

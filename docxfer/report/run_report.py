@@ -196,9 +196,9 @@ def collapse(run: RunResults) -> Block | None:
     return show(text, Table(table, note=note, digits={"difference": 1}))
 
 
-def browser(run: RunResults, sentences: int = _PAGE_SENTENCES) -> Block:
-    """Each language's first test documents, up to about `sentences` sentences in all."""
-    share = max(1, sentences // len(run.languages))
+def browser(run: RunResults) -> Block:
+    """Each language's first test documents, up to about `_PAGE_SENTENCES` sentences in all."""
+    share = max(1, _PAGE_SENTENCES // len(run.languages))
     rows = run.sentences.filter(pl.int_range(pl.len()).over("language") < share)
     documents = rows.partition_by("pair", "document", as_dict=True)
     explorer = Explorer(

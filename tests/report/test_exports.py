@@ -68,9 +68,9 @@ def test_each_exported_file_names_the_choices_of_its_own_menus(tmp_path):
     assert "Seed" not in (tmp_path / "page" / "main-2.md").read_text("utf-8")
 
 
-def test_files_of_the_first_release_make_way_but_not_the_users(tmp_path, save):
+def test_a_first_export_removes_no_file(tmp_path, save):
     for name in ("scores-1.svg", "scores-1.pdf", "scores-2.pdf", "notes.svg", "notes.pdf"):
         save(f"page/{name}", "old")
     export(tmp_path / "page.html", "", {"Scores": TABLE})
     old = {file.name for file in (tmp_path / "page").iterdir() if file.read_bytes() == b"old"}
-    assert old == {"scores-2.pdf", "notes.svg", "notes.pdf"}
+    assert old == {"scores-1.svg", "scores-1.pdf", "scores-2.pdf", "notes.svg", "notes.pdf"}

@@ -316,8 +316,9 @@ def test_sentences_outside_documents_keep_their_own_translations(tmp_path):
     assert [text.count(f"007/{position}") for position in (0, 1)] == [3, 3]  # once a system
 
 
-def test_a_page_holds_only_the_first_sentences_and_says_so(run):
-    section = views.browser(run(), sentences=8)
+def test_a_page_holds_only_the_first_sentences_and_says_so(run, monkeypatch):
+    monkeypatch.setattr("docxfer.report.run_report._PAGE_SENTENCES", 8)
+    section = views.browser(run())
     assert {choice["document"] for choice in menus(section).choices} == {"007"}
     assert "first 2 test sentences" in words(section)
 

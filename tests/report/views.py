@@ -1,5 +1,7 @@
 """Reading what a view shows."""
 
+from copy import copy
+
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Chart, Shared, Table
 from docxfer.report.tables import rows
@@ -38,5 +40,7 @@ def menus(block):
 
 def choose(block, **wanted):
     """The view that a section's menus show for these values."""
-    assert wanted.items() <= menus(block).settled(menus(block).chosen | wanted).items()
-    return menus(block).shown(**wanted)
+    explorer = copy(menus(block))
+    explorer.choose(wanted)
+    assert wanted.items() <= explorer.chosen.items()
+    return explorer.shown()
