@@ -103,6 +103,7 @@ def test_an_excerpt_of_another_text_is_said_to_be_unmatched():
     with pytest.warns(DocxferWarning, match="No translation was found"):
         links = docxfer.align(invented(140, "wxyz ")[120:], invented(120, "abcd "), model="length")
     assert not any(link.source and link.target for link in links)
+    assert sum(len(link.source) + len(link.target) for link in links) == 20 + 120
 
 
 def test_a_long_omission_is_found_far_from_the_diagonal(monkeypatch):
@@ -136,7 +137,9 @@ def test_span_similarity_is_the_cosine_of_summed_vectors(monkeypatch):
     source, target = as_units(GERMAN, ENGLISH, *vectors)
     lattice = band(source, target)
     meaning = dict(link_features(source, target, lattice))["meaning"]
-    for node, shape in np.argwhere((lattice.origin >= 0) & SHAPES.all(axis=1)):
+    links = np.argwhere((lattice.origin >= 0) & SHAPES.all(axis=1))
+    assert len(links) >= len(GERMAN) * len(ENGLISH)  # Every one-to-one link is among them.
+    for node, shape in links:
         (a, b), i, j = SHAPES[shape], lattice.source[node], lattice.target[node]
         x, y = source.meaning[i - a : i].sum(0), target.meaning[j - b : j].sum(0)
         size = len("".join(GERMAN[i - a : i] + ENGLISH[j - b : j])) ** 0.5 / 10

@@ -12,7 +12,7 @@ from docxfer.report import answer, run_report
 from docxfer.report.page import Shared
 from tests.notebooks.cells import run_cells, view
 from tests.report.stores import ACCURACY, store
-from tests.report.views import chart_rows, choose, lead, tables, words
+from tests.report.views import chart_rows, choose, first_text, tables, words
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_the_scores_have_a_row_for_each_inference_and_rates_as_they_are(run):
 
 def test_each_revision_stands_under_its_sentence(run):
     section = run_report.browser(run)
-    assert "50.0% in en→fr" in lead(section)
+    assert "50.0% in en→fr" in first_text(section)
     first, second = choose(section, document="7").html(Shared()).split("</tr>")[1:3]
     assert "est revue." in first
     assert "<del>" not in first

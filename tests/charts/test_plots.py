@@ -37,7 +37,8 @@ def luminance(colour):
 
 def test_a_heat_maps_figures_have_the_contrast_that_wcag_asks_on_every_shade():
     cells = charts.heat_map(ROWS, x="language", y="metric").to_dict()["layer"][0]
-    for shade in cells["encoding"]["color"]["scale"]["range"]:
+    loss, zero, gain = cells["encoding"]["color"]["scale"]["range"]
+    for shade in (loss, zero, gain):
         assert (luminance(shade) + 0.05) / (luminance(INK) + 0.05) > 4.5
 
 

@@ -244,6 +244,7 @@ def test_liu_and_zhangs_iwslt_and_news_commentary(server, load, save, tmp_path):
     for xx, release in (("de", "2017-01-trnted"), ("es", "2014-01")):  # WIT3's own archives serve
         save(f"wit3/{release}/texts/{xx}/en/{xx}-en.tgz", tgz(wit3_members(f"{xx}-en")))
     corpus = load("iwslt", downloads=tmp_path)
+    assert set(corpus.languages) == {"de", "es", "fr", "zh"}
     for data in corpus.languages.values():
         assert data.test["document"].to_list() == ["tst2010", "tst2011"]
     assert beside_published(corpus).filter(language="fr")["published"].to_list() == [200_000, 2000]
@@ -253,7 +254,9 @@ def test_liu_and_zhangs_iwslt_and_news_commentary(server, load, save, tmp_path):
         server.files[address] = gzip.compress(
             f"Says {pair}.\n\t\nSays {pair}.\n".replace("-", "\t").encode()
         )
-    for xx, data in load("news-commentary", downloads=tmp_path).languages.items():
+    languages = load("news-commentary", downloads=tmp_path).languages
+    assert set(languages) == {"de", "es"}
+    for xx, data in languages.items():
         assert data.train["document"].to_list() == ["#1", "#2"]
         assert xx in data.train["target"][0]
 
@@ -313,7 +316,9 @@ def test_what_cannot_be_fetched_says_where_to_put_it(server, load, save, talks, 
 
 
 def test_every_entry_shows_a_licence():
-    assert all(catalog.entries()["licences"])
+    licences = dict(catalog.entries()["corpus", "licences"].rows())
+    assert {"europarl-7", "iwslt-10"} <= licences.keys()
+    assert all(licences.values())
 
 
 def visible(folder):

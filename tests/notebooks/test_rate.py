@@ -103,7 +103,7 @@ def test_progress_waits_for_every_rater_of_a_document_and_lists_replaced_scores(
     made.save(("a", key, 3) for key in made.blind("a")["key"])
     made.save([("a", made.blind("a")["key"][0], 4)])
     text = shown_text(rate.progress(rate._Session(RateParameters(), made)))
-    assert "in full: 0 of 2. Each needs 2 raters: 1 of the 4 turns" in text
+    assert "in full: 0 of 2. Each needs 2 raters: 1 of the 4 assignments" in text
     assert "1 score replaced" in text
 
 

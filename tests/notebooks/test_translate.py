@@ -23,7 +23,9 @@ def test_it_shows_both_translations_of_the_text(execute, run):
     assert "Translating en→es with transfer" in text
     assert "The log-probability that context adds" in text
     for inference in ("sentence", "revised"):
-        for translation in docxfer.load(run).translate(STORY, language="es", inference=inference):
+        translations = docxfer.load(run).translate(STORY, language="es", inference=inference)
+        assert len([*filter(str.strip, translations)]) == len(STORY)  # "" is in every text.
+        for translation in translations:
             assert " ".join(translation.split()) in text
 
 

@@ -13,7 +13,7 @@ from docxfer.report.run_report import write_report
 from docxfer.report.wording import figure
 from docxfer.runs.store.tables import write_table
 from tests.report.stores import add_test_set, edit_info, store
-from tests.report.views import chart_rows, choose, lead, menus, tables, words
+from tests.report.views import chart_rows, choose, first_text, menus, tables, words
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def rewritten(stored, name, change):
 
 def test_the_first_lines_give_the_gain_and_its_cost(run):
     section = answer(run())
-    assert lead(section) == "Better pronouns, worse translations."
+    assert first_text(section) == "Better pronouns, worse translations."
     assert "+30.0 points of contrastive accuracy (95% interval +28.0 to +32.0)" in words(section)
     assert "−5.0 points of document BLEU (95% interval −7.0 to −3.0)" in words(section)
     assert "control 51.0 → transfer 81.0 · chance 50.0" in words(section)
@@ -74,7 +74,7 @@ CANNOT = "Cannot tell from this test set."
 )
 def test_the_answer_is_honest(run, given, opening, also):
     section = answer(run(**given))
-    assert lead(section).startswith(opening)
+    assert first_text(section).startswith(opening)
     assert also in words(section)
 
 
@@ -84,7 +84,7 @@ def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given):
     run = rewritten(
         store(tmp_path, **given), "comparisons", lambda rows: rows.with_columns(low=low)
     )
-    assert lead(answer(run)) == "Context helps, but the documents taught nothing more."
+    assert first_text(answer(run)) == "Context helps, but the documents taught nothing more."
     assert "points of document BLEU" in words(answer(run))
 
 
@@ -108,7 +108,7 @@ def test_without_a_contrastive_set_yes_needs_the_control_in_context(
 def test_an_unmeasured_cost_is_no_yes(tmp_path):
     others = pl.col("metric") != "doc_bleu"
     run = rewritten(store(tmp_path, gain=free), "comparisons", lambda rows: rows.filter(others))
-    assert lead(answer(run)) == "Cannot tell from this test set what it costs."
+    assert first_text(answer(run)) == "Cannot tell from this test set what it costs."
     assert "What does it cost? Cannot tell" in words(answer(run))
 
 
@@ -116,7 +116,7 @@ def test_an_added_test_set_is_shown_but_decides_nothing(tmp_path):
     stored = store(tmp_path, gain=free)
     add_test_set(stored, "news", -7.0)
     run = RunResults(stored)
-    assert lead(answer(run)) == "Yes."
+    assert first_text(answer(run)) == "Yes."
     assert "en→fr scores +30.0 points of contrastive accuracy" in words(answer(run))
     assert "−7.0 points of document BLEU on news for en→fr" in words(answer(run))
     first = tables(views.scores(run))[0][0]
@@ -181,7 +181,7 @@ def test_bleu_by_position_is_relative_to_the_same_model_by_sentence(tmp_path):
 
 def test_only_test_scores_decide_the_answer(run):
     results = run(gain=lambda metric, language, split: 40.0 if split == "dev" else 1.0)
-    assert lead(answer(results)).startswith(CANNOT)
+    assert first_text(answer(results)).startswith(CANNOT)
 
 
 def test_an_untrained_model_and_frequent_fallback_are_pointed_out(tmp_path):
@@ -238,7 +238,7 @@ def test_the_collapse_on_documents(run):
     ],
 )
 def test_the_check_on_context(run, given, verdict, reason):
-    text = lead(context_check(run(diagnostics=True, **given)))
+    text = first_text(context_check(run(diagnostics=True, **given)))
     assert text.startswith(f"The student en→fr {verdict}")
     assert reason in text
 
@@ -251,7 +251,7 @@ def test_on_an_unbalanced_set_the_check_compares_with_no_context(tmp_path, alone
     stored = store(tmp_path, diagnostics=True, other_context=alone + 1)
     run = rewritten(stored, "scores", lambda rows: rows.with_columns(**changed))
     assert analysis.context_checks(run)["holds"][0] == holds  # with its own context it scores 81
-    assert f"above its accuracy without context ({alone})" in lead(context_check(run))
+    assert f"above its accuracy without context ({alone})" in first_text(context_check(run))
 
 
 def test_without_diagnostics_the_check_says_how_to_get_them(run):

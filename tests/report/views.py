@@ -11,7 +11,7 @@ def words(block):
     return block.html(Shared()).striptags()
 
 
-def lead(block):
+def first_text(block):
     return next(block.parts()).text
 
 

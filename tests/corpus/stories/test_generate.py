@@ -111,6 +111,7 @@ def test_every_pronoun_follows_the_last_mention(from_english):
 @pytest.mark.parametrize("language", stories.LANGUAGES)
 def test_without_context_any_model_scores_chance(language, from_english, into_english):
     for data in (from_english[language], into_english[language]):
+        assert [each.split for each in data.contrastive] == ["dev", "test"]
         for contrastive in data.contrastive:
             for group in contrastive.items.partition_by("source", "distance"):
                 candidates = {group["target"][0], *group["variants"][0]}
@@ -123,7 +124,9 @@ def test_without_context_any_model_scores_chance(language, from_english, into_en
 @pytest.mark.parametrize("language", stories.LANGUAGES)
 def test_it_has_the_gender_of_the_noun_at_the_stated_distance(language, from_english):
     genders = {"er": "m", "ihn": "m", "sie": "f", "es": "n", "il": "m", "le": "m", "elle": "f"}
-    for item in from_english[language].contrastive[1].items.iter_rows(named=True):
+    items = from_english[language].contrastive[1].items
+    assert set(items["distance"]) == {1, 2, 3}
+    for item in items.iter_rows(named=True):
         context, expected = item["source_context"], item["expected"]
         thing, distance = last_named(context, THINGS)
         assert thing.gender[language] == (
@@ -136,7 +139,9 @@ def test_it_has_the_gender_of_the_noun_at_the_stated_distance(language, from_eng
 
 @pytest.mark.parametrize("language", stories.LANGUAGES)
 def test_english_pronouns_follow_the_noun_at_the_stated_distance(language, into_english):
-    for item in into_english[language].contrastive[1].items.iter_rows(named=True):
+    items = into_english[language].contrastive[1].items
+    assert set(items["distance"]) == {1, 2, 3}
+    for item in items.iter_rows(named=True):
         nouns = THINGS | PEOPLE if language == "de" else PEOPLE
         if item["expected"] == "it":
             assert last_named(item["target_context"], THINGS)[1] == item["distance"]
