@@ -10,13 +10,12 @@ from docxfer.analysis import labels, read_published
 from docxfer.corpus.catalog import entries
 from docxfer.corpus.lookup import open_corpus
 from docxfer.corpus.table import WORD, Corpus, LanguageData
-from docxfer.notebooks.parameters import RUN, Values, read_parameters
 from docxfer.report import wording
 from docxfer.report.page import Block, Section, Table, Text
 from docxfer.report.paper_counts import beside_published
 from docxfer.runs.parameters.definitions import Parameters
 
-__all__ = ["catalog", "given", "read"]
+__all__ = ["catalog", "read"]
 
 
 @dataclass(frozen=True)
@@ -82,16 +81,11 @@ class _Opened:
             text += f"Without documents, {wording.listing(students)} cannot teach."
         else:
             text += "Every pair has documents, so any of them can teach."
-        doubts = ["The corpus is synthetic: a program wrote it."] if self.corpus.synthetic else []
-        blocks: list[Block] = [Text(x, "warning") for x in (*doubts, *self.corpus.warnings)]
+        notices = ["The corpus is synthetic: a program wrote it."] if self.corpus.synthetic else []
+        blocks: list[Block] = [Text(x, "warning") for x in (*notices, *self.corpus.warnings)]
         if files := self.readings.height:
             blocks.append(Table(self.readings, "How each file was read", folded=files > 12))
         Section("", [Text(text, "lead"), *blocks])._ipython_display_()
-
-
-def given(namespace: Values) -> dict[str, Any]:
-    """The parameters of the released notebook, in which `documents` is a table."""
-    return read_parameters({name: x for name, x in namespace.items() if name != "documents"}, RUN)
 
 
 def read(**parameters: Any) -> _Opened:

@@ -13,7 +13,7 @@ from docxfer.report.run_report import write_report
 from docxfer.report.wording import figure
 from docxfer.runs.store.tables import write_table
 from tests.report.stores import add_test_set, edit_info, store
-from tests.report.views import chart_rows, choose, lead, menus, tables, words
+from tests.report.views import chart_rows, choose, first_text, menus, tables, words
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def rewritten(stored, name, change):
 
 def test_the_first_lines_give_the_gain_and_its_cost(run):
     section = answer(run())
-    assert lead(section) == "Better pronouns, worse translations."
+    assert first_text(section) == "Better pronouns, worse translations."
     assert "+30.0 points of contrastive accuracy (95% interval +28.0 to +32.0)" in words(section)
     assert "−5.0 points of document BLEU (95% interval −7.0 to −3.0)" in words(section)
     assert "control 51.0 → transfer 81.0 · chance 50.0" in words(section)
@@ -57,7 +57,7 @@ CANNOT = "Cannot tell from this test set."
         ({"control": False}, "Better pronouns, worse", "No control was trained"),
         ({"contrastive": False}, "No.", "rests on BLEU"),
         ({"direction": "xx-en", "gain": free}, "Yes.", "fr→en scores +30.0 points of pronoun F1"),
-        ({"context": "anchored", "gain": free}, "Yes.", "with its gates as they start"),
+        ({"context": "anchored", "gain": free}, "Yes.", "with untrained gates"),
         ({"context": "anchored", "gates_only": True}, "Better", "is its own control"),
         (
             {"setting": "supervised"},
@@ -67,13 +67,14 @@ CANNOT = "Cannot tell from this test set."
         (
             {"setting": "12N", "teachers": ["de"], "gain": by_language(es=20, it=-20)},
             "In part. For en→es: yes. For en→it: no. For en→fr: cannot tell from this test set.",
-            "Does context help (en→fr)? Cannot tell. Against the control by sentence, the student",
+            "Does context help (en→fr)? Cannot tell. Against the control without context, the "
+            "student",
         ),
     ],
 )
 def test_the_answer_is_honest(run, given, opening, also):
     section = answer(run(**given))
-    assert lead(section).startswith(opening)
+    assert first_text(section).startswith(opening)
     assert also in words(section)
 
 
@@ -83,7 +84,7 @@ def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given):
     run = rewritten(
         store(tmp_path, **given), "comparisons", lambda rows: rows.with_columns(low=low)
     )
-    assert lead(answer(run)) == "Context helps, but the documents taught nothing more."
+    assert first_text(answer(run)) == "Context helps, but the documents taught nothing more."
     assert "points of document BLEU" in words(answer(run))
 
 
@@ -107,7 +108,7 @@ def test_without_a_contrastive_set_yes_needs_the_control_in_context(
 def test_an_unmeasured_cost_is_no_yes(tmp_path):
     others = pl.col("metric") != "doc_bleu"
     run = rewritten(store(tmp_path, gain=free), "comparisons", lambda rows: rows.filter(others))
-    assert lead(answer(run)) == "Cannot tell from this test set what it costs."
+    assert first_text(answer(run)) == "Cannot tell from this test set what it costs."
     assert "What does it cost? Cannot tell" in words(answer(run))
 
 
@@ -115,7 +116,7 @@ def test_an_added_test_set_is_shown_but_decides_nothing(tmp_path):
     stored = store(tmp_path, gain=free)
     add_test_set(stored, "news", -7.0)
     run = RunResults(stored)
-    assert lead(answer(run)) == "Yes."
+    assert first_text(answer(run)) == "Yes."
     assert "en→fr scores +30.0 points of contrastive accuracy" in words(answer(run))
     assert "−7.0 points of document BLEU on news for en→fr" in words(answer(run))
     first = tables(views.scores(run))[0][0]
@@ -180,7 +181,7 @@ def test_bleu_by_position_is_relative_to_the_same_model_by_sentence(tmp_path):
 
 def test_only_test_scores_decide_the_answer(run):
     results = run(gain=lambda metric, language, split: 40.0 if split == "dev" else 1.0)
-    assert lead(answer(results)).startswith(CANNOT)
+    assert first_text(answer(results)).startswith(CANNOT)
 
 
 def test_an_untrained_model_and_frequent_fallback_are_pointed_out(tmp_path):
@@ -233,11 +234,11 @@ def test_the_collapse_on_documents(run):
         ({}, "uses its context", "53.0 with another document's, which is at most 10 points above"),
         ({"other_context": 75.0}, "passes only part", "more than 10 points above chance (50.0)"),
         ({"gain": by_language()}, "passes only part", "not clearly above chance"),
-        ({"contrastive": False}, "uses its context", "above zero, at +0.050 nats a token"),
+        ({"contrastive": False}, "uses its context", "above zero, at +0.050 nats per token"),
     ],
 )
 def test_the_check_on_context(run, given, verdict, reason):
-    text = lead(context_check(run(diagnostics=True, **given)))
+    text = first_text(context_check(run(diagnostics=True, **given)))
     assert text.startswith(f"The student en→fr {verdict}")
     assert reason in text
 
@@ -250,7 +251,7 @@ def test_on_an_unbalanced_set_the_check_compares_with_no_context(tmp_path, alone
     stored = store(tmp_path, diagnostics=True, other_context=alone + 1)
     run = rewritten(stored, "scores", lambda rows: rows.with_columns(**changed))
     assert analysis.context_checks(run)["holds"][0] == holds  # with its own context it scores 81
-    assert f"above its accuracy without context ({alone})" in lead(context_check(run))
+    assert f"above its accuracy without context ({alone})" in first_text(context_check(run))
 
 
 def test_without_diagnostics_the_check_says_how_to_get_them(run):
@@ -315,8 +316,9 @@ def test_sentences_outside_documents_keep_their_own_translations(tmp_path):
     assert [text.count(f"007/{position}") for position in (0, 1)] == [3, 3]  # once a system
 
 
-def test_a_page_holds_only_the_first_sentences_and_says_so(run):
-    section = views.browser(run(), sentences=8)
+def test_a_page_holds_only_the_first_sentences_and_says_so(run, monkeypatch):
+    monkeypatch.setattr("docxfer.report.run_report._PAGE_SENTENCES", 8)
+    section = views.browser(run())
     assert {choice["document"] for choice in menus(section).choices} == {"007"}
     assert "first 2 test sentences" in words(section)
 
