@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-_DOCS = Path(__file__).parents[2] / "docs" / "exporting.md"
+_DOCS = Path(__file__).parents[2] / "docs" / "models.md"
 _PROGRAM = """
 import sys
 sys.modules.update({name: None for name in sys.argv.pop().split() if name not in sys.modules})
