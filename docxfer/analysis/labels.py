@@ -150,3 +150,9 @@ def as_text(table: pl.DataFrame, column: str) -> pl.Expr:
     """A column of languages as text. The store's tables hold `teachers` and `students` as lists."""
     is_list = isinstance(table.schema[column], pl.List)
     return pl.col(column).list.join(",") if is_list else pl.col(column).cast(pl.String)
+
+
+def recipe_text() -> pl.Expr:
+    """A recipe's name for a legend. Its version tells apart runs that must not be averaged."""
+    versioned = pl.format("recipe {} ({})", "recipe", "recipe_version")
+    return pl.coalesce(versioned, pl.format("recipe {}", "recipe"))

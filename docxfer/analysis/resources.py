@@ -89,7 +89,7 @@ def variants(gains: pl.DataFrame) -> pl.DataFrame:
     rows = gains.filter(labels.JUDGED)
     rows = rows.filter(pl.struct("study", "recipe").n_unique().over(shared) > 1)
     share = pl.col("p").cast(pl.String).str.strip_suffix(".0")
-    schedule = pl.coalesce(pl.format("recipe {}", "recipe"), pl.format("p = {}", share))
+    schedule = pl.coalesce(labels.recipe_text(), pl.format("p = {}", share))
     changes = pl.col("study").str.split(" · ").list.slice(1)
     changes = changes.list.eval(pl.element().filter(~pl.element().str.starts_with("context=")))
     variant = pl.concat_list("context", schedule, changes).list.join(", ")

@@ -173,7 +173,7 @@ def read_results(
 def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunResults]:
     """The runs with diagnostics. A study that has no runs yet gets the example runs.
 
-    The run named `first` leads. The others are sorted with zero-shot runs first, then by the
+    The run named `first` comes first. The others are sorted with zero-shot runs first, then by the
     fullness of their study, and then from the newest.
     """
     runs, example = _finished(workdir)

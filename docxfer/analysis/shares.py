@@ -38,7 +38,7 @@ def p_curves(
     ceiling = means(ceiling.filter(pl.col("p") == pl.max("p")), test_set)
     ceiling = baseline.filter(~_SUPERVISED).drop("value", "low", "high").join(ceiling, test_set)
     recipes = rows.filter(~_FIXED, system="transfer").with_columns(
-        series=pl.format("recipe {}", "recipe"),
+        series=labels.recipe_text(),
         p=pl.when(pl.n_unique("p").over("runs", "recipe") > 1).then("p"),
     )
     parts = [

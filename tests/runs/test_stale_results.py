@@ -78,13 +78,15 @@ def ends(weight, **version):
 
 
 def seeds_in_each_mean(workdir):
-    """How many seeds each mean has: in the store's tables, in the analysis, and in the verdict."""
+    """How many seeds each mean has: in the store, the analysis, the curves and the verdict."""
     results = analysis.read_results(workdir)
     wanted = {"system": "transfer", "inference": "revised", "language": "fr", "metric": "chrf"}
     tables = docxfer.read_scores(workdir), results.scores
     means = [
         analysis.over_seeds(table.filter(**wanted), "p")["units"].to_list() for table in tables
     ]
+    curves = analysis.p_curves(results.scores.filter(metric="chrf"))
+    means.append(curves.filter(pl.col("series").str.starts_with("recipe"))["units"].to_list())
     return [*means, analysis.verdicts(results)["seeds"].list.len().to_list()]
 
 
@@ -101,7 +103,7 @@ def test_weights_without_a_version_are_trained_by_each_experiment(small, tmp_pat
     assert shown(small["workdir"]) == {second.path.name}
     other_seed = docxfer.run(**small, control=False, recipe=recipe, seed=2)
     assert shown(small["workdir"]) == {second.path.name, other_seed.path.name}
-    assert seeds_in_each_mean(small["workdir"]) == [[1, 1]] * 3
+    assert seeds_in_each_mean(small["workdir"]) == [[1, 1]] * 4
 
 
 def test_the_seeds_of_a_version_are_averaged_whatever_the_function_remembers(small):
@@ -109,7 +111,7 @@ def test_the_seeds_of_a_version_are_averaged_whatever_the_function_remembers(sma
     recipe = ends(lambda: calls.append(1) or 2, version="a")
     for seed in (1, 2):
         docxfer.run(**small, control=False, recipe=recipe, seed=seed)
-    assert seeds_in_each_mean(small["workdir"]) == [[2]] * 3
+    assert seeds_in_each_mean(small["workdir"]) == [[2]] * 4
     assert set(docxfer.read_runs(small["workdir"])["recipe_version"]) == {"a"}
 
 
