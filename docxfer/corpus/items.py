@@ -1,7 +1,6 @@
 """`read_contrastive`, which reads test items whose translation depends on earlier sentences."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Annotated, Any, Literal, Self, get_args
@@ -13,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from docxfer.corpus.item_layouts import find_sets
 from docxfer.corpus.names import find_languages, pair_in_name
 from docxfer.corpus.table import ITEM_SCHEMA
-from docxfer.support.errors import DocxferWarning, InputError, ParameterError
+from docxfer.support.errors import InputError, ParameterError, warn
 from docxfer.support.io import limits
 from docxfer.support.io.streams import PathLike, find_files
 from docxfer.support.validation import Settings
@@ -64,7 +63,7 @@ def read_contrastive(*paths: PathLike) -> pl.DataFrame:
     """
     items, doubts = read_items(paths)
     for message in doubts:
-        warnings.warn(message, DocxferWarning, stacklevel=2)
+        warn(message)
     return items
 
 

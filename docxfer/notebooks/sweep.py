@@ -54,9 +54,7 @@ def summary(outcomes: Sequence[Outcome]) -> Section:
         {
             "Run": [outcome.run for outcome in outcomes],
             "Status": [outcome.status for outcome in outcomes],
-            "Time": [
-                _duration(outcome.seconds) if outcome.seconds else None for outcome in outcomes
-            ],
+            "Time": [outcome.duration if outcome.seconds else None for outcome in outcomes],
             "Cause": [outcome.cause for outcome in outcomes],
         }
     )
@@ -105,15 +103,8 @@ def _complete(
         say(f"Notebooks and logs: {', '.join(str(path / 'sweeps' / name) for path in workdirs)}")
         with progress("Sweep", len(points), "runs") as bar:
             for number, outcome in enumerate(dispatch(points, workers, name, done), 1):
-                result = f"{outcome.status} after {_duration(outcome.seconds)}."
+                result = f"{outcome.status} after {outcome.duration}."
                 cause = f" {outcome.cause}" if outcome.cause else ""
                 say(f"[{number}/{len(points)}] {outcome.run}: {result}{cause}")
                 bar.update()
                 yield outcome
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} seconds"

@@ -12,10 +12,10 @@ from docxfer.corpus.lookup import CorpusSource
 from docxfer.corpus.table import Corpus
 from docxfer.method.batches.ragged import Array
 from docxfer.runs.cache.entries import FORMAT_VERSION, RECORD, Cache, Entry
+from docxfer.runs.parameters.naming import digest
 from docxfer.runs.store.tables import TABLES, read_table, write_table
 from docxfer.support.errors import StoreError
 from docxfer.support.files import read_versioned
-from docxfer.support.hashes import digest
 from docxfer.support.progress import say
 
 _ROWS_AT_ONCE = 50_000
@@ -112,11 +112,9 @@ class StoredCorpus:
         return pl.DataFrame(rows, TABLES["data"], orient="row")
 
 
-def corpus_entry(fingerprint: str, cache: Cache, *, needs_tags: bool = False) -> Entry:
+def corpus_entry(fingerprint: str, cache: Cache) -> Entry:
     """The fingerprint already covers the corpus's parameters and the version of its method."""
-    # An entry under the plain key may be from a release that did not read tags.
-    key = digest("corpus", f"{fingerprint} tags" if needs_tags else fingerprint)
-    return Entry("corpus", key, "corpus", cache)
+    return Entry("corpus", digest("corpus", fingerprint, "with tags"), "corpus", cache)
 
 
 def stored_training_text(entry: Entry) -> list[pl.DataFrame] | None:
@@ -133,10 +131,8 @@ def stored_training_text(entry: Entry) -> list[pl.DataFrame] | None:
         return None
 
 
-def store_corpus(
-    source: CorpusSource, fingerprint: str, cache: Cache, *, needs_tags: bool = False
-) -> StoredCorpus:
-    entry = corpus_entry(fingerprint, cache, needs_tags=needs_tags)
+def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
+    entry = corpus_entry(fingerprint, cache)
     record = entry.make(lambda folder: _write(source.read(), folder))
     languages = {}
     for code, stored in record["languages"].items():

@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from filelock import Timeout
 
+from docxfer.runs.parameters.naming import digest
 from docxfer.runs.store.methods import METHODS
 from docxfer.support.errors import StoreError
 from docxfer.support.files import read_versioned, write_versioned, writing
-from docxfer.support.hashes import digest
 from docxfer.support.locks import lock_of, locked
 from docxfer.support.progress import say
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from docxfer.method.system import System
 from docxfer.models.stored import SHARED, WEIGHTS, open_system
 from docxfer.runs.cache.entries import file_hashes
-from docxfer.support.hashes import digest
+from docxfer.runs.parameters.naming import digest
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """What identifies a run: the parameters that change its result, and the name that they give it."""
 
+import hashlib
+import json
 import re
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from docxfer.corpus.options import PLACES
 from docxfer.runs.parameters.definitions import ADDITIONS, MACHINE, Parameters
 from docxfer.runs.parameters.presets import PRESETS
-from docxfer.support.hashes import digest
 
 Values = Mapping[str, Any]  # resolved parameters, as JSON values
 
@@ -50,6 +52,12 @@ ORIGINAL_DEFAULTS: Values = {
     "device": "auto",
     "compile": False,
 }
+
+
+def digest(*inputs: Any) -> str:
+    """A short hash of JSON values and dataclasses. Runs are named by it, so it never changes."""
+    text = json.dumps([1, *inputs], sort_keys=True, default=asdict)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def completed(stored: Values) -> dict[str, Any]:

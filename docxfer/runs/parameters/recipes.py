@@ -14,9 +14,8 @@ from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import Vocabulary
 from docxfer.runs.parameters.definitions import Resolved
-from docxfer.runs.parameters.naming import UNVERSIONED
+from docxfer.runs.parameters.naming import UNVERSIONED, digest
 from docxfer.support.errors import ParameterError
-from docxfer.support.hashes import digest
 
 
 @dataclass(frozen=True)

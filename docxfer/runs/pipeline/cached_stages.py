@@ -26,12 +26,12 @@ from docxfer.runs.cache.corpus import StoredLanguage, StoredText, open_text, wri
 from docxfer.runs.cache.entries import CHECKPOINT, Cache, Entry
 from docxfer.runs.cache.models import StoredModel
 from docxfer.runs.parameters.definitions import Affects, Resolved
+from docxfer.runs.parameters.naming import digest
 from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.pipeline import starts
 from docxfer.runs.pipeline.tokenising import Tokeniser, learn_vocabulary, vocabulary_entry
 from docxfer.runs.store.methods import METHODS
 from docxfer.support.errors import ParameterError
-from docxfer.support.hashes import digest
 from docxfer.support.progress import working_on
 
 # At each checkpoint, a watcher gets the training's name and its losses as (step, measure, loss).

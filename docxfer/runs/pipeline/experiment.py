@@ -207,13 +207,15 @@ class Experiment:
         return True
 
     def _use_second_core(self, pipeline: "Pipeline", first: str) -> bool:
-        """Start the second process on the system `first`, and say whether that was possible."""
-        from docxfer.runs.pipeline.second_core import has_second_core
+        """Start a second process on the system `first`, and say whether that was possible.
 
+        It works on the same run from the other end, and only fills the cache. If it fails, the run
+        does the work itself, and reports the error.
+        """
         plan = pipeline.plan
         # A recipe is the user's own code, which cannot be handed to another process.
         busy_or_needless = self._second_core or plan.recipe or plan.is_complete()
-        if busy_or_needless or not has_second_core(plan.parameters, pipeline.hardware.device):
+        if busy_or_needless or not pipeline.leaves_a_core_over:
             return False
         work = partial(_assist, plan.parameters.model_dump(mode="json"), self._maker, first)
         self._second_core = ExitStack()

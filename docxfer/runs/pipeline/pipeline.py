@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import polars as pl
+import torch
 
 from docxfer.corpus.tags import check_matching
 from docxfer.method.batches.ragged import Ragged
@@ -32,6 +33,7 @@ from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.progress import say, working_on
 
 _SPLITS = ("dev", "test")
+_WORTH_A_PROCESS = 100  # With fewer steps of stage two, starting a process takes too long.
 
 
 class Pipeline:
@@ -78,6 +80,13 @@ class Pipeline:
             if code in parameters.teachers
         }
         self._models: dict[str, StoredModel] = {}
+
+    @property
+    def leaves_a_core_over(self) -> bool:
+        """Whether the run takes one of several cores, and is long enough to gain from another."""
+        spare = self.hardware.device == "cpu" and processes() == 1 and torch.get_num_threads() > 1
+        one_thread = self.parameters.model == "tiny" and not self.parameters.threads
+        return spare and one_thread and self.parameters.finetune_steps >= _WORTH_A_PROCESS
 
     def training_of(self, system: str) -> CachedStageOne | CachedStageTwo:
         # Where only the gates are trained, the sentence model is kept, and is its own control.

@@ -14,7 +14,7 @@ from docxfer.runs.assessment.deciding import Deciding, choose_deciding
 from docxfer.runs.cache.corpus import StoredCorpus, store_corpus
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.parameters.definitions import ADDITIONS, Affects, Parameters, Resolved
-from docxfer.runs.parameters.naming import name_stem, run_key, stored_key
+from docxfer.runs.parameters.naming import digest, name_stem, run_key, stored_key
 from docxfer.runs.parameters.presets import PRESETS
 from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.parameters.roles import with_roles
@@ -23,7 +23,6 @@ from docxfer.runs.store.folder import RunFolder
 from docxfer.runs.store.methods import METHODS
 from docxfer.support.errors import ParameterError, StoreError, suggest
 from docxfer.support.files import from_root
-from docxfer.support.hashes import digest
 
 
 @dataclass
@@ -155,8 +154,7 @@ class Plan:
 
     def store_corpus(self, cache: Cache | None = None) -> StoredCorpus:
         """Read the corpus, unless the cache holds it."""
-        cache, needs_tags = cache or Cache(self.workdir / "cache"), bool(self.parameters.score_only)
-        return store_corpus(self.corpus, self.fingerprint, cache, needs_tags=needs_tags)
+        return store_corpus(self.corpus, self.fingerprint, cache or Cache(self.workdir / "cache"))
 
     def choose_deciding(self, cache: Cache | None = None) -> list[Deciding]:
         """What the verdict rests on. A stored run keeps what it chose."""

@@ -13,10 +13,10 @@ from docxfer.models import pretrained
 from docxfer.models.stored import open_system
 from docxfer.runs.cache.entries import file_hashes
 from docxfer.runs.parameters.definitions import Resolved
+from docxfer.runs.parameters.naming import digest
 from docxfer.runs.store.folder import RunFolder
 from docxfer.support.errors import ParameterError
 from docxfer.support.files import from_root
-from docxfer.support.hashes import digest
 
 Pairs = Sequence[tuple[str, str]]  # source and target languages
 

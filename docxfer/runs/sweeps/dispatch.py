@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,10 @@ class Outcome:
     seconds: float = 0.0  # the time that it took in this sweep
     cause: str | None = None
     log: Path | None = None
+
+    @property
+    def duration(self) -> str:
+        return str(timedelta(seconds=round(self.seconds)))
 
 
 class _Started(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from docxfer.runs.parameters.definitions import Affects, Resolved
-from docxfer.support.hashes import digest
+from docxfer.runs.parameters.naming import digest
 
 _STAGE_ONE = Affects.CORPUS | Affects.VOCABULARY | Affects.SHAPE | Affects.STAGE_ONE
 _STAGE_TWO = _STAGE_ONE | Affects.STAGE_TWO | Affects.CONTEXT

@@ -5,13 +5,12 @@ that path.
 """
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from docxfer.support.errors import DocxferWarning, ParameterError
+from docxfer.support.errors import ParameterError, warn
 from docxfer.tools.alignment.features import link_scores
 from docxfer.tools.alignment.lattice import LONGEST_SPAN, SHAPES, Floats, Integers, Lattice
 from docxfer.tools.alignment.units import UnitPair, Units, as_units, chosen_model, embed
@@ -186,12 +185,10 @@ def align(
         # One sentence has no order, so its link's confidence alone says whether it was found.
         if not _is_excerpt(units) or min(map(len, units)) == 1 or order_evidence(units) > 0:
             return best_links(*units)
-        warnings.warn(
+        warn(
             f"No translation was found between these {len(sources):,} and {len(targets):,} "
             "sentences, so all are left unmatched. If one side is an excerpt, cut the other down "
-            "to the same passage.",
-            DocxferWarning,
-            stacklevel=2,
+            "to the same passage."
         )
     return [
         *(Link((index,), (), 1.0) for index in range(len(sources))),

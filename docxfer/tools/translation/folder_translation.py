@@ -7,7 +7,6 @@ ever replaced.
 
 import hashlib
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import version
 from itertools import chain
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from docxfer.runs.store.methods import METHODS
-from docxfer.support.errors import DocxferWarning, InputError, StoreError
+from docxfer.support.errors import InputError, StoreError, warn
 from docxfer.support.files import read_versioned, replacing, write_versioned, writing
 from docxfer.support.progress import say
 from docxfer.tools.translation.file_translation import opened, translated
@@ -63,7 +62,7 @@ def translate_folder(
             content = translated(translator, file, file_options, None)
         except InputError as error:
             _discard(output, earlier, records)
-            warnings.warn(str(error), DocxferWarning, stacklevel=2)
+            warn(str(error))
             failed.append(name)
         else:
             # The record comes first, so that no translation is ever there without one.
