@@ -1,9 +1,11 @@
 """Discourse metrics that need only plain references: F1 over a list of words."""
 
+import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from typing import Any
 from unicodedata import normalize
 
@@ -11,15 +13,15 @@ import regex
 
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.segments import References, Segments, listed
-from docxfer.metrics.word_lists import FORMS_OF_ADDRESS, PRONOUNS
 from docxfer.support.errors import ParameterError
 from docxfer.support.languages import UNSPACED, base_language
 
 FEWEST_WORDS = 20
 NEARLY_ALL = 0.9
 
-_LISTS = {"pronoun_f1": PRONOUNS, "formality_f1": FORMS_OF_ADDRESS}
-WORD_METRICS = tuple(_LISTS)
+# By metric, language and form, the words as one text.
+WORD_LISTS = tomllib.loads((files(__package__) / "word_lists.toml").read_text("utf-8"))
+WORD_METRICS = tuple(WORD_LISTS)
 _SPELLINGS = str.maketrans("’ёЁşŞţŢ", "'еЕșȘțȚ")  # Writers use either of each pair.
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"  # of a script with spaces
 _INSIDE_WORD = f"(?<={_LETTER})(?={_LETTER})"
@@ -73,14 +75,18 @@ def word_f1(name: str, forms: Mapping[str, str | Iterable[str]], *, language: st
 
 def discourse_metrics(language: str) -> list[str]:
     """The names of the built-in metrics that have a word list for text in `language`."""
-    return [metric for metric, lists in _LISTS.items() if base_language(language) in lists]
+    return [metric for metric, lists in WORD_LISTS.items() if base_language(language) in lists]
 
 
 def word_list(metric: str | Metric, language: str) -> WordList | None:
     """The words that `metric` counts in `language`, which may be none. Other metrics give None."""
     language = base_language(language)
     if isinstance(metric, str):
-        return _word_list(language, _LISTS[metric].get(language, {})) if metric in _LISTS else None
+        return (
+            _word_list(language, WORD_LISTS[metric].get(language, {}))
+            if metric in WORD_LISTS
+            else None
+        )
     if not isinstance(metric.function, WordList):
         return None
     return metric.function if metric.function.language == language else WordList(language, ())
@@ -117,7 +123,7 @@ def _respelled(text: str) -> str:
 @cache
 def _finder(words: WordList) -> Callable[[str], Counter[str]]:
     wanted = {_respelled(word): word for word in words.words}
-    address = " ".join(FORMS_OF_ADDRESS.get(words.language, {}).values()).split()
+    address = " ".join(WORD_LISTS["formality_f1"].get(words.language, {}).values()).split()
     capitalised = {word for word in (*wanted, *address) if word != word.lower()}
     whole_words = rf"(?V1)(?!{_INSIDE_WORD})\L<words>(?!{_INSIDE_WORD})"
     pattern = regex.compile(whole_words, regex.IGNORECASE, words=[*wanted])

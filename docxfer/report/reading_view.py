@@ -10,13 +10,13 @@ from markupsafe import Markup
 from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import Row
 from docxfer.charts import SYSTEM_COLOURS
-from docxfer.metrics.word_lists import PRONOUNS
+from docxfer.metrics.words import WORD_LISTS
 from docxfer.report.page import Block, Html, Text, render, show
 from docxfer.support.languages import base_language
 
 # The words of `pronoun_f1`, and the English ones that need context. A run's contrastive sets add
 # their own.
-_PRONOUNS = {code: " ".join(forms.values()).split() for code, forms in PRONOUNS.items()}
+_PRONOUNS = {code: " ".join(x.values()).split() for code, x in WORD_LISTS["pronoun_f1"].items()}
 _PRONOUNS["en"] += ["it", "its"]
 _WORD = regex.compile(r"(\w+)")  # Unlike in `re`, a word includes its combining marks.
 _FULL_SHADE = 2.0  # A token with a gain of this many nats gets the full shade.

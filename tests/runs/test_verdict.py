@@ -82,7 +82,7 @@ def test_the_best_untaught_reference_on_dev_is_the_only_one_tested(small):
     [verdict] = analysis.verdicts(RunResults(run)).to_dicts()
     assert verdict["same_context"] == pytest.approx(ours["value"] - test["value"])
 
-    # Giving the metric again scores it anew, and that keeps the untaught references.
+    # Giving the metric again scores it anew, and that keeps the no-document baselines.
     assert analysis.verdicts(RunResults(docxfer.run(**given))).to_dicts() == [verdict]
     rescore(run, [length])  # `run.test` does this too, and measures no reference afterwards.
     assert analysis.verdicts(RunResults(run)).to_dicts() == [verdict]
@@ -92,7 +92,7 @@ def test_the_best_untaught_reference_on_dev_is_the_only_one_tested(small):
     assert analysis.verdicts(RunResults(first))["metric"].to_list() == ["pronoun_f1"]
     text = words(answer(RunResults(first)))
     assert "Cannot tell by pronoun F1: the references hold only 0 of its words" in text
-    assert "added later decide nothing" in text
+    assert "added later do not affect the verdict" in text
 
 
 def test_the_command_runs_each_seed_and_gives_one_verdict(small):
