@@ -1,1 +1,1 @@
-"""Speed and memory measurements. `make bench` runs them; docs/performance.md has the figures."""
+"""Speed and memory measurements. `make bench` runs them; docs/results.md has the figures."""

@@ -1,7 +1,6 @@
 # `corpora` are manifests whose paths start in the downloads folder, at one of `folders`.
 # `each` is copied into every language, with the language's code for {xx}.
 # `sacrebleu:SET PAIR` takes an address and file names from sacreBLEU's registry.
-# docs/catalog.md says what each address was checked against.
 version: 1
 
 folders:

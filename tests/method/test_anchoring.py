@@ -150,6 +150,7 @@ def test_cached_search_equals_forced_scoring(toy, model, monkeypatch):
         found = beam_search(
             encoder_state, OutputLayer(model, toy.symbols), toy.search, limits, bounds
         )
+        assert len(found) == len(limits) > 0
         for document, targets, best in zip(documents, written, found, strict=False):
             targets.append([token for token in best.tokens if token != toy.symbols.end])
             forced = scores(toy, model, [place + 1], document[: place + 1], targets, language=1)

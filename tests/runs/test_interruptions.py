@@ -83,14 +83,17 @@ def test_a_killed_addition_is_all_or_nothing_and_a_second_try_finishes(tmp_path)
     assert states == {("old", 1, 1), ("new", 2, 2)}
 
 
-@pytest.mark.parametrize("steps", range(6))
-def test_a_killed_prune_leaves_no_half_stage_and_a_second_try_finishes(tmp_path, steps):
-    stage = cached_entry(tmp_path)
-    with suppress(Killed), failing_after(steps):
-        main("prune", "--delete", "--workdir", tmp_path)
-    assert stage.read_record() or not stage.folder.exists()
-    assert main("prune", "--delete", "--workdir", tmp_path) == 0
-    assert not [*stage.folder.parent.glob("*/")]
+def test_a_killed_prune_leaves_no_half_entry_and_a_second_try_finishes(tmp_path):
+    states = set()
+    for steps in range(6):
+        entry = cached_entry(workdir := tmp_path / str(steps))
+        with suppress(Killed), failing_after(steps):
+            main("prune", "--delete", "--workdir", workdir)
+        assert entry.read_record() or not entry.folder.exists()
+        states.add((entry.folder.exists(), any(entry.folder.parent.glob(".*.deleted"))))
+        assert main("prune", "--delete", "--workdir", workdir) == 0
+        assert not [*entry.folder.parent.glob("*/")]
+    assert {(True, False), (False, True)} <= states  # killed before the deletion, and within it
 
 
 def test_prune_names_a_read_only_folder(tmp_path, monkeypatch):

@@ -84,7 +84,10 @@ def test_a_user_s_own_or_edited_file_is_never_overwritten(again, save, tmp_path)
 
 def test_no_translation_outlives_its_original(again, save, tmp_path):
     save("in/a.txt", b"caf\xe9 au lait")
-    with pytest.warns(DocxferWarning, match="not valid UTF-8"), pytest.raises(InputError):
+    with (
+        pytest.warns(DocxferWarning, match="not valid UTF-8"),
+        pytest.raises(InputError, match=r"2 of 3 files were translated.*a\.txt"),
+    ):
         again(Fake())
     assert texts(tmp_path) == ["B fr1", "C fr1"]
     (tmp_path / "in/b.txt").unlink()
