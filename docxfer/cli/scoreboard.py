@@ -19,7 +19,7 @@ from docxfer.metrics.reference_based import by_name
 from docxfer.metrics.segments import as_number
 from docxfer.metrics.significance import TESTS, holm, paired
 from docxfer.report.tables import plain
-from docxfer.support.errors import DocxferWarning, InputError, one_of
+from docxfer.support.errors import DocxferWarning, InputError, one_of, warn
 from docxfer.support.io.streams import File, PathLike, find_files, relative_names
 from docxfer.support.io.text import read_lines
 from docxfer.tools.evaluation.score_files import read_metric, read_numbers
@@ -62,7 +62,7 @@ def _for_whole_documents(merged: Sequence[str], metrics: Iterable[str] | None, m
     if more or (metrics is not None and [*by_name(metrics)] != ["doc_bleu"]):
         raise InputError(f"{cause}, so only doc_bleu can be computed. Give -m doc_bleu alone.")
     if metrics is None:
-        warnings.warn(f"{cause}, so only doc_bleu is computed.", DocxferWarning, stacklevel=3)
+        warn(f"{cause}, so only doc_bleu is computed.", depth=2)
     return "doc_bleu"
 
 

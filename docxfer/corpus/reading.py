@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, zip_longest
@@ -19,7 +18,7 @@ from docxfer.corpus.formats.rows import Monotext, Notes, Request, Row, Segment, 
 from docxfer.corpus.names import find_language, find_languages, is_among, pairs_in_name, stem
 from docxfer.corpus.pairing import Bitext, find_bitexts, pair_rows
 from docxfer.corpus.rows_to_table import Part, TableBuilder
-from docxfer.support.errors import DocxferWarning, InputError, ParameterError, one_of
+from docxfer.support.errors import InputError, ParameterError, one_of, warn
 from docxfer.support.io.markup import as_declared
 from docxfer.support.io.streams import File, PathLike, find_files, one_file
 from docxfer.support.io.text import Encoding, read_blocks, refuse_empty
@@ -106,7 +105,7 @@ def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -
     notes = Notes()
     table = read_selections([selection], notes, encoding_option=encoding_option)
     for message in notes.messages(selection.paths):
-        warnings.warn(message, DocxferWarning, stacklevel=3)
+        warn(message, depth=2)
     return table.drop("tags", strict=False)
 
 

@@ -3,7 +3,6 @@
 import gzip
 import lzma
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,7 +14,7 @@ from docxfer.corpus.formats import plain
 from docxfer.corpus.formats.columns import PARQUET_VERSION, PARQUET_VERSION_KEY
 from docxfer.corpus.names import pair_in_name
 from docxfer.corpus.table import SCHEMA
-from docxfer.support.errors import DocxferWarning, ParameterError, one_of
+from docxfer.support.errors import ParameterError, one_of, warn
 from docxfer.support.files import replacing
 from docxfer.support.io.streams import PathLike, absolute
 
@@ -90,7 +89,7 @@ def _flattened(table: pl.DataFrame, format: str) -> pl.DataFrame:
     )
     if found := [f"{name} of {n:,} rows" for name, n in lost.row(0, named=True).items() if n]:
         message = f"The {format} format loses the {' and the '.join(found)}. Parquet keeps them."
-        warnings.warn(message, DocxferWarning, stacklevel=3)
+        warn(message, depth=2)
     document = pl.col("document").str.replace_all(r"[\t\n]", " ")
     return table.select(texts.str.replace_all(breaks, " ").fill_null(""), document, "position")
 

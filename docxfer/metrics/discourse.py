@@ -5,7 +5,6 @@ An item tests whether a system prefers, or itself writes, the translation that t
 
 import re
 import string
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
@@ -20,7 +19,7 @@ from docxfer.metrics.measurement import Measurement, Score, accuracy
 from docxfer.metrics.resampling import Array
 from docxfer.metrics.segments import as_number, listed, listed_hypotheses
 from docxfer.metrics.significance import Comparison, paired
-from docxfer.support.errors import DocxferWarning, InputError, ParameterError, one_of
+from docxfer.support.errors import InputError, ParameterError, one_of, warn
 from docxfer.support.languages import HAN_AND_KANA
 
 _LETTER = f"[^\\W{HAN_AND_KANA}]"
@@ -134,7 +133,7 @@ def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measur
     set_rules = items["rule"].replace("contrastive", "word")
     if empty := sum(not text for text in compress(last, set_rules == "geneval")):
         message = f"{empty:,} hypotheses are empty, which MT-GenEval's rule counts as right."
-        warnings.warn(message, DocxferWarning, stacklevel=3)
+        warn(message, depth=2)
 
     def judge(rules: pl.Series) -> tuple[str, list[bool]]:
         rows = zip(rules, last, items.select("expected", "target", "variants").rows(), strict=True)

@@ -1,7 +1,6 @@
 """Score and compare the output of any system."""
 
 import re
-import warnings
 from collections.abc import Iterable
 from functools import partial
 
@@ -16,7 +15,7 @@ from docxfer.metrics.reference_based import (
 )
 from docxfer.metrics.segments import References, Segments, listed
 from docxfer.metrics.significance import TESTS, Comparison, paired
-from docxfer.support.errors import DocxferWarning, InputError, one_of
+from docxfer.support.errors import InputError, one_of, warn
 from docxfer.support.languages import UNSPACED
 
 
@@ -78,7 +77,7 @@ def measure_systems(
         raise InputError("There is nothing to score: the hypotheses and references are empty.")
     chosen = by_name(applicable(language, _has_documents(segments)) if metrics is None else metrics)
     for message in _warnings(segments, language, [*chosen]):
-        warnings.warn(message, DocxferWarning, stacklevel=3)
+        warn(message, depth=2)
     measured = partial(
         measure,
         references=segments.references,

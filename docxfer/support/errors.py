@@ -42,8 +42,9 @@ class DocxferWarning(UserWarning):
     """The input was read, but looks wrong."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, DocxferWarning, stacklevel=3)
+def warn(message: str, *, depth: int = 1) -> None:
+    """Warn at the line that called the warning function, or `depth` calls above that function."""
+    warnings.warn(message, DocxferWarning, stacklevel=2 + depth)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

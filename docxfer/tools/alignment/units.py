@@ -5,7 +5,6 @@ The `meaning` feature comes from a sentence-transformers model, if one is chosen
 
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -16,7 +15,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from docxfer.support.errors import DocxferWarning, ParameterError, import_extra
+from docxfer.support.errors import ParameterError, import_extra, warn
 from docxfer.support.files import from_root
 from docxfer.support.progress import progress
 from docxfer.tools.alignment.lattice import Floats, Integers
@@ -147,11 +146,10 @@ def chosen_model(model: str | os.PathLike[str] | None) -> str:
         return LENGTH if name.lower() == LENGTH else name
     if find_spec("sentence_transformers"):
         return DEFAULT_MODEL
-    warnings.warn(
+    warn(
         "Aligning by length and spelling, since sentence-transformers is not installed. For better "
         'links, run pip install ".[align]" in your docxfer checkout, or choose model="length".',
-        DocxferWarning,
-        stacklevel=3,
+        depth=2,
     )
     return LENGTH
 
