@@ -118,7 +118,8 @@ def measure_scores(
         if isinstance(number, str) or np.isnan(signed[index]):
             raise InputError(f"Score {index + 1} is {number!r}. Give a number.")
     correct = margins(signed, candidates, items["reference_index"]) > 0
-    return _accuracies(items, [("contrastive_accuracy", "ties:wrong", correct)])
+    metric = "contrastive_accuracy"
+    return {metric: accuracy(metric, correct, "ties:wrong|docxfer:1", items["document"])}
 
 
 def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measurement]:
@@ -135,15 +136,16 @@ def measure_hypotheses(items: pl.DataFrame, hypotheses: Any) -> dict[str, Measur
         message = f"{empty:,} hypotheses are empty, which MT-GenEval's rule counts as right."
         warn(message, depth=2)
 
-    def judge(rules: pl.Series) -> tuple[str, list[bool]]:
+    def judge(metric: str, rules: pl.Series) -> Measurement:
         rows = zip(rules, last, items.select("expected", "target", "variants").rows(), strict=True)
         correct = [_RULES[rule](text, *item) for rule, text, item in rows]
-        return f"match:{'+'.join(rules.unique().sort())}", correct
+        signature = f"match:{'+'.join(rules.unique().sort())}|docxfer:1"
+        return accuracy(metric, correct, signature, items["document"])
 
-    judged = [("generative_accuracy", *judge(set_rules))]
+    by_metric = {"generative_accuracy": set_rules}
     if "ctxpro" in set_rules:
-        judged.append(("word_accuracy", *judge(set_rules.replace("ctxpro", "word"))))
-    return _accuracies(items, judged)
+        by_metric["word_accuracy"] = set_rules.replace("ctxpro", "word")
+    return {metric: judge(metric, rules) for metric, rules in by_metric.items()}
 
 
 def groups(items: pl.DataFrame) -> Iterator[tuple[str, str, pl.Series]]:
@@ -229,15 +231,6 @@ def _completed(items: pl.DataFrame) -> pl.DataFrame:
         raise InputError("items should be a table from read_contrastive, with at least one row.")
     absent = {name: pl.lit(value) for name, value in _DEFAULTS.items() if name not in items.columns}
     return items.with_columns(**absent)
-
-
-def _accuracies(
-    items: pl.DataFrame, judged: Iterable[tuple[str, str, ArrayLike]]
-) -> dict[str, Measurement]:
-    return {
-        metric: accuracy(metric, correct, f"{rule}|docxfer:1", items["document"])
-        for metric, rule, correct in judged
-    }
 
 
 def _by_rule(measured: dict[str, Measurement], rule: str | None) -> Measurement:

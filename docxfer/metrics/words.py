@@ -81,13 +81,9 @@ def discourse_metrics(language: str) -> list[str]:
 def word_list(metric: str | Metric, language: str) -> WordList | None:
     """The words that `metric` counts in `language`, which may be none. Other metrics give None."""
     language = base_language(language)
-    if isinstance(metric, str):
-        return (
-            _word_list(language, WORD_LISTS[metric].get(language, {}))
-            if metric in WORD_LISTS
-            else None
-        )
-    if not isinstance(metric.function, WordList):
+    if isinstance(metric, str) and metric in WORD_LISTS:
+        return _word_list(language, WORD_LISTS[metric].get(language, {}))
+    if isinstance(metric, str) or not isinstance(metric.function, WordList):
         return None
     return metric.function if metric.function.language == language else WordList(language, ())
 
