@@ -18,16 +18,12 @@ def shipped_folder() -> Path:
 def init(folder: Path) -> tuple[list[Path], list[Path]]:
     """Copy the files that `folder` lacks. Return those written, and those left alone."""
     root = shipped_folder()
-    names = [file.relative_to(root) for part in _PARTS for file in (root / part).rglob("*")]
-    written: list[Path] = []
-    kept: list[Path] = []
-    for name in sorted(names):
-        if (root / name).is_dir() or any(part.startswith(".") for part in name.parts):
-            continue
-        if os.path.lexists(folder / name):
-            kept.append(name)
-            continue
+    files = [file for part in _PARTS for file in (root / part).rglob("*") if not file.is_dir()]
+    names = sorted(file.relative_to(root) for file in files)
+    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    kept = [name for name in names if os.path.lexists(folder / name)]
+    written = [name for name in names if name not in kept]
+    for name in written:
         with replacing(folder / name) as temporary:
             shutil.copyfile(root / name, temporary)
-        written.append(name)
     return written, kept
