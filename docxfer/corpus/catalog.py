@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock
 
 from docxfer.corpus.manifest import ItemFiles, Manifest, parse_manifest
 from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.reading import Selection
 from docxfer.support.errors import InputError
 from docxfer.support.files import from_root, writing
+from docxfer.support.locks import lock_of
 from docxfer.support.progress import progress, say
 from docxfer.support.validation import Settings, read_yaml
 
@@ -115,7 +115,7 @@ def download(url: str, file: Path, checksum: str | None, licence: str) -> None:
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         # The runs of a sweep start together. Those that wait for the lock find the file in place.
-        with FileLock(file.with_name(f".{file.name}.lock")), progress(file.name, 1, "bytes") as bar:
+        with lock_of(file), progress(file.name, 1, "bytes") as bar:
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=60)
             try:
                 store.fetch(file.name, downloader=downloader)

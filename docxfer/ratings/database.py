@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock
 
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
 from docxfer.ratings.history import CONFLICTS, MIGRATIONS, REPLACED, Entry, State, judge
@@ -18,6 +17,7 @@ from docxfer.ratings.schema import same_pair
 from docxfer.runs.store.finding import finished_runs
 from docxfer.support.errors import ParameterError, StoreError, one_of
 from docxfer.support.files import check_version, from_root, replacing, writing
+from docxfer.support.locks import lock_of
 from docxfer.support.progress import say
 
 FORMAT_VERSION = 3
@@ -113,7 +113,7 @@ class RatingStudy:
         """Write `design` here, unless someone else has just made a study."""
         study = (design.pair, json.dumps(asdict(design.protocol)), design.fingerprint)
         items = design.items.select(_ITEM_COLUMNS.split()).rows()
-        with writing(self.path), FileLock(self.path.with_name(f".{self.path.name}.lock")):
+        with writing(self.path), lock_of(self.path):
             if self.path.exists():
                 return
             with replacing(self.path) as file, closing(sqlite3.connect(file)) as database, database:

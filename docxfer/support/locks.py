@@ -10,8 +10,8 @@ from docxfer.support.files import writing
 from docxfer.support.progress import say
 
 
-def lock_of(folder: Path) -> FileLock:
-    return FileLock(folder.with_name(f".{folder.name}.lock"))
+def lock_of(path: Path) -> FileLock:
+    return FileLock(path.with_name(f".{path.name}.lock"))
 
 
 @contextmanager
