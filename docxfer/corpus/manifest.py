@@ -94,9 +94,8 @@ class LanguageFiles:
 
     def paths(self) -> list[str]:
         texts = self.train + self.dev + self.test + self.monolingual
-        sets = [*self.contrastive.values(), *self.passages.values()]
-        lists = [part.paths for part in texts] + [part.paths for part in sets]
-        return [path for paths in lists for path in paths]
+        sets = *self.contrastive.values(), *self.passages.values()
+        return [path for part in texts + sets for path in part.paths]
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ class TableBuilder:
                         entry.position += 1
                         self._in_order = False
                 last, ended = key, False
-                self._add_row(place, row, entry)
+                self._add_row(row, entry)
                 if len(self._batch) == _BATCH:
                     self._flush()
                     bar.update(_BATCH)
@@ -135,7 +135,7 @@ class TableBuilder:
         self._entries.append(entry)
         return entry
 
-    def _add_row(self, place: str, row: Row, entry: _Entry) -> None:
+    def _add_row(self, row: Row, entry: _Entry) -> None:
         position = entry.position if row.position is None or not entry.name else row.position
         if position < entry.position:
             self._in_order = False
@@ -145,14 +145,14 @@ class TableBuilder:
             self._notes.counts[f"dropped: {row.fault or 'another language pair'}"] += 1
             return
         texts = row.source, row.target
-        source = self._clean(texts[sides[0]], place, row)
-        target = self._clean(texts[sides[1]], place, row) if len(sides) == 2 else None
+        source = self._clean(texts[sides[0]], entry.place, row)
+        target = self._clean(texts[sides[1]], entry.place, row) if len(sides) == 2 else None
         if not source or target == "":
             self._notes.counts[f"dropped: {EMPTY_SIDE}"] += 1
             return
         others = tags = "[]"
         if row.other_references and sides == (0, 1):
-            cleaned = (self._clean(text, place, row) for text in row.other_references)
+            cleaned = (self._clean(text, entry.place, row) for text in row.other_references)
             others = json.dumps([*filter(None, cleaned)])
         if row.tags:
             tags = json.dumps(row.tags)

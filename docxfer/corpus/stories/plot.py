@@ -4,7 +4,6 @@ A pronoun stands for the thing, or the person, that was mentioned last. Where th
 both ("is very old"), it stands for the later of the two.
 """
 
-from dataclasses import dataclass
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -70,8 +69,7 @@ def _ornament(random: Random, words: tuple[Word, ...]) -> tuple[Word, ...]:
     return (random.choice(words),) if random.random() < _ORNAMENT_SHARE else ()
 
 
-@dataclass(frozen=True, slots=True)
-class Antecedent:
+class Antecedent(NamedTuple):
     noun: Noun
     named_in: int  # the sentence's position
 
