@@ -19,6 +19,7 @@ from docxfer.metrics.reference_based import by_name
 from docxfer.metrics.segments import as_number
 from docxfer.metrics.significance import TESTS, holm, paired
 from docxfer.report.tables import plain
+from docxfer.report.wording import counted
 from docxfer.support.errors import DocxferWarning, InputError, one_of, warn
 from docxfer.support.io.streams import File, PathLike, find_files, relative_names
 from docxfer.support.io.text import read_lines
@@ -188,11 +189,11 @@ def _notes(board: dict[str, Any]) -> list[str]:
 def _units(board: dict[str, Any]) -> str:
     count, documents = board["segments"], board["documents"]
     if "breakdown" not in board:
-        unit = f"the {documents:,} documents" if documents else "single segments"
-        return f"{count:,} segments. Intervals resample {unit}."
+        unit = f"the {counted(documents, 'document')}" if documents else "single segments"
+        return f"{counted(count, 'segment')}. Intervals resample {unit}."
     if 1 < documents < count:
         return f"{count:,} items. Intervals resample their {documents:,} documents."
-    return f"{count:,} items. Intervals take them as independent."
+    return "1 item." if count == 1 else f"{count:,} items. Intervals take them as independent."
 
 
 def _decimals(metric: str) -> int:

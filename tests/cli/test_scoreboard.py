@@ -20,6 +20,13 @@ def test_items_are_judged_from_files_of_losses(save):
     assert "3 items. Intervals take them as independent." in lines
 
 
+def test_a_count_of_one_is_singular(save):
+    board = score_items([save("out.de", "Sie.\n")], [save("x.jsonl", ITEMS.splitlines()[0])])
+    assert "1 item." in as_text(board).splitlines()
+    board = score_outputs(Outputs({"a": ["x"]}, [["x"]], None, ["d"]), "en", "chrf", "sign", {})
+    assert "1 segment. Intervals resample the 1 document." in as_text(board).splitlines()
+
+
 def test_items_are_judged_from_a_file_of_hypotheses(save):
     items = [save("x.jsonl", ITEMS)]
     [score] = score_items([save("out.de", "Sie!\nEr!\n\n\n")], items)["scores"]
