@@ -12,7 +12,7 @@ from tests.report.stores import store
 from tests.report.views import words
 
 TWO = {"languages": ["de", "fr"]}
-SHIPPED = Path(__file__).parents[2] / "reports" / "examples"
+SHIPPED = Path(__file__).parents[1] / "reports" / "examples"
 
 
 @pytest.fixture

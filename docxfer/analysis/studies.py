@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.analysis.labels import setting_text
-from docxfer.runs.store.methods import outdated_methods
+from docxfer.runs.store.methods import older_versions, outdated_methods
 from docxfer.runs.store.run_parameters import NEUTRAL, Info, default_parameters, used_parameters
 
 # The runs of a study differ only in the factors and in neutral parameters, which change no score.
@@ -89,7 +89,8 @@ def _fixed(infos: Mapping[str, Info]) -> dict[str, dict[str, Any]]:
         parameters = used_parameters(info)
         values = {key: value for key, value in parameters.items() if key not in _FACTORS | NEUTRAL}
         values |= {"corpus": info["corpus"]["name"], "checkpoint": info["checkpoint"]}
-        values["outdated"] = outdated_methods(info) or None
+        if outdated_methods(info):  # The runs of one release stay together, whatever each used.
+            values["outdated"] = [f"{kind} v{old}" for kind, old in older_versions(info).items()]
         fixed[name] = {key: value for key, value in values.items() if value is not None}
         keys[name] = json.dumps([fixed[name], parameters["direction"]], sort_keys=True)
         fingerprints.setdefault(keys[name], set()).add(info["corpus"]["fingerprint"])

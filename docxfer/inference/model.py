@@ -66,6 +66,9 @@ class Model(Protocol):
     def lengths(self, texts: Sequence[str], *, target: bool = False) -> Array:
         """The size of each text, in the unit of `context.max_tokens`."""
 
+    def check_lengths(self, texts: Sequence[str], *, target: bool = False) -> None:
+        """Refuse a sentence that is too long for the model to read."""
+
     def spelling(self, char: str) -> Spelling: ...
 
     def remembering(self) -> "Model":

@@ -122,7 +122,7 @@ class Reviser:
             draft.candidates = [] if is_lost else [x for x in fair if x.position >= draft.settled]
 
     def _rewrite_once(self, drafts: list[_Draft]) -> list[int]:
-        """Try each draft's candidate edits from the left until one holds. Give those rows."""
+        """Try each draft's candidate edits in order until one is kept. Return the changed rows."""
         rewritten = []
         while drafts := [draft for draft in drafts if draft.candidates]:
             tries = [(draft, draft.candidates.pop(0)) for draft in drafts]

@@ -39,7 +39,7 @@ class TransformerModel:
         return self.searcher.system.capped(self.reading)
 
     def write(self, sources: Sequence[str], prefixes: Sequence[str] = ()) -> list[Translation]:
-        self._check_lengths(sources)
+        self.check_lengths(sources)
         prefixes, decode = prefixes or [""] * len(sources), self._vocabulary.decode
         forced = self._encode_prefixes(prefixes)
         found, translations = self._search(self._encode(sources), forced), []
@@ -56,15 +56,15 @@ class TransformerModel:
         inference: SearchedInference,
         known: Sequence[str],
     ) -> list[Translation]:
-        self._check_lengths(sources)
+        self.check_lengths(sources)
         given = self._encode(known, target=True)
         return self.searcher.translate(
             self._encode(sources), follows, inference, self.context, given
         )
 
     def score(self, windows: Sequence[Window]) -> list[float]:
-        self._check_lengths([window.source for window in windows])
-        self._check_lengths([window.target for window in windows], target=True)
+        self.check_lengths([window.source for window in windows])
+        self.check_lengths([window.target for window in windows], target=True)
         return [float(total) for total in self.score_tokens(windows).sums()]
 
     def score_tokens(self, windows: Sequence[Window]) -> Ragged:
@@ -82,9 +82,6 @@ class TransformerModel:
     def alternatives(
         self, windows: Sequence[Window], least_probability: float
     ) -> list[list[Alternative]]:
-        # A draft that was made clause by clause may be longer than the model could have written.
-        targets = [target for window in windows for _, target in _pairs(window)]
-        self._check_lengths(targets, target=True, limit=_MAX_TOKENS)
         reader, symbols = Reader(self.searcher, self._encoder_cache), self._symbols
         samples, skip = self._shared_samples(windows)
         lengths = self.lengths([window.target for window in windows], target=True) + 1
@@ -122,6 +119,15 @@ class TransformerModel:
     def lengths(self, texts: Sequence[str], *, target: bool = False) -> Array:
         return self._encode(texts, target=target).lengths
 
+    def check_lengths(self, texts: Sequence[str], *, target: bool = False) -> None:
+        limit = self.searcher.system.model.max_tokens or _MAX_TOKENS
+        for text, length in zip(texts, self.lengths(texts, target=target), strict=True):
+            if length >= limit:
+                raise InputError(
+                    f"The sentence that begins {text[:40]!r} has {length} tokens, and this model "
+                    f"takes {limit - 1} at most. Split it into shorter ones."
+                )
+
     def pieces(self, targets: Sequence[str]) -> list[list[str]]:
         """The text of each token that `score_tokens` scores. That of the end is empty."""
         encoded = self._encode(targets, target=True).tolist()
@@ -153,7 +159,10 @@ class TransformerModel:
 
     def _search(self, sources: Ragged, prefixes: Ragged) -> list[Hypothesis]:
         singly, cache = np.ones(len(sources), np.int64), self._encoder_cache
-        return self.searcher.search(sources, singly, prefixes=prefixes, encoder_cache=cache)
+        label = "Rewriting" if len(prefixes.values) else "Translating"
+        return self.searcher.search(
+            sources, singly, prefixes=prefixes, encoder_cache=cache, label=label
+        )
 
     def _encode(self, texts: Sequence[str], *, target: bool = False) -> Ragged:
         """A sentence stands in several windows, and is tokenised only once."""
@@ -204,15 +213,6 @@ class TransformerModel:
         assert samples.target is not None
         own = self.lengths([window.target for window in windows], target=True) + 1
         return samples, samples.target.lengths - np.diff(np.cumsum(own)[last], prepend=0)
-
-    def _check_lengths(self, texts: Sequence[str], *, target: bool = False, limit: int = 0) -> None:
-        limit = limit or self.searcher.system.model.max_tokens or _MAX_TOKENS
-        for text, length in zip(texts, self.lengths(texts, target=target), strict=True):
-            if length >= limit:
-                raise InputError(
-                    f"The sentence that begins {text[:40]!r} has {length} tokens, and this model "
-                    f"takes {limit - 1} at most. Split it into shorter ones."
-                )
 
 
 def _pairs(window: Window) -> tuple[tuple[str, str], ...]:

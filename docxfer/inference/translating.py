@@ -92,7 +92,10 @@ class PairTranslator:
             whole = first._replace(masked=self._mask(rows[row]), known=translations[row])
             sentences += [first, *others] if first.known else [whole]
         read = [sentence for sentence in sentences if sentence.masked.source and sentence.known]
-        found = self._reviser(read).review([x.masked.hide(x.known) for x in read])
+        targets = [sentence.masked.hide(sentence.known) for sentence in read]
+        self.model.check_lengths([sentence.masked.source for sentence in read])
+        self.model.check_lengths(targets, target=True)
+        found = self._reviser(read).review(targets)
         return [
             (sentence.row, revision)
             for sentence, revisions in zip(read, found, strict=True)

@@ -272,4 +272,5 @@ def _warn_of_numbers(translations: Sequence[tuple[Masked, str]], pair: tuple[str
     if doubtful:
         lines = [f"  {source} → {translation}" for source, translation in doubtful[:_QUOTED]]
         lines += [f"  and {len(doubtful) - _QUOTED:,} more"] if doubtful[_QUOTED:] else []
-        warn("\n".join(["A number may be lost, or only written in another way, in:", *lines]))
+        heading = "A number may be lost, or only written in another way, in:"
+        warn("\n".join([heading, *lines]), depth=3)

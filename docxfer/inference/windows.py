@@ -1,5 +1,6 @@
-"""Which earlier sentences each sentence gets as its context. No other module decides that.
+"""Which earlier sentences each sentence gets as its context.
 
+Only `Searcher.translate` does not ask here: it cuts a document into chunks as training does.
 `follows` says of each sentence whether it continues the document of the one before it.
 """
 

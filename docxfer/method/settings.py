@@ -171,8 +171,5 @@ class Search:
 
 
 def reverse_model_size(forward: int) -> int:
-    """The model that back-translates has half the vocabulary and half the steps of stage one.
-
-    It is a `StageOne` of a single teacher's pair, with source and target exchanged.
-    """
+    """The back-translation model has half of stage one's vocabulary, and half of its steps."""
     return -(-forward // 2)

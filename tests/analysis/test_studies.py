@@ -67,6 +67,15 @@ def test_curves_hold_the_mean_and_deviation_over_configurations(swept):
     assert point(rows, "12N · back", "supervised")["value"] == 95
 
 
+def test_the_runs_of_one_earlier_release_are_one_study_and_those_of_two_are_not(tmp_path):
+    third = {"stage-two": 2, "decoding": 3, "scoring": 2}
+    edit_info(store(tmp_path), methods=third)
+    edit_info(store(tmp_path, documents="backtranslated"), methods=third)
+    assert len(read_results(tmp_path).studies) == 1
+    edit_info(store(tmp_path, seed=2), methods=third | {"decoding": 2})
+    assert len(read_results(tmp_path).studies) == 2
+
+
 def test_the_menus_select_language_and_inference(swept):
     section = view("proportion", "transfer", swept.workdir)
     section.widgets["language"].value = "fr"

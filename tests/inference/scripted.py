@@ -34,6 +34,9 @@ class RuleModel:
     def lengths(self, texts, target=False):
         return np.array([len(text) for text in texts], int)
 
+    def check_lengths(self, texts, target=False):
+        pass
+
     def spelling(self, char):
         return "token" if char.isascii() else "none"
 

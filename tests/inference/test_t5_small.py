@@ -78,6 +78,7 @@ def test_numbers_are_as_the_model_wrote_them_and_a_doubtful_one_is_quoted(model)
     assert re.search(r" 17 ?h", hour)
     assert "12" in age
     [warning] = caught
+    assert warning.filename == __file__
     assert f"{sources[0]} → {century}" in str(warning.message)
     assert age not in str(warning.message)
 

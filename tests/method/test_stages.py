@@ -61,6 +61,6 @@ def test_both_stages_and_the_control_train_with_no_other_package_and_no_file(tmp
         "StageTwo 1 sentence 12",
         "Control 0 sentence 4",
         "Control 1 sentence 12",
-        "errors files method progress",
+        "method support",
     ], done.stderr
     assert not list(tmp_path.iterdir())

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.runs.assessment import predictions
+from docxfer.inference import transformer_model
 from docxfer.runs.assessment.assessment import Assessment, Measured
 from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.cache import entries as cache
@@ -183,17 +183,23 @@ def test_a_recipe_counts_by_what_it_does():
     rising = with_recipe(share=lambda step: step / 5)
     assert changed(rising, with_recipe(share=lambda x: x * 2 / 10)) == set()
     assert changed(rising, with_recipe(share=lambda step: (6 - step) / 5)) == set(TWO.split())
-    ones = with_recipe(weights=lambda tokens: [1] * len(tokens))
-    assert changed(ones, with_recipe(weights=lambda tokens: [1] * len(tokens))) == set()
-    assert changed(ones, with_recipe(weights=lambda tokens: [2] * len(tokens))) == set(TWO.split())
+
+
+def test_a_recipe_s_weights_count_by_their_version():
+    def with_version(version):
+        return keys(BASE | {"recipe": docxfer.Recipe("mine", weights=len, version=version)})
+
+    assert changed(with_version(1), with_version(1)) == set()
+    assert changed(with_version(1), with_version(2)) == set(TWO.split())
+    assert changed(with_version(None), with_version(None)) == set(TWO.split())
 
 
 def test_scores_without_context_are_computed_once_for_every_context_size(tmp_path, monkeypatch):
     run = docxfer.read_run(*(Path(__file__).parents[1] / "fixtures/version_2/runs").iterdir())
     model, passes = StoredModel.at(run.system_folder("transfer")), []
-    score = predictions.token_scores
+    score = transformer_model.token_scores
     monkeypatch.setattr(
-        predictions, "token_scores", lambda *x, **y: passes.append(1) or score(*x, **y)
+        transformer_model, "token_scores", lambda *x, **y: passes.append(1) or score(*x, **y)
     )
     rows = run.translations.filter(system="control", inference="sentence", language="it")[:4]
     table = rows.select(

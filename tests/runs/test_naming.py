@@ -62,10 +62,10 @@ def test_an_unused_parameter_neither_splits_a_study_nor_hides_a_run_that_it_once
     assert name(**small, p=0.5, seed=2) not in (first.path.name, as_released.name)
 
 
-def test_a_recipe_renames_its_run_when_a_variable_that_it_reads_changes(small):
-    weight = 2
-    recipe = docxfer.Recipe("mine", weights=lambda tokens: [weight] * len(tokens))
+def test_a_recipe_renames_its_run_when_its_share_changes(small):
+    share = 0.2
+    recipe = docxfer.Recipe("mine", share=lambda step: share)
     experiment = docxfer.Experiment(**small, recipe=recipe)
-    before, weight = experiment.name, 3
+    before, share = experiment.name, 0.201
     experiment.dry_run()
     assert before != experiment.name == name(**small, recipe=recipe)

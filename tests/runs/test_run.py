@@ -11,7 +11,7 @@ import sacrebleu
 from polars.testing import assert_frame_equal
 
 import docxfer
-from docxfer.method.training import checkpoints
+from docxfer.method.model import weights
 from docxfer.support.errors import InputError, StoreError
 from tests.runs.toy_study import made_anew, rows, write_tsv
 
@@ -36,7 +36,8 @@ def test_the_scores_table_has_one_row_for_each_key(stories):
     assert {"cxmi", "generative_accuracy", "pronoun_f1", "fallback_rate"} <= set(scores["metric"])
     assert scores.select("p", "setting", "width").unique().rows() == [(0.3, "N21", 32)]
     assert_frame_equal(stories.scores, scores.filter(condition="standard"))
-    assert stories.scores.select("system", "inference").n_unique() == 8
+    assert stories.scores.select("system", "inference").n_unique() == 7
+    assert "sliding" not in stories.scores["inference"]
 
 
 def test_scores_follow_from_the_stored_translations(stories):
@@ -195,7 +196,7 @@ def test_a_full_disk_is_named_and_loses_nothing(small, monkeypatch, fails):
 
     with monkeypatch.context() as patch:
         patch.setattr(
-            *{"weights": (checkpoints, "save_file"), "table": (pl.DataFrame, "write_parquet")}[
+            *{"weights": (weights, "save_file"), "table": (pl.DataFrame, "write_parquet")}[
                 fails
             ],
             full,

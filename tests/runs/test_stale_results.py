@@ -131,6 +131,18 @@ def test_a_recipe_of_another_version_trains_anew_and_one_of_the_same_does_not(sm
     assert shown(small["workdir"]) == {first.path.name}
 
 
+def test_neither_a_trial_nor_a_name_alone_displaces_the_newest_version(small):
+    def run(recipe, seed=1):
+        return docxfer.run(**small, control=False, recipe=recipe, seed=seed)
+
+    run(ends(lambda: 2, version=1))
+    newest = run(ends(lambda: 3, version=2), seed=2)
+    run("ends")
+    assert shown(small["workdir"]) == {newest.path.name}
+    trial = run(ends(lambda: 4), seed=2)
+    assert shown(small["workdir"]) == {newest.path.name, trial.path.name}
+
+
 def test_a_changed_recipe_replaces_the_runs_of_other_seeds(released, tmp_path):
     def stored(seed, recipe_hash):
         run, info = Run(tmp_path / f"{seed}{recipe_hash}"), released.info

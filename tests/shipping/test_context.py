@@ -129,7 +129,7 @@ def test_context_stops_at_a_blank_and_belongs_to_the_first_document(model):
 def test_only_the_first_call_packs_the_weights(trained, fast, monkeypatch):
     model, packed, frozen = docxfer.load(trained, fast=fast), [], translation.frozen
     monkeypatch.setattr(translation, "frozen", lambda *a, **k: packed.append(1) or frozen(*a, **k))
-    model.translate(STORY[:1], language="fr")
+    model.translate(STORY[:2], language="fr")
     assert len(packed) == 1
     model.translate(STORY[1:2], language="fr", context=STORY[:1], target_context=FRENCH[:1])
     model.translate(STORY[:2], language="fr", inference="sentence")

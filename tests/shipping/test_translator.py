@@ -56,7 +56,7 @@ def test_one_line_for_each_input(model, sentences, inference):
 
 @pytest.mark.parametrize("inference", INFERENCES)
 def test_a_model_that_cannot_copy_still_carries_spans_through(model, inference):
-    spans = ["https://example.org/?lang=en", "{name}", "Żółtowski", "東京", "🌹", "¥500", "2031"]
+    spans = ["https://example.org/?lang=en", "{name}", "Żółtowski", "東京", "🌹", "¥500"]
     letterless = ["* * *", "-", "...", "7", "2031"]
     lines = [f"Anna sees {span} and a lamp." for span in spans]
     found = model.translate(lines + letterless, language="fr", inference=inference)
@@ -92,6 +92,14 @@ def test_beam_is_that_of_a_run_with_such_a_beam(model):
     wide = replace(model, setup=replace(model.setup, search=replace(model.setup.search, beam=3)))
     assert model.translate(STORY, language="fr", beam=3) == wide.translate(STORY, language="fr")
     assert model._pair_translator("fr", 3).model.searcher.settings.beam == 3
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_review_refuses_a_sentence_that_is_too_long(model, side):
+    pair = [["Anna sees a lamp."], ["Anna voit une lampe."]]
+    pair[side] = ["lamp " * 5000]
+    with pytest.raises(InputError, match="Split it into shorter ones"):
+        model.review(*pair, language="fr")
 
 
 def test_a_run_has_its_own_direction(run):

@@ -17,13 +17,14 @@ class Fake:
     def __init__(self, weight=1, stop=None):
         tensor = SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: np.array(weight)))
         self.system = SimpleNamespace(model=SimpleNamespace(state_dict=lambda: {"w": tensor}))
-        self.parameters = SimpleNamespace(
-            pair=lambda code: ("en", code), context="anchored", model_dump_json=lambda **_: ""
-        )
+        self.setup = SimpleNamespace(context=SimpleNamespace(kind="anchored"))
         self.weight, self.stop, self.seen = weight, stop, []
 
     def language(self, code):
         return code or "fr"
+
+    def pair(self, code):
+        return "en", code
 
     def translate(self, sentences, *, language, **_):
         if self.stop in sentences:

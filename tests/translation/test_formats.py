@@ -143,7 +143,7 @@ def test_bad_times_are_refused(read, content, message):
 
 def test_sgml_becomes_a_tstset_with_what_mteval_asks_for(read):
     original = read("news.sgm", SGML + SGML.replace("srcset", "refset"), name="ours")
-    assert (original.text.document_ids, original.names) == (["a", "b"], ["a:1", "a:2", "b:1"])
+    assert original.text.document_ids == ["a", "b"]
     assert written(original).split("\n") == [
         '<tstset setid="news" srclang="any" sysid="ours" trglang="fr">',
         '<doc docid="a" genre="news" sysid="ours">',

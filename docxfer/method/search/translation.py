@@ -13,5 +13,5 @@ class Translation(NamedTuple):
     text: str = ""
     cut: bool = False  # whether the search reached its last limit, so the text may lack its end
     chunk_position: int = 1  # the sentence's position in its chunk, counted from 1
-    fallback: bool = False  # whether its chunk failed, so that it was translated alone
+    fallback: bool = False  # whether its chunk failed, so it was translated alone or by clause
     revisions: tuple[Revision, ...] = ()

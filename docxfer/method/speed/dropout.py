@@ -1,4 +1,4 @@
-"""Stands for `nn.Dropout`."""
+"""A faster `nn.Dropout`."""
 
 import torch
 from torch import Tensor, nn

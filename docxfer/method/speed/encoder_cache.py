@@ -1,4 +1,4 @@
-"""Stands for `Transformer.encode`. Revising changes translations, but never their sources."""
+"""A cache for `Transformer.encode`. Revising changes translations, but never their sources."""
 
 from collections.abc import Callable
 

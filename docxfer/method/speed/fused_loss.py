@@ -1,4 +1,4 @@
-"""Stands for the output layer and `F.cross_entropy` with label smoothing, one block at a time.
+"""The output layer and `F.cross_entropy` with label smoothing, computed one block at a time.
 
 All the logits at once would be the largest tensor of a training step. Here a block's gradients are
 computed while its logits are still in the processor's cache, and the logits are then freed.

@@ -1,4 +1,4 @@
-"""Stands for `nn.Linear`, which takes nearly all the time. On x86, oneDNN computes it."""
+"""A faster `nn.Linear`, which takes nearly all the time. On x86, oneDNN computes it."""
 
 import copy
 from typing import Any, TypeVar

@@ -1,4 +1,4 @@
-"""Stands for `for batch in batches: work(batch)`, with each batch cut to the device's memory."""
+"""Runs a function on batches, and splits any batch that does not fit in the device's memory."""
 
 from collections.abc import Callable, Iterable
 

@@ -1,4 +1,4 @@
-"""Stands for `scores.topk(k)` over a vocabulary."""
+"""A faster `scores.topk(k)` over a vocabulary."""
 
 import torch
 from torch import Tensor

@@ -35,7 +35,7 @@ def choose_deciding(
 ) -> list[Deciding]:
     """The deciding metric of each student, or of each teacher if there are no students.
 
-    A language has an entry for each of its test sets with that metric, and none without test data.
+    A language has a `Deciding` for each test set with that metric, and none without test data.
     """
     own = {metric.name: metric for metric in own_metrics}
     wanted = parameters.decide_on
@@ -46,15 +46,15 @@ def choose_deciding(
         data, target = corpus.languages[code], parameters.pair(code)[1]
         names = [wanted] if wanted else _preferred(parameters.direction, target)
         metrics = [own.get(name, name) for name in names]
-        found = [entry for metric in metrics for entry in _on_sets(metric, parameters, code, data)]
+        found = [x for metric in metrics for x in _on_sets(metric, parameters, code, data)]
         if wanted and not found:
             raise ParameterError(
                 f"decide_on cannot be {wanted!r}: {code} has {_lack(wanted, target)}. "
                 "Leave it out, and the run chooses a metric."
             )
         # A metric that cannot tell decides only if no other can. The verdict then says so.
-        best = min(found, key=lambda entry: entry.cannot_tell is not None, default=None)
-        chosen += [entry for entry in found if best and entry.metric == best.metric]
+        best = min(found, key=lambda x: x.cannot_tell is not None, default=None)
+        chosen += [x for x in found if best and x.metric == best.metric]
     return chosen
 
 
@@ -68,7 +68,7 @@ def _preferred(direction: str, target: str) -> list[str]:
 def _on_sets(
     metric: str | Metric, parameters: Resolved, code: str, data: StoredLanguage
 ) -> Iterator[Deciding]:
-    """An entry for each of a language's test sets on which `metric` can be measured."""
+    """One for each of a language's test sets on which `metric` can be measured."""
     name = metric if isinstance(metric, str) else metric.name
     if name in ACCURACIES:
         for (split, test_set), items in data.items.items():

@@ -55,10 +55,10 @@ class Predictor:
         in_context = (
             Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
         )
-        return self._stage("decoding", Affects.SEARCH | in_context, inference, *inputs)
+        return self._entry("decoding", Affects.SEARCH | in_context, inference, *inputs)
 
     def scoring_entry(self, in_context: bool, *inputs: Any) -> Entry:
-        return self._stage("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)
+        return self._entry("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)
 
     def translate(self, table: pl.DataFrame, inference: Inference) -> pl.DataFrame:
         """The `TRANSLATION` columns for each row of a corpus table."""
@@ -168,7 +168,7 @@ class Predictor:
     def _context(self) -> Context:
         return self.parameters.document_context()
 
-    def _stage(self, kind: str, affects: Affects, *inputs: Any) -> Entry:
+    def _entry(self, kind: str, affects: Affects, *inputs: Any) -> Entry:
         values = self.parameters.affecting(affects)
         values |= engine_key(values.get("fast", False), self.hardware.device)
         return self.cache.entry(kind, self.model.digest, self.language, values, inputs)

@@ -10,6 +10,7 @@ from uuid import uuid4
 import polars as pl
 
 from docxfer.runs.cache.entries import Cache
+from docxfer.runs.parameters.naming import UNVERSIONED
 from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.pipeline.plan import Hashes, Plan
 from docxfer.runs.run import Run
@@ -112,9 +113,10 @@ class Experiment:
             ]
         done = plan.is_complete() and not plan.own_metrics
         rows.append(("evaluation", "reused" if done else "to do"))
-        for entry in plan.choose_deciding():
-            doubt = f". It cannot tell: {entry.cannot_tell}" if entry.cannot_tell else ""
-            say(f"Deciding metric for {entry.language}: {entry.metric} on {entry.test_set}{doubt}")
+        for chosen in plan.choose_deciding():
+            doubt = f". It cannot tell: {chosen.cannot_tell}" if chosen.cannot_tell else ""
+            measure = f"{chosen.metric} on {chosen.test_set}"
+            say(f"Deciding metric for {chosen.language}: {measure}{doubt}")
         sized = [(name, status, *plan.parameters.training_size(name)) for name, status in rows]
         schema = {"stage": pl.String, "status": pl.String, "steps": pl.Int64, "samples": pl.Int64}
         return pl.DataFrame(sized, schema, orient="row")
@@ -168,12 +170,14 @@ class Experiment:
             say(f"Run, already finished: {finished.path}")
         else:
             say(f"Run: {finished.path}")
-            if plan.versions and not was_stored:
+            if str(plan.recipe_version).startswith(UNVERSIONED):
+                say("Its recipe has weights and no version, so no other experiment will reuse it.")
+            elif plan.versions and not was_stored:
                 _announce_replacement(plan.versions[0])
             if not self._complete(plan):
                 return finished
-        if was_stored and plan.recipe_hash:  # The user may have gone back to an earlier function.
-            finished.note_recipe(plan.recipe_hash)
+        if was_stored and plan.recipe and plan.recipe_hash:
+            finished.note_recipe(plan.recipe_hash)  # The user may have gone back to this version.
         finished.write_report()
         return finished
 
@@ -201,7 +205,7 @@ class Experiment:
         whole.add(pipeline.assess_no_document())
         if not plan.stored():
             whole.add(pipeline.assess_reverse_models())
-        if plan.recipe_hash:
+        if plan.recipe_hash and not plan.stored():
             Run(plan.folder).note_recipe(plan.recipe_hash)
         record(pipeline, whole)
         return True
@@ -226,7 +230,7 @@ class Experiment:
         return one_of("system", name, self._plan.parameters.systems)
 
     def _current_plan(self) -> Plan:
-        """Each verb plans anew: the stored runs, or a variable that a recipe reads, may change."""
+        """Each verb plans anew: the stored runs, or what a recipe's `share` gives, may change."""
         self._plan = self._replan() if self._plan.parameters.recipe else replace(self._plan)
         return self._plan
 

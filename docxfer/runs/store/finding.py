@@ -8,6 +8,7 @@ from typing import Any
 
 from docxfer.runs.parameters.naming import UNVERSIONED, stored_key
 from docxfer.runs.store.folder import RunFolder
+from docxfer.runs.store.methods import older_versions
 from docxfer.support.errors import StoreError, suggest
 from docxfer.support.files import from_root
 from docxfer.support.io.streams import PathLike
@@ -44,15 +45,14 @@ def without_replaced(runs: Sequence[RunFolder]) -> list[RunFolder]:
     """Of the runs with the same parameters, only those of the newest methods and recipe.
 
     A changed recipe replaces the runs of every seed, so that no mean is taken over two functions.
-    Runs of a recipe without a version are never averaged, so each replaces only its own seed's.
+    A recipe without a version is only a trial. It replaces the earlier trials of its own seed.
     """
-    families: dict[str, list[RunFolder]] = {}
+    families: dict[tuple[str, bool], list[RunFolder]] = {}
     for run in runs:
         with suppress(StoreError, KeyError):  # A damaged run stays, and its reader reports it.
-            families.setdefault(stored_key(run.info), []).append(run)
-            is_averaged = not str(run.info.get("recipe_version")).startswith(UNVERSIONED)
-            if run.parameters["recipe"] and is_averaged:
-                families.setdefault(stored_key(run.info, seed=None), []).append(run)
+            is_trial = str(run.info.get("recipe_version")).startswith(UNVERSIONED)
+            any_seed = {"seed": None} if run.parameters["recipe"] and not is_trial else {}
+            families.setdefault((stored_key(run.info, **any_seed), is_trial), []).append(run)
     replaced = set()
     for family in (family for family in families.values() if len(family) > 1):
         newest = _version(max(family, key=recency))
@@ -66,5 +66,5 @@ def recency(run: RunFolder) -> tuple[int, float]:
 
 
 def _version(run: RunFolder) -> tuple[Any, ...]:
-    methods = run.info.get("methods", {})
-    return {kind: methods.get(kind, 1) for kind in run.outdated_methods}, run.recipe.get("hash")
+    older = older_versions(run.info)
+    return {kind: older[kind] for kind in run.outdated_methods}, run.recipe.get("hash")

@@ -18,11 +18,16 @@ METHODS = {
 }
 
 
+def older_versions(info: Mapping[str, Any]) -> dict[str, int]:
+    """The version that each method had when a run was made, if it has changed since."""
+    then = dict.fromkeys(METHODS, 1) | info.get("methods", {})  # The first runs list none.
+    return {kind: then[kind] for kind in METHODS if then[kind] < METHODS[kind]}
+
+
 def outdated_methods(info: Mapping[str, Any]) -> list[str]:
     """The methods that a run used, and that have changed since it was made."""
     unused = {"vocabulary" if info.get("checkpoint") else "pretrained"}
     has_translated = any(name.startswith("backtranslation/") for name in info.get("stages", ()))
     if info["parameters"].get("documents") != "backtranslated" and not has_translated:
         unused.add("backtranslation")
-    used = info.get("methods", {})  # A method that a run does not list was at its first version.
-    return [kind for kind in METHODS if kind not in unused and used.get(kind, 1) < METHODS[kind]]
+    return [kind for kind in older_versions(info) if kind not in unused]

@@ -43,7 +43,8 @@ def read_comparisons(
 ) -> pl.DataFrame:
     """Every finished run's paired gains on `split`: `difference`, `low`, `high` and `p_value`.
 
-    `comparison` is `gain`, `same_context` or `untaught`, and for an added system `outside_gain` or
-    `over_outside`. `diagnostics` adds the other pairs of systems.
+    `comparison` says what transfer is held against: the control without context (`gain`) or with it
+    (`same_context`), or the best no-document baseline (`untaught`). An added system has the rows
+    `outside_gain` and `over_outside`. `diagnostics` adds the other pairs of systems.
     """
     return gather(finished_runs(workdir), "comparisons", split, diagnostics)

@@ -11,7 +11,7 @@ _STAGE_TWO = _STAGE_ONE | Affects.STAGE_TWO | Affects.CONTEXT
 
 
 class ModelToTrain(NamedTuple):
-    """Runs share equal ones. The cache's own keys cannot be known until the corpus is read."""
+    """A model that runs may share. It has no cache key yet, since the corpus has not been read."""
 
     system: str
     key: str  # a hash of the parameters that it depends on
