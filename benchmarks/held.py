@@ -19,7 +19,7 @@ from docxfer.method.batches.ragged import Array, Ragged
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.beam import Hypothesis
 from docxfer.method.search.limits import Limits
-from docxfer.method.search.preferences import Reader
+from docxfer.method.search.preferences import best_tokens, margins_of
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Inference, Search
@@ -88,22 +88,17 @@ class _HeldRevising:
     """A model that does all of the reading and rewriting, and then replaces its results."""
 
     def __init__(self, model: TransformerModel, sources: list[str]) -> None:
-        self._model, self._rests = model.remembering(), {}
+        self._model, self._rests = model, {}
         self._rows = {source: row for row, source in enumerate(sources)}
         self.context, self.lengths = model.context, model.lengths
 
-    def remembering(self) -> "_HeldRevising":
-        return self
-
     def alternatives(self, windows: list[Window], _: float) -> list[list[Alternative]]:
-        reader = Reader(self._model.searcher, self._model._encoder_cache)
-        reader.best_tokens(*self._model._shared_samples(windows))
+        searcher = self._model.searcher
+        best_tokens(searcher, *self._model._shared_samples(windows))
         found, alone = [], []
         for window in windows:
-            words, (chunk, position) = (
-                window.target.split(),
-                divmod(self._rows[window.source], CHUNK),
-            )
+            words = window.target.split()
+            chunk, position = divmod(self._rows[window.source], CHUNK)
             self._rests[window.source] = words[_MIDDLE + 1 :]
             is_wrong = words[_MIDDLE] != str(_CORRECTION) and position == 1 + chunk % (CHUNK - 1)
             start = " ".join(words[:_MIDDLE])
@@ -114,7 +109,7 @@ class _HeldRevising:
             alone += [window._replace(context=())] if is_wrong else []
         if alone:
             samples, skip = self._model._samples(alone)
-            reader.margins(samples, skip, np.zeros(len(samples.target.values), np.int64))
+            margins_of(searcher, samples, skip, np.zeros(len(samples.target.values), np.int64))
         return found
 
     def write(self, sources: list[str], prefixes: list[str]) -> list[Translation]:

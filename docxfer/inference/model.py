@@ -70,6 +70,3 @@ class Model(Protocol):
         """Refuse a sentence that is too long for the model to read."""
 
     def spelling(self, char: str) -> Spelling: ...
-
-    def remembering(self) -> "Model":
-        """The same model for the rounds of revising one text, over which it may reuse its work."""

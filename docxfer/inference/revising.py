@@ -55,8 +55,7 @@ class Reviser:
         pair: tuple[str, str],
         settings: Revising,
     ) -> None:
-        self._model, self._sources, self._pair = model.remembering(), sources, pair
-        self._settings = settings
+        self._model, self._sources, self._pair, self._settings = model, sources, pair, settings
         # Translations change from round to round, so only the sources decide the size of a window.
         self._sizes = sizes_of_context(model, follows, sources)
         self._rewrites: dict[tuple[int, str], Translation] = {}

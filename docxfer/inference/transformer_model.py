@@ -2,9 +2,8 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
@@ -13,12 +12,11 @@ from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols, Vocabulary
 from docxfer.method.search.beam import Hypothesis
-from docxfer.method.search.preferences import Reader
+from docxfer.method.search.preferences import best_tokens, margins_of
 from docxfer.method.search.scoring import candidate_scores, token_scores, wanted_tokens
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, SearchedInference
-from docxfer.method.speed.encoder_cache import EncoderCache
 from docxfer.support.errors import InputError
 
 _MAX_TOKENS = 4096  # This bounds a sentence, since the search's time grows with its length squared.
@@ -31,7 +29,6 @@ class TransformerModel:
 
     searcher: Searcher
     reading: Context  # the context that is asked for, which may be more than the model can take
-    _encoder_cache: EncoderCache | None = None
     _spellings: dict[str, Spelling] = field(default_factory=dict)
 
     @property
@@ -82,12 +79,11 @@ class TransformerModel:
     def alternatives(
         self, windows: Sequence[Window], least_probability: float
     ) -> list[list[Alternative]]:
-        reader, symbols = Reader(self.searcher, self._encoder_cache), self._symbols
         samples, skip = self._shared_samples(windows)
         lengths = self.lengths([window.target for window in windows], target=True) + 1
         written = Ragged(wanted_tokens(samples, skip), offsets_of(lengths))
-        best, probabilities, margins = reader.best_tokens(samples, skip)
-        never = [symbols.end, symbols.separator, *symbols.unused]
+        best, probabilities, margins = best_tokens(self.searcher, samples, skip)
+        never = [self._symbols.end, self._symbols.separator, *self._symbols.unused]
         changes_a_word = (margins > 0) & ~np.isin(best, never) & ~np.isin(written.values, never)
         is_firm = changes_a_word & (probabilities > least_probability)
 
@@ -98,7 +94,8 @@ class TransformerModel:
             return found
         indices = ranges(written.offsets[doubted], lengths[doubted])
         alone = self._samples([windows[row]._replace(context=()) for row in doubted])
-        for index, margin_alone in zip(indices, reader.margins(*alone, best[indices]), strict=True):
+        margins_alone = margins_of(self.searcher, *alone, best[indices])
+        for index, margin_alone in zip(indices, margins_alone, strict=True):
             if margins[index] > 0:
                 row = owners[index]
                 tokens = written[row][:-1].tolist()
@@ -145,10 +142,6 @@ class TransformerModel:
                 self._spellings[char] = "bytes" if len(tokens) > 2 else "token"
         return self._spellings[char]
 
-    def remembering(self) -> Self:
-        cache = EncoderCache(lambda batch: self.searcher.model.encode(batch), self._symbols.end)
-        return replace(self, _encoder_cache=cache)
-
     @property
     def _vocabulary(self) -> Vocabulary:
         return self.searcher.system.vocabulary
@@ -158,11 +151,9 @@ class TransformerModel:
         return self._vocabulary.symbols
 
     def _search(self, sources: Ragged, prefixes: Ragged) -> list[Hypothesis]:
-        singly, cache = np.ones(len(sources), np.int64), self._encoder_cache
+        singly = np.ones(len(sources), np.int64)
         label = "Rewriting" if len(prefixes.values) else "Translating"
-        return self.searcher.search(
-            sources, singly, prefixes=prefixes, encoder_cache=cache, label=label
-        )
+        return self.searcher.search(sources, singly, prefixes=prefixes, label=label)
 
     def _encode(self, texts: Sequence[str], *, target: bool = False) -> Ragged:
         """A sentence stands in several windows, and is tokenised only once."""

@@ -39,6 +39,3 @@ class RuleModel:
 
     def spelling(self, char):
         return "token" if char.isascii() else "none"
-
-    def remembering(self):
-        return self

@@ -13,7 +13,6 @@ from docxfer.inference.transformer_model import TransformerModel
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.model.positions import sinusoids
-from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Revision, Translation
@@ -151,20 +150,6 @@ def test_shut_gates_leave_the_drafts_unchanged(toy):
         gate.bias.data.fill_(-1000)
     texts, revisions = revised(searcher, "anchored")
     assert (texts, any(revisions)) == (drafts, False)
-
-
-@pytest.mark.parametrize("kind", ["concat", "anchored", "joined"])
-def test_no_source_is_encoded_twice_with_the_same_context(toy, kind, monkeypatch):
-    (searcher, _), encoded, real = searcher_for(toy, kind), [], Transformer.encode
-    drafts = toy.texts(searcher.translate(SOURCES, FOLLOWS, "sentence", Context(1, 1)))
-    monkeypatch.setattr(Transformer, "encode", lambda *a: encoded.append(a) or real(*a))
-    reviser = Reviser(
-        TransformerModel(searcher, Context(3, 99, kind)), TEXTS, FOLLOWS, PAIR, LIMITS
-    )
-    first = reviser.revise(drafts, np.zeros(14, bool))
-    encoded.clear()
-    assert reviser.revise(drafts, np.zeros(14, bool)) == first
-    assert (encoded, any(x.revisions for x in first)) == ([], True)
 
 
 def scripted(rest, *alternatives):

@@ -136,10 +136,10 @@ def test_running_out_of_memory_in_scoring_changes_no_score(toy, monkeypatch):
     model, samples = toy.model(), toy.samples([3, 40, 1, 12, 11, 25])
     expected = token_scores(model, samples, toy.symbols, 9999).values
 
-    def small_device(batch, encoded, real=model.forward):
+    def small_device(batch, real=model.forward):
         if len(batch.languages) > 2:
             raise RuntimeError("MPS backend out of memory")
-        return real(batch, encoded)
+        return real(batch)
 
     monkeypatch.setattr(model, "forward", small_device)
     assert token_scores(model, samples, toy.symbols, 9999).values == pytest.approx(

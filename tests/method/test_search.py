@@ -60,7 +60,7 @@ class Scripted(torch.nn.Module):
     def output_layer(self):
         return torch.eye(16), None
 
-    def encode(self, batch, encoded=None):
+    def encode(self, batch):
         self.items = len(batch.languages)
 
     def begin(self, beam, steps):

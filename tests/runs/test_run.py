@@ -196,9 +196,7 @@ def test_a_full_disk_is_named_and_loses_nothing(small, monkeypatch, fails):
 
     with monkeypatch.context() as patch:
         patch.setattr(
-            *{"weights": (weights, "save_file"), "table": (pl.DataFrame, "write_parquet")}[
-                fails
-            ],
+            *{"weights": (weights, "save_file"), "table": (pl.DataFrame, "write_parquet")}[fails],
             full,
         )
         with pytest.raises(StoreError, match="No space left on device"):

@@ -30,7 +30,7 @@ def cues(text):
 def test_sound_labels_keep_their_lines(french):
     (door, martha), (dog, gate) = cues(french("sdh.srt"))
     assert door[0] + door[-1] == dog[0] + dog[-1] == "[]"
-    assert "porte" in door or "door" in door
+    assert "porte" in door
     assert "chien" in dog
     assert martha.startswith("MARTHA: Qui")
     assert gate.startswith("Qui")

@@ -23,8 +23,8 @@ class EncoderState:
         nothing = model.words.weight.new_empty(0, 0, dtype=torch.int64)
         self._sources, self._targets = ContextCache(reach, nothing), ContextCache(reach, nothing)
 
-    def encode(self, batch: Batch, encoded: Tensor | None = None) -> None:
-        """Move on to the sources of `batch`, which may already have been `encoded`."""
+    def encode(self, batch: Batch) -> None:
+        """Move on to the sources of `batch`."""
         model, layout = self._model, batch.source.by_sample
         for cache in (self._sources, self._targets):
             cache.keep(len(batch.languages))
@@ -32,8 +32,9 @@ class EncoderState:
             new: list[Tensor] = []
             encoded = model.encode(batch, model.in_source.after(self._sources, layout, new))
             self._sources.add(new, layout.masks[0])
-        self._batch = batch
-        self._encoded = model.keys_values(model.encode(batch) if encoded is None else encoded)
+        else:
+            encoded = model.encode(batch)
+        self._batch, self._encoded = batch, model.keys_values(encoded)
 
     def begin(self, beam: int, steps: int) -> "DecoderState":
         """Start to translate, in at most `steps` steps after the prefixes that the batch holds.

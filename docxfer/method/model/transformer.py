@@ -86,11 +86,11 @@ class Transformer(nn.Module):
         if shape.max_positions:
             self.max_tokens = shape.max_positions - max(map(len, shape.source_tags), default=0)
 
-    def forward(self, batch: Batch, encoded: Tensor | None = None) -> Tensor:
-        """The decoder's state at each target row, (rows, width). `encode` may have been done."""
+    def forward(self, batch: Batch) -> Tensor:
+        """The decoder's state at each target row, (rows, width)."""
         source, target = batch.source, batch.target
         assert target is not None
-        sources = self.keys_values(self.encode(batch) if encoded is None else encoded)
+        sources = self.keys_values(self.encode(batch))
         states = self.embed(self.words(target.tokens), target.positions, target.by_sentence.longest)
         return self.decode(states, self.in_target(target), self.across(target, source, sources))
 

@@ -1,10 +1,9 @@
 """Reading given translations, to find the token that a model prefers at each position.
 
 The *margin* of a token is its log-probability less that of the token which stands in its place.
-Each array has an entry for each token that `forced_pass` wants.
+Each array has an entry for each token that `forced_pass` wants. The reading is done with the
+weights of a `searcher`, and at its precision.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -15,58 +14,44 @@ from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.search.scoring import Visitor, forced_pass, wanted_tokens
 from docxfer.method.search.searcher import Searcher
-from docxfer.method.speed.encoder_cache import EncoderCache
 from docxfer.method.speed.top_k import top_k
 
 
-@dataclass(frozen=True)
-class Reader:
-    """Reads with the weights of a `searcher`, and at its precision."""
+def best_tokens(searcher: Searcher, samples: Samples, skip: Array) -> tuple[Array, Array, Array]:
+    """The likeliest tokens, their probabilities, and their margins."""
+    written = wanted_tokens(samples, skip).astype(np.int64)
+    best, (probabilities, margins) = written.copy(), np.zeros((2, len(written)))
 
-    searcher: Searcher
-    encoder_cache: EncoderCache | None
+    def visit(states: Tensor, indices: Array, rows: Array) -> None:
+        scores, tokens = top_k(searcher.output.log_probabilities(states), 1)
+        best[indices] = tokens.cpu().numpy()[rows, 0]
+        probabilities[indices] = scores.exp().cpu().numpy()[rows, 0]
+        margins[indices] = _margins(searcher, states, rows, best[indices], written[indices])
 
-    def best_tokens(self, samples: Samples, skip: Array) -> tuple[Array, Array, Array]:
-        """The likeliest tokens, their probabilities, and their margins."""
-        written = wanted_tokens(samples, skip).astype(np.int64)
-        best, (probabilities, margins) = written.copy(), np.zeros((2, len(written)))
+    _read(searcher, samples, skip, visit, "Reading in context")
+    return best, probabilities, margins
 
-        def visit(states: Tensor, indices: Array, rows: Array) -> None:
-            scores, tokens = top_k(self.searcher.output.log_probabilities(states), 1)
-            best[indices] = tokens.cpu().numpy()[rows, 0]
-            probabilities[indices] = scores.exp().cpu().numpy()[rows, 0]
-            margins[indices] = self._margins(states, rows, best[indices], written[indices])
 
-        self._read(samples, skip, visit, "Reading in context")
-        return best, probabilities, margins
+def margins_of(searcher: Searcher, samples: Samples, skip: Array, tokens: Array) -> Array:
+    """The margins of these `tokens`."""
+    written, margins = wanted_tokens(samples, skip).astype(np.int64), np.zeros(len(tokens))
 
-    def margins(self, samples: Samples, skip: Array, tokens: Array) -> Array:
-        """The margins of these `tokens`."""
-        written, margins = wanted_tokens(samples, skip).astype(np.int64), np.zeros(len(tokens))
+    def visit(states: Tensor, indices: Array, rows: Array) -> None:
+        margins[indices] = _margins(searcher, states, rows, tokens[indices], written[indices])
 
-        def visit(states: Tensor, indices: Array, rows: Array) -> None:
-            margins[indices] = self._margins(states, rows, tokens[indices], written[indices])
+    _read(searcher, samples, skip, visit, "Reading alone")
+    return margins
 
-        self._read(samples, skip, visit, "Reading alone")
-        return margins
 
-    def _read(self, samples: Samples, skip: Array, visit: Visitor, label: str) -> None:
-        searcher, symbols = self.searcher, self.searcher.system.vocabulary.symbols
-        forced_pass(
-            searcher.model,
-            samples,
-            symbols,
-            searcher.batch_tokens,
-            visit,
-            skip=skip,
-            encoder_cache=self.encoder_cache,
-            label=label,
-        )
+def _read(searcher: Searcher, samples: Samples, skip: Array, visit: Visitor, label: str) -> None:
+    symbols, batch_tokens = searcher.system.vocabulary.symbols, searcher.batch_tokens
+    forced_pass(searcher.model, samples, symbols, batch_tokens, visit, skip=skip, label=label)
 
-    @torch.no_grad()
-    def _margins(self, states: Tensor, rows: Array, tokens: Array, others: Array) -> Array:
-        """log p(token) - log p(other). The softmax cancels out, so two logits are enough."""
-        weight, bias = self.searcher.model.output_layer()
-        row, token, other = to_device(np.stack([rows, tokens, others]), weight.device)
-        margins = (states[row].float() * (weight[token] - weight[other]).float()).sum(1)
-        return (margins if bias is None else margins + bias[token] - bias[other]).cpu().numpy()
+
+@torch.no_grad()
+def _margins(searcher: Searcher, states: Tensor, rows: Array, token: Array, other: Array) -> Array:
+    """log p(token) - log p(other). The softmax cancels out, so two logits are enough."""
+    weight, bias = searcher.model.output_layer()
+    row, first, second = to_device(np.stack([rows, token, other]), weight.device)
+    margins = (states[row].float() * (weight[first] - weight[second]).float()).sum(1)
+    return (margins if bias is None else margins + bias[first] - bias[second]).cpu().numpy()

@@ -12,7 +12,6 @@ from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.output import has_untrained_separator
-from docxfer.method.speed.encoder_cache import EncoderCache
 from docxfer.method.speed.fused_loss import block_rows
 from docxfer.method.speed.linear import product
 from docxfer.method.speed.memory import in_batches, scoring_bytes
@@ -33,7 +32,6 @@ def forced_pass(
     *,
     skip: Array | int = 0,
     candidates: Array | None = None,
-    encoder_cache: EncoderCache | None = None,
     label: str = "Scoring",
 ) -> None:
     """Run the model over known targets. The tokens after a sample's first `skip` are wanted.
@@ -58,8 +56,7 @@ def forced_pass(
         wanted = token_rows[ranges(chosen.target.offsets[:-1] + skips[rows], lengths[rows])]
         # A shared row's logits are computed once, so candidates that are the same tie exactly.
         needed, state_indices = np.unique(wanted, return_inverse=True)
-        encoded = encoder_cache.encode(batch, chosen.source) if encoder_cache else None
-        states = model(batch, encoded)[to_device(needed, weight.device)]
+        states = model(batch)[to_device(needed, weight.device)]
         indices = ranges(offsets[rows], lengths[rows])
         for first in range(0, len(needed), size):
             here = state_indices // size == first // size

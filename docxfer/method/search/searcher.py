@@ -19,7 +19,6 @@ from docxfer.method.search.limits import Limits, limits_of
 from docxfer.method.search.output import OutputLayer
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Precision, Search, SearchedInference
-from docxfer.method.speed.encoder_cache import EncoderCache
 from docxfer.method.speed.linear import frozen
 from docxfer.method.speed.memory import in_batches, search_bytes
 from docxfer.method.system import System
@@ -104,7 +103,6 @@ class Searcher:
         *,
         constrained: bool = True,
         prefixes: Ragged | None = None,
-        encoder_cache: EncoderCache | None = None,
         label: str = "Translating",
     ) -> list[Hypothesis]:
         """Join runs of `sizes` sentences into chunks, and find the best hypothesis for each.
@@ -118,11 +116,8 @@ class Searcher:
         found: dict[int, Hypothesis] = {}
 
         def search(rows: Array) -> None:
-            batch, state = self._packer.pack_in_order(samples.take(rows)), EncoderState(self.model)
-            encoded = (
-                encoder_cache.encode(batch, samples.source.take(rows)) if encoder_cache else None
-            )
-            state.encode(batch, encoded)
+            state = EncoderState(self.model)
+            state.encode(self._packer.pack_in_order(samples.take(rows)))
             best = self._best(state, limits.take(rows), constrained)
             found.update(zip(rows.tolist(), best, strict=True))
 
