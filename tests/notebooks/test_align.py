@@ -7,7 +7,7 @@ import pytest
 import docxfer
 from docxfer.notebooks import align
 from docxfer.support.errors import InputError, ParameterError
-from tests.alignment.test_links import invented
+from tests.tools.alignment.test_links import invented
 
 NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "align.ipynb"
 GERMAN = "Der Zug nach Zermatt fuhr um 7 Uhr ab. Wer schrieb <b>1987</b> </script> an die Wand?"

@@ -54,7 +54,7 @@ def board(command, arguments):
 
 
 def test_the_version_is_the_project_s(command):
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
     assert command("--version").out == f"docxfer {project['project']['version']}\n"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import docxfer
 from docxfer.tools.translation.file_translation import translate_file
-from tests.translation.test_formats import FILES
+from tests.tools.translation.test_formats import FILES
 
 pytestmark = pytest.mark.slow
 

@@ -14,7 +14,7 @@ from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.io.streams import one_file
 from docxfer.tools.translation.inputs import FileOptions, format_of, read_original
 
-FILES = Path(__file__).parents[1] / "fixtures" / "files"
+FILES = Path(__file__).parents[2] / "fixtures" / "files"
 SRT = """7
 00:00:01,000 --> 00:00:02,500 X1:10 X2:90 Y1:5 Y2:20
 {\\an8}<i>The ferry left

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from docxfer.support.errors import InputError
 from docxfer.tools.translation import cues
-from tests.translation.test_formats import written
+from tests.tools.translation.test_formats import written
 
 
 def srt(*texts, step=2):
