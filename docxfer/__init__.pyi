@@ -12,10 +12,10 @@ from .runs.loading import load as load
 from .runs.parameters.recipes import Recipe as Recipe
 from .runs.pipeline.experiment import Experiment as Experiment
 from .runs.pipeline.experiment import run as run
+from .runs.run import read_comparisons as read_comparisons
 from .runs.run import read_run as read_run
-from .runs.store.reading import read_comparisons as read_comparisons
-from .runs.store.reading import read_runs as read_runs
-from .runs.store.reading import read_scores as read_scores
+from .runs.run import read_runs as read_runs
+from .runs.run import read_scores as read_scores
 from .support.errors import DocxferError as DocxferError
 from .tools.alignment.links import align as align
 from .tools.evaluation.score_files import read_metric as read_metric

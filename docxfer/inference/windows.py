@@ -74,9 +74,8 @@ def item_sources(
         taken = len(split(source)[1:]) if inference == "document" else 0
         passages.append([*before[max(len(before) - model.context.preceding + taken, 0) :], source])
     sizes = np.array([len(passage) for passage in passages], np.int64)
-    fitting = sizes_of_context(model, ranges(0, sizes) > 0, [*chain(*passages)])[
-        np.cumsum(sizes) - 1
-    ]
+    follows, last = ranges(0, sizes) > 0, np.cumsum(sizes) - 1
+    fitting = sizes_of_context(model, follows, [*chain(*passages)])[last]
     return [passage[-size - 1 :] for passage, size in zip(passages, fitting, strict=True)]
 
 

@@ -11,7 +11,7 @@ from docxfer.analysis.estimates import side
 from docxfer.analysis.labels import ACCURACY, RATES, metric_name
 from docxfer.analysis.run_tables import NEAR_CHANCE
 from docxfer.analysis.verdict import judged, part
-from docxfer.corpus.stories.antecedents import ONE, SEVERAL
+from docxfer.corpus.stories.pronouns import ONE, SEVERAL
 from docxfer.report.page import Block, Chart, Html, Text, render, show
 from docxfer.report.questions import in_words
 from docxfer.report.wording import SYNTHETIC, bracketed, figure, interval, listing, probability

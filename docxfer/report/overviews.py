@@ -45,9 +45,8 @@ def missing(results: Results, grid: str, study: str | None = None) -> Block:
             options |= departures(results.info(name))
     workdir, root = results.workdir, study_root()
     if workdir != root:
-        options["workdir"] = str(
-            workdir.relative_to(root) if workdir.is_relative_to(root) else workdir
-        )
+        is_inside = workdir.is_relative_to(root)
+        options["workdir"] = str(workdir.relative_to(root) if is_inside else workdir)
     words = ["papermill", "notebooks/sweep.ipynb", "out.ipynb"]
     words += [word for name, value in options.items() for word in ("-p", name, value)]
     return show(

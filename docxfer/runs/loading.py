@@ -56,11 +56,10 @@ def load(
 
 def setup_of(parameters: Parameters) -> Setup:
     """How a model that was trained with `parameters` translates, on their device."""
+    corpus = parameters.model_dump(include={"direction", "languages", "preprocess"})
     return Setup(
         name=parameters.model,
-        corpus=CorpusOptions.parse(
-            parameters.model_dump(include={"direction", "languages", "preprocess"})
-        ),
+        corpus=CorpusOptions.parse(corpus),
         default_language=next(iter(parameters.students or parameters.languages or ()), None),
         context=parameters.document_context(),
         search=parameters.search(),

@@ -5,9 +5,9 @@ from random import Random
 import polars as pl
 import pytest
 
-from docxfer.corpus.stories.antecedents import ONE, SEVERAL, categories
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import story
+from docxfer.corpus.stories.pronouns import ONE, SEVERAL, categories
 
 
 @pytest.mark.parametrize(

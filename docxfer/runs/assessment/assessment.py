@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from docxfer.corpus.stories.antecedents import categories
+from docxfer.corpus.stories.pronouns import categories
 from docxfer.corpus.tags import by_tag, matching
 from docxfer.method.settings import Inference
 from docxfer.metrics.custom import Metric

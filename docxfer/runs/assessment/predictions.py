@@ -52,10 +52,8 @@ class Predictor:
         return self.changed(context=kind, doc_sentences=self._context.preceding + 1)
 
     def decoding_entry(self, inference: Inference, *inputs: Any) -> Entry:
-        in_context = (
-            Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
-        )
-        return self._entry("decoding", Affects.SEARCH | in_context, inference, *inputs)
+        context = Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
+        return self._entry("decoding", Affects.SEARCH | context, inference, *inputs)
 
     def scoring_entry(self, in_context: bool, *inputs: Any) -> Entry:
         return self._entry("scoring", Affects.CONTEXT if in_context else Affects(0), *inputs)

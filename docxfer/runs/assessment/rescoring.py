@@ -3,7 +3,6 @@
 Neither needs a model, or torch.
 """
 
-import warnings
 from collections.abc import Iterable, Sequence
 from os import PathLike
 
@@ -24,7 +23,7 @@ from docxfer.runs.cache.entries import Cache
 from docxfer.runs.parameters.definitions import Resolved
 from docxfer.runs.store.folder import RunFolder
 from docxfer.runs.store.tables import DOCUMENTS, OUTSIDE
-from docxfer.support.errors import DocxferWarning, InputError, ParameterError, StoreError
+from docxfer.support.errors import InputError, ParameterError, StoreError, warn
 from docxfer.support.locks import locked
 
 _TAKEN = ("baseline", "control", "transfer", "backtranslator", "reference")
@@ -76,7 +75,7 @@ def add_system(
     texts, merged = read_system(given, rows["document"].to_list())
     if merged:
         cause = f"The lines of {name} do not match the test sentences within a document"
-        warnings.warn(f"{cause}, so only doc_bleu is computed.", DocxferWarning, stacklevel=3)
+        warn(f"{cause}, so only doc_bleu is computed.", depth=2)
     # The references are as `preprocess` left them, so the hypotheses must be too.
     steps, target = Preprocessing.parse(parameters.preprocess), parameters.pair(language)[1]
     rows = rows.with_columns(

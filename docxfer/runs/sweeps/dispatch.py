@@ -87,10 +87,8 @@ def _failure(future: "Future[int]", point: Point, log: Path) -> str | None:
     if (status := future.result()) < 0:
         return f"Its process was killed by signal {-status}."
     if status:
-        return (
-            _last_line(log.read_text("utf-8", "replace"))
-            or f"papermill ended with status {status}."
-        )
+        last_line = _last_line(log.read_text("utf-8", "replace"))
+        return last_line or f"papermill ended with status {status}."
     if not point.finished():
         return "It was interrupted, or its corpus changed while the sweep ran."
     return None
