@@ -45,6 +45,9 @@ def test_every_released_notebook_is_run():
 def test_a_released_notebook_runs_unchanged(tmp_path, name):
     study = shutil.copytree(RELEASED, tmp_path / "study")
     shutil.copytree(ROOT / "params", study / "params")
+    if name in ("proportion", "resources"):  # They compare runs of a fixed p, without a recipe.
+        shutil.rmtree(study / "runs")
+        shutil.copytree(RELEASED.with_name("version_2") / "runs", study / "runs")
     parameters, words = RUNS[name]
     notebook, output = study / "notebooks" / f"{name}.ipynb", study / "out.ipynb"
     papermill.execute_notebook(notebook, output, parameters, cwd=study, progress_bar=False)
