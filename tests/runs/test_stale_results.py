@@ -143,6 +143,15 @@ def test_neither_a_trial_nor_a_name_alone_displaces_the_newest_version(small):
     assert shown(small["workdir"]) == {newest.path.name, trial.path.name}
 
 
+def test_a_version_does_not_claim_to_replace_an_unversioned_run(small, capsys):
+    for version in (None, 1):
+        docxfer.run(**small, control=False, recipe=ends(lambda: 2, version=version))
+    assert len(shown(small["workdir"])) == 2
+    assert "It replaces" not in capsys.readouterr().err
+    docxfer.run(**small, control=False, recipe=ends(lambda: 2, version=2))
+    assert "It replaces" in capsys.readouterr().err
+
+
 def test_a_changed_recipe_replaces_the_runs_of_other_seeds(released, tmp_path):
     def stored(seed, recipe_hash):
         run, info = Run(tmp_path / f"{seed}{recipe_hash}"), released.info

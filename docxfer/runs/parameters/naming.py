@@ -54,6 +54,10 @@ ORIGINAL_DEFAULTS: Values = {
 }
 
 
+def is_unversioned(recipe_version: str | None) -> bool:
+    return recipe_version is not None and recipe_version.startswith(UNVERSIONED)
+
+
 def digest(*inputs: Any) -> str:
     """A short hash of JSON values and dataclasses. Runs are named by it, so it never changes."""
     text = json.dumps([1, *inputs], sort_keys=True, default=asdict)

@@ -10,7 +10,7 @@ from uuid import uuid4
 import polars as pl
 
 from docxfer.runs.cache.entries import Cache
-from docxfer.runs.parameters.naming import UNVERSIONED
+from docxfer.runs.parameters.naming import is_unversioned
 from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.pipeline.plan import Hashes, Plan
 from docxfer.runs.run import Run
@@ -170,10 +170,10 @@ class Experiment:
             say(f"Run, already finished: {finished.path}")
         else:
             say(f"Run: {finished.path}")
-            if str(plan.recipe_version).startswith(UNVERSIONED):
+            if is_unversioned(plan.recipe_version):
                 say("Its recipe has weights and no version, so no other experiment will reuse it.")
-            elif plan.versions and not was_stored:
-                _announce_replacement(plan.versions[0])
+            elif not was_stored and (earlier := plan.replaced_run()):
+                _announce_replacement(earlier)
             if not self._complete(plan):
                 return finished
         if was_stored and plan.recipe and plan.recipe_hash:

@@ -14,7 +14,7 @@ from docxfer.runs.assessment.no_document import assess_no_document
 from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.cache.entries import Cache, Entry
 from docxfer.runs.cache.models import StoredModel
-from docxfer.runs.parameters.naming import UNVERSIONED
+from docxfer.runs.parameters.naming import is_unversioned
 from docxfer.runs.parameters.recipes import speller
 from docxfer.runs.pipeline.cached_stages import (
     CachedBacktranslation,
@@ -49,7 +49,7 @@ class Pipeline:
         self.plan, self.parameters, self.cache = plan, parameters, cache
         device = choose_device(parameters.device)
         join_processes(device)
-        if processes() > 1 and plan.recipe and str(plan.recipe_version).startswith(UNVERSIONED):
+        if processes() > 1 and plan.recipe and is_unversioned(plan.recipe_version):
             raise ParameterError(
                 f"Under torchrun the recipe {parameters.recipe!r} needs a version, by which the "
                 "processes find each other's models. Give it one, as in Recipe(..., version=1)."

@@ -14,7 +14,7 @@ from docxfer.runs.assessment.deciding import Deciding, choose_deciding
 from docxfer.runs.cache.corpus import StoredCorpus, store_corpus
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.parameters.definitions import ADDITIONS, Affects, Parameters, Resolved
-from docxfer.runs.parameters.naming import digest, name_stem, run_key, stored_key
+from docxfer.runs.parameters.naming import digest, is_unversioned, name_stem, run_key, stored_key
 from docxfer.runs.parameters.presets import PRESETS
 from docxfer.runs.parameters.recipes import Recipe
 from docxfer.runs.parameters.roles import with_roles
@@ -127,6 +127,11 @@ class Plan:
         if self.versions or self.recipe_hash:
             key = digest(key, self.recipe_hash, METHODS)[: len(key)]
         return f"{stem}-{key}"
+
+    def replaced_run(self) -> RunFolder | None:
+        """The newest stored run that this one will replace. One of an unversioned recipe stays."""
+        runs = (x for x in self.versions if not is_unversioned(x.info.get("recipe_version")))
+        return next(runs, None)
 
     def holder_of(self, system: str) -> RunFolder | None:
         """A stored run whose `system` was trained just as this run's would be."""

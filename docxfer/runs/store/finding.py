@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from docxfer.runs.parameters.naming import UNVERSIONED, stored_key
+from docxfer.runs.parameters.naming import is_unversioned, stored_key
 from docxfer.runs.store.folder import RunFolder
 from docxfer.runs.store.methods import older_versions
 from docxfer.support.errors import StoreError, suggest
@@ -45,14 +45,14 @@ def without_replaced(runs: Sequence[RunFolder]) -> list[RunFolder]:
     """Of the runs with the same parameters, only those of the newest methods and recipe.
 
     A changed recipe replaces the runs of every seed, so that no mean is taken over two functions.
-    A recipe without a version is only a trial. It replaces the earlier trials of its own seed.
+    Runs of a recipe without a version replace only each other, and only within one seed.
     """
     families: dict[tuple[str, bool], list[RunFolder]] = {}
     for run in runs:
         with suppress(StoreError, KeyError):  # A damaged run stays, and its reader reports it.
-            is_trial = str(run.info.get("recipe_version")).startswith(UNVERSIONED)
-            any_seed = {"seed": None} if run.parameters["recipe"] and not is_trial else {}
-            families.setdefault((stored_key(run.info, **any_seed), is_trial), []).append(run)
+            unversioned = is_unversioned(run.info.get("recipe_version"))
+            any_seed = {"seed": None} if run.parameters["recipe"] and not unversioned else {}
+            families.setdefault((stored_key(run.info, **any_seed), unversioned), []).append(run)
     replaced = set()
     for family in (family for family in families.values() if len(family) > 1):
         newest = _version(max(family, key=recency))
