@@ -1,7 +1,7 @@
 """Text in, text out. Runs, commands and notebooks all translate through this package.
 
 - `model.py` is the interface to a model. `transformer_model.py` and `ctranslate2_model.py` stand
-  behind it, and nothing else here knows of tokens.
+  behind it, and nothing else here handles token ids.
 - `translating.py` takes sentences to their translations: it drafts them, and `revising.py` lets
   context correct the drafts. `windows.py` decides which context each sentence gets.
 - `sentences.py`, `masking.py` and `clauses.py` keep any part of a text from being lost on the way.

@@ -122,9 +122,8 @@ def rating_verdict(means: pl.DataFrame, gains: pl.DataFrame) -> list[Text]:
         finding = "No segment was rated for every system, so none can be named the best."
     else:
         first = means.filter(pl.col("value") > best["value"] - 1e-9)["system"]
-        finding = (
-            f"People rate {listing(first)} highest: a mean {best['metric']} of {_ranged(best)}."
-        )
+        rating = f"a mean {best['metric']} of {_ranged(best)}"
+        finding = f"People rate {listing(first)} highest: {rating}."
     if gains["p_holm"].count():
         clear = gains.filter(pl.col("p_holm") < 0.05)
         claims = [

@@ -193,9 +193,8 @@ def _checked(run: RunResults, language: str, checks: pl.DataFrame) -> str:
                 f"({figure(row['level'])})."
             )
             continue
-        level = {1: "above zero", 0: "not significantly different from zero", -1: "below zero"}[
-            side(row)
-        ]
+        levels = {1: "above zero", 0: "not significantly different from zero", -1: "below zero"}
+        level = levels[side(row)]
         own, other = (figure(row[name], "cxmi", signed=True) for name in ("value", "other"))
         sentences.append(
             f"{row['measure']} with its own context is {level}, at {own} nats per token "

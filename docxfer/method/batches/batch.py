@@ -231,9 +231,8 @@ def _flatten(
     )
     stored = np.ones(len(owners), bool)
     if firsts is not None:
-        stored = (firsts[owners] == owners) | (
-            positions >= common_prefixes(samples, firsts)[owners]
-        )
+        after_common_prefix = positions >= common_prefixes(samples, firsts)[owners]
+        stored = (firsts[owners] == owners) | after_common_prefix
     token_rows = np.cumsum(stored) - 1
     if firsts is not None:
         token_rows[~stored] = token_rows[(samples.offsets[firsts[owners]] + positions)[~stored]]

@@ -152,9 +152,8 @@ class Searcher:
                 if position + 1 < depth:
                     # The text is encoded anew, as a caller's `target_context` would be. The search
                     # may have spelt it in other tokens.
-                    own = self.system.vocabulary.encode(
-                        [texts[row].text for row in rows], target=True
-                    )
+                    written = [texts[row].text for row in rows]
+                    own = self.system.vocabulary.encode(written, target=True)
                     given = np.flatnonzero(is_known[rows])
                     targets = own.with_rows(given, known.take(rows[given]))
                     samples = replace(samples, target=join(targets, ones, self._symbols))

@@ -1,1 +1,1 @@
-"""Tuning, which a reader of the method can skip. Each module names the code that it replaces."""
+"""Tuning, which a reader of the method can skip. Each module says what it speeds up."""

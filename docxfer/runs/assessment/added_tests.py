@@ -109,9 +109,8 @@ def _check_name(run: RunFolder, test: EvaluationSet) -> None:
 
 def _overlap(run: RunFolder, test: EvaluationSet, cache: Cache) -> int | None:
     fingerprint = run.info["corpus"]["fingerprint"]
-    training = stored_training_text(corpus_entry(fingerprint, cache)) or _read_again(
-        run, fingerprint
-    )
+    cached = stored_training_text(corpus_entry(fingerprint, cache))
+    training = cached or _read_again(run, fingerprint)
     if training is None:
         say("Overlap with the training data: unknown, since that data is no longer at hand")
         return None

@@ -66,9 +66,8 @@ class Recipe:
     def hash(self, parameters: Resolved) -> str:
         """A hash of the share at every step, and of the version, which stands for the weights."""
         shares = self._shares(parameters) if self.share else None
-        return digest(
-            shares, None if self.version is None else [str(self.version), bool(self.weights)]
-        )
+        version = None if self.version is None else [str(self.version), bool(self.weights)]
+        return digest(shares, version)
 
     def _shares(self, parameters: Resolved) -> list[float]:
         return [self.share_at(step) for step in range(1, parameters.finetune_steps + 1)]

@@ -38,9 +38,8 @@ def with_roles(parameters: Resolved, languages: Codes, only_tested: Codes = ()) 
             if students
             else _default_teachers(parameters, trained, languages)
         )
-    if unfit := [
-        code for code in only_tested if code in teachers or parameters.setting == "supervised"
-    ]:
+    all_are_teachers = parameters.setting == "supervised"
+    if unfit := [code for code in only_tested if code in teachers or all_are_teachers]:
         raise ParameterError(
             f"{', '.join(unfit)} has no training files, so it can only be a student. Make it one, "
             "or leave it out of `languages`."

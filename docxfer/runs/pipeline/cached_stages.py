@@ -1,6 +1,6 @@
 """The stages of `docxfer.method.stages`, each with its key in the cache.
 
-Each `Cached` class has a `entry`, which is cheap to work out, and a verb that does the slow work
+Each `Cached` class has an `entry`, which is cheap to work out, and a verb that does the slow work
 unless the cache already holds its result.
 """
 

@@ -43,9 +43,8 @@ def record(pipeline: Pipeline, measured: Measured) -> None:
             records = {system: model.record for system, model in models.items()}
             tables |= training_tables(records, pipeline.corpus, parameters)
             first = {"first_metrics": tables["scores"]["metric"].unique().sort().to_list()}
-            RunFolder(plan.folder).write(
-                _origin(pipeline) | _work_done(pipeline, {}) | first, tables
-            )
+            info = _origin(pipeline) | _work_done(pipeline, {}) | first
+            RunFolder(plan.folder).write(info, tables)
         pipeline.cache.release()
 
 
