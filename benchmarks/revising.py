@@ -52,23 +52,25 @@ def main() -> None:
     sets = {name: items for (split, name), items in data.items.items() if split == "test"}
     sets["documents"] = data.splits["test"]
 
-    model = pipeline.train("control")
+    model = pipeline.train("baseline" if parameters.keeps_baseline else "control")
     control = Predictor(model, index, parameters, pipeline.hardware, pipeline.cache)
     systems = {"joined": control.changed(context="joined")}
     if not options.no_training:
-        alone = model if parameters.gates_only else None
+        alone = model if parameters.keeps_baseline else None
         taught = replace(control, model=pipeline.train("transfer"), sentence_model=alone)
         systems = {"taught": taught} | systems
+        if parameters.adapter_rank:
+            systems["control's adapters"] = replace(taught, model=pipeline.train("control"))
     written: dict[tuple[str, str], pl.Series] = {}
     for system, predictor in systems.items():
         for name, stored in sets.items():
             table, language = stored.read(), parameters.pair(student)[1]
             translate = Predictor.translate if name == "documents" else Predictor.translate_items
-            written["control", name] = translate(control, table, "sentence")["hypothesis"]
+            written["by sentence", name] = translate(control, table, "sentence")["hypothesis"]
             written[system, name] = translate(predictor, table, "revised")["hypothesis"]
-            pairs = [("control", system)]
-            if system == "joined" and "taught" in systems:
-                pairs.append(("joined", "taught"))
+            pairs = [("by sentence", system)]
+            if system != "taught" and "taught" in systems:
+                pairs.append((system, "taught"))
             for first, second in pairs:
                 before, after = written[first, name], written[second, name]
                 print(

@@ -1,5 +1,5 @@
-# Like real-text.yaml, but the gates learn from German talks, news and chats too, and French is
-# also tested on DiscEvalMT. It needs the `pretrained` extra.
+# The gates of a frozen t5-small learn from German passages, talks, news and chats, and French is
+# tested. It needs the `pretrained` extra.
 corpus: params/corpora/t5-anchored.yaml
 model: google-t5/t5-small
 setting: N21

@@ -100,7 +100,7 @@ def export(
     path: Annotated[Path, RUN],
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     system: Annotated[list[str] | None, Option(help="The default is transfer. Repeatable.")] = None,
-    format: Annotated[str, Option(help="docxfer, gates or transformers.")] = "docxfer",
+    format: Annotated[str, Option(help="docxfer, gates, peft or transformers.")] = "docxfer",
 ) -> None:
     """Write a run's model, with a model card, as a folder that works anywhere."""
     from docxfer.runs.exporting import export

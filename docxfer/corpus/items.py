@@ -123,7 +123,8 @@ def sentences(items: pl.DataFrame, side: str) -> pl.DataFrame:
 def passages(items: pl.DataFrame) -> pl.DataFrame:
     """Each distinct item as a short document: its context, and then itself.
 
-    A generative item has no translation of its context, so those targets are empty.
+    Its last row has its wrong `variants`. A generative item has no translation of its context, so
+    those targets are empty.
     """
     untranslated = pl.lit("").repeat_by(pl.col("source_context").list.len())
     given = pl.col("target_context")
@@ -133,10 +134,12 @@ def passages(items: pl.DataFrame) -> pl.DataFrame:
             document="item",
             source=pl.concat_list("source_context", "source"),
             target=pl.concat_list(context, "target"),
+            variants=pl.col("variants").list.set_difference(pl.concat_list("target")).list.sort(),
         )
         .unique(["source", "target"], keep="first", maintain_order=True)
         .with_columns(position=pl.int_ranges(pl.col("source").list.len()))
         .explode("source", "target", "position")
+        .with_columns(pl.when(pl.col("document").is_last_distinct()).then("variants"))
     )
 
 

@@ -16,6 +16,7 @@ from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.corpus.reading import Selection
 from docxfer.corpus.splits import prepare, split_corpus
+from docxfer.corpus.stories.plot import Style
 from docxfer.corpus.table import Corpus
 from docxfer.support.errors import ParameterError, suggest
 from docxfer.support.files import from_root
@@ -25,8 +26,9 @@ from docxfer.support.languages import canonical
 _VERSION = 2  # raise this whenever the same files would give a different corpus
 _WORKBOOK_VERSION = 2  # the same, for corpora with workbooks alone
 # The first three parameters enter a fingerprint through the content that they choose.
-# `multi_clause_share` matters only to `stories`, and `monolingual_share` only to other corpora.
-_SPECIAL = {"corpus", "languages", "direction", "monolingual_share", "multi_clause_share"}
+# `monolingual_share` does not matter to `stories`, and the last two matter to no other corpus.
+_SPECIAL = {"corpus", "languages", "direction", "monolingual_share"}
+_SPECIAL |= {"multi_clause_share", "antecedent"}
 _ALWAYS_HASHED = set(CorpusOptions.model_fields) - PLACES - _SPECIAL
 
 
@@ -48,7 +50,8 @@ class CorpusSource:
     def fingerprint(self) -> str:
         """A hash of everything that `read` depends on. Files count by content, not by path."""
         if self.manifest is None:
-            return self._hash(1, "multi_clause_share", [self.name, stories.VERSION, self.languages])
+            version = stories.VERSIONS[self.parameters.antecedent]
+            return self._hash(1, "multi_clause_share", [self.name, version, self.languages])
         manifest, _ = self._fetched(self.manifest)
         described = cache(_described)  # languages may share files
         languages = [
@@ -81,7 +84,7 @@ class CorpusSource:
             self.languages,
             into_pivot=parameters.into_pivot,
             seed=parameters.corpus_seed,
-            multi_clause_share=parameters.multi_clause_share,
+            style=Style.of(parameters.antecedent, parameters.multi_clause_share),
             dev_documents=parameters.dev_documents,
             test_documents=parameters.test_documents,
         )

@@ -1,11 +1,14 @@
 """The parameters of a run that choose its corpus, and say how it is split and cleaned."""
 
 import re
+from typing import Literal
 
 from pydantic import field_validator
 
 from docxfer.support.languages import canonical
 from docxfer.support.validation import Count, Languages, Names, Rate, Seed, Settings, Share
+
+AntecedentRule = Literal["topic", "latest"]  # `stories/plot.py` explains them.
 
 
 class CorpusOptions(Settings):
@@ -19,6 +22,7 @@ class CorpusOptions(Settings):
     contrastive_items: Count | None = None
     monolingual_share: Rate = 0.0
     multi_clause_share: Share = 0.7
+    antecedent: AntecedentRule = "topic"
     preprocess: Names = ()
     corpus_seed: Seed = 1
     downloads: str | None = None

@@ -102,9 +102,11 @@ def _continues(before: str, after: str) -> bool:
 def split_pairs(table: pl.DataFrame, pair: tuple[str, ...]) -> pl.DataFrame:
     """Give each sentence its own row where both sides split alike. Gaps in `position` remain."""
     sources, targets = [], []
-    for source, target, others in table["source", "target", "other_references"].iter_rows():
+    # A pair with further references or wrong variants stays whole, since they may split otherwise.
+    texts = table.select("source", "target", "^(other_references|variants)$")
+    for source, target, *others in texts.iter_rows():
         parts = split_sentences(source, pair[0]), split_sentences(target, pair[1])
-        splits = not others and _alike(*parts)
+        splits = not any(others) and _alike(*parts)
         sources.append(parts[0] if splits else [source])
         targets.append(parts[1] if splits else [target])
     rows = table.with_columns(source=pl.Series(sources), target=pl.Series(targets))

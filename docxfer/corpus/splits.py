@@ -41,7 +41,7 @@ def split_corpus(manifest: Manifest, parameters: CorpusOptions) -> Corpus:
         train, dropped = held_here.remove(data.train, {"source": source, "target": target})
         for name, passage_files in files.passages.items():
             table, counts = reader.passages(name, passage_files, code, held_here)
-            train, dropped = pl.concat([train, table]), dropped + counts
+            train, dropped = pl.concat([train, table], how="diagonal"), dropped + counts
         reader.notes.warnings += checks.heavy_leaks(code, train.height, dropped)
         text = data.monolingual
         if files.monolingual:
@@ -106,12 +106,11 @@ class _Reader:
             return table
 
         tables, to_hold_out = {}, {}
-        has_own_sets = bool(files.dev or files.test or files.contrastive)
         for split, size in (("dev", parameters.dev_documents), ("test", parameters.test_documents)):
             if getattr(files, split):
                 size = size or getattr(files.sample, split)
                 tables[split] = sampling.sample_documents(read(split), size, seed)
-            elif has_own_sets and not files.train:  # There is nothing to hold documents out of.
+            elif not files.train:  # There is nothing to hold documents out of.
                 tables[split] = SCHEMA.to_frame()
             else:
                 to_hold_out[split] = size or getattr(self.manifest.hold_out, split)
@@ -137,7 +136,8 @@ class _Reader:
         items = sampling.sample_rows(items, files.sample, self.parameters.corpus_seed)
         table = passages(_with_context_cut(items, files))
         table = table.with_columns(document=f"{name}#" + pl.col("document"))
-        table, filtered = self.steps.table(as_corpus_table(table, source, target), filters=True)
+        table = as_corpus_table(table, source, target).hstack([table["variants"]])
+        table, filtered = self.steps.table(table, filters=True)
         table, removed = held.remove(table, {"source": source, "target": target}, passages=True)
         return table, _labelled(filtered + removed, name)
 

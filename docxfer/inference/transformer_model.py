@@ -11,6 +11,8 @@ from docxfer.inference.model import Alternative, Spelling, Window
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols, Vocabulary
+from docxfer.method.model.adapters import without_adapters
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.beam import Hypothesis
 from docxfer.method.search.preferences import best_tokens, margins_of
 from docxfer.method.search.scoring import candidate_scores, token_scores, wanted_tokens
@@ -66,15 +68,21 @@ class TransformerModel:
 
     def score_tokens(self, windows: Sequence[Window]) -> Ragged:
         """The log-probability of each token of each target, and of its end."""
-        model, batch_tokens = self.searcher.system.model, self.searcher.batch_tokens
-        samples, skip = self._samples(windows)
-        return token_scores(model, samples, self._symbols, batch_tokens, skip=skip)
+        (samples, skip), scores = self._samples(windows), Ragged.blank(len(windows))
+        for model, rows in self._readers(windows):
+            budget, chosen = self.searcher.batch_tokens, samples.take(rows)
+            found = token_scores(model, chosen, self._symbols, budget, skip=skip[rows])
+            scores = scores.with_rows(rows, found)
+        return scores
 
     def score_candidates(self, windows: Sequence[Window], candidates: Array) -> Array:
         """Scores that rank each run of `candidates` windows, which differ only in their targets."""
-        model, batch_tokens = self.searcher.system.model, self.searcher.batch_tokens
-        samples, _ = self._samples(windows)
-        return candidate_scores(model, samples, candidates, self._symbols, batch_tokens)
+        (samples, _), scores = self._samples(windows), np.empty(len(windows))
+        firsts, budget = offsets_of(candidates)[:-1], self.searcher.batch_tokens
+        for model, rows in self._readers(windows):
+            chosen, counts = samples.take(rows), candidates[np.isin(firsts, rows)]
+            scores[rows] = candidate_scores(model, chosen, counts, self._symbols, budget)
+        return scores
 
     def alternatives(
         self, windows: Sequence[Window], least_probability: float
@@ -149,6 +157,15 @@ class TransformerModel:
     @property
     def _symbols(self) -> Symbols:
         return self._vocabulary.symbols
+
+    def _readers(self, windows: Sequence[Window]) -> list[tuple[Transformer, Array]]:
+        """The models that score `windows`, each with its rows. Adapters only ever read context."""
+        model = self.searcher.system.model
+        is_alone = np.array([not window.context for window in windows], bool)
+        if not (model.architecture.adapter_rank and is_alone.any()):
+            return [(model, np.arange(len(windows)))]
+        both = (model, ~is_alone), (without_adapters(model), is_alone)
+        return [(reader, np.flatnonzero(chosen)) for reader, chosen in both if chosen.any()]
 
     def _search(self, sources: Ragged, prefixes: Ragged) -> list[Hypothesis]:
         singly = np.ones(len(sources), np.int64)

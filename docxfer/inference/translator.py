@@ -92,7 +92,7 @@ class Translator:
         A warning quotes the sentences whose translation may lack one of their numbers.
         """
         code, inference = self.language(language), one_of("inference", inference, _INFERENCES)
-        if self._is_joined and inference in ("document", "sliding"):
+        if self.setup.context.only_reads and inference in ("document", "sliding"):
             raise ParameterError(
                 f"inference cannot be {inference!r}: {self.setup.name} has not been taught "
                 "to write several sentences at once. Use 'revised' or 'sentence'."
@@ -169,7 +169,8 @@ class Translator:
         rows = with_needed_context(model, rows, own, inference)
         unknown = [row for row in rows if row.row not in own and not row.known]
         if unknown and not model.context.multi_encoder:
-            made = translator.translate(unknown, "revised" if self._is_joined else inference)
+            writing: Inference = "revised" if model.context.only_reads else inference
+            made = translator.translate(unknown, writing)
             given |= {row.row: found.text for row, found in zip(unknown, made, strict=True)}
         pairs = [x.masked.source for x in rows], [given.get(x.row, x.known) for x in rows]
         windows = windows_of(model, follows_of(rows), *pairs, inference)
@@ -206,11 +207,6 @@ class Translator:
     def _languages(self) -> tuple[str, ...]:
         """The languages of the model's run."""
         return self.setup.corpus.languages or ()
-
-    @property
-    def _is_joined(self) -> bool:
-        """Whether it is a checkpoint as it was published, which reads context as plain text."""
-        return self.setup.context.kind == "joined"
 
     def _sides(self, language: str) -> tuple[Side, Side]:
         steps = Preprocessing.parse(self.setup.corpus.preprocess)

@@ -15,7 +15,7 @@ from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import Batching, Context, ReadingKind, Training
+from docxfer.method.settings import Batching, Context, ContextKind, Training
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,28 @@ class Pairs:
 
 
 @dataclass(frozen=True)
+class Variants:
+    """Wrong translations, which a contrastive set gives for the last sentence of each passage."""
+
+    targets: Ragged
+    offsets: Array  # Those of row i are `targets[offsets[i] : offsets[i + 1]]`.
+
+    def draw(self, rows: Array, random: np.random.Generator, symbols: Symbols) -> Ragged:
+        """One variant of each row, with its end symbol. A row that has none gets no tokens."""
+        firsts, counts = self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows]
+        have = np.flatnonzero(counts)
+        drawn = self.targets.take(firsts[have] + random.integers(counts[have]))
+        return Ragged.blank(len(rows)).with_rows(have, join(drawn, np.ones_like(have), symbols))
+
+
+@dataclass(frozen=True)
 class Documents:
     """One language's sentence pairs, together with the documents that they form."""
 
     pairs: Pairs
     member: Array  # whether a row belongs to a document
     follows: Array  # whether a row is the very next sentence after the previous row
+    variants: Variants | None = None
 
 
 @dataclass(frozen=True)
@@ -49,8 +65,9 @@ class Pool:
     pairs: Pairs
     starts: Array
     sizes: Array
-    contexts: Array  # the number of rows before the start that a multi-encoder reads
+    contexts: Array  # the number of rows before the start that are read as its context
     too_long: int  # the number of sentence pairs that were left out for their length
+    variants: Variants | None = None
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -64,18 +81,28 @@ class Pool:
         offsets = self.pairs.target.offsets
         return float(np.mean(offsets[self.starts + self.sizes] - offsets[self.starts] + self.sizes))
 
-    def samples(self, rows: Array, symbols: Symbols, kind: ReadingKind = "concat") -> Samples:
+    def samples(self, rows: Array, symbols: Symbols, kind: ContextKind = "concat") -> Samples:
         def runs(side: Ragged, starts: Array, sizes: Array) -> Ragged:
             return join(side.take(ranges(starts, sizes)), sizes, symbols, kind)
 
         pairs, starts, sizes = self.pairs, self.starts[rows], self.sizes[rows]
-        before = self.contexts[rows]
+        before, languages = self.contexts[rows], np.full(len(rows), pairs.language)
+        if kind == "joined":
+            firsts = starts - before
+            source, target = (runs(x, firsts, before + sizes) for x in (pairs.source, pairs.target))
+            skip = pairs.target.offsets[starts] - pairs.target.offsets[firsts]
+            return Samples(languages, source, target, skip=skip)
         return Samples(
-            np.full(len(rows), pairs.language),
+            languages,
             runs(pairs.source, starts, sizes),
             runs(pairs.target, starts, sizes),
             runs(pairs.source, starts - before, before) if kind == "multi-encoder" else None,
         )
+
+    def draw_variants(self, rows: Array, random: np.random.Generator, symbols: Symbols) -> Ragged:
+        if self.variants is None:
+            return Ragged.blank(len(rows))
+        return self.variants.draw(self.starts[rows], random, symbols)
 
 
 def sentence_pool(pairs: Pairs, max_tokens: int) -> Pool:
@@ -93,21 +120,30 @@ def sentence_pool(pairs: Pairs, max_tokens: int) -> Pool:
 
 
 def document_pool(documents: Documents, context: Context) -> Pool:
-    """A teacher's chunks or, for a multi-encoder, its sentences with those that precede them."""
+    """A teacher's chunks or, under `multi-encoder` and `joined`, its sentences in their context."""
     lengths = documents.pairs.lengths
     fits = lengths.max(axis=1) < context.max_tokens
-    if context.multi_encoder:
+    if context.multi_encoder or context.only_reads:
         sizes = np.ones(len(lengths), np.int64)
-        before = context_sizes(
-            documents.follows, lengths[:, :1], context.sentences, context.max_tokens
-        )
+        read = lengths[:, :1] if context.multi_encoder else lengths
+        before = context_sizes(documents.follows, read, context.preceding, context.max_tokens)
     else:
         sizes = chunk_sizes(documents.follows, lengths, context.sentences, context.max_tokens)
         before = np.zeros_like(sizes)
     starts = offsets_of(sizes)[:-1]
     kept = (fits & documents.member)[starts]
     too_long = int((documents.member & ~fits).sum())
-    return Pool("chunk", documents.pairs, starts[kept], sizes[kept], before[kept], too_long)
+    variants = documents.variants if context.only_reads else None
+    if variants:
+        kept &= ~_is_before_variants(documents.follows, variants)
+    starts, sizes, before = starts[kept], sizes[kept], before[kept]
+    return Pool("chunk", documents.pairs, starts, sizes, before, too_long, variants)
+
+
+def _is_before_variants(follows: Array, variants: Variants) -> Array:
+    """Whether each row is only the context of a passage, whose last sentence has variants."""
+    documents, has_variants = np.cumsum(~follows), np.diff(variants.offsets) > 0
+    return np.isin(documents, documents[has_variants]) & ~has_variants
 
 
 Mix = list[tuple[Pool, float]]  # each pool, with its share of a batch's samples
@@ -152,10 +188,11 @@ class Schedule:
     batch_size: int
     symbols: Symbols
     seed: Sequence[int]
-    kind: ReadingKind = "concat"
+    kind: ContextKind = "concat"
     mix_at_step: Callable[[int], Mix] | None = None  # the same pools, with shares that vary
     weights: Callable[[Samples], Array] | None = None  # the weight of each target token in the loss
-    isolate_sentences: bool = False  # If true, no sentence of an anchored chunk sees another.
+    isolate_sentences: bool = False  # If true, no sentence of a chunk sees another.
+    draws_variants: bool = False  # If true, a sample comes with one of its wrong variants, if any.
 
     @classmethod
     def of(cls, mix: Mix, batching: Batching, symbols: Symbols, training: Training) -> Self:
@@ -170,13 +207,19 @@ class Schedule:
         mix = self.mix_at_step(step) if self.mix_at_step else self.mix
         edges = np.cumsum([share for _, share in mix])[:-1]
         counts = np.bincount(np.searchsorted(edges, points, "right"), minlength=len(self.mix))
-        parts = [
-            pool.samples(random.integers(len(pool), size=count), self.symbols, self.kind)
+        drawn = [
+            (pool, random.integers(len(pool), size=count))
             for (pool, _), count in zip(self.mix, counts, strict=True)
         ]
-        tally = [(len(part), len(part.target.values) if part.target else 0) for part in parts]
+        parts = [pool.samples(rows, self.symbols, self.kind) for pool, rows in drawn]
+        tally = [(len(part), part.labelled_tokens) for part in parts]
         samples = Samples.concatenate(parts)
+        if self.draws_variants:
+            variants = [pool.draw_variants(rows, random, self.symbols) for pool, rows in drawn]
+            samples = replace(samples, variants=Ragged.concatenate(variants))
         if self.weights and samples.target:
             weights = np.asarray(self.weights(samples), np.float32)
             samples = replace(samples, weights=Ragged(weights, samples.target.offsets))
+        if self.isolate_sentences:
+            samples = samples.cut_into_sentences(self.symbols)
         return Draw(samples, np.array(tally))

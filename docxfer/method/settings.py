@@ -15,11 +15,8 @@ Decay = Literal["linear", "inverse-sqrt"]
 #   1. its samples, in `schedule.document_pool` for training and `TransformerModel` for scoring;
 #   2. its weights, in `System.with_context` and `Transformer`;
 #   3. its search, in `Searcher.translate`;
-#   4. its control, in `stages.Control`, unless single sentences can take the place of its chunks;
-#   5. the parameters that it reads, in `docxfer.runs.parameters.naming.without_unused`.
-ContextKind = Literal["concat", "multi-encoder", "anchored"]
-# Any sentence model can also read sentences that are plainly joined, with no training.
-ReadingKind = Literal[ContextKind, "joined"]
+#   4. the parameters that it reads, in `docxfer.runs.parameters.naming.without_unused`.
+ContextKind = Literal["concat", "multi-encoder", "anchored", "joined"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,7 @@ class Architecture:
     # These add weights for context. A concatenation model needs none.
     multi_encoder: bool = False
     gate_reach: int = 0  # An anchored model has a gate for each distance up to this one.
+    adapter_rank: int = 0  # Every attention block has adapters of this rank, or none at 0.
 
     # Pretrained models differ in the rest. A size of None is that of Vaswani et al., and a
     # decoder's size of None is the same as the encoder's.
@@ -110,6 +108,7 @@ class Training:
     gate_rate: float = 10.0  # The anchored gates learn this many times as fast as other weights.
     gates_only: bool = False  # If true, every weight but the gates is frozen.
     focus: float = 0.0  # the extra loss weight of a token that gains a nat or more from context
+    ranking_weight: float = 0.0  # the weight of the loss that ranks a sentence above its variant
 
 
 @dataclass(frozen=True)
@@ -136,11 +135,16 @@ class Context:
 
     sentences: int  # D in a chunk, or the K that precede a sentence for a multi-encoder
     max_tokens: int
-    kind: ReadingKind = "concat"
+    kind: ContextKind = "concat"
 
     @property
     def multi_encoder(self) -> bool:
         return self.kind == "multi-encoder"
+
+    @property
+    def only_reads(self) -> bool:
+        """Joined sentences have no boundaries, so a model can read them but not write them."""
+        return self.kind == "joined"
 
     @property
     def preceding(self) -> int:

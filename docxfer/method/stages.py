@@ -35,7 +35,7 @@ from docxfer.method.schedule import (
     supervised_mix,
     transfer_mix,
 )
-from docxfer.method.settings import Batching, Context, Hardware, ReadingKind, Training
+from docxfer.method.settings import Batching, Context, ContextKind, Hardware, Training
 from docxfer.method.system import System
 from docxfer.method.training import loop
 from docxfer.method.training.checkpoints import History
@@ -97,7 +97,7 @@ class StageOne:
         return pool
 
     def spread_samples(
-        self, name: str, pools: Sequence[Pool], kind: ReadingKind = "concat"
+        self, name: str, pools: Sequence[Pool], kind: ContextKind = "concat"
     ) -> dict[str, Samples]:
         """A few evenly spaced samples of each pool, under `name`. Empty pools give no entry."""
         wanted = _DEV_BATCHES * max(self.batching.samples or 256, 32)
@@ -121,12 +121,13 @@ class StageTwo:
     context: Context
     p: float
     training: Training
+    adapter_rank: int = 0  # Above 0, adapters are trained, and the baseline's weights are frozen.
     # A researcher's recipe may vary p with the step, and may weight the target tokens in the loss.
     p_at_step: Callable[[int], float] | None = None
     token_weights: Callable[[Samples], Array] | None = None
 
     def starting_system(self) -> System:
-        return self.load_baseline().with_context(self.context)
+        return self.load_baseline().with_context(self.context).with_adapters(self.adapter_rank)
 
     def mix(self, p: float) -> Mix:
         """The share of a batch that each pool gets. This is where p is applied."""
@@ -139,6 +140,7 @@ class StageTwo:
         mix = [(pool, share) for pool, share in self.mix(self.p) if share or p_at_step]
         schedule = Schedule.of(mix, stage_one.batching, stage_one.vocabulary.symbols, self.training)
         schedule = replace(schedule, kind=self.context.kind, weights=self.token_weights)
+        schedule = replace(schedule, draws_variants=self.training.ranking_weight > 0)
         if p_at_step is None:
             return schedule
         return replace(schedule, mix_at_step=lambda step: self.mix(p_at_step(step)))
@@ -176,35 +178,21 @@ class StageTwo:
 
 
 class Control(StageTwo):
-    """Stage two with the same steps, text and language shares, but with no context.
+    """Stage two with the very same batches, in which no sentence sees another.
 
     Everything in which the control differs from the transfer model is in this class.
     """
 
     def starting_system(self) -> System:
-        return self.load_baseline()
-
-    def mix(self, p: float) -> Mix:
-        """One of a teacher's sentences takes the place of each of its chunks."""
-        if self.context.kind == "anchored":  # It keeps the chunks, as `schedule` explains.
-            return super().mix(p)
-        return [
-            (self._teacher_sentences[pool.pairs.language] if pool.kind == "chunk" else pool, share)
-            for pool, share in super().mix(p)
-        ]
+        return self.load_baseline().with_adapters(self.adapter_rank)
 
     def schedule(self) -> Schedule:
-        """An anchored model's control gets its very batches, but no sentence sees another."""
-        if self.context.kind == "anchored":
-            return replace(super().schedule(), isolate_sentences=True)
-        return replace(super().schedule(), kind="concat")
+        """Chunks are cut into sentences, and a sentence loses the context that came with it."""
+        kind: ContextKind = "anchored" if self.context.kind == "anchored" else "concat"
+        return replace(super().schedule(), kind=kind, isolate_sentences=True)
 
     def dev_samples(self) -> dict[str, Samples]:
         return self.stage_one.dev_samples()
-
-    @cached_property
-    def _teacher_sentences(self) -> dict[int, Pool]:
-        return {index: self.stage_one.sentences(text) for index, text in self.teachers.items()}
 
 
 def train(

@@ -7,6 +7,7 @@ from typing import Self
 from torch import Tensor
 
 from docxfer.method.batches.vocabulary import Vocabulary
+from docxfer.method.model.layers import Heads
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.model.weights import set_weights, weights_of
 from docxfer.method.settings import Architecture, Context
@@ -20,15 +21,25 @@ class System:
     def with_context(self, context: Context) -> Self:
         """This sentence model, with the untrained weights that a kind of context adds to it."""
         reach = max(context.preceding, 1) if context.kind == "anchored" else 0
-        shape = replace(
-            self.model.architecture, multi_encoder=context.multi_encoder, gate_reach=reach
-        )
+        shape = replace(self.model.architecture, adapter_rank=0)
+        shape = replace(shape, multi_encoder=context.multi_encoder, gate_reach=reach)
         if context.kind == "concat" and context.preceding and shape.barred_tokens:
             separator = self.vocabulary.symbols.separator  # A checkpoint is about to learn [SEN].
             shape = replace(shape, barred_tokens=[x for x in shape.barred_tokens if x != separator])
         if shape == self.model.architecture:
             return self
         return replace(self, model=reshaped(shape, weights_of(self.model)))
+
+    def with_adapters(self, rank: int) -> Self:
+        """This model with untrained adapters, which change nothing yet. A rank of 0 adds none."""
+        if not rank:
+            return self
+        shape = replace(self.model.architecture, adapter_rank=rank)
+        model = reshaped(shape, weights_of(self.model))
+        for module in model.modules():
+            if isinstance(module, Heads):
+                module.scale_adapters()
+        return replace(self, model=model)
 
     def without_context(self) -> Self:
         """The sentence model alone, without the weights that only context uses."""

@@ -96,8 +96,13 @@ def compare_items(
 
 
 def is_generative(items: pl.DataFrame) -> bool:
-    """Whether the items are judged by their translations, and have no candidates to score."""
+    """Whether the set's own rule judges translations of the items, and not scores."""
     return bool((_completed(items)["rule"] != "contrastive").any())
+
+
+def is_rankable(items: pl.DataFrame) -> bool:
+    """Whether each item has a wrong variant. In MT-GenEval, that is the flipped reference."""
+    return bool((_completed(items)["variants"].list.len() > 0).all())
 
 
 def measure_scores(
@@ -105,7 +110,7 @@ def measure_scores(
 ) -> dict[str, Measurement]:
     """`contrastive_accuracy`, from a score for each candidate in the file's order."""
     items, numbers = _completed(items), listed("scores", scores)
-    if is_generative(items):
+    if not is_rankable(items):
         raise InputError("These items are generative. Give hypotheses, one for each, not scores.")
     candidates = items["variants"].list.len() + 1
     if len(numbers) != candidates.sum():

@@ -1,7 +1,7 @@
 """A trained system's folder, in the cache, in a run or in an export.
 
-Gates have a file of their own. Where only they were trained, a run's systems then have the same
-file of weights, which is stored once, and an export can leave it to the checkpoint.
+Gates and adapters have files of their own. Where only they were trained, a run's systems then have
+the same file of weights, which is stored once, and an export can leave it to the checkpoint.
 """
 
 import filecmp
@@ -26,15 +26,16 @@ from docxfer.support.files import read_versioned, write_versioned
 
 FORMAT_VERSION = 4  # Earlier versions also hold a shortlist of tokens, which is no longer read.
 
-WEIGHTS, _GATES = "weights.safetensors", "gates.safetensors"
+WEIGHTS, _GATES, _ADAPTERS = "weights.safetensors", "gates.safetensors", "adapters.safetensors"
 SHARED = "weights.in-baseline"  # This empty file stands for the baseline's file of weights.
 _REMEDY = "Delete its folder and repeat the run."
 
 
 def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
     description = read_versioned(folder / "model.json", FORMAT_VERSION)
-    has_gates = (folder / _GATES).exists()
-    tensors = read_tensors(folder / _GATES, _REMEDY)[0] if has_gates else {}
+    tensors: dict[str, torch.Tensor] = {}
+    for file in filter(Path.exists, [folder / _GATES, folder / _ADAPTERS]):
+        tensors |= read_tensors(file, _REMEDY)[0]
     source = str(folder)  # where a pretrained model's tokeniser is
     try:
         if "checkpoint" in description:  # an export of the gates alone
@@ -90,36 +91,40 @@ def _find_checkpoint(folder: Path, name: str, fingerprint: str) -> Checkpoint:
 
 
 def _checkpoint_weights(checkpoint: Checkpoint, shape: Architecture) -> dict[str, torch.Tensor]:
-    return weights_of(converted(checkpoint, replace(shape, gate_reach=0)))
+    return weights_of(converted(checkpoint, replace(shape, gate_reach=0, adapter_rank=0)))
 
 
 def save_system(system: System, folder: Path) -> None:
-    gates, others = _gates_and_others(system)
-    if gates:
-        write_tensors(folder / _GATES, gates)
-    write_tensors(folder / WEIGHTS, others)
+    for file, weights in _by_file(system).items():
+        write_tensors(folder / file, weights)
     system.vocabulary.save(folder)
     write_versioned(folder / "model.json", FORMAT_VERSION, _description(system))
 
 
 def save_gates(system: System, folder: Path, name: str, fingerprint: str) -> None:
     """Store a system as its gates, and the name and fingerprint of its other weights' source."""
-    checkpoint, (gates, others) = Checkpoint(name), _gates_and_others(system)
+    check_fit(system, name, fingerprint)
+    write_tensors(folder / _GATES, _by_file(system)[_GATES])
+    origin = {"checkpoint": {"name": name, "fingerprint": fingerprint}}
+    write_versioned(folder / "model.json", FORMAT_VERSION, origin | _description(system))
+
+
+def check_fit(system: System, name: str, fingerprint: str) -> None:
+    """Refuse a system that is more than the checkpoint `name` with gates or adapters."""
+    checkpoint, others = Checkpoint(name), _by_file(system)[WEIGHTS]
+    part, setting = ("gates", "gates_only=true and ") if system.model.gates() else ("adapters", "")
     if checkpoint.digest() != fingerprint:
         raise ParameterError(
-            f"{name} has changed since the run, so its gates no longer fit it. Restore that "
+            f"{name} has changed since the run, so its {part} no longer fit it. Restore that "
             "checkpoint, or leave out --format to export the whole model."
         )
     original = _checkpoint_weights(checkpoint, system.model.architecture)
     if not all(torch.equal(others[key], original[key]) for key in others):
         raise ParameterError(
-            f"This model's other weights differ from those of {name}, so its gates alone would "
+            f"This model's other weights differ from those of {name}, so its {part} alone would "
             "not give its translations. Leave out --format to export the whole model, or train "
-            "with gates_only=true and pretrain_steps=0."
+            f"with {setting}pretrain_steps=0."
         )
-    write_tensors(folder / _GATES, gates)
-    origin = {"checkpoint": {"name": name, "fingerprint": fingerprint}}
-    write_versioned(folder / "model.json", FORMAT_VERSION, origin | _description(system))
 
 
 def share_weights(folder: Path) -> None:
@@ -130,10 +135,12 @@ def share_weights(folder: Path) -> None:
         own.unlink()
 
 
-def _gates_and_others(system: System) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
-    weights = weights_of(system.model)
-    gates = {name: weight for name, weight in weights.items() if ".gates." in name}
-    return gates, {name: weight for name, weight in weights.items() if name not in gates}
+def _by_file(system: System) -> dict[str, dict[str, torch.Tensor]]:
+    files: dict[str, dict[str, torch.Tensor]] = {}
+    for name, weight in weights_of(system.model).items():
+        file = _GATES if ".gates." in name else _ADAPTERS if "_adapter." in name else WEIGHTS
+        files.setdefault(file, {})[name] = weight
+    return files
 
 
 def _description(system: System) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`docxfer export`: a run's model as a folder that docxfer, or transformers, opens anywhere."""
+"""`docxfer export`: a run's model as a folder that docxfer, transformers or peft opens anywhere."""
 
 import filecmp
 import os
@@ -10,7 +10,8 @@ from typing import Any
 
 from docxfer.analysis import RunResults
 from docxfer.models.pretrained.export import SEPARATOR, tag_texts, write_checkpoint
-from docxfer.models.stored import open_system, save_gates, save_system, share_weights
+from docxfer.models.pretrained.peft import write_adapters
+from docxfer.models.stored import check_fit, open_system, save_gates, save_system, share_weights
 from docxfer.report.card import model_card
 from docxfer.runs.parameters.definitions import Resolved
 from docxfer.runs.pipeline import starts
@@ -21,7 +22,8 @@ from docxfer.support.errors import ParameterError, StoreError, one_of
 from docxfer.support.files import write_versioned, writing
 
 _TABLES = ("scores", "comparisons")  # The other tables hold text of the corpus, or describe it.
-_FINISHING = ("run.json", "config.json")  # These make a folder look whole, so they come last.
+# These make a folder look whole, so they come last.
+_FINISHING = ("run.json", "config.json", "adapter_config.json")
 _UNFINISHED = ".docxfer-export-"  # the start of the name of a folder that is being written
 _REMEDY = "Leave out --format to export the whole model for docxfer."
 _USAGE = """\
@@ -34,6 +36,19 @@ inputs = tokenizer({text}, return_tensors="pt")
 outputs = model.generate(**inputs{forced})
 translation = tokenizer.decode(outputs[0], skip_special_tokens=True)
 ```"""
+_PEFT_USAGE = """\
+FOLDER is this folder. It holds only adapters, which `peft` loads onto their checkpoint:
+
+```python
+from peft import AutoPeftModelForSeq2SeqLM
+
+model = AutoPeftModelForSeq2SeqLM.from_pretrained("FOLDER")
+```
+
+The adapters score a sentence in its context. Join it to at most {preceding} earlier ones by spaces,
+on both sides, and name the language once, as the checkpoint expects. Sum the log-probabilities of
+the last sentence's tokens and of its end. Write translations inside `model.disable_adapter()`.\
+"""
 
 
 def export(
@@ -92,11 +107,7 @@ def _write_for_docxfer(run: RunFolder, sources: Sequence[Path], folder: Path) ->
 def _write_gates(run: RunFolder, sources: Sequence[Path], folder: Path) -> None:
     [source], parameters = sources, run.settings
     system = open_system(source)
-    if not system.model.architecture.tagged or starts.own_folder(parameters):
-        raise ParameterError(
-            "This model did not begin as a pretrained checkpoint, so its gates are of no use "
-            f"alone. {_REMEDY}"
-        )
+    _require_checkpoint(run, "gates")
     if not system.model.gates():
         raise ParameterError(
             f"{source.name} has no gates. Only transfer has them, under context=anchored. {_REMEDY}"
@@ -107,6 +118,29 @@ def _write_gates(run: RunFolder, sources: Sequence[Path], folder: Path) -> None:
     (folder / "README.md").write_text(card, "utf-8")
 
 
+def _write_for_peft(run: RunFolder, sources: Sequence[Path], folder: Path) -> None:
+    [source], parameters = sources, run.settings
+    system = open_system(source)
+    _require_checkpoint(run, "adapters")
+    if not system.model.adapters():
+        raise ParameterError(
+            f"{source.name} has no adapters. Only transfer and the control have them, under "
+            f"context=joined. {_REMEDY}"
+        )
+    check_fit(system, starts.location(parameters), run.info["checkpoint"])
+    write_adapters(system.model, _portable(run)["parameters"]["model"], folder)
+    usage = _PEFT_USAGE.format(preceding=parameters.document_context().preceding)
+    _write_card_alone(run, source.name, usage, folder)
+
+
+def _require_checkpoint(run: RunFolder, part: str) -> None:
+    if not run.settings.pretrained or starts.own_folder(run.settings):
+        raise ParameterError(
+            f"This model did not begin as a pretrained checkpoint, so its {part} are of no use "
+            f"alone. {_REMEDY}"
+        )
+
+
 def _write_for_transformers(run: RunFolder, sources: Sequence[Path], folder: Path) -> None:
     [source], parameters = sources, run.settings
     system = open_system(source)
@@ -115,24 +149,35 @@ def _write_for_transformers(run: RunFolder, sources: Sequence[Path], folder: Pat
             "This model did not begin as a pretrained checkpoint. It adds a language embedding "
             f"to each word, which no model of transformers does. {_REMEDY}"
         )
-    if source.name == "transfer" and parameters.context != "concat":
+    if system.model.adapters():
+        raise ParameterError(
+            "This model has adapters. Export them with --format peft, or its sentence model with "
+            "--system baseline."
+        )
+    if source.name == "transfer" and parameters.context not in ("concat", "joined"):
         raise ParameterError(
             f"This model has context={parameters.context}, whose weights no model of transformers "
             f"has. {_REMEDY} Its sentence model can be exported, with --system baseline."
         )
     model, symbols = system.without_context().model, system.vocabulary.symbols
-    joins = source.name == "transfer" and parameters.doc_sentences > 1
+    reads_chunks = parameters.context == "concat" and parameters.doc_sentences > 1
+    joins = source.name == "transfer" and reads_chunks
     write_checkpoint(model, symbols, source, folder, separator=joins)
     tags = [tag_texts(model, source, index) for index in range(len(parameters.languages))]
+    _write_card_alone(run, source.name, _usage(parameters, tags, joins), folder)
+
+
+def _write_card_alone(run: RunFolder, system: str, usage: str, folder: Path) -> None:
+    """Write the model card of a folder for another library, which holds none of the run's files."""
     with TemporaryDirectory() as scratch:
-        usage = _usage(parameters, tags, joins)
-        card = model_card(_described(run, Path(scratch)), [source.name], usage=usage)
+        card = model_card(_described(run, Path(scratch)), [system], usage=usage)
     (folder / "README.md").write_text(card, "utf-8")
 
 
 _WRITERS: dict[str, Callable[[RunFolder, Sequence[Path], Path], None]] = {
     "docxfer": _write_for_docxfer,
     "gates": _write_gates,
+    "peft": _write_for_peft,
     "transformers": _write_for_transformers,
 }
 

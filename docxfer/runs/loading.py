@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from docxfer.corpus.options import CorpusOptions
@@ -39,11 +38,10 @@ def load(
     asked = {"fast": fast, "device": str(chosen), "micro_batch_tokens": None}
     asked |= {} if direction is None else {"direction": direction}
     if name := checkpoint_name(os.fspath(path)):
-        parameters = Parameters.parse({"model": name, "doc_sentences": _JOINED_SENTENCES} | asked)
+        reading = {"context": "joined", "doc_sentences": _JOINED_SENTENCES}
+        parameters = Parameters.parse({"model": name} | reading | asked)
         model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
-        setup = setup_of(parameters)
-        setup = replace(setup, context=replace(setup.context, kind="joined"))
-        return Translator(setup, System(model, pretrained.load_vocabulary(name)))
+        return Translator(setup_of(parameters), System(model, pretrained.load_vocabulary(name)))
     run = find_run(path)
     parameters = Parameters.parse(run.settings.model_dump() | asked)
     if parameters.direction != run.settings.direction:

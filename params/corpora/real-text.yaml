@@ -1,4 +1,4 @@
-# English into German and French, for teaching a pretrained model's gates with German passages.
+# English into German and French, for teaching a pretrained model with German passages.
 # Paths lead to the third-party data beside the checkout.
 #
 # German trains on ContraPro's and MT-GenEval's passages, which are therefore no test. A passage
@@ -9,7 +9,7 @@ pivot: en
 languages:
   de:
     passages:
-      contrapro-en-de: {paths: ../../../shared/data/contrapro-en-de, sample: 2000}
+      contrapro-en-de: {paths: ../../../shared/data/contrapro-en-de, sample: 1400}
       geneval-en-de: ../../../shared/data/geneval/*en_de*
     dev: ../../../shared/data/maruf-en-de/NC-2016/*_dev_*
     test: ../../../shared/data/maruf-en-de/NC-2016/*_test_*
@@ -22,7 +22,7 @@ languages:
       contrapro-en-fr:
         paths: ../../../shared/data/contrapro-en-fr
         dev_share: 0.25
-        dev_sample: 600
+        dev_sample: 400
         sample: 1200
     generative:
       geneval-en-fr:

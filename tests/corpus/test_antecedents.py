@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from docxfer.corpus.stories.grammar import render
-from docxfer.corpus.stories.plot import story
+from docxfer.corpus.stories.plot import Style, story
 from docxfer.corpus.stories.pronouns import ONE, SEVERAL, categories
 
 
@@ -16,7 +16,7 @@ from docxfer.corpus.stories.pronouns import ONE, SEVERAL, categories
 def test_the_text_gives_the_count_that_the_plot_has(source, kinds):
     random, contexts, expected = Random(1), [], []
     for _ in range(300):
-        sentences = story(random, 0.7)[:2]
+        sentences = story(random, Style.of("topic", 0.7))[:2]
         clauses = [clause for sentence in sentences for clause in sentence.clauses]
         mentions = [x for clause in clauses for x in (clause.subject, clause.object) if x]
         nouns = {mention.noun for mention in mentions if mention.noun.kind in kinds}

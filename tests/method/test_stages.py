@@ -59,7 +59,7 @@ def test_both_stages_and_the_control_train_with_no_other_package_and_no_file(tmp
     assert done.stdout.splitlines() == [
         "StageTwo 0 chunk 4",
         "StageTwo 1 sentence 12",
-        "Control 0 sentence 4",
+        "Control 0 chunk 4",
         "Control 1 sentence 12",
         "method support",
     ], done.stderr

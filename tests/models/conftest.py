@@ -10,7 +10,7 @@ import sentencepiece
 import torch
 
 from docxfer.corpus.stories.grammar import render
-from docxfer.corpus.stories.plot import story
+from docxfer.corpus.stories.plot import Style, story
 from tests.runs.toy_study import write_tsv
 
 TEXT = [
@@ -165,7 +165,7 @@ def few_stories(tmp_path):
         rows = [
             (render(sentence, code), render(sentence, "en"), f"{code}{number}")
             for number in range(20)
-            for sentence in story(random, multi_clause_share=0.2)
+            for sentence in story(random, Style.of("latest", multi_clause_share=0.2))
         ]
         write_tsv(tmp_path / "few" / f"few.{code}-en.tsv", rows)
     return tmp_path / "few"

@@ -45,6 +45,7 @@ CHANGES = {
     "contrastive_items": (5, "corpus"),
     "monolingual_share": (0.5, DATA),
     "multi_clause_share": (0.1, ""),
+    "antecedent": ("latest", ""),
     "preprocess": ("lowercase", "corpus"),  # the toy corpus has no capitals
     "corpus_seed": (2, DATA),
     "downloads": ("elsewhere", ""),
@@ -87,6 +88,8 @@ BESIDE = [
     ("gates_only", {"context": "anchored", "p": 1}, True, TWO),
     ("score_only", {"corpus": "chat"}, "original", ""),
     ("focus", {"context": "anchored"}, 4, TWO),
+    ("adapter_rank", {"context": "joined"}, 2, TWO),
+    ("ranking_weight", {"context": "joined"}, 0, TWO),
     ("batch_tokens", {"batch_size": None, "batch_tokens": 50}, 60, ONE),
     ("context_sentences", {"context": "multi-encoder"}, 1, IN_CONTEXT),
     ("doc_sentences", {"context": "multi-encoder"}, 2, ""),

@@ -9,6 +9,7 @@ import pytest
 
 import docxfer
 from docxfer.corpus import stories
+from docxfer.corpus.stories.plot import Style
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.search import searcher as translation
@@ -32,9 +33,8 @@ def model(trained):
 @cache
 def items_of(seed, share):
     sizes = {"dev_documents": 1, "test_documents": 1}
-    corpus = stories.generate(
-        ["fr"], into_pivot=False, seed=seed, multi_clause_share=share, **sizes
-    )
+    style = Style.of("topic", share)
+    corpus = stories.generate(["fr"], into_pivot=False, seed=seed, style=style, **sizes)
     return next(one.items for one in corpus.languages["fr"].contrastive if one.split == "test")
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from docxfer.corpus.stories import pronouns
 from docxfer.corpus.stories.grammar import render
-from docxfer.corpus.stories.plot import story
+from docxfer.corpus.stories.plot import Style, story
 from docxfer.corpus.table import (
     MONOLINGUAL_SCHEMA,
     ContrastiveSet,
@@ -18,7 +18,8 @@ from docxfer.corpus.table import (
 )
 
 LANGUAGES = ("de", "es", "it", "fr")
-VERSION = 2  # raise this whenever the same arguments would give different text
+# When the same arguments would give different text, give the rule a number that neither has had.
+VERSIONS = {"latest": 2, "topic": 3}
 
 _TRAINING_STORIES = {"de": 3000, "es": 1000, "it": 1000, "fr": 3000}
 _CONTRASTIVE_ITEMS: dict[Literal["dev", "test"], int] = {"dev": 126, "test": 432}
@@ -29,7 +30,7 @@ def generate(
     *,
     into_pivot: bool,
     seed: int,
-    multi_clause_share: float,
+    style: Style,
     dev_documents: int | None,
     test_documents: int | None,
 ) -> Corpus:
@@ -44,7 +45,7 @@ def generate(
         rows = [
             (f"{part}-{number + 1:04}", position, *[render(sentence, c) for c in columns.values()])
             for number in range(count)
-            for position, sentence in enumerate(story(random, multi_clause_share))
+            for position, sentence in enumerate(story(random, style))
         ]
         return pl.DataFrame(rows, schema=["document", "position", *columns], orient="row")
 
@@ -57,7 +58,7 @@ def generate(
 
         def contrastive(split: Literal["dev", "test"], count: int) -> ContrastiveSet:
             random = Random(f"{seed} {language} pronouns {split}")
-            items = pronouns.items(random, count, source, target, multi_clause_share)
+            items = pronouns.items(random, count, source, target, style)
             return ContrastiveSet("pronouns", split, items)
 
         size = _TRAINING_STORIES[language]

@@ -1,25 +1,51 @@
 """The events of a story, independent of any language.
 
-A pronoun stands for the thing, or the person, that was mentioned last. Where the predicate suits
-both ("is very old"), it stands for the later of the two.
+Within a sentence, a pronoun stands for the thing, or the person, that was named last. What it
+stands for in a later sentence depends on the rule:
+
+- Under `latest` it is still the one that was named last, so single sentences teach the whole rule.
+- Under `topic` it is the one that was named first in the latest sentence that names one of its
+  kind. Only documents show that.
+
+Where the predicate suits both kinds ("is very old"), the rule picks among all mentions in this way.
 """
 
+from dataclasses import dataclass
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
+from docxfer.corpus.options import AntecedentRule
 from docxfer.corpus.stories import lexicon
 from docxfer.corpus.stories.lexicon import Kind, Noun, Word
 
 REACH = 3  # a pronoun's antecedent is named at most this many sentences back
 
 Form = Literal["pronoun", "definite", "indefinite", "possessive"]
-Topic = Literal["both", "thing", "person", "anyone"]  # what a sentence may mention
+About = Literal["both", "thing", "person", "anyone"]  # what a sentence may mention
 
-TOPICS: tuple[Topic, ...] = ("both",) * 13 + ("thing",) * 3 + ("person",) * 3 + ("anyone",)
-_PRONOUN_SHARE = 0.55
 _POSSESSIVE_SHARE = 0.4
 _ORNAMENT_SHARE = 0.25  # the chance of an optional word, such as "then", "very" or "outside"
-_FOCUS_SHARE = 0.8  # the chance that a mention by name repeats the latest thing or person
+
+
+@dataclass(frozen=True)
+class Style:
+    """A rule for antecedents, and how often the narrator makes each choice."""
+
+    rule: AntecedentRule
+    multi_clause_share: float
+    about: tuple[About, ...]  # One of these is drawn for each sentence.
+    clauses: tuple[int, ...]  # One of these is drawn for each sentence of several clauses.
+    pronouns_within: float  # the share of pronouns where the antecedent is in the same sentence
+    pronouns_in_short: float  # their share otherwise, in a sentence of one clause
+    pronouns_in_long: float  # and in a sentence of several
+    repetition: float  # the chance that a mention by name repeats the latest thing or person
+
+    @classmethod
+    def of(cls, rule: AntecedentRule, multi_clause_share: float) -> Self:
+        about: tuple[About, ...] = ("both",) * 13 + ("thing",) * 3 + ("person",) * 3 + ("anyone",)
+        if rule == "latest":
+            return cls(rule, multi_clause_share, about, (2, 2, 3, 3, 4, 5), 0.55, 0.55, 0.55, 0.8)
+        return cls(rule, multi_clause_share, about, (2, 2, 3, 3, 4, 5), 0.55, 0.55, 0.55, 0.2)
 
 
 class Mention(NamedTuple):
@@ -39,6 +65,12 @@ class Clause(NamedTuple):
 class Sentence(NamedTuple):
     clauses: list[Clause]
     conjunction: Word = lexicon.CONJUNCTIONS[0]  # stands before the last of several clauses
+
+    @property
+    def named(self) -> list[Noun]:
+        """The nouns that the sentence names, in their order."""
+        mentions = (x for clause in self.clauses for x in (clause.subject, clause.object) if x)
+        return [mention.noun for mention in mentions if mention.form != "pronoun"]
 
 
 def handles(random: Random, subject: Mention, thing: Mention) -> Clause:
@@ -77,41 +109,47 @@ class Antecedent(NamedTuple):
 class Narrator:
     """Tells one story, and remembers what a pronoun would stand for."""
 
-    def __init__(self, random: Random, multi_clause_share: float) -> None:
+    def __init__(self, random: Random, style: Style) -> None:
         self.sentences: list[Sentence] = []
         self.antecedents: dict[Kind, Antecedent] = {}
-        self.latest: Kind | None = None
-        self._random = random
-        self._multi_clause_share = multi_clause_share
+        self.salient: Kind | None = None  # the kind of a pronoun whose predicate suits both
+        self._random, self._style = random, style
+        self._pronouns_across = 0.0  # the current sentence's share, for an earlier antecedent
         self._people = random.choices(lexicon.PEOPLE, k=4)
         self._things = random.choices(lexicon.THINGS, k=6)
         self._introduced: set[Noun] = set()
 
-    def tell(self, topic: Topic | None = None) -> None:
-        """Add a sentence, on any topic if none is given."""
-        random = self._random
-        topic = topic or random.choice(TOPICS)
-        several = random.random() < self._multi_clause_share
-        length = random.choice((2, 2, 3, 3, 4, 5)) if several else 1
-        clauses = [self._clause(topic) for _ in range(length)]
-        self.sentences.append(Sentence(clauses, random.choice(lexicon.CONJUNCTIONS)))
+    def tell(self, about: About | None = None, *, several_clauses: bool = False) -> None:
+        """Add a sentence. What the arguments leave open is drawn."""
+        random, style = self._random, self._style
+        about = about or random.choice(style.about)
+        several_clauses = several_clauses or random.random() < style.multi_clause_share
+        length = random.choice(style.clauses) if several_clauses else 1
+        self._pronouns_across = style.pronouns_in_long if length > 1 else style.pronouns_in_short
+        clauses = [self._clause(about) for _ in range(length)]
+        sentence = Sentence(clauses, random.choice(lexicon.CONJUNCTIONS))
+        if style.rule == "topic" and about != "anyone":
+            for noun in reversed(sentence.named):  # This leaves the first noun of each kind.
+                self.antecedents[noun.kind] = Antecedent(noun, len(self.sentences))
+            self.salient = clauses[0].subject.noun.kind
+        self.sentences.append(sentence)
 
-    def _clause(self, topic: Topic) -> Clause:
+    def _clause(self, about: About) -> Clause:
         random = self._random
         draw = random.random()
-        if topic == "anyone":
+        if about == "anyone":
             return acts(random, Mention(random.choice(lexicon.ANYONE), "definite"))
-        if topic == "both" and draw < 0.6:
+        if about == "both" and draw < 0.6:
             return handles(random, self._person(), self._thing(ownable=True, is_object=True))
-        about_thing = topic == "thing" or (topic == "both" and draw < 0.9)
+        about_thing = about == "thing" or (about == "both" and draw < 0.9)
         if random.random() < 0.25:
             kind: Kind = "thing" if about_thing else "person"
-            subject = (kind == self.latest and self._pronoun(kind)) or (
-                self._named_thing(ownable=topic == "both") if about_thing else self._named_person()
+            subject = (kind == self.salient and self._pronoun(kind)) or (
+                self._named_thing(ownable=about == "both") if about_thing else self._named_person()
             )
             return describes(random, subject, lexicon.SHARED_ADJECTIVES)
         if about_thing:
-            return describes(random, self._thing(ownable=topic == "both"), lexicon.THING_ADJECTIVES)
+            return describes(random, self._thing(ownable=about == "both"), lexicon.THING_ADJECTIVES)
         return acts(random, self._person())
 
     def _person(self) -> Mention:
@@ -122,9 +160,13 @@ class Narrator:
 
     def _pronoun(self, kind: Kind) -> Mention | None:
         noun = self._within_reach(kind)
-        if noun is None or self._random.random() >= _PRONOUN_SHARE:
+        if noun is None:
             return None
-        self.latest = kind
+        is_within = self.antecedents[kind].named_in == len(self.sentences)
+        share = self._style.pronouns_within if is_within else self._pronouns_across
+        if self._random.random() >= share:
+            return None
+        self.salient = kind
         return Mention(noun, "pronoun")
 
     def _named_person(self) -> Mention:
@@ -142,10 +184,10 @@ class Narrator:
     def _name(self, cast: list[Noun]) -> Noun:
         noun = self._random.choice(cast)
         latest = self.antecedents.get(noun.kind)
-        if latest and self._random.random() < _FOCUS_SHARE:
+        if latest and self._random.random() < self._style.repetition:
             noun = latest.noun
         self.antecedents[noun.kind] = Antecedent(noun, len(self.sentences))
-        self.latest = noun.kind
+        self.salient = noun.kind
         return noun
 
     def _within_reach(self, kind: Kind) -> Noun | None:
@@ -155,9 +197,9 @@ class Narrator:
         return None
 
 
-def story(random: Random, multi_clause_share: float) -> list[Sentence]:
+def story(random: Random, style: Style) -> list[Sentence]:
     """Tell a story of five to ten sentences."""
-    narrator = Narrator(random, multi_clause_share)
+    narrator = Narrator(random, style)
     for _ in range(random.randint(5, 10)):
         narrator.tell()
     return narrator.sentences

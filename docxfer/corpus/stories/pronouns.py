@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from docxfer.corpus.items import first_difference
 from docxfer.corpus.stories import lexicon, plot
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.lexicon import Kind, Noun
-from docxfer.corpus.stories.plot import Clause, Mention, Narrator, Sentence, Topic
+from docxfer.corpus.stories.plot import About, Clause, Mention, Narrator, Sentence, Style
 from docxfer.corpus.table import CONTRASTIVE_SCHEMA
 
 ONE, SEVERAL = "one possible antecedent", "several possible antecedents"
@@ -20,9 +20,20 @@ _Answer = tuple[Kind, str]  # an antecedent's kind, and its gender in the non-En
 _Probe = Callable[[Noun], Clause]  # the current sentence, given its pronoun's antecedent
 
 
-def items(
-    random: Random, count: int, source: str, target: str, multi_clause_share: float
-) -> pl.DataFrame:
+class _Opening(NamedTuple):
+    """The start of a story, as the context of an item."""
+
+    sentences: list[Sentence]
+    antecedent: Noun
+    named_last: Noun  # the last noun of the antecedent's sentence that the pronoun could stand for
+
+    def fits(self, answer: _Answer, decoy: _Answer | None, language: str) -> bool:
+        right, last = ((x.kind, x.gender[language]) for x in (self.antecedent, self.named_last))
+        has_decoy = last == decoy and self.named_last is not self.antecedent
+        return right == answer and (has_decoy or decoy is None)
+
+
+def items(random: Random, count: int, source: str, target: str, style: Style) -> pl.DataFrame:
     """Generate `count` items. A multiple of 18 balances the answers at each distance."""
     language = target if source == "en" else source
     rows: list[dict[str, Any]] = []
@@ -30,13 +41,18 @@ def items(
     while len(rows) < count:
         distance = group % plot.REACH + 1
         probe, answers = _question(random, source, target)
-        either_kind = len({kind for kind, _ in answers}) > 1
+        kinds = {kind for kind, _ in answers}
+        # The noun named last points to one answer for the whole group, so copying it scores chance.
+        decoy = random.choice(answers) if style.rule == "topic" else None
         contexts, sentences = [], []
-        for kind, gender in answers:
-            openings = _contexts(random, kind, distance, either_kind, multi_clause_share)
-            context, antecedent = next(x for x in openings if x[1].gender[language] == gender)
-            contexts.append(context)
-            sentences.append(Sentence([probe(antecedent)]))
+        for answer in answers:
+            opening = next(
+                opening
+                for opening in _openings(random, answer[0], distance, kinds, style)
+                if opening.fits(answer, decoy, language)
+            )
+            contexts.append(opening.sentences)
+            sentences.append(Sentence([probe(opening.antecedent)]))
         translations = [render(sentence, target) for sentence in sentences]
         for context, sentence, reference in zip(contexts, sentences, translations, strict=True):
             variants = [text for text in translations if text != reference]
@@ -85,26 +101,27 @@ def _as_subject(clause: Clause) -> _Probe:
     return lambda noun: clause._replace(subject=Mention(noun, "pronoun"))
 
 
-def _contexts(
-    random: Random, kind: Kind, distance: int, either_kind: bool, multi_clause_share: float
-) -> Iterator[tuple[list[Sentence], Noun]]:
-    """Story openings that last mention an antecedent by name, `distance` sentences back.
+def _openings(
+    random: Random, kind: Kind, distance: int, kinds: set[Kind], style: Style
+) -> Iterator[_Opening]:
+    """Story openings that name the antecedent of a `kind`, `distance` sentences back.
 
-    Where the pronoun could be of `either_kind`, nothing else is mentioned after it.
+    Nothing of the `kinds` that the pronoun could stand for is mentioned after that sentence.
     """
-    other: Topic = "person" if kind == "thing" else "thing"
-    silent = [t for t in plot.TOPICS if t == "anyone" or (t == other and not either_kind)]
+    silent: list[About] = [about for about in style.about if about not in ("both", *kinds)]
     while True:
-        narrator = Narrator(random, multi_clause_share)
+        narrator = Narrator(random, style)
         position = random.randint(0, _CONTEXT_SENTENCES - distance)
-        for _ in range(position + 1):
+        for _ in range(position):
             narrator.tell()
+        narrator.tell(several_clauses=style.rule == "topic")  # It must name a decoy too.
         antecedent = narrator.antecedents.get(kind)
-        is_latest = narrator.latest == kind or not either_kind
-        if antecedent and antecedent.named_in == position and is_latest:
+        is_salient = narrator.salient == kind or len(kinds) == 1
+        if antecedent and antecedent.named_in == position and is_salient:
+            named = [noun for noun in narrator.sentences[-1].named if noun.kind in kinds]
             for _ in range(distance - 1):
                 narrator.tell(random.choice(silent))
-            yield narrator.sentences, antecedent.noun
+            yield _Opening(narrator.sentences, antecedent.noun, named[-1])
 
 
 def categories(items: pl.DataFrame, source: str) -> pl.Series:

@@ -3,8 +3,8 @@
 Each token is one row of a flat (rows, width) tensor in every linear layer. Only attention needs to
 know the sequences, so it spreads the rows out into a few padded groups of similar length.
 
-In this module a *sentence* is the text that an end symbol closes. An anchored chunk therefore holds
-several sentences, and every other sample holds one.
+In this module a *sentence* is the text that an end symbol closes. A chunk of an anchored model or
+of a control therefore holds several sentences, and every other sample holds one.
 """
 
 from collections.abc import Sequence
@@ -79,6 +79,16 @@ class Packed:
 
 
 @dataclass(frozen=True)
+class Ranked:
+    """The tokens of right sentences and of their wrong variants, from the first that differs."""
+
+    rows: Tensor  # (tokens,): the target row that predicts each token
+    tokens: Tensor  # (tokens,)
+    sentence_indices: Tensor  # (tokens,): 2i in the right sentence of pair i, and 2i + 1 otherwise
+    pairs: int
+
+
+@dataclass(frozen=True)
 class Batch:
     """A model's input. Every side holds the same samples and sentences, in the same groups."""
 
@@ -89,9 +99,11 @@ class Batch:
     target: Packed | None = None  # the decoder's input, which is the target shifted by one token
     labels: Tensor | None = None  # (target rows,): the token after each row, or NO_LABEL
     weights: Tensor | None = None  # (target rows,): each label's weight in the loss
+    labelled_rows: Tensor | None = None  # If given, the labels and weights are of these rows alone.
+    ranked: Ranked | None = None
 
     def isolated(self) -> "Batch":
-        """The same rows, with no sentence of an anchored chunk seeing another."""
+        """The same rows, with no sentence of a chunk seeing another."""
         target = self.target and self.target.isolated()
         return replace(self, source=self.source.isolated(), target=target)
 
@@ -198,9 +210,7 @@ def to_device(array: Array, device: torch.device) -> Tensor:
 
 
 def _tags(by_language: Sequence[Sequence[int]], languages: Array) -> Ragged:
-    return (
-        Ragged.of(by_language).take(languages) if by_language else Ragged.of([()] * len(languages))
-    )
+    return Ragged.of(by_language).take(languages) if by_language else Ragged.blank(len(languages))
 
 
 def _groups(lengths: Array) -> list[Array]:

@@ -35,6 +35,11 @@ class Ragged:
         return cls(np.fromiter(chain.from_iterable(sequences), np.int32), offsets_of(lengths))
 
     @classmethod
+    def blank(cls, count: int) -> Self:
+        """So many empty sequences."""
+        return cls.of([()] * count)
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Ragged"]) -> Self:
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))

@@ -1,17 +1,17 @@
 """Samples: sentences and chunks as the token sequences that a model reads and writes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import ReadingKind
+from docxfer.method.settings import ContextKind
 
 
-def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ReadingKind = "concat") -> Ragged:
+def join(sentences: Ragged, sizes: Array, symbols: Symbols, kind: ContextKind = "concat") -> Ragged:
     """Join runs of `sizes` sentences with [SEN], and close each run with the end symbol.
 
     Anchored sentences each get an end symbol instead of [SEN], and plainly joined ones have nothing
@@ -49,16 +49,18 @@ class Samples:
     target: Ragged | None = None
     context: Ragged | None = None  # the earlier source sentences, for a multi-encoder
     weights: Ragged | None = None  # the weight of each target token in the loss
+    variants: Ragged | None = None  # a wrong version of the target's last sentence, or no tokens
+    skip: Array | None = None  # the number of target tokens that are only context, and have no loss
 
     @classmethod
     def concatenate(cls, parts: Sequence["Samples"]) -> Self:
-        sides = zip(*((*part._sides, part.weights) for part in parts), strict=True)
+        sides = zip(*((*part._sides, part.weights, part.variants) for part in parts), strict=True)
         source, *others = ([ragged for ragged in side if ragged is not None] for side in sides)
-        return cls(
-            np.concatenate([part.languages for part in parts]),
-            Ragged.concatenate(source),
-            *(Ragged.concatenate(side) if side else None for side in others),
-        )
+        target, context, weights, variants = (Ragged.concatenate(x) if x else None for x in others)
+        skips = [part.skip for part in parts if part.skip is not None]
+        languages = np.concatenate([part.languages for part in parts])
+        skip = np.concatenate(skips) if skips else None
+        return cls(languages, Ragged.concatenate(source), target, context, weights, variants, skip)
 
     def __len__(self) -> int:
         return len(self.languages)
@@ -68,10 +70,26 @@ class Samples:
         """The number of tokens in each sample, on all its sides."""
         return np.asarray(sum(side.lengths for side in self._sides if side is not None))
 
+    @property
+    def labelled_tokens(self) -> int:
+        """The number of target tokens that the loss counts."""
+        skipped = 0 if self.skip is None else int(self.skip.sum())
+        return len(self.target.values) - skipped if self.target else 0
+
     def take(self, rows: Array) -> "Samples":
-        others = (self.target, self.context, self.weights)
-        taken = (None if side is None else side.take(rows) for side in others)
-        return Samples(self.languages[rows], self.source.take(rows), *taken)
+        others = (self.target, self.context, self.weights, self.variants)
+        target, context, weights, variants = (None if x is None else x.take(rows) for x in others)
+        languages, skip = self.languages[rows], None if self.skip is None else self.skip[rows]
+        return Samples(languages, self.source.take(rows), target, context, weights, variants, skip)
+
+    def cut_into_sentences(self, symbols: Symbols) -> "Samples":
+        """The same chunks, with the end symbol in place of each [SEN]."""
+
+        def cut(side: Ragged) -> Ragged:
+            tokens = np.where(side.values == symbols.separator, symbols.end, side.values)
+            return replace(side, values=tokens)
+
+        return replace(self, source=cut(self.source), target=self.target and cut(self.target))
 
     @property
     def _sides(self) -> tuple[Ragged | None, ...]:

@@ -1,11 +1,13 @@
 """The Transformer's layers. States are flat, (rows, width), and the caller supplies attention."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from docxfer.method.model.adapters import Adapter
 from docxfer.method.settings import Architecture
 from docxfer.method.speed.dropout import Dropout
 from docxfer.method.speed.linear import Linear
@@ -48,41 +50,70 @@ class Residual(nn.Module):
         return states if self.pre_norm else self.norm(states)
 
 
-class _Heads(nn.Module):
+class Heads(nn.Module):
+    """What self-attention and cross-attention have in common."""
+
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.heads, self.inner = shape.heads, shape.heads * shape.head
         self._query_scale = None if shape.scaled_attention else shape.head**0.5
+        self.query_adapter = Adapter(shape) if shape.adapter_rank else None
+        self.key_adapter = Adapter(shape) if shape.adapter_rank else None
+
+    def adapted_weights(self) -> Sequence[Tensor]:
+        """The weights that make the queries, and those that make the keys."""
+        raise NotImplementedError
+
+    def scale_adapters(self) -> None:
+        adapters = self.query_adapter, self.key_adapter
+        for adapter, weight in zip(adapters, self.adapted_weights(), strict=True):
+            if adapter:
+                adapter.fit_scale(weight)
 
     def scaled(self, queries: Tensor) -> Tensor:
         """Cancel attention's division by sqrt(head width) for T5, which was trained without it."""
         return queries if self._query_scale is None else queries * self._query_scale
 
 
-class SelfAttention(_Heads):
+class SelfAttention(Heads):
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
         self.project = Linear(shape.width, 3 * self.inner, shape.biases)
         self.output = Linear(self.inner, shape.width, shape.biases)
 
+    def adapted_weights(self) -> Sequence[Tensor]:
+        return self.project.weight.chunk(3)[:2]
+
     def forward(self, states: Tensor, attend: AttendToSelf) -> Tensor:
-        projected = self.project(states).unflatten(1, (3, self.heads, -1))
-        queries, keys_values = projected.split([1, 2], dim=1)
+        projected = self.project(states)
+        if self.query_adapter and self.key_adapter:
+            updates = torch.cat([self.query_adapter(states), self.key_adapter(states)], dim=1)
+            projected = projected + F.pad(updates, (0, self.inner))
+        queries, keys_values = projected.unflatten(1, (3, self.heads, -1)).split([1, 2], dim=1)
         return self.output(attend(self.scaled(queries.squeeze(1)), keys_values))
 
 
-class CrossAttention(_Heads):
+class CrossAttention(Heads):
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
         self.query = Linear(shape.width, self.inner, shape.biases)
         self.key_value = Linear(shape.width, 2 * self.inner, shape.biases)
         self.output = Linear(self.inner, shape.width, shape.biases)
 
+    def adapted_weights(self) -> Sequence[Tensor]:
+        return self.query.weight, self.key_value.weight[: self.inner]
+
     def keys_values(self, encoded: Tensor) -> Tensor:
-        return self.key_value(encoded).unflatten(1, (2, self.heads, -1))
+        projected: Tensor = self.key_value(encoded)
+        if self.key_adapter:
+            projected = projected + F.pad(self.key_adapter(encoded), (0, self.inner))
+        return projected.unflatten(1, (2, self.heads, -1))
 
     def forward(self, states: Tensor, attend: AttendToOther) -> Tensor:
-        return self.output(attend(self.scaled(self.query(states).unflatten(1, (self.heads, -1)))))
+        queries = self.query(states)
+        if self.query_adapter:
+            queries = queries + self.query_adapter(states)
+        return self.output(attend(self.scaled(queries.unflatten(1, (self.heads, -1)))))
 
 
 class _Gated(nn.Module):

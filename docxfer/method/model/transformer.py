@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from docxfer.method.batches.batch import Batch, Layout, Packed, Packer
 from docxfer.method.batches.vocabulary import Symbols
+from docxfer.method.model.adapters import Adapter
 from docxfer.method.model.anchoring import ContextCache, Gate, attend_in_chunks
 from docxfer.method.model.attention import attend
 from docxfer.method.model.layers import (
@@ -109,6 +110,11 @@ class Transformer(nn.Module):
         """The weights that only anchored context uses."""
         gates = (*self.in_source.gates, *self.in_target.gates)
         return [weight for gate in gates for weight in gate.parameters()]
+
+    def adapters(self) -> list[nn.Parameter]:
+        """The weights of the adapters that are trained."""
+        adapters = (module for module in self.modules() if isinstance(module, Adapter))
+        return [weight for adapter in adapters for weight in (adapter.down, adapter.up)]
 
     def compile_layers(self) -> None:
         """Compile all but attention, whose padded groups change with every batch."""

@@ -12,13 +12,14 @@ from torch import Tensor
 from docxfer.method.batches.batch import to_device
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
+from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.scoring import Visitor, forced_pass, wanted_tokens
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.speed.top_k import top_k
 
 
 def best_tokens(searcher: Searcher, samples: Samples, skip: Array) -> tuple[Array, Array, Array]:
-    """The likeliest tokens, their probabilities, and their margins."""
+    """The likeliest tokens in context, their probabilities, and their margins."""
     written = wanted_tokens(samples, skip).astype(np.int64)
     best, (probabilities, margins) = written.copy(), np.zeros((2, len(written)))
 
@@ -28,24 +29,31 @@ def best_tokens(searcher: Searcher, samples: Samples, skip: Array) -> tuple[Arra
         probabilities[indices] = scores.exp().cpu().numpy()[rows, 0]
         margins[indices] = _margins(searcher, states, rows, best[indices], written[indices])
 
-    _read(searcher, samples, skip, visit, "Reading in context")
+    _read(searcher, searcher.reader, samples, skip, visit, "Reading in context")
     return best, probabilities, margins
 
 
 def margins_of(searcher: Searcher, samples: Samples, skip: Array, tokens: Array) -> Array:
-    """The margins of these `tokens`."""
+    """The margins of these `tokens` in samples that have no context."""
     written, margins = wanted_tokens(samples, skip).astype(np.int64), np.zeros(len(tokens))
 
     def visit(states: Tensor, indices: Array, rows: Array) -> None:
         margins[indices] = _margins(searcher, states, rows, tokens[indices], written[indices])
 
-    _read(searcher, samples, skip, visit, "Reading alone")
+    _read(searcher, searcher.model, samples, skip, visit, "Reading alone")
     return margins
 
 
-def _read(searcher: Searcher, samples: Samples, skip: Array, visit: Visitor, label: str) -> None:
+def _read(
+    searcher: Searcher,
+    model: Transformer,
+    samples: Samples,
+    skip: Array,
+    visit: Visitor,
+    label: str,
+) -> None:
     symbols, batch_tokens = searcher.system.vocabulary.symbols, searcher.batch_tokens
-    forced_pass(searcher.model, samples, symbols, batch_tokens, visit, skip=skip, label=label)
+    forced_pass(model, samples, symbols, batch_tokens, visit, skip=skip, label=label)
 
 
 @torch.no_grad()

@@ -12,6 +12,7 @@ from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, by_budget, join, split
 from docxfer.method.devices import dtype_for
+from docxfer.method.model.adapters import without_adapters
 from docxfer.method.model.states import EncoderState
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.beam import Hypothesis, beam_search
@@ -39,9 +40,14 @@ class Searcher:
         self._dtype = dtype_for(precision, self._packer.device, system.model.architecture)
 
     @cached_property
-    def model(self) -> Transformer:
+    def reader(self) -> Transformer:
         """The system's model, with a copy of its weights that is laid out for searching."""
         return frozen(self.system.model, self._dtype)
+
+    @cached_property
+    def model(self) -> Transformer:
+        """The model that writes, which is the `reader` without any adapters."""
+        return without_adapters(self.reader)
 
     @cached_property
     def output(self) -> OutputLayer:
@@ -63,7 +69,7 @@ class Searcher:
         own, and the caller should ignore what is returned for sentence i.
         """
         rows, lengths = np.arange(len(sentences)), sentences.lengths[:, None]
-        known = Ragged.concatenate([known, _blank(len(rows) - len(known))])
+        known = Ragged.concatenate([known, Ragged.blank(len(rows) - len(known))])
         limit = self.system.capped(context).max_tokens
         before = context_sizes(follows, lengths, context.preceding, limit)
         sizes = chunk_sizes(follows, lengths, context.sentences, limit)
@@ -110,7 +116,7 @@ class Searcher:
         `prefixes` holds the tokens that each chunk's translation must begin with, [SEN] included.
         They are neither scored nor returned.
         """
-        prefixes = prefixes or _blank(len(sizes))
+        prefixes = prefixes or Ragged.blank(len(sizes))
         limits = self.limits(sentences, sizes, np.repeat(sizes > 1, sizes), prefixes)
         samples = self._samples(sentences, sizes, prefixes, context)
         found: dict[int, Hypothesis] = {}
@@ -135,7 +141,8 @@ class Searcher:
         """Translate many anchored chunks at once: all first sentences, then all second ones."""
         starts, texts = offsets_of(sizes)[:-1], [Translation()] * len(sentences)
         is_known, singly = known.lengths > 0, np.ones(len(sentences), np.int64)
-        limits = self.limits(sentences, singly, np.repeat(sizes > 1, sizes), _blank(len(singly)))
+        guarded, no_prefixes = np.repeat(sizes > 1, sizes), Ragged.blank(len(sentences))
+        limits = self.limits(sentences, singly, guarded, no_prefixes)
 
         def search(chunks: Array) -> None:
             chunks = chunks[np.argsort(-sizes[chunks], kind="stable")]
@@ -143,7 +150,7 @@ class Searcher:
             for position in range(depth):
                 rows = starts[chunks[sizes[chunks] > position]] + position
                 sources, ones = sentences.take(rows), np.ones_like(rows)
-                samples = self._samples(sources, ones, _blank(len(rows)))
+                samples = self._samples(sources, ones, Ragged.blank(len(rows)))
                 encoder_state.encode(self._packer.pack_in_order(samples))
                 if not is_known[rows].all():
                     best = self._best(encoder_state, limits.take(rows))
@@ -241,7 +248,3 @@ class Searcher:
             Translation(self.system.vocabulary.decode(tokens), not hypothesis.finished)
             for tokens in sentences
         ]
-
-
-def _blank(count: int) -> Ragged:
-    return Ragged.of([()] * count)

@@ -132,7 +132,8 @@ def _dev_losses(
     model.eval()
     losses = {}
     for measure, samples in dev.items():
-        scores = token_scores(model, samples, schedule.symbols, hardware.micro_batch_tokens)
+        skip, budget = 0 if samples.skip is None else samples.skip, hardware.micro_batch_tokens
+        scores = token_scores(model, samples, schedule.symbols, budget, skip=skip)
         losses[measure] = -float(scores.values.mean())
     model.train()
     return losses

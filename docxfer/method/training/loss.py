@@ -1,11 +1,12 @@
-"""The loss: label-smoothed cross-entropy, with a weight for each token."""
+"""The loss: label-smoothed cross-entropy with a weight for each token, and the ranking loss."""
 
 from contextlib import nullcontext
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from docxfer.method.batches.batch import Batch
+from docxfer.method.batches.batch import Batch, Ranked
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.speed.fused_loss import SmoothedLoss, block_rows
 from docxfer.method.speed.linear import product
@@ -21,16 +22,29 @@ class Objective(nn.Module):
         self.model, self.label_smoothing, self.dtype = model, label_smoothing, dtype
         self.focus = focus
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The label-smoothed loss to train on and the plain loss to report, summed over tokens."""
+    def forward(self, batch: Batch, pair_weight: float = 0.0) -> tuple[Tensor, Tensor]:
+        """The loss to train on and the plain cross-entropy to report, summed over tokens.
+
+        The first also holds the ranking loss of each pair, as if that were `pair_weight` tokens.
+        """
         states, weights = self._states(batch), batch.weights
         if self.focus and batch.source.most_sentences > 1:
             focused = 1 + self.focus * self._context_gains(batch, states).clamp(0, 1)
             weights = focused if weights is None else weights * focused
-        losses: tuple[Tensor, Tensor] = SmoothedLoss.apply(  # type: ignore[no-untyped-call]
-            states, *self.model.output_layer(), batch.labels, self.label_smoothing, weights
+        labelled = states if batch.labelled_rows is None else states[batch.labelled_rows]
+        smoothed, plain = SmoothedLoss.apply(  # type: ignore[no-untyped-call]
+            labelled, *self.model.output_layer(), batch.labels, self.label_smoothing, weights
         )
-        return losses
+        if batch.ranked:
+            smoothed = smoothed + pair_weight * self._ranking_loss(states, batch.ranked)
+        return smoothed, plain
+
+    def _ranking_loss(self, states: Tensor, ranked: Ranked) -> Tensor:
+        """The sum of -log softmax(right, wrong), over two sentences' summed log-probabilities."""
+        logits = F.linear(states[ranked.rows].float(), *self.model.output_layer())
+        scores = -F.cross_entropy(logits, ranked.tokens, reduction="none")
+        sums = scores.new_zeros(2 * ranked.pairs).index_add(0, ranked.sentence_indices, scores)
+        return -sums.view(-1, 2).log_softmax(1)[:, 0].sum()
 
     def _states(self, batch: Batch) -> Tensor:
         mixed = self.dtype != torch.float32

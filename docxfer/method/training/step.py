@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
 from docxfer.method.batches.batch import Batch
+from docxfer.method.batches.passages import pack_passages
 from docxfer.method.batches.samples import Samples, by_budget
 from docxfer.method.batches.vocabulary import Symbols
 from docxfer.method.devices import dtype_for, processes, rank, tf32
@@ -45,15 +47,14 @@ class Stepper:
         self._packer, self._settings = model.packer(symbols), settings
         self._isolate_sentences = isolate_sentences
         self._budget, self.device = hardware.micro_batch_tokens, self._packer.device
-        gates = model.gates()
-        others = [weight for weight in model.parameters() if id(weight) not in map(id, gates)]
-        for weight in others:
-            weight.requires_grad_(not settings.gates_only)
-        self._parameters = gates if settings.gates_only else others + gates
-        groups = [
-            {"params": [] if settings.gates_only else others, "rate": 1.0},
-            {"params": gates, "rate": settings.gate_rate},
-        ]
+        gates, others = model.gates(), model.adapters()
+        if not (others or settings.gates_only):
+            others = [weight for weight in model.parameters() if id(weight) not in map(id, gates)]
+        self._parameters = others + gates
+        model.requires_grad_(False)
+        for weight in self._parameters:
+            weight.requires_grad_(True)
+        groups = [{"params": others, "rate": 1.0}, {"params": gates, "rate": settings.gate_rate}]
         self.optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), eps=1e-9, fused=True)
         if hardware.compile:
             model.compile_layers()
@@ -73,7 +74,9 @@ class Stepper:
             )
         own = samples.take(np.argsort(samples.tokens, kind="stable")[rank() :: processes()])
         budget = self._budget
-        batches = [self._packer.pack(own.take(rows)) for rows in by_budget(own.tokens, budget)]
+        are_passages = samples.skip is not None or samples.variants is not None
+        pack = partial(pack_passages, self._packer) if are_passages else self._packer.pack
+        batches = [pack(own.take(rows)) for rows in by_budget(own.tokens, budget)]
         batches = [batch.isolated() if self._isolate_sentences else batch for batch in batches]
         return Prepared(samples, batches, budget)
 
@@ -99,13 +102,16 @@ class Stepper:
         torch.manual_seed(int(seed))
         self.optimiser.zero_grad()
         losses.clear()
-        assert prepared.samples.target is not None
-        tokens, objective = len(prepared.samples.target.values), self._objective
+        samples, objective = prepared.samples, self._objective
+        tokens = samples.labelled_tokens
+        pairs = np.count_nonzero(samples.variants.lengths) if samples.variants else 0
+        # So the mean ranking loss of the pairs is added to the mean loss of the tokens.
+        pair_weight = self._settings.ranking_weight * tokens / max(int(pairs), 1)
         for batch in prepared.micro_batches:
             more_follow = batch is not prepared.micro_batches[-1]
             skip_sync = more_follow and isinstance(objective, DistributedDataParallel)
             with objective.no_sync() if skip_sync else nullcontext():  # type: ignore[operator]
-                smoothed, plain = objective(batch)
+                smoothed, plain = objective(batch, pair_weight)
                 # All tokens weigh the same. DistributedDataParallel averages over the processes.
                 self._scaler.scale(smoothed * (processes() / tokens)).backward()
             losses.append(plain / tokens)

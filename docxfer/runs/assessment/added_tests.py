@@ -142,7 +142,7 @@ def _assess(
     measured, hardware = Measured(), parameters.hardware(parameters.device)
     for system, model in models.items():
         say(f"Evaluating {system}")
-        alone = models["baseline"] if parameters.gates_only else model
+        alone = models["baseline"] if parameters.keeps_baseline else model
         predictor = Predictor(model, index, parameters, hardware, cache, alone)
         assessment = Assessment(
             system, predictor, test.language, "test", own, measured, test.name, True

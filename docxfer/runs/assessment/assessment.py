@@ -11,7 +11,7 @@ from docxfer.corpus.stories.pronouns import categories
 from docxfer.corpus.tags import by_tag, matching
 from docxfer.method.settings import Inference
 from docxfer.metrics.custom import Metric
-from docxfer.metrics.discourse import groups, is_generative, measure_hypotheses
+from docxfer.metrics.discourse import groups, is_generative, is_rankable, measure_hypotheses
 from docxfer.metrics.measurement import Measurement, accuracy, ratio
 from docxfer.metrics.reference_based import ACCURACIES, METRICS, by_name, measure
 from docxfer.metrics.words import discourse_metrics
@@ -71,7 +71,7 @@ class Assessment:
         if not matching(table, parameters.score_only).any():
             return
         inferences = self._translated_under()
-        slides = parameters.sliding and parameters.context != "multi-encoder"
+        slides = parameters.sliding and parameters.context in ("concat", "anchored")
         if slides and (self.system, self.split) == ("transfer", "test"):
             inferences.append("sliding")
         self._translate(table, inferences)
@@ -82,21 +82,21 @@ class Assessment:
                 self._collapse(table)
 
     def assess_items(self, items: pl.DataFrame) -> None:
+        if is_rankable(items):
+            self._contrast(items, "none")
+            if self._takes_context:
+                self._contrast(items, "own")
+                if self._diagnoses:
+                    self._contrast(items, "other")
         if is_generative(items):
             for inference in self._translated_under():
                 self._generate(items, inference, whole=True)
-            return
-        self._contrast(items, "none")
-        if self._takes_context:
-            self._contrast(items, "own")
-            if self._diagnoses:
-                self._contrast(items, "other")
         # Translating an item costs far more than scoring it, so only the gain's two sides do it.
-        if self.system == gain_baseline(self._parameters):
+        elif self.system == gain_baseline(self._parameters):
             self._generate(items, "sentence")
         elif self.system == "transfer":
             self._generate(items, "revised")
-            if self._diagnoses:
+            if self._diagnoses and "document" in self._translated_under():
                 self._generate(items, "document")
 
     def assess_in_context(self, table: pl.DataFrame, metric: str | Metric, condition: str) -> None:
@@ -131,7 +131,8 @@ class Assessment:
 
     def _translated_under(self) -> list[Inference]:
         if self.system == "transfer":
-            return ["sentence", "document", "revised"]
+            only_reads = self._parameters.document_context().only_reads
+            return ["sentence", "revised"] if only_reads else ["sentence", "document", "revised"]
         # Untrained gates serve as a baseline in scoring, but they are not used to translate.
         return ["sentence", "document"] if self._parameters.context == "concat" else ["sentence"]
 

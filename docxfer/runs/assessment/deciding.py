@@ -7,7 +7,7 @@ import polars as pl
 
 from docxfer.corpus.tags import matching
 from docxfer.metrics.custom import Metric
-from docxfer.metrics.discourse import is_generative
+from docxfer.metrics.discourse import is_generative, is_rankable
 from docxfer.metrics.reference_based import ACCURACIES, METRICS
 from docxfer.metrics.words import WORD_METRICS, cannot_tell, discourse_metrics
 from docxfer.runs.cache.corpus import StoredCorpus, StoredLanguage
@@ -72,8 +72,8 @@ def _on_sets(
     name = metric if isinstance(metric, str) else metric.name
     if name in ACCURACIES:
         for (split, test_set), items in data.items.items():
-            is_tested = split == "test" and items.rows > 0
-            if is_tested and is_generative(items.read()) == (name != _CONTRASTIVE):
+            has_metric = is_rankable if name == _CONTRASTIVE else is_generative
+            if split == "test" and items.rows > 0 and has_metric(items.read()):
                 yield Deciding(code, name, test_set)
     elif data.splits["test"].rows and not _lacks_words(name, parameters.pair(code)[1]):
         doubt = why_not(metric, data.splits["test"].read(), parameters, code)

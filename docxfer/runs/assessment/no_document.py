@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import product
 
-from docxfer.method.settings import ReadingKind
+from docxfer.method.settings import ContextKind
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.reference_based import is_lower_better
@@ -18,7 +18,7 @@ from docxfer.runs.cache.corpus import StoredLanguage
 from docxfer.runs.store.tables import DOCUMENTS, READING
 from docxfer.support.progress import working_on
 
-_READINGS: tuple[ReadingKind, ...] = ("joined", "anchored", "concat")
+_READINGS: tuple[ContextKind, ...] = ("joined", "anchored", "concat")
 
 
 def assess_no_document(

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from docxfer.corpus.items import has_context
 from docxfer.inference.ctranslate2_model import engine_key, open_model
 from docxfer.inference.model import Window
 from docxfer.inference.sentences import by_row
@@ -15,7 +17,7 @@ from docxfer.inference.translating import PairTranslator
 from docxfer.inference.windows import item_sources, item_windows, windows_of
 from docxfer.method.batches.ragged import Array, offsets_of, ranges
 from docxfer.method.search.translation import Revision, Translation
-from docxfer.method.settings import Context, Hardware, Inference, ReadingKind
+from docxfer.method.settings import Context, ContextKind, Hardware, Inference
 from docxfer.metrics.discourse import margins
 from docxfer.runs.cache.corpus import follows, table_digest
 from docxfer.runs.cache.entries import Cache, Entry
@@ -35,8 +37,8 @@ class Predictor:
     parameters: Resolved
     hardware: Hardware
     cache: Cache
-    # The system that stands for `model` without context, if it is stored apart. Under `gates_only`
-    # that is the baseline, whose results are then computed only once.
+    # The system that stands for `model` without context, if it is stored apart. Where only gates
+    # or adapters are trained, that is the baseline, whose results are then computed only once.
     sentence_model: StoredModel | None = None
     reverse_pair: tuple[str, str] | None = None  # the languages of a model that back-translates
 
@@ -47,7 +49,7 @@ class Predictor:
     def changed(self, **values: Any) -> "Predictor":
         return replace(self, parameters=self.parameters.model_copy(update=values))
 
-    def reading(self, kind: ReadingKind) -> "Predictor":
+    def reading(self, kind: ContextKind) -> "Predictor":
         """The same model, which is shown as many earlier sentences in another way."""
         return self.changed(context=kind, doc_sentences=self._context.preceding + 1)
 
@@ -80,10 +82,13 @@ class Predictor:
 
         The result is empty if another item's context is asked for, and all items share one.
         """
+        read = items if shown == "none" else self._with_target_context(items)
+        translated = pl.col("target_context").list.len()
+        read = read.with_columns(pl.col("source_context").list.tail(translated))
 
         def compute() -> pl.DataFrame:
             model = self.open_model()
-            sides = (_with_context(items, side) for side in ("source", "target"))
+            sides = (_with_context(read, side) for side in ("source", "target"))
             contexts = items["source_context"].list.join("\n").rank("dense").to_numpy()
             if not (references := _showing(item_windows(model, *sides), shown, contexts)):
                 return pl.DataFrame(schema={"margin": pl.Float64})
@@ -96,7 +101,7 @@ class Predictor:
             scores = model.score_candidates(windows, candidates)
             return pl.DataFrame({"margin": margins(scores, candidates)})
 
-        entry = self.scoring_entry(shown != "none", shown, table_digest(items))
+        entry = self.scoring_entry(shown != "none", shown, table_digest(read))
         return _cached(entry, compute, _CONDITIONS[shown])["margin"]
 
     def score_tokens(self, table: pl.DataFrame, shown: Shown) -> pl.DataFrame:
@@ -125,6 +130,17 @@ class Predictor:
     def open_model(self) -> TransformerModel:
         system, budget = self.model.shared(self.hardware.device), self.hardware.micro_batch_tokens
         return open_model(system, self.language, self.parameters.search(), self._context, budget)
+
+    def _with_target_context(self, items: pl.DataFrame) -> pl.DataFrame:
+        """The sentence model drafts the target context of a set that has none, like MT-GenEval."""
+        if items["target_context"].list.len().sum() or not has_context(items):
+            return items
+        contexts = items["source_context"].list.tail(self._context.preceding)
+        sources = contexts.explode().drop_nulls()
+        found = self._translate(sources, np.zeros(len(sources), bool), "sentence")
+        drafts = iter(found["hypothesis"])
+        targets = [list(islice(drafts, size)) for size in contexts.list.len()]
+        return items.with_columns(target_context=pl.Series(targets, dtype=contexts.dtype))
 
     def _translate(self, sources: pl.Series, goes_on: Array, inference: Inference) -> pl.DataFrame:
         found = self._sentences(sources, goes_on, inference)

@@ -114,7 +114,7 @@ class StoredCorpus:
 
 def corpus_entry(fingerprint: str, cache: Cache) -> Entry:
     """The fingerprint already covers the corpus's parameters and the version of its method."""
-    return Entry("corpus", digest("corpus", fingerprint, "with tags"), "corpus", cache)
+    return Entry("corpus", digest("corpus", fingerprint, "with variants"), "corpus", cache)
 
 
 def stored_training_text(entry: Entry) -> list[pl.DataFrame] | None:

@@ -60,6 +60,8 @@ class Affects(Flag):
 
 
 _TRAINING = Affects.STAGE_ONE | Affects.STAGE_TWO
+_JOINED = {"adapter_rank": 8, "ranking_weight": 1.0}  # These are 0 under any other context.
+_ADAPTER_RATE = 3e-3
 
 
 class Parameters(CorpusOptions):
@@ -77,6 +79,8 @@ class Parameters(CorpusOptions):
     context: Annotated[ContextKind, Affects.CONTEXT] = "concat"
     gates_only: Annotated[bool, Affects.STAGE_TWO] = False
     focus: Annotated[Ratio, Affects.STAGE_TWO] = 0.0
+    adapter_rank: Annotated[Whole | None, Affects.STAGE_TWO] = None
+    ranking_weight: Annotated[Ratio | None, Affects.STAGE_TWO] = None
     doc_sentences: Annotated[Count, Affects.CONTEXT] = 5
     context_sentences: Annotated[Count, Affects.CONTEXT] = 3
     control: Annotated[bool, Affects.NAME] = True
@@ -157,6 +161,11 @@ class Parameters(CorpusOptions):
             raise ValueError("gates_only learns from documents alone, so p is 1. Leave p out.")
         if self.focus and self.context != "anchored":
             raise ValueError("focus needs context 'anchored'.")
+        for name in ("adapter_rank", "ranking_weight"):
+            if getattr(self, name) and self.context != "joined":
+                raise ValueError(f"{name} needs context 'joined'.")
+        if self.context == "joined" and self.doc_sentences == 1:
+            raise ValueError("context 'joined' needs doc_sentences above 1.")
         if self.score_only and self.context == "concat" and not self.constrained:
             raise ValueError("score_only needs one output for each row, so leave constrained on.")
         if self.pretrained:
@@ -193,14 +202,16 @@ class Parameters(CorpusOptions):
     def with_defaults(self) -> "Resolved":
         """The same parameters, with what follows from the setting and the preset filled in."""
         values = self.model_dump(exclude_none=True)
-        documents_only = self.setting == "supervised" or self.gates_only
+        values = (_JOINED if self.context == "joined" else dict.fromkeys(_JOINED, 0)) | values
+        documents_only = self.setting == "supervised" or self.gates_only or values["adapter_rank"]
         defaults = self.preset.defaults | {"p": 1.0 if documents_only else 0.3}
         if self.batch_tokens:
             del defaults["batch_size"]
         values = defaults | values
         rate, steps = values["learning_rate"], values["pretrain_steps"]
-        # Stage two starts at the rate where stage one ended.
-        if self.preset.decay == "inverse-sqrt":
+        if values["adapter_rank"]:
+            rate = _ADAPTER_RATE
+        elif self.preset.decay == "inverse-sqrt":  # Stage two starts where stage one's rate ended.
             rate *= (max(min(values["warmup_steps"], steps // 2), 1) / steps) ** 0.5
         return Resolved.parse({"finetune_learning_rate": rate} | values)
 
@@ -230,6 +241,8 @@ class Resolved(Parameters):
     students: Languages = ()
     teachers: Languages = ()
     p: Share
+    adapter_rank: Whole
+    ranking_weight: Ratio
     pretrain_steps: Whole
     finetune_steps: Count
     learning_rate: Positive
@@ -241,7 +254,7 @@ class Resolved(Parameters):
     def chosen(self) -> dict[str, Any]:
         """The parameters with None for each derived value, so that it follows a later change."""
         values = self.model_dump(mode="json")
-        for name in (*self.preset.defaults, "p", "finetune_learning_rate"):
+        for name in (*self.preset.defaults, *_JOINED, "p", "finetune_learning_rate"):
             if Parameters.parse(values | {name: None}).with_defaults() == self:
                 values[name] = None
         return values
@@ -249,6 +262,11 @@ class Resolved(Parameters):
     @property
     def systems(self) -> tuple[str, ...]:
         return ("baseline", "control", "transfer") if self.control else ("baseline", "transfer")
+
+    @property
+    def keeps_baseline(self) -> bool:
+        """Whether stage two leaves the sentence model as it is, so that all systems share it."""
+        return self.gates_only or self.adapter_rank > 0
 
     @property
     def backtranslated(self) -> tuple[str, ...]:
@@ -307,6 +325,7 @@ class Resolved(Parameters):
             seed=self.seed,
             gates_only=self.gates_only and not first,
             focus=0.0 if first else self.focus,
+            ranking_weight=0.0 if first else self.ranking_weight,
         )
 
 

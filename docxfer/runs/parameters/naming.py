@@ -26,12 +26,15 @@ ORIGINAL_DEFAULTS: Values = {
     "context": "concat",
     "gates_only": False,
     "focus": 0.0,
+    "adapter_rank": 0,
+    "ranking_weight": 0.0,
     "doc_sentences": 5,
     "context_sentences": 3,
     "control": True,
     "seed": 1,
     "monolingual_share": 0.0,
     "multi_clause_share": 0.7,
+    "antecedent": "latest",
     "preprocess": [],
     "corpus_seed": 1,
     "model": "tiny",
@@ -76,10 +79,11 @@ def without_unused(values: Values) -> dict[str, Any]:
     used = {
         "doc_sentences": context != "multi-encoder",
         "context_sentences": context == "multi-encoder",
-        "min_length_ratio": context != "multi-encoder",
+        "min_length_ratio": context in ("concat", "anchored"),
         "constrained": context == "concat",
         "monolingual_share": not stories,  # The stories come with monolingual text of their own.
         "multi_clause_share": stories,
+        "antecedent": stories,
         "learning_rate": values["pretrain_steps"] > 0,
     }
     return dict(values) | {name: ORIGINAL_DEFAULTS.get(name) for name in used if not used[name]}

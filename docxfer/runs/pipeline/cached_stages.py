@@ -301,6 +301,7 @@ class CachedStageTwo:
             parameters.document_context(),
             parameters.p,
             parameters.training(2),
+            parameters.adapter_rank,
             p_at_step=recipe.share_at if recipe and recipe.share else None,
             token_weights=recipe.token_weights(tokeniser.vocabulary) if recipe else None,
         )

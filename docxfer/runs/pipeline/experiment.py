@@ -60,7 +60,7 @@ class ExperimentCorpus:
             stored[code]
             .splits[split]
             .read()
-            .select(pl.lit(code).alias("language"), pl.exclude("tags"))
+            .select(pl.lit(code).alias("language"), pl.exclude("tags", "variants"))
             for code in codes
         )
 

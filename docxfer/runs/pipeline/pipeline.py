@@ -124,6 +124,7 @@ class Pipeline:
             "context": texts(samples.context),
             "source": texts(samples.source),
             "target": texts(samples.target),
+            "variant": texts(samples.variants),
             "weights": None if samples.weights is None else samples.weights.tolist(),
         }
         return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
@@ -187,7 +188,7 @@ class Pipeline:
 
     def _assessment(self, system: str, code: str, split: str, measured: Measured) -> Assessment:
         model, parameters = self.train(system), self.parameters
-        alone = self.train("baseline") if parameters.gates_only else model
+        alone = self.train("baseline") if parameters.keeps_baseline else model
         index = list(self.corpus.languages).index(code)
         predictor = Predictor(model, index, parameters, self.hardware, self.cache, alone)
         return Assessment(system, predictor, code, split, self.plan.own_metrics, measured)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from docxfer.method.batches.ragged import Array, Ragged
+from docxfer.method.batches.ragged import Array, Ragged, offsets_of
 from docxfer.method.batches.vocabulary import JointVocabulary, Vocabulary
-from docxfer.method.schedule import Documents, Pairs
+from docxfer.method.schedule import Documents, Pairs, Variants
 from docxfer.runs.cache.corpus import StoredText, follows
 from docxfer.runs.cache.entries import Cache, Entry
 from docxfer.runs.parameters.definitions import Affects, Parameters
@@ -42,7 +42,10 @@ class Tokeniser:
             np.load(entry.folder / f"{name}.npy") for name in ("digests", "member", "follows")
         )
         source, target = (Ragged.open(entry.folder / side) for side in ("source", "target"))
-        return Documents(Pairs(language, source, target, digests), member, goes_on)
+        variants = None
+        if (offsets := entry.folder / "variants_by_row.npy").exists():
+            variants = Variants(Ragged.open(entry.folder / "variants"), np.load(offsets))
+        return Documents(Pairs(language, source, target, digests), member, goes_on, variants)
 
     def _encode(self, text: StoredText, folder: Path) -> None:
         with progress("Encoding", 2 * text.rows, "sentences") as bar:
@@ -58,6 +61,11 @@ class Tokeniser:
         np.save(folder / "digests.npy", np.concatenate([np.empty(0, "<u8"), *digests]))
         np.save(folder / "member.npy", positions["document"].is_not_null().to_numpy())
         np.save(folder / "follows.npy", follows(positions))
+        if "variants" in text.read(0, 0):
+            variants = pl.concat(part["variants"].fill_null([]) for part in text.parts())
+            texts = variants.explode().drop_nulls().to_list()
+            Ragged.write(folder / "variants", [self.vocabulary.encode(texts, target=True)])
+            np.save(folder / "variants_by_row.npy", offsets_of(variants.list.len().to_numpy()))
 
 
 def _digests(table: pl.DataFrame) -> Array:

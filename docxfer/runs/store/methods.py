@@ -12,7 +12,7 @@ METHODS = {
     "stage-one": 1,
     "pretrained": 2,  # how a checkpoint is read, which is part of stage one
     "backtranslation": 2,  # and translating the context of passages
-    "stage-two": 2,
+    "stage-two": 3,
     "decoding": 4,
     "scoring": 3,
 }

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from docxfer.corpus.sentences import split_sentences, unwrap
 from docxfer.corpus.stories.grammar import render
-from docxfer.corpus.stories.plot import story
+from docxfer.corpus.stories.plot import Style, story
 from docxfer.support.errors import InputError
 from docxfer.support.files import replacing
 from docxfer.support.io.streams import PathLike, find_files, relative_names
@@ -61,8 +61,8 @@ def _paragraphs(text: Iterable[str], language: str, lines: Lines) -> Iterator[li
 
 def write_example(folder: Path) -> tuple[Path, Path]:
     """Write a German and an English folder, with unrelated file names and some text missing."""
-    random = Random(1)
-    documents = [[story(random, 0.7) for _ in range(2)] for _ in range(_STORIES)]
+    random, style = Random(1), Style.of("latest", multi_clause_share=0.7)
+    documents = [[story(random, style) for _ in range(2)] for _ in range(_STORIES)]
     for language in ("de", "en"):
         for number, paragraphs in enumerate(random.sample(documents, _STORIES - 1), 1):
             text = "\n\n".join(

@@ -1,7 +1,7 @@
 from random import Random
 
 from docxfer.corpus.stories.grammar import render
-from docxfer.corpus.stories.plot import story
+from docxfer.corpus.stories.plot import Style, story
 from docxfer.corpus.table import SCHEMA
 from docxfer.tools.alignment.hierarchy import (
     DocumentPair,
@@ -17,7 +17,9 @@ def document(name, language, *seeds):
     """A paragraph for each seed, which tells the same story in every language."""
     sentences, bounds = [], [0]
     for seed in seeds:
-        sentences += [render(sentence, language) for sentence in story(Random(seed), 0.7)]
+        sentences += [
+            render(sentence, language) for sentence in story(Random(seed), Style.of("latest", 0.7))
+        ]
         bounds.append(len(sentences))
     return Document(name, tuple(sentences), tuple(bounds))
 
