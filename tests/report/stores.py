@@ -129,7 +129,7 @@ def add_system(run, name, doc_bleu):
     test = {"comparison": "over_baseline", "against": "baseline", "difference": difference}
     new = {
         "scores": row | {"value": doc_bleu, "signature": "v:1"} | _around(doc_bleu, 2),
-        "comparisons": row | test | {"p_holm": 0.001} | _around(difference, 2),
+        "comparisons": row | test | {"p_value": 0.001} | _around(difference, 2),
     }
     rows = {table: pl.DataFrame([new[table]], TABLES[table]) for table in new}
     run.write(run.info, run.merged(rows))
@@ -161,10 +161,10 @@ def _results(rows, parameters, place, gain, revised, noise, contrastive):
             )
             for name, other in _opponents(system, inference, metric, rival).items():
                 difference = value - values[other]
-                p_value = noise and (0.001 if abs(difference) > noise else 0.5)
+                p_value = noise and (1e-5 if abs(difference) > noise else 0.5)
                 test = {"comparison": name, "against": other[0], "against_inference": other[1]}
                 test |= {"test": "sign" if name == "sign_test" else "bootstrap"}
-                test |= {"difference": difference, "p_value": p_value, "p_holm": p_value}
+                test |= {"difference": difference, "p_value": p_value}
                 rows["comparisons"].append(row | test | _around(difference, noise))
 
 

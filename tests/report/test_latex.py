@@ -76,9 +76,6 @@ def test_three_seeds_and_an_outside_file_give_one_table_with_one_verdict(typeset
         decide(stored, lead=5)
     scores = stored.table("scores").with_columns(signature=pl.lit("nrefs:1|v:1"))
     write_table(scores, stored.path / "scores.parquet")
-    # Adding a system makes Holm's correction anew, and the invented p-values are as after it.
-    raw = stored.table("comparisons").with_columns(pl.col("p_value") / 100)
-    write_table(raw, stored.path / "comparisons.parquet")
     (tmp_path / "outside.fr").write_text("Elle est rouge.\n" * 4)  # These are the references.
     stored.add_system("my_sys & 50%", tmp_path / "outside.fr", language="fr")
 

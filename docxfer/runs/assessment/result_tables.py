@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.metrics.measurement import Measurement
-from docxfer.metrics.significance import holm, paired
+from docxfer.metrics.significance import paired
 from docxfer.runs.assessment.assessment import Key, Measured, gain_baseline
 from docxfer.runs.assessment.no_document import best_no_document
 from docxfer.runs.cache.corpus import StoredCorpus
@@ -27,7 +27,7 @@ def measured_tables(measured: Measured, parameters: Resolved) -> Tables:
     comparisons = _comparisons(found, gain_baseline(parameters))
     return {
         "scores": _table("scores", scores, parameters),
-        "comparisons": _corrected(_table("comparisons", comparisons, parameters)),
+        "comparisons": _table("comparisons", comparisons, parameters),
     } | {name: typed(name, parts) for name, parts in measured.rows.items()}
 
 
@@ -52,14 +52,9 @@ def training_tables(records: Records, corpus: StoredCorpus, parameters: Resolved
 
 
 def add_results(run: RunFolder, tables: Tables, changes: Row, *stale: Mapping[str, str]) -> None:
-    """Add rows to a finished run, as `Run.merged` does, and `changes` to its `run.json`.
-
-    Holm's correction is made again, over the old and the new rows together.
-    """
+    """Add rows to a finished run, as `Run.merged` does, and `changes` to its `run.json`."""
     filled = {name: rows for name, rows in tables.items() if len(rows) or name in _FIGURES}
-    info, tables = run.info | changes, run.merged(filled, *stale)
-    tables["comparisons"] = _corrected(tables["comparisons"], info.get("added_tests", ()))
-    run.write(info, tables)
+    run.write(run.info | changes, run.merged(filled, *stale))
 
 
 def _table(name: str, rows: Iterable[Row], parameters: Resolved) -> pl.DataFrame:
@@ -67,20 +62,6 @@ def _table(name: str, rows: Iterable[Row], parameters: Resolved) -> pl.DataFrame
     role = pl.when(teaches).then(pl.lit("teacher")).otherwise(pl.lit("student"))
     table = pl.DataFrame(list(rows), TABLES[name])
     return table.with_columns(role=role) if "role" in table.columns else table
-
-
-def _corrected(comparisons: pl.DataFrame, added_sets: Iterable[str] = ()) -> pl.DataFrame:
-    """Each added set or system is a family of its own, so it changes none of the run's figures."""
-    is_added = pl.col("test_set").is_in(list(added_sets))
-    addition = pl.coalesce(
-        pl.when(is_added).then(pl.format("set {}/{}", "test_set", "language")),
-        pl.when(inference=OUTSIDE).then(pl.format("system {}/{}", "system", "language")),
-        pl.when(against_inference=OUTSIDE).then(pl.format("system {}/{}", "against", "language")),
-    )
-    adjusted = pl.col("p_value").map_batches(
-        lambda p_values: pl.Series(holm(p_values), dtype=pl.Float64), pl.Float64
-    )
-    return comparisons.with_columns(p_holm=adjusted.over("comparison", "split", addition))
 
 
 def _comparisons(measurements: Mapping[Key, Measurement], baseline: str) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.corpus.options import PLACES
+from docxfer.metrics.significance import holm
 from docxfer.runs.parameters.definitions import Resolved
 from docxfer.runs.parameters.naming import completed
 from docxfer.runs.store.methods import outdated_methods
@@ -17,6 +18,7 @@ from docxfer.runs.store.tables import (
     DOCUMENTS,
     LABELS,
     OPTIONAL_TABLES,
+    OUTSIDE,
     TABLES,
     read_table,
     typed,
@@ -33,6 +35,8 @@ _HEADLINES = {
         ["gain", "same_context", "untaught", "outside_gain", "over_outside"]
     ),
 }
+# A run from before `deciding` was stored is judged by one of these, or by `doc_bleu`.
+_OLDER_DECIDING = ({"metric": "contrastive_accuracy"}, {"metric": "pronoun_f1"})
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
@@ -147,7 +151,9 @@ class RunFolder:
         """A stored table. A column that a later release has added is null."""
         file = self._file(f"{name}.parquet")
         absent = name in OPTIONAL_TABLES and not file.exists()
-        return typed(name, [] if absent else [read_table(file)])
+        rows = typed(name, [] if absent else [read_table(file)])
+        # Earlier releases stored `p_holm` for other families of tests.
+        return _corrected(rows, self.info) if name == "comparisons" else rows
 
     def write(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
         """Write `tables` and `run.json`, all or nothing. One rename makes them count."""
@@ -158,7 +164,9 @@ class RunFolder:
             shutil.rmtree(draft, ignore_errors=True)
             for name, table in tables.items():
                 if name in TABLES or len(table):
-                    write_table(typed(name, [table]), draft / f"{name}.parquet")
+                    rows = typed(name, [table])
+                    rows = _corrected(rows, info) if name == "comparisons" else rows
+                    write_table(rows, draft / f"{name}.parquet")
             write_versioned(draft / "run.json", FORMAT_VERSION, {"finished": finished} | dict(info))
             draft.rename(self.path / _UPDATE)
             self._move_update_in()
@@ -192,6 +200,27 @@ class RunFolder:
             for file in sorted(update.iterdir(), key=lambda file: file.name == "run.json"):
                 file.replace(self.path / file.name)
             update.rmdir()
+
+
+def _corrected(comparisons: pl.DataFrame, info: Mapping[str, Any]) -> pl.DataFrame:
+    """Make Holm's correction within each kind of comparison, split and role.
+
+    The tests in the deciding metric and `doc_bleu` are one family. Every other metric, added set
+    and added system is corrected apart, so that adding one changes no other p-value.
+    """
+    deciding = [entry["metric"] for entry in info.get("deciding", _OLDER_DECIDING)]
+    other_metric = pl.when(~pl.col("metric").is_in([*deciding, "doc_bleu"])).then("metric")
+    is_added = pl.col("test_set").is_in(list(info.get("added_tests", ())))
+    addition = pl.coalesce(
+        pl.when(is_added).then(pl.format("set {}/{}", "test_set", "language")),
+        pl.when(inference=OUTSIDE).then(pl.format("system {}/{}", "system", "language")),
+        pl.when(against_inference=OUTSIDE).then(pl.format("system {}/{}", "against", "language")),
+    )
+    adjusted = pl.col("p_value").map_batches(
+        lambda p_values: pl.Series(holm(p_values), dtype=pl.Float64), pl.Float64
+    )
+    family = "comparison", "split", "role", other_metric, addition
+    return comparisons.with_columns(p_holm=adjusted.over(family))
 
 
 def gather(
