@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo lab test test-slow test-oldest test-sheets test-latex lint bench scale gpu examples
 
-demo: .venv/.core  ## Run the N21 experiment on the built-in corpus
+demo: .venv/.core  ## Run the N21 experiment on the built-in corpus, and print its verdict
 	$(BIN)/papermill --no-progress-bar --log-level ERROR notebooks/transfer.ipynb out.ipynb \
 		-f params/stories.yaml < /dev/null
 

@@ -8,12 +8,14 @@ from itertools import product
 import polars as pl
 
 from docxfer.analysis import labels, papers
-from docxfer.analysis.estimates import CONFIGURATION, Row, contrast, estimate, side
+from docxfer.analysis.estimates import CONFIGURATION, Row, contrast, estimate, side, within_scale
 from docxfer.analysis.resources import natural_threshold, resource_groups
 from docxfer.analysis.results import Results
+from docxfer.analysis.verdict import BETTER, SMALL, WORSE, judged
 
 COMPARABLE = 0.75  # the share of the genuine documents' gain that back-translation must keep
 
+_UNTAUGHT = "a verdict that the documents taught the students"
 _STUDENT = ["language", "seed"]
 _VALUE = {"difference": "value"}
 _SCHEMA = pl.Schema(
@@ -33,13 +35,16 @@ class _Claim:
     test: Callable[[Results, str], Row | None]
     # The first of these that was measured decides. The default is the document-specific metrics.
     metrics: tuple[str, ...] = ()
+    # A claim about what documents teach agrees only if the students' verdicts pass this check.
+    is_taught: Callable[[Results, str], bool] | None = None
 
 
 def findings(results: Results, study: str | None = None) -> pl.DataFrame:
     """For each finding and direction, a `difference` that the paper claims is above zero.
 
     The `verdict` is `agrees`, `disagrees` or `undecided`, according to the difference's interval
-    over languages and seeds. `needs` says which runs are missing.
+    over languages and seeds. A finding about what documents teach stays undecided unless the
+    students' verdicts show that they taught something. `needs` says what is missing.
     """
     chosen, rows = papers.of_study(results, study), []
     # Multi-encoder runs form a separate study, so the largest such study of this corpus is used.
@@ -51,7 +56,7 @@ def findings(results: Results, study: str | None = None) -> pl.DataFrame:
         for claim, direction in product(claims, papers.directions(chosen)):
             row = {"paper": paper, "finding": claim.finding, "contrast": claim.contrast}
             rows.append({**row, "direction": direction, **_judged(claim, source, direction)})
-    return pl.DataFrame(rows, _SCHEMA)
+    return within_scale(pl.DataFrame(rows, _SCHEMA))
 
 
 def _judged(claim: _Claim, results: Results, direction: str) -> Row:
@@ -64,7 +69,22 @@ def _judged(claim: _Claim, results: Results, direction: str) -> Row:
     if not found:
         return {"verdict": "undecided", "needs": claim.needs}
     verdict = {1: "agrees", -1: "disagrees", 0: "undecided"}[side(found)]
-    return {"verdict": verdict, "metric": metric, "difference": found["value"], **found}
+    row = {"verdict": verdict, "metric": metric, "difference": found["value"], **found}
+    if verdict == "agrees" and claim.is_taught and not claim.is_taught(results, direction):
+        return row | {"verdict": "undecided", "needs": _UNTAUGHT}
+    return row
+
+
+def _taught(setting: str | None, results: Results, direction: str) -> bool:
+    """Whether some student has a clear lead over the best model that saw no documents.
+
+    With a `setting`, only its row of Table 3 counts, and none of its students may be untaught.
+    """
+    chosen = papers.at_chosen_p(results, direction, setting, "genuine") if setting else {}
+    runs = results.filter(**chosen | {"direction": direction}).by_run()
+    rows = judged([run for run in runs if run.students])
+    leads = set(rows.filter(pl.col("cannot_tell").is_null())["same_context shows"])
+    return BETTER in leads and not (setting and leads & {WORSE, SMALL})
 
 
 def _students(results: Results, documents: str = "genuine") -> pl.DataFrame:
@@ -133,6 +153,7 @@ def _multi_encoder(results: Results, _: str) -> Row | None:
     return estimate(rows.filter(pl.col("p") == pl.max("p")).rename(_VALUE), _STUDENT)
 
 
+_ANY_TAUGHT = partial(_taught, None)
 _ZHANG = (
     _Claim(
         "A sentence model fails on documents",
@@ -146,42 +167,49 @@ _ZHANG = (
         "N21 − baseline",
         "N21 runs",
         partial(_feasible, "N21"),
+        is_taught=partial(_taught, "N21"),
     ),
     _Claim(
         "Students learn context from one teacher",
         "12N − baseline",
         "12N runs",
         partial(_feasible, "12N"),
+        is_taught=partial(_taught, "12N"),
     ),
     _Claim(
         "More teachers transfer better",
         "N21 − 12N",
         "N21 and 12N runs at one p, with three languages or more",
         _more_teachers,
+        is_taught=_ANY_TAUGHT,
     ),
     _Claim(
         "A share of 0.3 to 0.5 does best",
         "those values of p − the others",
         "runs with p inside and outside that range",
         _balance,
+        is_taught=_ANY_TAUGHT,
     ),
     _Claim(
         "Back-translated documents do about as well",
         f"their gain − {COMPARABLE:.0%} of the genuine gain",
         "both kinds of documents, and a clear gain from genuine ones",
         _backtranslation,
+        is_taught=_ANY_TAUGHT,
     ),
     _Claim(
         "High-resource teachers teach better",
         "gain from high-resource − from low-resource teachers",
         "12N runs with teachers of different sizes",
         partial(_resources, "High→", "Low→", "language"),
+        is_taught=_ANY_TAUGHT,
     ),
     _Claim(
         "Low-resource students gain more",
         "gain of low-resource − of high-resource students",
         "12N runs with students of different sizes",
         partial(_resources, "→Low", "→High", "teachers"),
+        is_taught=_ANY_TAUGHT,
     ),
     _Claim(
         "Document inference resolves more pronouns",

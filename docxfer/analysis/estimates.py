@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from docxfer.analysis.labels import OUT_OF_100, as_text, value_column
+from docxfer.analysis.labels import NEVER_NEGATIVE, OUT_OF_100, as_text, value_column
 from docxfer.runs.store.run_parameters import NAMES, NEUTRAL
 from docxfer.support.errors import one_of
 
@@ -52,11 +52,17 @@ def over_seeds(
     value, keys = value_column(table), [*by, *kept]
     rows = table.rename({value: "value"}).drop_nulls("value")
     found = estimates(means(rows, [*keys, *(name for name in units if name not in keys)]), keys)
-    # With few seeds, a score's interval can reach below 0 or above 100, where no score can lie.
-    if value == "value" and "metric" in found:
-        ends, is_bounded = pl.col("low", "high"), pl.col("metric").is_in(OUT_OF_100)
-        found = found.with_columns(pl.when(is_bounded).then(ends.clip(0, 100)).otherwise(ends))
+    if "metric" in found:
+        found = within_scale(found, is_difference=value == "difference")
     return found.hstack(_coverage(rows, keys)).rename({"value": value})
+
+
+def within_scale(rows: pl.DataFrame, *, is_difference: bool = True) -> pl.DataFrame:
+    """Cut each interval to the values that its `metric` allows, which few seeds can far exceed."""
+    is_bounded = pl.col("metric").is_in(OUT_OF_100)
+    lowest = pl.when(is_bounded | pl.col("metric").is_in(NEVER_NEGATIVE)).then(0)
+    lowest = pl.when(is_bounded).then(-100) if is_difference else lowest
+    return rows.with_columns(pl.col("low", "high").clip(lowest, pl.when(is_bounded).then(100)))
 
 
 def _coverage(rows: pl.DataFrame, keys: Sequence[str]) -> list[pl.Series]:

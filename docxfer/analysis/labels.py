@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.metrics.reference_based import ACCURACIES
+from docxfer.runs.store.run_parameters import Info
 
 ACCURACY = "contrastive_accuracy"
 METRIC_NAMES = {
@@ -33,11 +34,15 @@ RATES = ("revision_rate", *FAULT_RATES)  # These describe the search, and need n
 HEADLINE_METRICS = (ACCURACY, "pronoun_f1", "doc_bleu")
 # The ways in which a model that saw no documents is given context.
 READINGS = {
-    "joined": "with its context joined as plain text",
-    "anchored": "with untrained gates",
-    "concat": "with its context joined by separator tokens",
+    "joined": "with the earlier sentences joined to the current one as plain text",
+    "anchored": "with the earlier sentences given less attention than the current one",
+    "concat": "with the earlier sentences joined to the current one by separator tokens",
 }
 NOT_RUN = "not run"
+BUILT_FOR_EFFECT = (
+    "The stories are built to have an effect: only documents show which noun a pronoun stands "
+    "for. That says nothing of real text."
+)
 SYSTEMS = ("baseline", "control", "transfer")
 OUTPUTS = tuple(product(SYSTEMS, ("sentence", "document", "revised", "sliding")))
 DOCUMENTS = {"genuine": "genuine", "backtranslated": "back-translated"}
@@ -50,6 +55,7 @@ _UNITS = dict.fromkeys(METRIC_NAMES, "0–100")
 _UNITS |= {"cxmi": "nats per token", "length_ratio": "1 is equal", "ter": "lower is better"}
 _UNITS |= dict.fromkeys((*ACCURACIES, *RATES), "%")
 OUT_OF_100 = [metric for metric, unit in _UNITS.items() if unit in ("0–100", "%")]
+NEVER_NEGATIVE = ("ter", "length_ratio")
 _GAIN_UNITS = {"0–100": "points", "%": "points", "1 is equal": None}
 
 
@@ -99,10 +105,22 @@ def heading(column: str) -> str:
     return special.get(column) or capital(column.replace("_", " "))
 
 
-def label(synthetic: Collection[str], example: bool) -> str:
-    """The notice that an export carries for example results and for `synthetic` corpora."""
+def label(runs: Collection[Info], example: bool) -> str:
+    """The notice that an export carries for example results and for synthetic corpora."""
     parts = ["These are docxfer's example results, not your own."] if example else []
-    return " ".join(parts + [f"The corpus {name} is synthetic." for name in sorted(synthetic)])
+    return " ".join(parts + corpus_notices(runs))
+
+
+def corpus_notices(runs: Collection[Info], text: str = "The corpus {} is synthetic.") -> list[str]:
+    """`text` for each synthetic corpus of `runs`, and then whether one is built for an effect."""
+    names = sorted({info["corpus"]["name"] for info in runs if info["corpus"]["synthetic"]})
+    notices = [text.format(name) for name in names]
+    return [*notices, BUILT_FOR_EFFECT] if any(map(is_built_for_effect, runs)) else notices
+
+
+def is_built_for_effect(info: Info) -> bool:
+    is_stories = info["corpus"]["synthetic"] and info["corpus"]["name"] == "stories"
+    return bool(is_stories and info["parameters"].get("antecedent") == "topic")
 
 
 def capital(text: str) -> str:

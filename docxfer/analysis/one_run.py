@@ -53,13 +53,14 @@ class RunResults:
         parts.append(labels.schedule_text(values))
         parts.append(f"{labels.DOCUMENTS[values['documents']]} documents")
         parts.append(values["context"] + (", gates only" if values["gates_only"] else ""))
+        if rank := values.get("adapter_rank"):
+            parts.append(f"adapters of rank {rank}")
         return " · ".join([*parts, f"model {values['model']}", f"seed {values['seed']}"])
 
     @property
     def label(self) -> str:
         """The notice that exports of this run must carry. It may be empty."""
-        corpus = self.stored.info["corpus"]
-        return labels.label([corpus["name"]] if corpus["synthetic"] else [], self.example)
+        return labels.label([self.stored.info], self.example)
 
     @cached_property
     def inference(self) -> str:

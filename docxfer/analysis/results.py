@@ -59,14 +59,9 @@ class Results:
         return self.runs["study"].unique(maintain_order=True).to_list()
 
     @property
-    def synthetic_corpora(self) -> list[str]:
-        corpora = (info["corpus"] for info in self.infos.values())
-        return sorted({corpus["name"] for corpus in corpora if corpus["synthetic"]})
-
-    @property
     def label(self) -> str:
         """What an export must say of these results, if anything."""
-        return labels.label(self.synthetic_corpora, self.example)
+        return labels.label(self.infos.values(), self.example)
 
     def filter(self, **values: Any) -> Self:
         """Keep the rows with these values. A table ignores the columns that it lacks."""
@@ -125,6 +120,8 @@ class Results:
 
     def title(self, study: str) -> str:
         """A study's name for a table or a chart, which may be shown far from any warning."""
+        if labels.is_built_for_effect(self.info(study)):
+            return f"{study} (synthetic, and built to have an effect)"
         return f"{study} (synthetic)" if self.info(study)["corpus"]["synthetic"] else study
 
     def summary(self) -> pl.DataFrame:

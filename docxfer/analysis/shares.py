@@ -5,7 +5,14 @@ from itertools import product
 import polars as pl
 
 from docxfer.analysis import labels
-from docxfer.analysis.estimates import CONFIGURATION, contrast, means, over_seeds, side
+from docxfer.analysis.estimates import (
+    CONFIGURATION,
+    contrast,
+    means,
+    over_seeds,
+    side,
+    within_scale,
+)
 from docxfer.metrics.reference_based import LOWER_IS_BETTER
 from docxfer.support.errors import ParameterError
 
@@ -65,7 +72,7 @@ def best_p(
         raise ParameterError("p is chosen on dev, never on test: give Results.dev_scores.")
     rows = _in_panels(dev_scores, role, inference).filter(_FIXED).sort("order", maintain_order=True)
     groups = rows.partition_by("runs", maintain_order=True)
-    return pl.DataFrame([_recommendation(group) for group in groups], _BEST_P_COLUMNS)
+    return within_scale(pl.DataFrame([_recommendation(group) for group in groups], _BEST_P_COLUMNS))
 
 
 def _recommendation(rows: pl.DataFrame) -> dict[str, object]:

@@ -1,22 +1,22 @@
 """A run's findings in words: did the student gain, at what cost, and does it read its context?"""
 
 from collections.abc import Iterator
-from functools import partial
 
 import polars as pl
 
-from docxfer import analysis, charts
+from docxfer import analysis
 from docxfer.analysis import RunResults
-from docxfer.analysis.estimates import side
-from docxfer.analysis.labels import ACCURACY, RATES, metric_name
+from docxfer.analysis.estimates import Row, framed, side
+from docxfer.analysis.labels import ACCURACY, RATES, corpus_notices, metric_name
 from docxfer.analysis.run_tables import NEAR_CHANCE
-from docxfer.analysis.verdict import judged, part
+from docxfer.analysis.verdict import BETTER, WORSE, find_lead, judged, reference_name
 from docxfer.corpus.stories.pronouns import ONE, SEVERAL
-from docxfer.report.page import Block, Chart, Html, Text, render, show
+from docxfer.report.page import Block, Table, Text, show
 from docxfer.report.questions import in_words
-from docxfer.report.wording import SYNTHETIC, bracketed, figure, interval, listing, probability
-from docxfer.runs.store.tables import OUTSIDE
+from docxfer.report.wording import SYNTHETIC, bracketed, figure, listing, probability
+from docxfer.runs.store.tables import OUTSIDE, READING
 
+_AHEAD = "Transfer minus this model"
 _LEAST_BLEU = 2  # A baseline below this BLEU gets a warning.
 _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of the sentences.
 
@@ -24,24 +24,18 @@ _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of t
 def answer(run: RunResults) -> Block:
     """The verdict with its three answers, and any warnings about them."""
     verdict, *answers = in_words([run])
-    corpus = run.stored.info["corpus"]
-    texts = [*_warnings(run), *([SYNTHETIC] if corpus["synthetic"] else []), *corpus["warnings"]]
+    notices = corpus_notices([run.stored.info], SYNTHETIC)
+    texts = [*_warnings(run), *notices, *run.stored.info["corpus"]["warnings"]]
     warnings = [Text(text, "warning") for text in texts]
     if not answers:
         return show(Text(verdict, "lead"), *warnings)
     gains = run.gains.filter(pl.col("language").is_in(run.focus))
     shown = pl.col("metric").is_in([*run.headline_metrics, "generative_accuracy"])
-    own = gains.filter(shown, added=False)
-    figures: Block = _cards(run, own)
-    if len(run.deciding) > 1:
-        chart = charts.intervals(own, y="pair", panel="measure", rule=0)
-        caption = f"Gains with their 95% intervals. The dashed line is the {run.rival}."
-        figures = Chart(chart, caption)
     later = gains.filter((shown & pl.col("added")) | _is_added_metric(run))
     return show(
         Text(verdict, "lead"),
+        _deciding_table(run),
         *answers,
-        figures,
         *_by_antecedents(run),
         *_after_correction(run),
         _added(run, later),
@@ -49,6 +43,50 @@ def answer(run: RunResults) -> Block:
         *warnings,
         Text(_limits(run), "note"),
     )
+
+
+def _deciding_table(run: RunResults) -> Table | None:
+    """The three scores that each verdict compares, and what the systems are."""
+    rows = [row for entry in run.deciding for row in _deciding_scores(run, entry)]
+    note = (
+        "The baseline is the sentence-level model. Transfer, the document model, is the baseline "
+        f"trained further with context, in {listing(map(run.pair, run.teachers))}. {_control(run)}"
+    )
+    if any(row["metric"] == ACCURACY for row in rows):
+        note += " Contrastive accuracy is how often a model ranks the right translation first."
+    caption = "The scores that decide the verdict, with 95% intervals"
+    return Table(framed(rows), caption, note, grouped=True, signed=[_AHEAD]) if rows else None
+
+
+def _deciding_scores(run: RunResults, entry: Row) -> Iterator[Row]:
+    where = {name: entry[name] for name in ("language", "test_set", "metric")}
+    gain, lead = next(run.gains.filter(**where).iter_rows(named=True), {}), find_lead(run, where)
+    if not (ours := run.score("transfer", gain.get("inference", ""), **where)):
+        return
+    alone = run.score(run.rival, "sentence", **where)
+    lines = [("By sentence", f"the {run.rival} without context", alone, gain)]
+    if lead.get("metric") == entry["metric"]:
+        # An older run gave these models only its own kind of context, as the standard condition.
+        condition = READING + lead["reading"] if "deciding" in run.stored.info else "standard"
+        best = run.score(lead["against"], ours["inference"], condition=condition, **where)
+        name = "The best model that saw no documents, given the same context"
+        lines.append((name, reference_name(lead), best, lead))
+    chance = f", where chance is {figure(ours['chance'])}" if ours["chance"] else ""
+    title = f"{ours['measure']} for {run.pair(entry['language'])}{chance}"
+    for name, model, score, test in [*lines, ("Transfer", "the document model", ours, {})]:
+        row = {"measure": title, "metric": entry["metric"], "model": f"{name}\n{model}"}
+        for column, found, value in (("score", score or {}, "value"), (_AHEAD, test, "difference")):
+            row[column] = found.get(value)
+            row |= {f"{column} {end}": found.get(end) for end in ("low", "high")}
+        yield row
+
+
+def _control(run: RunResults) -> str:
+    if run.parameters["gates_only"]:
+        return "Only its attention to context was trained, so the baseline is its own control."
+    if run.rival == "control":
+        return "The control had the same further training, but on sentences without context."
+    return "No control was trained, so a gain may come from the extra steps alone."
 
 
 def _by_antecedents(run: RunResults) -> list[str]:
@@ -67,10 +105,10 @@ def _by_antecedents(run: RunResults) -> list[str]:
 
 def _after_correction(run: RunResults) -> list[str]:
     return [
-        f"After Holm's correction for all of this run's gains, that of {run.pair(row['language'])} "
-        f"is not significant ({probability(row['p_holm'], named=True)})."
+        f"After Holm's correction, the gain of {run.pair(row['language'])} is not significant "
+        f"({probability(row['p_holm'], named=True)})."
         for row in judged([run]).to_dicts()
-        if part(row, "gain")["better"] and (row["p_holm"] or 0) >= 0.05
+        if row["gain shows"] in (BETTER, WORSE) and (row["p_holm"] or 0) >= 0.05
     ]
 
 
@@ -103,21 +141,6 @@ def _outside(run: RunResults) -> str | None:
     return f"Of the systems that were added, {listing(figures)}." if figures else None
 
 
-def _cards(run: RunResults, gains: pl.DataFrame) -> Html:
-    cards = []
-    for row in gains.to_dicts():
-        key = {name: row[name] for name in ("language", "test_set", "metric")}
-        before = run.score(run.rival, "sentence", **key) or {}
-        after = run.score("transfer", row["inference"], **key) or {}
-        shown = partial(figure, metric=row["metric"])
-        change = f"{run.rival} {shown(before.get('value'))} → transfer {shown(after.get('value'))}"
-        guess = f" · chance {shown(after['chance'])}" if after.get("chance") else ""
-        lines = [f"95% interval {interval(row, row['metric'], signed=True)}", change + guess]
-        card = {"title": row["measure"], "figure": shown(row["difference"], signed=True)}
-        cards.append(card | {"tone": {1: "up", 0: "level", -1: "down"}[side(row)], "lines": lines})
-    return Html(render("cards.html", cards=cards))
-
-
 def _warnings(run: RunResults) -> Iterator[str]:
     """Warnings that the baseline is untrained, or that search often fell back to sentences."""
     rows = run.scores.filter(pl.col("language").is_in(run.focus), added=False)
@@ -141,26 +164,10 @@ def _warnings(run: RunResults) -> Iterator[str]:
 
 
 def _limits(run: RunResults) -> str:
-    sentences = [
-        f"The gain is the document model (transfer) reading in context, minus the {run.rival} "
-        "reading single sentences, on the test set."
-    ]
-    if run.inference == "revised":
-        sentences.append(
-            "Its translations come from revised inference, which translate uses: each sentence is "
-            "translated alone, and single words are then corrected in context."
-        )
-    if run.parameters["gates_only"]:
-        sentences.append("Only the gates were trained, so the sentence model is its own control.")
-    elif run.rival == "control":
-        sentences.append("The control had the same extra steps and languages, but no documents.")
-    else:
-        sentences.append("No control was trained, so a gain may come from the extra steps alone.")
+    text = "No document of a student was trained on."
     if not run.students:
-        sentences.append("Every language was trained on documents, so nothing here is zero-shot.")
-    else:
-        sentences.append("No document of a student was trained on.")
-    return " ".join([*sentences, "Intervals cover the test data, but not the training seed."])
+        text = "Every language was trained on documents, so nothing here is zero-shot."
+    return f"{text} Intervals cover the test data, but not the training seed."
 
 
 def context_check(run: RunResults) -> Block:

@@ -10,7 +10,7 @@ import yaml
 
 from docxfer.analysis import RunResults
 from docxfer.analysis.estimates import framed
-from docxfer.analysis.labels import METRIC_NAMES
+from docxfer.analysis.labels import METRIC_NAMES, corpus_notices
 from docxfer.report import wording
 from docxfer.report.page import Table
 from docxfer.report.questions import in_words
@@ -41,7 +41,7 @@ def model_card(
         "## Use",
         usage or _usage(run, systems[-1], gates_alone),
         "## Test scores",
-        *([wording.SYNTHETIC] if run.stored.info["corpus"]["synthetic"] else []),
+        *map(markdown_text, corpus_notices([run.stored.info], wording.SYNTHETIC)),
         markdown_text(" ".join(in_words([run]))),
         _scores(run),
         _gains(run),
@@ -79,19 +79,22 @@ def _usage(run: RunResults, system: str, gates_alone: bool) -> str:
     extra = " with its `pretrained` extra" if run.stored.info.get("checkpoint") else ""
     needs = f"It needs docxfer{extra}, and no network."
     if gates_alone:
+        stored = "adapters" if run.parameters.get("adapter_rank") else "gates"
         needs = (
-            f"Only the gates are stored here. They need docxfer{extra}, and the checkpoint "
+            f"Only the {stored} are stored here. They need docxfer{extra}, and the checkpoint "
             f"{markdown_text(run.parameters['model'])}, whose fingerprint is "
             f"`{run.stored.info['checkpoint']}`. A copy of it at `FOLDER/checkpoint` is used first."
         )
+    whole = "With `document`, the model writes the whole translation in context. "
+    whole = "" if run.parameters["context"] == "joined" else whole
     return (
         f"{needs} FOLDER is this folder.\n\n"
         f"```sh\ndocxfer translate FOLDER text.txt -l {shlex.quote(language)}{flag}\n```\n\n"
         f'```python\nimport docxfer\n\nmodel = docxfer.load("FOLDER"{option})\n'
         f"model.translate(sentences, language={json.dumps(language)})\n```\n\n"
         "The default inference is `revised`: each sentence is translated alone, and the sentences "
-        "before it then correct the few words that depend on them. With `document`, the model "
-        "writes the whole translation in context. With `sentence`, it has no context."
+        f"before it then correct the few words that depend on them. {whole}"
+        "With `sentence`, the model has no context."
     )
 
 

@@ -5,7 +5,7 @@ import shlex
 import polars as pl
 
 from docxfer.analysis import Results
-from docxfer.analysis.labels import HEADLINE_METRICS
+from docxfer.analysis.labels import HEADLINE_METRICS, corpus_notices
 from docxfer.analysis.studies import departures
 from docxfer.metrics.reference_based import ACCURACIES
 from docxfer.report.page import Block, Table, Text, show
@@ -21,7 +21,7 @@ def overview(results: Results) -> Block:
         return Text(f"There are no finished runs in {results.workdir}.", "warning")
     example = "These are docxfer's example results. Your own replace them once a run finishes."
     texts = [example] if results.example else []
-    texts += [SYNTHETIC.replace("corpus", f"corpus {name}") for name in results.synthetic_corpora]
+    texts += corpus_notices(results.infos.values(), SYNTHETIC)
     note = "Each row is an entry of the Study menu. Runs of different rows are never averaged."
     table = Table(results.summary(), note=note if len(results.studies) > 1 else "")
     return show(*(Text(text, "warning") for text in texts), table, _added(results))

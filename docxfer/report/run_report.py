@@ -10,6 +10,7 @@ from docxfer.corpus.tags import KINDS
 from docxfer.report.answers import answer, context_check
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Html, Page, Table, Text, render, show
+from docxfer.report.questions import in_words
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
 from docxfer.runs.store.folder import RunFolder
@@ -38,8 +39,10 @@ def write_report(stored: RunFolder, path: Path) -> None:
 
 
 def locate(run: PathLike) -> None:
-    """Print the path of a run's report, also at the terminal under papermill."""
-    say(f"Report: {RunFolder(Path(run)).report}")
+    """Print a run's verdict and the path of its report, also at the terminal under papermill."""
+    found = RunResults(RunFolder(Path(run)))
+    lines = [*in_words([found]), found.label, f"Report: {found.stored.report}"]
+    say("\n".join(filter(None, lines)))
 
 
 def scores(run: RunResults) -> Block:
@@ -78,12 +81,9 @@ def _no_document_baselines(run: RunResults) -> Table | None:
     rows = run.stored.table("scores").filter(pl.col("condition").str.starts_with(READING))
     rows = rows.with_columns(reading=pl.col("condition").str.strip_prefix(READING))
     columns = "language", "test_set", "metric", "split", "system", "reading", "value", "low", "high"
-    note = (
-        "A no-document baseline is the baseline or the control, which saw no documents, given the "
-        "same context as the document model. It reads that context as plain text (joined), through "
-        "untrained gates (anchored), or with separator tokens (concat). The verdict uses the best."
-    )
-    table = Table(rows.select(columns), "The no-document baselines", note, folded=True)
+    ways = "; ".join(f"{text} ({name})" for name, text in labels.READINGS.items())
+    note = f"The baseline and the control are each scored {ways}. The verdict uses the best."
+    table = Table(rows.select(columns), "The models that saw no documents", note, folded=True)
     return table if len(rows) else None
 
 

@@ -13,7 +13,7 @@ JOINT_MARKS = (
     "differences is significant."
 )
 SYNTHETIC = (
-    "The corpus is synthetic: a program wrote it. These figures show how the method behaves, "
+    "The corpus {} is synthetic: a program wrote it. These figures show how the method behaves, "
     "and say nothing of quality on real text."
 )
 _ROUNDING_ERROR = 1e-9  # A difference that is smaller than this is floating-point noise.

@@ -33,8 +33,8 @@ def run(results):
 def test_the_cost_is_that_of_revising_and_the_ranking_that_of_document_inference(run):
     found = analysis.verdicts(run).select("verdict", "metric", "gain", "bleu_gain")
     assert found.rows() == [("yes", ACCURACY, 30, 5)]
-    assert "control 41.0 → transfer 46.0" in words(answer(run))
-    assert "transfer 36.0" not in words(answer(run))
+    assert "in context, the change from the control is +5.0 points" in words(answer(run))
+    assert "does not decide the verdict, it is −5.0 points" in words(answer(run))
 
 
 def test_pronouns_that_are_written_are_judged_under_revising(tmp_path):

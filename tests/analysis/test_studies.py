@@ -238,11 +238,13 @@ def test_an_interval_covers_seeds_and_documents(values, noise, margin):
     ("metric", "column", "expected"),
     [
         ("contrastive_accuracy", "value", (0, 100)),
-        ("contrastive_accuracy", "difference", (-57.062, 197.062)),  # t(1) is 12.7062.
-        ("ter", "value", (-57.062, 197.062)),
+        ("contrastive_accuracy", "difference", (-57.062, 100)),  # t(1) is 12.7062.
+        ("ter", "value", (0, 197.062)),
+        ("ter", "difference", (-57.062, 197.062)),
+        ("cxmi", "value", (-57.062, 197.062)),
     ],
 )
-def test_the_interval_of_a_score_out_of_100_stays_on_its_scale(metric, column, expected):
+def test_an_interval_over_seeds_stays_on_the_metrics_scale(metric, column, expected):
     scores = dict.fromkeys((column, "low", "high"), (60.0, 80.0))
     rows = pl.DataFrame(scores | {"seed": [1, 2], "teachers": "de", "metric": metric})
     found = analysis.over_seeds(rows, ["metric"])["low", "high"].row(0)

@@ -8,7 +8,15 @@ import pytest
 
 from docxfer import analysis, charts, report
 from docxfer.analysis import RunResults
-from docxfer.analysis.verdict import CANNOT_TELL, DIFFERENCES, NOTHING_MORE, YES, over_repeats
+from docxfer.analysis.verdict import (
+    CANNOT_TELL,
+    DIFFERENCES,
+    NOTHING_MORE,
+    PAPERS_COST,
+    TOO_FEW_SEEDS,
+    YES,
+    over_repeats,
+)
 from docxfer.metrics.measurement import ratio
 from docxfer.metrics.significance import paired
 from docxfer.report.questions import in_words
@@ -22,34 +30,147 @@ def gaining(points):
     return lambda metric, *_: 1.0 if "bleu" in metric else points + 1.0
 
 
-def test_the_three_questions_are_answered_in_order(tmp_path):
+def test_the_three_questions_are_answered_and_harm_comes_first(tmp_path):
     run = RunResults(decide(store(tmp_path, revised=-3), lead=6))
     assert in_words([run]) == [
         "Better pronouns, worse translations.",
+        "What does it cost? BLEU falls. Under revised inference, which translates each sentence "
+        "alone and then corrects words in context, the change from the control is −4.0 points of "
+        "document BLEU (95% interval −6.0 to −2.0). Under the paper's document inference, which "
+        "writes every word in context and does not decide the verdict, it is −5.0 points of "
+        "document BLEU (95% interval −7.0 to −3.0).",
         "Does context help? Yes. Against the control without context, the student en→fr scores "
         "+30.0 points of contrastive accuracy (95% interval +28.0 to +32.0).",
-        "What does it cost? BLEU falls. Under revised inference, the change from the control is "
-        "−4.0 points of document BLEU (95% interval −6.0 to −2.0).",
-        "Did the documents teach it? Yes. Against the best model that saw no documents, given the "
-        "same context (the baseline with its context joined as plain text), the document model "
-        "scores +6.0 points of contrastive "
-        "accuracy (95% interval +4.0 to +8.0).",
+        "Did the documents teach it? Yes. The best model that saw no documents, given the same "
+        "context, is the baseline with the earlier sentences joined to the current one as plain "
+        "text. Against it, transfer scores +6.0 points of contrastive accuracy (95% interval +4.0 "
+        "to +8.0).",
     ]
 
 
 @pytest.mark.parametrize(
-    ("gain", "given", "verdict", "third"),
+    ("gain", "given", "verdict", "taught"),
     [
-        (30, {"lead": 0.2}, NOTHING_MORE, "This test set does not show that they did."),
+        (30, {"lead": 0.2}, CANNOT_TELL, "Cannot tell: there are too few test items"),
+        (30, {"lead": -0.2}, NOTHING_MORE, "No: any lead is at most 2 points."),
+        (30, {"lead": -5, "noise": 9}, CANNOT_TELL, "Cannot tell: there are too few test items"),
         (30, {"lead": -5}, NOTHING_MORE, "No."),
         (-9, {"lead": 6}, "no", "No gain from context"),
         (30, {"lead": 6, "cannot_tell": "all are formal"}, CANNOT_TELL, "No gain from context"),
     ],
 )
-def test_a_lead_over_the_control_alone_is_no_yes(tmp_path, gain, given, verdict, third):
+def test_a_lead_over_the_control_alone_is_no_yes(tmp_path, gain, given, verdict, taught):
     run = RunResults(decide(store(tmp_path, gain=gaining(gain)), **given))
     assert analysis.verdicts(run)["verdict"].to_list() == [verdict]
-    assert in_words([run])[3].startswith(f"Did the documents teach it? {third}")
+    assert in_words([run])[2].startswith(f"Did the documents teach it? {taught}")
+
+
+@pytest.mark.parametrize(
+    ("gain", "lead", "verdict"),
+    [
+        (30, -5, "Better pronouns, worse translations."),
+        (30, 1, "Better pronouns, worse translations."),
+        (0, 0, "Worse translations."),
+        (-9, -9, "Worse translations."),
+    ],
+)
+def test_a_loss_under_the_default_inference_hides_behind_nothing(tmp_path, gain, lead, verdict):
+    lines = in_words(
+        [RunResults(decide(store(tmp_path, gain=gaining(gain), revised=-6), lead=lead))]
+    )
+    assert lines[0] == verdict
+    assert lines[1].startswith("What does it cost? BLEU falls.")
+    assert "the change from the control is −7.0 points of document BLEU" in lines[1]
+
+
+def test_the_cost_of_the_papers_search_is_stated_and_does_not_decide(tmp_path):
+    verdict, *_, cost = in_words([RunResults(decide(store(tmp_path, revised=1), lead=6))])
+    assert verdict == "Yes. The documents taught the model to use its context."
+    assert cost.startswith(
+        "What does it cost? No loss of BLEU is shown under the default inference, but BLEU falls "
+        "under the paper's."
+    )
+    assert cost.endswith("it is −5.0 points of document BLEU (95% interval −7.0 to −3.0).")
+
+
+def of_seeds(workdir, leads, *, noise=2.0, costs=(0, 0, 0)):
+    """One run for each lead, which gains 30 points and changes BLEU by its cost."""
+    runs = [
+        decide(
+            store(workdir, seed=seed, gain=gaining(30), revised=1 + cost), lead=lead, noise=noise
+        )
+        for seed, (lead, cost) in enumerate(zip(leads, costs, strict=False), 1)
+    ]
+    return [RunResults(run) for run in runs]
+
+
+@pytest.mark.parametrize(
+    ("leads", "noise", "verdict", "answer"),
+    [
+        ((10, 14), 4, YES, "Each seed shows this on its own, but there are too few seeds"),
+        # The mean is 2.57, and the seeds' margin alone is 4.303 * 1.060 / sqrt(3) = 2.63.
+        ((1.6, 2.4, 3.7), 1.5, YES, "+2.6 points of contrastive accuracy (95% interval −0.5 to"),
+        ((1, 14), 4, TOO_FEW_SEEDS, "Cannot tell: there are too few seeds"),
+        ((-10, 10), 4, TOO_FEW_SEEDS, "Cannot tell: there are too few seeds"),
+        ((2.4, 2.5, 2.6), 4, CANNOT_TELL, "Cannot tell: there are too few test items"),
+        ((-6, -1), 2, NOTHING_MORE, "on average over these seeds, any lead is at most 2 points"),
+    ],
+)
+def test_seeds_that_agree_keep_their_verdict_and_doubt_has_a_reason(
+    tmp_path, leads, noise, verdict, answer
+):
+    runs = of_seeds(tmp_path, leads, noise=noise)
+    assert analysis.verdicts(runs)["verdict"].to_list() == [verdict]
+    assert answer in in_words(runs)[2]
+
+
+@pytest.mark.parametrize(
+    ("costs", "verdict"),
+    [
+        ((-5, -9), "Better pronouns, worse translations."),
+        ((0, -7), "Cannot tell from so few seeds what it costs."),
+        ((-1, 1), "Yes."),
+    ],
+)
+def test_the_spread_of_two_seeds_neither_hides_a_loss_nor_invents_one(tmp_path, costs, verdict):
+    assert in_words(of_seeds(tmp_path, (6, 6), costs=costs))[0].startswith(verdict)
+
+
+def test_an_interval_over_seeds_stays_within_what_a_difference_can_be(tmp_path):
+    runs = of_seeds(tmp_path, (0, 40))  # Student's t gives 20 ± 254.
+    found = analysis.verdicts(runs).select("^same_context( .*)?$")
+    assert found.row(0) == (20, -100, 100)
+
+
+@pytest.mark.parametrize(
+    ("metric", "high", "verdict"),
+    [
+        ("pronoun_f1", 1.9, NOTHING_MORE),
+        ("chrf", 1.9, CANNOT_TELL),
+        ("chrf", 0.4, NOTHING_MORE),
+        ("comet", 0.4, CANNOT_TELL),
+    ],
+)
+def test_what_counts_as_a_small_lead_depends_on_the_metric(tmp_path, metric, high, verdict):
+    run = decide(store(tmp_path, gain=gaining(30)), lead=0, noise=high)
+    renamed = run.table("comparisons").with_columns(pl.col("metric").replace(ACCURACY, metric))
+    renamed = renamed.with_columns(test_set=pl.lit("documents"))
+    write_table(renamed, run.path / "comparisons.parquet")
+    edit_info(run, deciding=[run.info["deciding"][0] | {"metric": metric, "test_set": "documents"}])
+    assert analysis.verdicts(RunResults(run))["verdict"].to_list() == [verdict]
+
+
+@pytest.mark.parametrize(("lead", "verdict"), [(6, "agrees"), (1, "undecided"), (-5, "undecided")])
+def test_a_finding_on_teaching_agrees_only_if_something_was_taught(tmp_path, lead, verdict):
+    decide(store(tmp_path, gain=gaining(30)), lead=lead)
+    decide(store(tmp_path, gain=gaining(9), setting="12N", teachers=["de"]), lead=-5)
+    rows = analysis.findings(analysis.read_results(tmp_path))
+    found = {row[0]: row[1:] for row in rows["finding", "verdict", "difference", "needs"].rows()}
+    untaught = "a verdict that the documents taught the students"
+    needs = None if verdict == "agrees" else untaught
+    assert found["Students learn context from many teachers"] == (verdict, 31, needs)
+    assert found["More teachers transfer better"] == (verdict, 21, needs)
+    assert found["Students learn context from one teacher"] == ("undecided", 10, untaught)
 
 
 def test_where_lower_is_better_a_fall_is_a_gain(tmp_path):
@@ -59,24 +180,27 @@ def test_where_lower_is_better_a_fall_is_a_gain(tmp_path):
     assert analysis.verdicts(RunResults(stored))["verdict"].to_list() == [YES]
 
 
-def test_a_deciding_metric_of_the_users_keeps_its_decimals_on_its_card(tmp_path, monkeypatch):
+def test_a_deciding_metric_of_the_users_keeps_its_decimals_in_the_table(tmp_path, monkeypatch):
     monkeypatch.setitem(LEVELS, "comet", 0.8)
     stored = store(tmp_path, gain=gaining(0.012), noise=0.004)
     entry = {"language": "fr", "metric": "comet", "test_set": "documents", "cannot_tell": None}
     edit_info(stored, deciding=[entry])
-    card = "comet +0.012 95% interval +0.008 to +0.016 control 1.800 → transfer 1.812"
-    assert card in words(report.answer(RunResults(stored)))
+    [rows] = tables(report.answer(RunResults(stored)))
+    assert [row["Score"] for row in rows] == ["1.800 (1.796 to 1.804)", "1.812 (1.808 to 1.816)"]
+    assert rows[0]["Transfer minus this model"] == "+0.012 (+0.008 to +0.016)"
 
 
 def test_an_older_run_is_held_to_its_best_reference_and_says_what_it_lacks(tmp_path):
     stored = store(tmp_path, gain=gaining(30))
     assert analysis.verdicts(RunResults(stored))["verdict"].to_list() == [YES]
-    assert "joined as plain text may serve them better" in in_words([RunResults(stored)])[3]
+    assert "joined as plain text may serve them better" in in_words([RunResults(stored)])[2]
     strong = pl.when(system="baseline", inference="document", metric=ACCURACY).then(30).otherwise(0)
     scores = stored.table("scores").with_columns(pl.col("value", "low", "high") + strong)
     write_table(scores, stored.path / "scores.parquet")
     found = analysis.verdicts(RunResults(stored)).select("verdict", "^same_context( .*)?$")
-    assert found.row(0) == (NOTHING_MORE, 1, -3, 5)  # 81 ± 2 against 80 ± 2
+    assert found.row(0) == (CANNOT_TELL, 1, -3, 5)  # 81 ± 2 against 80 ± 2
+    [rows] = tables(report.answer(RunResults(stored)))
+    assert [row["Score"][:4] for row in rows] == ["51.0", "80.0", "81.0"]
 
 
 @pytest.fixture(scope="module")
@@ -103,11 +227,14 @@ def test_a_figure_over_seeds_has_one_interval_wherever_it_is_shown(seeds):
     assert drawn.select(pl.col("low", "high") - 1).row(0) == expected  # over the baseline
 
 
-def test_seeds_that_disagree_give_no_verdict_and_no_mark(tmp_path):
-    for seed, gain in enumerate((3, 20, 4), 1):
+@pytest.mark.parametrize(("least", "verdict"), [(1, TOO_FEW_SEEDS), (3, YES)])
+def test_seeds_that_differ_widely_give_no_mark_and_a_verdict_only_if_each_is_clear(
+    tmp_path, least, verdict
+):
+    for seed, gain in enumerate((least, 20, 4), 1):
         decide(store(tmp_path, seed=seed, gain=gaining(gain)), lead=gain)
     results = analysis.read_results(tmp_path)
-    assert analysis.verdicts(results)["verdict"].to_list() == [CANNOT_TELL]
+    assert analysis.verdicts(results)["verdict"].to_list() == [verdict]
     assert analysis.main_table(results)["ACC En-Fr p_below"][:4].is_null().all()
 
 
@@ -178,10 +305,15 @@ def test_two_equal_systems_are_rarely_told_apart(documents, seed_noise):
             )
             found = paired(control, transfer)
             ends = {"": found.difference, " low": found.low, " high": found.high}
-            row = {name + end: value for name in DIFFERENCES for end, value in ends.items()}
+            row = {
+                name + end: value
+                for name in (*DIFFERENCES, PAPERS_COST)
+                for end, value in ends.items()
+            }
             row |= {"bleu_gain": 0.0, "bleu_gain low": -1.0, "bleu_gain high": 1.0}
             rows.append(row | {"trial": trial, "seed": seed, "sign": 1, "p_holm": found.p_value})
     texts = dict.fromkeys(("run", "reference", "cannot_tell", "caveat"), pl.lit(None, pl.String))
+    texts |= dict.fromkeys(("metric", "same_context_metric"), pl.lit("pronoun_f1"))
     verdicts = over_repeats(pl.DataFrame(rows).with_columns(**texts), ["trial"])["verdict"]
     assert len(verdicts) == trials
     assert verdicts.is_in([YES, "no"]).mean() <= 0.06  # false findings of either sign

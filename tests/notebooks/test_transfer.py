@@ -31,6 +31,7 @@ def test_a_small_run_with_no_output_path_started_in_the_notebooks_folder(execute
     [report] = (study / "reports").glob("*.html")
     assert f"Report: {report}" in done.text
     assert f"Report: {report}" in done.stderr
+    assert "Did the documents teach it?" in done.stderr
     gain = docxfer.read_comparisons(study).filter(
         comparison="gain", inference="document", language="fr", metric="contrastive_accuracy"
     )

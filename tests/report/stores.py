@@ -104,7 +104,7 @@ def add_test_set(run, name, value):
     edit_info(run, added_tests=[name])
 
 
-def decide(run, *, lead, cannot_tell=None):
+def decide(run, *, lead, noise=2.0, cannot_tell=None):
     """Let accuracy decide a run, and put transfer `lead` above its best no-document baseline."""
     rows = run.table("comparisons")
     leads = rows.filter(comparison="same_context", role="student").with_columns(
@@ -112,10 +112,18 @@ def decide(run, *, lead, cannot_tell=None):
         against=pl.lit("baseline"),
         reading=pl.lit("joined"),
         difference=float(lead),
-        low=lead - 2.0,
-        high=lead + 2.0,
+        low=float(lead - noise),
+        high=float(lead + noise),
     )
     write_table(pl.concat([rows, leads]), run.path / "comparisons.parquet")
+    scores = run.table("scores")
+    ours = scores.filter(system="transfer", inference="document", metric=ACCURACY, role="student")
+    best = ours.filter(condition="standard").with_columns(
+        pl.col("value", "low", "high") - lead,
+        system=pl.lit("baseline"),
+        condition=pl.lit("reading=joined"),
+    )
+    write_table(pl.concat([scores, best]), run.path / "scores.parquet")
     entry = {"metric": ACCURACY, "test_set": "pronouns", "cannot_tell": cannot_tell}
     edit_info(run, deciding=[entry | {"language": code} for code in run.parameters["students"]])
     return run

@@ -83,7 +83,8 @@ def test_three_seeds_and_an_outside_file_give_one_table_with_one_verdict(typeset
     assert len(cell.splitlines()) < 10
     table = capsys.readouterr().out
     assert table.count(r"\begin{table*}") == table.count("Verdict") == 1
-    assert "Verdict: Yes. The intervals cover the test data and the seeds 1, 2 and 3." in table
+    assert "Verdict: Yes. The documents taught the model to use its context." in table
+    assert "The intervals cover the test data and the seeds 1, 2 and 3." in table
     assert r"my\_sys \& 50\% (added) & -- & +60.0 & -- \\" in table  # BLEU 100, against 40
     assert r"N21 Transfer w/ DocInfer & 0.3 & +10.0\rlap{$^\dagger$}" in table  # over the control
     assert overflows(typeset(unshrunk(table))) == []

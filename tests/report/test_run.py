@@ -5,15 +5,15 @@ import pytest
 
 from docxfer import analysis
 from docxfer.analysis import RunResults
-from docxfer.report import answer, context_check
+from docxfer.report import answer, context_check, locate, overview
 from docxfer.report import run_report as views
 from docxfer.report.card import model_card
 from docxfer.report.page import Shared
 from docxfer.report.run_report import write_report
 from docxfer.report.wording import figure
 from docxfer.runs.store.tables import write_table
-from tests.report.stores import add_test_set, edit_info, store
-from tests.report.views import chart_rows, choose, first_text, menus, tables, words
+from tests.report.stores import add_test_set, decide, edit_info, store
+from tests.report.views import cells, chart_rows, choose, first_text, menus, tables, words
 
 
 @pytest.fixture
@@ -31,8 +31,82 @@ def test_the_first_lines_give_the_gain_and_its_cost(run):
     assert first_text(section) == "Better pronouns, worse translations."
     assert "+30.0 points of contrastive accuracy (95% interval +28.0 to +32.0)" in words(section)
     assert "−5.0 points of document BLEU (95% interval −7.0 to −3.0)" in words(section)
-    assert "control 51.0 → transfer 81.0 · chance 50.0" in words(section)
     assert "synthetic" in words(section)
+
+
+def test_a_table_under_the_verdict_holds_the_three_scores_that_decide_it(tmp_path):
+    section = answer(RunResults(decide(store(tmp_path, revised=1), lead=6)))
+    title = "Contrastive accuracy for en→fr, where chance is 50.0"
+    best = (
+        "The best model that saw no documents, given the same context\n"
+        "the baseline with the earlier sentences joined to the current one as plain text"
+    )
+    assert cells(list(section.parts())[1]) == [
+        [
+            title,
+            "By sentence\nthe control without context",
+            "51.0 (49.0 to 53.0)",
+            "+30.0 (+28.0 to +32.0)",
+        ],
+        [title, best, "75.0 (73.0 to 77.0)", "+6.0 (+4.0 to +8.0)"],
+        [title, "Transfer\nthe document model", "81.0 (79.0 to 83.0)", "–"],
+    ]
+
+
+def test_the_notebooks_last_cell_prints_the_verdict_before_the_path(tmp_path, capsys):
+    stored = decide(store(tmp_path, revised=1), lead=6)
+    locate(stored)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0] == "Yes. The documents taught the model to use its context."
+    assert lines[-2:] == ["The corpus stories is synthetic.", f"Report: {stored.report}"]
+
+
+def with_adapters(workdir):
+    """A run that has two contrastive sets, and no translations under document inference."""
+    stored = decide(store(workdir, revised=1, diagnostics=True), lead=6)
+    for name in ("scores", "comparisons"):
+        is_ranking = pl.col("metric").is_in(["contrastive_accuracy", "cxmi"])
+        rows = stored.table(name).filter(is_ranking | (pl.col("inference") != "document"))
+        other = rows.filter(metric="contrastive_accuracy").with_columns(test_set=pl.lit("<gender>"))
+        write_table(pl.concat([rows, other]), stored.path / f"{name}.parquet")
+    [entry] = stored.info["deciding"]
+    parameters = stored.parameters | {"context": "joined", "adapter_rank": 8}
+    edit_info(stored, parameters=parameters, deciding=[entry, entry | {"test_set": "<gender>"}])
+    return rewritten(stored, "translations", lambda rows: rows.remove(inference="document"))
+
+
+def test_a_run_with_adapters_has_a_verdict_for_each_set_and_one_cost(tmp_path):
+    run = with_adapters(tmp_path)
+    section = answer(run)
+    assert first_text(section).startswith("Yes, for en→fr on pronouns and en→fr on <gender>.")
+    assert [row["Score"][:4] for row in tables(section)[0]] == ["51.0", "75.0", "81.0"] * 2
+    assert words(section).count("What does it cost") == 1
+    assert "paper's" not in words(section)
+    card = model_card(run, ["transfer"], gates_alone=True)
+    assert "joined · adapters of rank 8" in card
+    assert "Only the adapters are stored" in card
+    assert "With `document`" not in card
+    write_report(run.stored, tmp_path / "report.html")
+    assert "<gender>" not in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("corpus", "given", "is_built"),
+    [
+        ("stories", {"antecedent": "topic"}, True),
+        ("stories", {"antecedent": "latest"}, False),
+        ("stories", {}, False),
+        ("europarl", {"antecedent": "topic"}, False),
+    ],
+)
+def test_stories_that_are_built_to_have_an_effect_say_so(tmp_path, corpus, given, is_built):
+    stored = store(tmp_path, corpus=corpus)
+    older = {name: value for name, value in stored.parameters.items() if name != "antecedent"}
+    edit_info(stored, parameters=older | given)
+    run, results = RunResults(stored), analysis.read_results(tmp_path)
+    texts = [words(answer(run)), model_card(run, ["transfer"]), run.label]
+    texts += [words(overview(results)), results.label, results.title(corpus)]
+    assert ["built to have an effect" in text for text in texts] == [is_built] * 6
 
 
 def by_language(**gains):
@@ -49,15 +123,16 @@ CANNOT = "Cannot tell from this test set."
 @pytest.mark.parametrize(
     ("given", "opening", "also"),
     [
-        ({"gain": by_language(fr=2.5)}, CANNOT, "chance alone could"),
-        ({"gain": by_language(fr=-9)}, "No.", "en→fr scores −10.0 points"),
-        ({"gain": by_language(fr=9)}, "Yes.", "Nothing: BLEU rises."),
-        ({"gain": free}, "Yes.", "No cost is shown. Under document inference, the change from the"),
+        ({"gain": by_language(fr=2.5)}, CANNOT, "too few test items to tell this difference"),
+        ({"gain": by_language(fr=-9), "revised": 1}, "No.", "en→fr scores −10.0 points"),
+        ({"gain": by_language(fr=-9)}, "Worse translations.", "en→fr scores −10.0 points"),
+        ({"gain": by_language(fr=9)}, "Yes.", "What does it cost? BLEU rises."),
+        ({"gain": free}, "Yes.", "No loss of BLEU is shown. Under document inference, the change"),
         ({"noise": None}, CANNOT, "too few documents for an interval"),
         ({"control": False}, "Better pronouns, worse", "No control was trained"),
-        ({"contrastive": False}, "No.", "rests on BLEU"),
+        ({"contrastive": False}, "Worse translations.", "rests on BLEU"),
         ({"direction": "xx-en", "gain": free}, "Yes.", "fr→en scores +30.0 points of pronoun F1"),
-        ({"context": "anchored", "gain": free}, "Yes.", "with untrained gates"),
+        ({"context": "anchored", "gain": free}, "Yes.", "sentences given less attention"),
         ({"context": "anchored", "gates_only": True}, "Better", "is its own control"),
         (
             {"setting": "supervised"},
@@ -66,9 +141,9 @@ CANNOT = "Cannot tell from this test set."
         ),
         (
             {"setting": "12N", "teachers": ["de"], "gain": by_language(es=20, it=-20)},
-            "In part. For en→es: yes. For en→it: no. For en→fr: cannot tell from this test set.",
-            "Does context help (en→fr)? Cannot tell. Against the control without context, the "
-            "student",
+            "In part. For en→es: yes. For en→it: worse translations. For en→fr: cannot tell from "
+            "this test set.",
+            "Does context help (en→fr)? Cannot tell: there are too few test items",
         ),
     ],
 )
@@ -78,13 +153,21 @@ def test_the_answer_is_honest(run, given, opening, also):
     assert also in words(section)
 
 
-@pytest.mark.parametrize("given", [{"gain": free}, {}])
-def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given):
-    low = pl.when(comparison="same_context").then(-1.0).otherwise("low")
+@pytest.mark.parametrize(
+    ("given", "verdict"),
+    [
+        ({"gain": free}, "Context helps, but the documents taught nothing more."),
+        ({}, "Better pronouns, worse translations."),
+    ],
+)
+def test_a_gain_that_the_control_has_too_in_context_is_no_yes(tmp_path, given, verdict):
+    level = {"difference": 0.0, "low": -1.0, "high": 1.0}
+    level = {x: pl.when(comparison="same_context").then(level[x]).otherwise(x) for x in level}
     run = rewritten(
-        store(tmp_path, **given), "comparisons", lambda rows: rows.with_columns(low=low)
+        store(tmp_path, **given), "comparisons", lambda rows: rows.with_columns(**level)
     )
-    assert first_text(answer(run)) == "Context helps, but the documents taught nothing more."
+    assert first_text(answer(run)) == verdict
+    assert "Did the documents teach it? No: any lead is at most 2 points." in words(answer(run))
     assert "points of document BLEU" in words(answer(run))
 
 
@@ -116,7 +199,7 @@ def test_an_added_test_set_is_shown_but_decides_nothing(tmp_path):
     stored = store(tmp_path, gain=free)
     add_test_set(stored, "news", -7.0)
     run = RunResults(stored)
-    assert first_text(answer(run)) == "Yes."
+    assert first_text(answer(run)) == "Yes. The documents taught the model to use its context."
     assert "en→fr scores +30.0 points of contrastive accuracy" in words(answer(run))
     assert "−7.0 points of document BLEU on news for en→fr" in words(answer(run))
     first = tables(views.scores(run))[0][0]
