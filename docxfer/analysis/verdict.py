@@ -123,8 +123,8 @@ def _over_seeds(rows: pl.DataFrame, keys: Sequence[str], name: str) -> pl.DataFr
         needs_seeds &= each.contains(WORSE)
     # With two or three seeds, Student's t would overturn even what every one of them shows.
     agreed = pl.when(each.len() == 1).then(each.first())
-    agreed = agreed.when(each.set_difference([WORSE, SMALL]).list.len() == 0).then(pl.lit(SMALL))
-    in_doubt = pl.coalesce(agreed, pl.when(needs_seeds).then(pl.lit(FEW_SEEDS)), shown)
+    all_small = pl.when(each.set_difference([WORSE, SMALL]).list.len() == 0).then(pl.lit(SMALL))
+    in_doubt = pl.coalesce(agreed, all_small, pl.when(needs_seeds).then(pl.lit(FEW_SEEDS)), shown)
     found = found.with_columns(shows=pl.when(shown == FEW_ITEMS).then(in_doubt).otherwise(shown))
     return within_scale(found).select(*ends, "shows").rename(ends | {"shows": f"{name} shows"})
 

@@ -60,12 +60,12 @@ def _deciding_table(run: RunResults) -> Table | None:
 
 def _deciding_scores(run: RunResults, entry: Row) -> Iterator[Row]:
     where = {name: entry[name] for name in ("language", "test_set", "metric")}
-    gain, lead = next(run.gains.filter(**where).iter_rows(named=True), {}), find_lead(run, where)
+    gain: Row = next(run.gains.filter(**where).iter_rows(named=True), {})
     if not (ours := run.score("transfer", gain.get("inference", ""), **where)):
         return
     alone = run.score(run.rival, "sentence", **where)
     lines = [("By sentence", f"the {run.rival} without context", alone, gain)]
-    if lead.get("metric") == entry["metric"]:
+    if (lead := find_lead(run, where)).get("metric") == entry["metric"]:
         # An older run gave these models only its own kind of context, as the standard condition.
         condition = READING + lead["reading"] if "deciding" in run.stored.info else "standard"
         best = run.score(lead["against"], ours["inference"], condition=condition, **where)

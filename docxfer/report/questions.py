@@ -53,13 +53,14 @@ def in_words(runs: Sequence[RunResults]) -> list[str]:
         lines[0] += " The documents taught the model to use its context."
     if len(seeds := rows[0]["seeds"]) > 1:
         lines[0] += f" The intervals cover the test data and the seeds {listing(seeds)}."
-    harms, answers = [], []
+    harms, answers = list[str](), list[str]()
+    last = {row["language"]: row for row in rows}
     for row in rows:
         name = f" ({_name(row, rows)})" if len(rows) > 1 else ""
         answers.append(f"Does context help{name}? {_helps(row)}")
         answers.append(f"Did the documents teach it{name}? {_taught(row)}")
         # The verdicts of one language share their cost, which follows the last of them.
-        if row is [other for other in rows if other["language"] == row["language"]][-1]:
+        if row is last[row["language"]]:
             pair = f" ({labels.pair(row['direction'], row['language'])})" if name else ""
             is_harm = row["bleu_gain shows"] in (WORSE, FEW_SEEDS)
             (harms if is_harm else answers).append(f"What does it cost{pair}? {_costs(row)}")

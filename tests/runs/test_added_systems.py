@@ -143,7 +143,7 @@ def test_holm_s_correction_spans_the_rows_of_an_earlier_addition(run):
 
     before = run.table("comparisons")
     add("doc_bleu", 0.01)
-    add(run.info["deciding"][0]["metric"], 0.04)
+    add("contrastive_accuracy", 0.04)
     after = run.table("comparisons")
     assert after.filter(test_set="news")["p_holm"].to_list() == pytest.approx([0.02, 0.04])
     assert_frame_equal(after[: len(before)], before)
