@@ -38,7 +38,7 @@ def test_a_small_run_with_no_output_path_started_in_the_notebooks_folder(execute
     assert gain["p"].to_list() == [0.5]
     for text in (done.text, report.read_text("utf-8")):
         assert f"{abs(gain['difference'][0]):.1f} points of contrastive accuracy" in text
-        assert "The corpus is synthetic" in text
+        assert "The corpus stories is synthetic: a program wrote it" in text
     assert len(done.charts) == 4  # the scores, the check on context, the mix and the curves
     steps = ["Sentences", "chunk", "Hypothesis", "Training control", "Training transfer", "Run: "]
     assert [done.text.index(x) for x in steps] == sorted(done.text.index(x) for x in steps)

@@ -141,7 +141,7 @@ def test_the_model_card_gives_the_run_s_parameters_and_scores(command, run):
     card = Path("model/README.md").read_text("utf-8")
     assert yaml.safe_load(card.split("---")[1])["language"] == ["de", "en", "fr"]
     assert yaml.safe_load(card.split("```yaml")[1].split("```")[0])["finetune_steps"] == 150
-    assert "The corpus is synthetic" in card
+    assert "The corpus stories is synthetic" in card
     lines = [line.split(" | ") for line in card.splitlines() if line.startswith("|")]
     row = next(line for line in lines if line[:2] == ["| en→fr, student", "Length ratio"])
     [score] = run.scores.filter(
