@@ -24,6 +24,7 @@ class _Opened:
 
     corpus: Corpus
     direction: str
+    antecedent: str
 
     @cached_property
     def pairs(self) -> dict[str, LanguageData]:
@@ -82,6 +83,8 @@ class _Opened:
         else:
             text += "Every pair has documents, so any of them can teach."
         notices = ["The corpus is synthetic: a program wrote it."] if self.corpus.synthetic else []
+        if notices and (self.corpus.name, self.antecedent) == ("stories", "topic"):
+            notices.append(labels.BUILT_FOR_EFFECT)
         blocks: list[Block] = [Text(x, "warning") for x in (*notices, *self.corpus.warnings)]
         if files := self.readings.height:
             blocks.append(Table(self.readings, "How each file was read", folded=files > 12))
@@ -94,7 +97,7 @@ def read(**parameters: Any) -> _Opened:
     Its tables are `.sentences`, `.extras`, `.dropped`, `.readings` and `.published`.
     """
     chosen = Parameters.parse(parameters)
-    return _Opened(open_corpus(chosen).load(), chosen.direction)
+    return _Opened(open_corpus(chosen).load(), chosen.direction, chosen.antecedent)
 
 
 def catalog() -> Section:

@@ -12,7 +12,7 @@ Where the predicate suits both kinds ("is very old"), the rule picks among all m
 
 from dataclasses import dataclass
 from random import Random
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from docxfer.corpus.options import AntecedentRule
 from docxfer.corpus.stories import lexicon
@@ -25,6 +25,26 @@ About = Literal["both", "thing", "person", "anyone"]  # what a sentence may ment
 
 _POSSESSIVE_SHARE = 0.4
 _ORNAMENT_SHARE = 0.25  # the chance of an optional word, such as "then", "very" or "outside"
+# Under `topic`, a long sentence mostly names two nouns, and a short one mostly refers back to one.
+# That makes the two rules differ often enough for a tiny model to learn from it in minutes.
+_SHARES: dict[AntecedentRule, dict[str, Any]] = {
+    "topic": {
+        "about": ("both",) * 8 + ("thing",) * 9 + ("person",) * 2 + ("anyone",),
+        "clauses": (2, 2, 2, 2, 3),
+        "pronouns_within": 0.5,
+        "pronouns_in_short": 0.9,
+        "pronouns_in_long": 0.1,
+        "repetition": 0.2,
+    },
+    "latest": {
+        "about": ("both",) * 13 + ("thing",) * 3 + ("person",) * 3 + ("anyone",),
+        "clauses": (2, 2, 3, 3, 4, 5),
+        "pronouns_within": 0.55,
+        "pronouns_in_short": 0.55,
+        "pronouns_in_long": 0.55,
+        "repetition": 0.8,
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -42,10 +62,7 @@ class Style:
 
     @classmethod
     def of(cls, rule: AntecedentRule, multi_clause_share: float) -> Self:
-        about: tuple[About, ...] = ("both",) * 13 + ("thing",) * 3 + ("person",) * 3 + ("anyone",)
-        if rule == "latest":
-            return cls(rule, multi_clause_share, about, (2, 2, 3, 3, 4, 5), 0.55, 0.55, 0.55, 0.8)
-        return cls(rule, multi_clause_share, about, (2, 2, 3, 3, 4, 5), 0.55, 0.55, 0.55, 0.2)
+        return cls(rule, multi_clause_share, **_SHARES[rule])
 
 
 class Mention(NamedTuple):

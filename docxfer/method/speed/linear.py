@@ -41,13 +41,18 @@ def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
     return product(gradient.T, inputs.T)
 
 
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`F.linear`, with its gradients."""
+    plain = torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
+    if plain or not suits_onednn(inputs):
+        return F.linear(inputs, weight, bias)
+    outputs: Tensor = _Product.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
+    return outputs
+
+
 class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
-        plain = torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
-        if plain or not suits_onednn(inputs):
-            return F.linear(inputs, self.weight, self.bias)
-        outputs: Tensor = _Product.apply(inputs, self.weight, self.bias)  # type: ignore[no-untyped-call]
-        return outputs
+        return linear(inputs, self.weight, self.bias)
 
 
 class FrozenLinear(nn.Module):

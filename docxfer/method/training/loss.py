@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from docxfer.method.batches.batch import Batch, Ranked
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.speed.fused_loss import SmoothedLoss, block_rows
-from docxfer.method.speed.linear import product
+from docxfer.method.speed.linear import linear, product
 
 
 class Objective(nn.Module):
@@ -41,7 +41,7 @@ class Objective(nn.Module):
 
     def _ranking_loss(self, states: Tensor, ranked: Ranked) -> Tensor:
         """The sum of -log softmax(right, wrong), over two sentences' summed log-probabilities."""
-        logits = F.linear(states[ranked.rows].float(), *self.model.output_layer())
+        logits = linear(states[ranked.rows].float(), *self.model.output_layer())
         scores = -F.cross_entropy(logits, ranked.tokens, reduction="none")
         sums = scores.new_zeros(2 * ranked.pairs).index_add(0, ranked.sentence_indices, scores)
         return -sums.view(-1, 2).log_softmax(1)[:, 0].sum()
