@@ -160,7 +160,7 @@ def test_runs_that_differ_in_something_unseen_are_not_averaged(tmp_path):
 
     stored = docxfer.read_comparisons(tmp_path).filter(comparison="gain", language="fr")
     means = analysis.over_seeds(stored.filter(metric=ACCURACY, against="control"), ["p"])
-    assert means.select("width", "difference").rows() == [(64, 14), (128, 39)]
+    assert means.select("width", "difference").rows() == [(96, 14), (128, 39)]
 
 
 def test_an_edited_corpus_is_another_study(tmp_path):

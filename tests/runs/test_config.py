@@ -114,3 +114,17 @@ def test_relative_paths_start_at_the_studys_root(tmp_path, monkeypatch):
     for here, root in [("study", "study"), ("study/notebooks", "study"), (".", ".")]:
         monkeypatch.chdir(tmp_path / here)
         assert from_root("data") == tmp_path / root / "data"
+
+
+def test_joined_context_brings_adapters_and_the_ranking_loss_unless_they_are_switched_off():
+    def resolved(**values):
+        found = Parameters.parse(values).with_defaults()
+        return found.adapter_rank, found.ranking_weight, found.p, found.finetune_learning_rate
+
+    assert resolved(context="joined") == (8, 1, 1, 0.003)
+    assert resolved(context="joined", ranking_weight=0, p=0.5) == (8, 0, 0.5, 0.003)
+    assert resolved(context="joined", adapter_rank=0, learning_rate=0.1) == (0, 1, 0.3, 0.1)
+    assert resolved(learning_rate=0.1) == (0, 0, 0.3, 0.1)
+    for name in ("adapter_rank", "ranking_weight"):
+        with pytest.raises(ParameterError, match=f"{name} needs context 'joined'"):
+            resolved(**{name: 2})

@@ -25,15 +25,16 @@ About = Literal["both", "thing", "person", "anyone"]  # what a sentence may ment
 
 _POSSESSIVE_SHARE = 0.4
 _ORNAMENT_SHARE = 0.25  # the chance of an optional word, such as "then", "very" or "outside"
-# Under `topic`, a long sentence mostly names two nouns, and a short one mostly refers back to one.
-# That makes the two rules differ often enough for a tiny model to learn from it in minutes.
+# Under `topic`, a long sentence often names two things, and a short one mostly refers back to one,
+# so that a tiny model meets the rule often enough to learn it. The long ones need three clauses or
+# more: from two, a sentence model learns that an antecedent comes early, and guesses the topic.
 _SHARES: dict[AntecedentRule, dict[str, Any]] = {
     "topic": {
-        "about": ("both",) * 8 + ("thing",) * 9 + ("person",) * 2 + ("anyone",),
-        "clauses": (2, 2, 2, 2, 3),
-        "pronouns_within": 0.5,
+        "about": ("both",) * 10 + ("thing",) * 7 + ("person",) * 2 + ("anyone",),
+        "clauses": (2, 3, 3, 4),
+        "pronouns_within": 0.4,
         "pronouns_in_short": 0.9,
-        "pronouns_in_long": 0.1,
+        "pronouns_in_long": 0.4,
         "repetition": 0.2,
     },
     "latest": {

@@ -17,12 +17,12 @@ class Preset:
 # The columns are the presets tiny, small and base, and then any pretrained model.
 _DEFAULTS = {
     "layers": (2, 3, 6, None),
-    "width": (64, 256, 512, None),
+    "width": (96, 256, 512, None),
     "vocab_size": (2000, 8000, 32_000, None),
-    "pretrain_steps": (1200, 20_000, 100_000, 0),
-    "finetune_steps": (3600, 2000, 20_000, 1000),
+    "pretrain_steps": (900, 20_000, 100_000, 0),
+    "finetune_steps": (2400, 2000, 20_000, 1000),
     "batch_size": (48, 256, 1280, 32),
-    "learning_rate": (1.2e-2, 1.5e-3, 7e-4, 2e-4),
+    "learning_rate": (1e-2, 1.5e-3, 7e-4, 2e-4),
     "warmup_steps": (100, 1000, 4000, 100),
     "dropout": (0.0, 0.1, 0.5, 0.1),
     "attention_dropout": (0.0, 0.0, 0.2, 0.0),
