@@ -16,6 +16,7 @@ import typer
 
 import docxfer
 from docxfer import cli
+from docxfer.corpus.lookup import open_corpus
 from docxfer.inference.translator import Translator
 from docxfer.metrics.measurement import Score
 from docxfer.metrics.significance import Comparison
@@ -282,3 +283,11 @@ def test_a_version_1_corpus_and_rating_study_open_whole(version_1):
     ratings = docxfer.read_ratings(version_1 / "synthetic-ratings.sqlite")
     assert ratings["score"].to_list() == [0, 1, 2, 3, 4, 5, 6] * 2
     assert set(ratings["hypothesis"]) <= {*rows["hypothesis"], *rows["reference"]}
+
+
+@pytest.mark.parametrize("version", ["version_1", "version_2", "version_3"])
+def test_a_released_run_s_parameters_give_the_stories_that_it_was_made_from(version, request):
+    [folder] = request.getfixturevalue(version).glob("runs/*")
+    run = docxfer.read_run(folder)
+    assert (run.parameters["antecedent"], run.parameters["adapter_rank"]) == ("latest", 0)
+    assert open_corpus(run.settings).fingerprint() == run.info["corpus"]["fingerprint"]

@@ -6,7 +6,7 @@ import pytest
 import docxfer
 from docxfer.method.training.loop import learning_rate
 from docxfer.runs.parameters.definitions import Parameters
-from docxfer.support.errors import InputError
+from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.files import from_root
 from docxfer.support.validation import read_yaml
 
