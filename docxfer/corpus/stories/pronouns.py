@@ -25,11 +25,12 @@ class _Opening(NamedTuple):
 
     sentences: list[Sentence]
     antecedent: Noun
-    named_last: Noun  # the last noun of the antecedent's sentence that the pronoun could stand for
+    named: list[Noun]  # the nouns of the antecedent's sentence that the pronoun could stand for
 
     def fits(self, answer: _Answer, decoy: _Answer | None, language: str) -> bool:
-        right, last = ((x.kind, x.gender[language]) for x in (self.antecedent, self.named_last))
-        has_decoy = last == decoy and self.named_last is not self.antecedent
+        first, last = self.named[0], self.named[-1]
+        right, nearest = ((noun.kind, noun.gender[language]) for noun in (self.antecedent, last))
+        has_decoy = first is self.antecedent and last is not first and nearest == decoy
         return right == answer and (has_decoy or decoy is None)
 
 
@@ -121,7 +122,7 @@ def _openings(
             named = [noun for noun in narrator.sentences[-1].named if noun.kind in kinds]
             for _ in range(distance - 1):
                 narrator.tell(random.choice(silent))
-            yield _Opening(narrator.sentences, antecedent.noun, named[-1])
+            yield _Opening(narrator.sentences, antecedent.noun, named)
 
 
 def categories(items: pl.DataFrame, source: str) -> pl.Series:
