@@ -36,7 +36,7 @@ def test_examples_stand_in_until_the_study_has_a_run(folder, tmp_path):
     assert sorted(results.runs["p"]) == [0.3, 0.5]
     assert set(run.scores["chance"]) == {50, None}
 
-    store(tmp_path)
+    store(tmp_path, antecedent="latest")
     assert analysis.read_results().label == "The corpus stories is synthetic."
 
 

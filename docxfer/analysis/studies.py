@@ -34,7 +34,7 @@ RUN_COLUMNS = pl.Schema(
 
 def departures(info: Info) -> dict[str, str]:
     """The parameters that a new run must be given to join a run's study."""
-    usual = default_parameters(info["parameters"]["model"])
+    usual = default_parameters(info["parameters"]["model"], info["parameters"]["corpus"])
     return {
         name: setting_text(value)
         for name, value in used_parameters(info).items()

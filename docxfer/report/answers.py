@@ -24,16 +24,17 @@ _MOST_FALLBACK = 10  # So does a search that falls back for this percentage of t
 def answer(run: RunResults) -> Block:
     """The verdict with its three answers, and any warnings about them."""
     verdict, *answers = in_words([run])
-    notices = corpus_notices([run.stored.info], SYNTHETIC)
-    texts = [*_warnings(run), *notices, *run.stored.info["corpus"]["warnings"]]
+    notices = [Text(text, "warning") for text in corpus_notices([run.stored.info], SYNTHETIC)]
+    texts = [*_warnings(run), *run.stored.info["corpus"]["warnings"]]
     warnings = [Text(text, "warning") for text in texts]
     if not answers:
-        return show(Text(verdict, "lead"), *warnings)
+        return show(Text(verdict, "lead"), *notices, *warnings)
     gains = run.gains.filter(pl.col("language").is_in(run.focus))
     shown = pl.col("metric").is_in([*run.headline_metrics, "generative_accuracy"])
     later = gains.filter((shown & pl.col("added")) | _is_added_metric(run))
     return show(
         Text(verdict, "lead"),
+        *notices,
         _deciding_table(run),
         *answers,
         *_by_antecedents(run),

@@ -22,7 +22,7 @@ CORRECTED = pytest.approx([test[-1] for test in TESTS])
 def gains(tests):
     names = ["role", "metric", "inference", "p_value"]
     rows = pl.DataFrame([test[:-1] for test in tests], names, orient="row")
-    same = {"comparison": pl.lit("gain"), "split": pl.lit("test"), "p_holm": 1.0}
+    same = {"comparison": pl.lit("gain"), "split": pl.lit("test")}
     return typed("comparisons", [rows.with_columns(**same)])
 
 
@@ -45,8 +45,9 @@ def test_adding_a_metric_changes_no_other_p_value(run):
     assert (others, new) == (CORRECTED, 0.002)
 
 
-@pytest.mark.parametrize("names_its_metric", [True, False])
-def test_the_correction_that_an_earlier_release_stored_is_made_again(run, names_its_metric):
-    older = run if names_its_metric else store(run.workdir)
-    write_table(gains(TESTS), older.path / "comparisons.parquet")
-    assert older.comparisons["p_holm"].to_list() == CORRECTED
+def test_the_correction_that_an_earlier_release_stored_is_kept(run):
+    stored = gains(TESTS).with_columns(p_holm=1.0)
+    write_table(stored, run.path / "comparisons.parquet")
+    added = gains([("student", "chrf", "revised", 0.002, 0.002)])
+    run.write(run.info, {"comparisons": pl.concat([run.table("comparisons"), added])})
+    assert run.comparisons["p_holm"].to_list() == [1.0] * len(TESTS) + [0.002]

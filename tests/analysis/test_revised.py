@@ -66,7 +66,9 @@ def test_a_revision_rate_on_a_contrastive_set_is_neither_averaged_in_nor_called_
 
 def test_the_papers_tables_keep_document_inference_and_show_revising_beside_it(results):
     assert set(results.gains["inference"]) == {"document"}
-    main = analysis.main_table(results).filter(pl.col("dataset") == "stories (synthetic)")
+    main = analysis.main_table(results).filter(
+        pl.col("dataset") == "stories (synthetic, and built to have an effect)"
+    )
     assert main.select("model", "En→Xx BLEU", "ACC En-Fr").rows()[1:3] == [
         ("N21 Transfer w/ DocInfer", -4, 31),
         ("N21 Transfer w/ revising", 6, None),

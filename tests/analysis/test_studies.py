@@ -189,7 +189,7 @@ def test_the_fullest_study_opens_and_a_menu_offers_a_later_trial(tmp_path, full)
     assert section.chosen["study"] == "stories"
     assert section.options("study")[1] == "stories · finetune_steps=5 · pretrain_steps=10"
     runs = analysis.list_runs(tmp_path)
-    assert (runs[0].parameters["finetune_steps"], len(runs)) == (800, full + 2)
+    assert (runs[0].parameters["finetune_steps"], len(runs)) == (2400, full + 2)
 
 
 def test_a_recipe_is_drawn_beside_the_fixed_p_and_never_averaged_with_it(tmp_path):
@@ -277,10 +277,13 @@ def test_the_heat_map_has_a_legend_and_intervals(swept):
 
 def test_table_3_reports_test_at_the_p_chosen_on_dev(swept):
     found = analysis.main_table(swept).rows_by_key(["dataset", "model"], named=True, unique=True)
-    own = found["stories (synthetic)", "N21 Transfer w/ DocInfer"]
+    own = found["stories (synthetic, and built to have an effect)", "N21 Transfer w/ DocInfer"]
     columns = ("p En→Xx", "ACC En-De", "ACC En-Fr", "ACC En-Fr p_below")
     assert [own[name] for name in columns] == [0.3, 30, 33, 0.01]
-    assert found["stories (synthetic)", "SenNMT (Baseline)"]["En→Xx BLEU"] == 40
+    assert (
+        found["stories (synthetic, and built to have an effect)", "SenNMT (Baseline)"]["En→Xx BLEU"]
+        == 40
+    )
     assert found["Europarl-7 (published)", "N21 Transfer w/ DocInfer"]["ACC En-De"] == 11.31
     with pytest.raises(ParameterError, match="Did you mean 'bleu_uncased'"):
         analysis.main_table(swept, metrics=["bleu_uncase"])

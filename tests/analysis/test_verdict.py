@@ -251,7 +251,10 @@ def test_the_main_table_has_the_control_the_gain_over_it_and_added_systems(seeds
         {row["Model"]: (row["En→Xx BLEU"], row["ACC En-Fr"], row["F1"]) for row in group}
         for _, group in groupby(rows, lambda row: row["Dataset"])
     )
-    assert rows[-1]["Dataset"] == "stories (synthetic): gain over the control"
+    assert (
+        rows[-1]["Dataset"]
+        == "stories (synthetic, and built to have an effect): gain over the control"
+    )
     assert found["N21 Transfer w/ DocInfer"] == ("+1.0", "+11.0†", "not run")
     assert found["Control of N21 Transfer"] == ("+1.0", "+1.0", "not run")
     assert over_control["N21 Transfer w/ DocInfer"] == ("+0.0", "+10.0†", "not run")

@@ -27,7 +27,7 @@ def load():
         loaded = open_corpus(Parameters.parse({"corpus": path, **parameters})).load()
         for data in loaded.languages.values():
             assert all(
-                isinstance(x, pl.DataFrame) and x.schema == SCHEMA
+                isinstance(x, pl.DataFrame) and x.drop("variants", strict=False).schema == SCHEMA
                 for x in (data.train, data.dev, data.test)
             )
         return loaded

@@ -66,7 +66,7 @@ def test_micro_batches_weigh_every_token_alike(toy):
         model, toy.training, replace(toy.hardware, micro_batch_tokens=10), toy.symbols
     )
 
-    def fixed_losses(batch):
+    def fixed_losses(batch, pair_weight):
         total = {1: 4.0, 9: 9.0}[
             int((batch.labels != NO_LABEL).sum())
         ] + 0 * model.words.weight.sum()
@@ -100,11 +100,11 @@ def test_one_failure_halves_the_budget_once(toy, monkeypatch):
     """The next step has been prepared by then, with the old budget."""
     forward, failures = loss.Objective.forward, []
 
-    def small_device(self, batch):
+    def small_device(self, batch, pair_weight):
         if len(batch.languages) > 4:
             failures.append(batch)
             raise torch.OutOfMemoryError
-        return forward(self, batch)
+        return forward(self, batch, pair_weight)
 
     monkeypatch.setattr(loss.Objective, "forward", small_device)
     samples = toy.samples([10] * 8)
@@ -129,11 +129,11 @@ def test_a_tokens_weight_scales_its_loss():
 def test_running_out_of_memory_halves_the_micro_batches(toy, monkeypatch):
     expected, forward, sizes = gradients(toy, 9999), loss.Objective.forward, []
 
-    def small_device(self, batch):
+    def small_device(self, batch, pair_weight):
         sizes.append(len(batch.languages))
         if sizes[-1] > 2:
             raise torch.OutOfMemoryError
-        return forward(self, batch)
+        return forward(self, batch, pair_weight)
 
     monkeypatch.setattr(loss.Objective, "forward", small_device)
     torch.testing.assert_close(gradients(toy, 200), expected, atol=1e-6, rtol=1e-4)

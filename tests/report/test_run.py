@@ -58,7 +58,8 @@ def test_the_notebooks_last_cell_prints_the_verdict_before_the_path(tmp_path, ca
     locate(stored)
     lines = capsys.readouterr().err.splitlines()
     assert lines[0] == "Yes. The documents taught the model to use its context."
-    assert lines[-2:] == ["The corpus stories is synthetic.", f"Report: {stored.report}"]
+    assert lines[-2].startswith("The corpus stories is synthetic. The stories are built to have")
+    assert lines[-1] == f"Report: {stored.report}"
 
 
 def with_adapters(workdir):

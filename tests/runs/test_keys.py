@@ -1,6 +1,5 @@
 """Which stages each parameter has made again. Nothing is trained here."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -170,7 +169,7 @@ def test_another_test_set_in_the_manifest_retrains_nothing(study):
 def test_a_run_of_the_first_release_is_found_again_and_gives_its_baseline(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "fixtures/version_1/runs", tmp_path / "runs")
     [folder] = (tmp_path / "runs").iterdir()
-    values = json.loads((folder / "run.json").read_text())["parameters"] | {"workdir": tmp_path}
+    values = docxfer.read_run(folder).parameters | {"workdir": tmp_path}
     for share in (0, 0.3):  # `stories` has monolingual text of its own
         plan = docxfer.Experiment(**values | {"monolingual_share": share})._plan
         assert [run.path for run in plan.versions] == [folder]

@@ -61,10 +61,11 @@ def test_the_gain_is_transfer_in_context_minus_control_alone(stories):
     assert gain == pytest.approx(score("transfer", "document") - score("control", "sentence"))
 
 
-def test_the_control_gets_the_same_languages_as_sentences(stories):
+def test_the_control_gets_the_same_samples_and_tokens_of_each_language(stories):
     mix = stories.table("mix").filter(pl.col("system") != "baseline")
+    assert mix.select("language", "target_tokens").n_unique() == 2
     assert set(mix.select("system", "language", "kind", "samples").rows()) == {
-        ("control", "es", "sentence", 60),
+        ("control", "es", "chunk", 60),
         ("control", "it", "sentence", 140),
         ("transfer", "es", "chunk", 60),
         ("transfer", "it", "sentence", 140),

@@ -230,3 +230,16 @@ def test_a_run_whose_baseline_translated_its_passages_is_outdated_with_that_meth
     info = {"methods": dict(METHODS), "parameters": {}, "stages": ["backtranslation/0123"]}
     monkeypatch.setitem(METHODS, "backtranslation", 99)
     assert outdated_methods(info) == ["backtranslation"]
+
+
+@pytest.mark.parametrize(("context", "control"), [("concat", "to do"), ("anchored", "reused")])
+def test_only_a_control_that_got_other_batches_is_trained_again(small, context, control):
+    values = small | {"control": True, "context": context}
+    run = docxfer.run(**values)
+    info = run.info
+    del info["methods"]["control"]
+    info["methods"]["scoring"] = 1
+    (run.path / "run.json").write_text(json.dumps(info))
+    shutil.rmtree(small["workdir"] / "cache")
+    status = dict(docxfer.Experiment(**values).dry_run()["stage", "status"].rows())
+    assert [status[x] for x in ("baseline", "control", "transfer")] == ["reused", control, "reused"]

@@ -138,7 +138,7 @@ def test_a_model_that_runs_share_is_counted_once(points):
     assert [*describe(models_to_train(point.plan.parameters for point in found))] == [
         "baseline: 2 to train, 2,000 steps, 20,000 samples",
         "backtranslator: 1 to train, 500 steps, 5,000 samples",
-        "transfer: 5 to train, 3,200 steps, 32,000 samples",
+        "transfer: 5 to train, 4,800 steps, 48,000 samples",
     ]
 
 

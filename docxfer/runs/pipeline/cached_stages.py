@@ -276,7 +276,8 @@ class CachedStageTwo:
             for text in self.teachers.values()
         ]
         recipe = [self.recipe_hash] if self.recipe_hash else []
-        inputs = self.stage_one.entry.key, self.system, values, documents, *recipe
+        system = [self.system, METHODS["control"]] if self.system == "control" else self.system
+        inputs = self.stage_one.entry.key, system, values, documents, *recipe
         return self.stage_one.cache.entry("stage-two", *inputs, label=self.system)
 
     def train(self) -> StoredModel:

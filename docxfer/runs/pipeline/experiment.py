@@ -104,7 +104,7 @@ class Experiment:
         It also says which metric will decide the verdict. Only the corpus is read.
         """
         plan = self._current_plan()
-        if plan.stored() or plan.holder_of("transfer"):
+        if plan.stored() or all(map(plan.holder_of, plan.parameters.systems)):
             rows = [(system, "reused") for system in plan.parameters.systems]
         else:
             rows = [

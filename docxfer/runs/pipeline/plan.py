@@ -135,7 +135,7 @@ class Plan:
 
     def holder_of(self, system: str) -> RunFolder | None:
         """A stored run whose `system` was trained just as this run's would be."""
-        unrelated = {"decoding", "scoring"}
+        unrelated = {"decoding", "scoring"} | ({"control"} - {system})
         if system == "baseline":
             unrelated |= {"backtranslation", "stage-two"}
         for run in self._relatives:

@@ -35,8 +35,6 @@ _HEADLINES = {
         ["gain", "same_context", "untaught", "outside_gain", "over_outside"]
     ),
 }
-# A run from before `deciding` was stored is judged by one of these, or by `doc_bleu`.
-_OLDER_DECIDING = ({"metric": "contrastive_accuracy"}, {"metric": "pronoun_f1"})
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
@@ -151,9 +149,7 @@ class RunFolder:
         """A stored table. A column that a later release has added is null."""
         file = self._file(f"{name}.parquet")
         absent = name in OPTIONAL_TABLES and not file.exists()
-        rows = typed(name, [] if absent else [read_table(file)])
-        # Earlier releases stored `p_holm` for other families of tests.
-        return _corrected(rows, self.info) if name == "comparisons" else rows
+        return typed(name, [] if absent else [read_table(file)])
 
     def write(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
         """Write `tables` and `run.json`, all or nothing. One rename makes them count."""
@@ -206,9 +202,10 @@ def _corrected(comparisons: pl.DataFrame, info: Mapping[str, Any]) -> pl.DataFra
     """Make Holm's correction within each kind of comparison, split and role.
 
     The tests in the deciding metric and `doc_bleu` are one family. Every other metric, added set
-    and added system is corrected apart, so that adding one changes no other p-value.
+    and added system is corrected apart, so that adding one changes no other p-value. A row
+    that is already corrected keeps its value, even that of an earlier release's families.
     """
-    deciding = [entry["metric"] for entry in info.get("deciding", _OLDER_DECIDING)]
+    deciding = [entry["metric"] for entry in info.get("deciding", ())]
     other_metric = pl.when(~pl.col("metric").is_in([*deciding, "doc_bleu"])).then("metric")
     is_added = pl.col("test_set").is_in(list(info.get("added_tests", ())))
     addition = pl.coalesce(
@@ -220,7 +217,7 @@ def _corrected(comparisons: pl.DataFrame, info: Mapping[str, Any]) -> pl.DataFra
         lambda p_values: pl.Series(holm(p_values), dtype=pl.Float64), pl.Float64
     )
     family = "comparison", "split", "role", other_metric, addition
-    return comparisons.with_columns(p_holm=adjusted.over(family))
+    return comparisons.with_columns(p_holm=pl.coalesce("p_holm", adjusted.over(family)))
 
 
 def gather(

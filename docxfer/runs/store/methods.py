@@ -12,7 +12,8 @@ METHODS = {
     "stage-one": 1,
     "pretrained": 2,  # how a checkpoint is read, which is part of stage one
     "backtranslation": 2,  # and translating the context of passages
-    "stage-two": 3,
+    "stage-two": 2,
+    "control": 2,  # which sentences the control gets, which is part of its stage two
     "decoding": 4,
     "scoring": 3,
 }
@@ -30,4 +31,7 @@ def outdated_methods(info: Mapping[str, Any]) -> list[str]:
     has_translated = any(name.startswith("backtranslation/") for name in info.get("stages", ()))
     if info["parameters"].get("documents") != "backtranslated" and not has_translated:
         unused.add("backtranslation")
+    # The control of an anchored model has always had the very batches of transfer.
+    if not info["parameters"].get("control") or info["parameters"].get("context") == "anchored":
+        unused.add("control")
     return [kind for kind in older_versions(info) if kind not in unused]

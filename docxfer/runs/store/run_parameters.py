@@ -19,7 +19,10 @@ def used_parameters(info: Info) -> dict[str, Any]:
 
 
 @cache
-def default_parameters(model: str) -> dict[str, Any]:
-    """The defaults of a run of `model`, with the default model in its place."""
-    defaults = Parameters(model=model).with_defaults().model_dump(mode="json")
-    return defaults | {"model": Parameters().model}
+def default_parameters(model: str, corpus: str) -> dict[str, Any]:
+    """The defaults of a run of `model` on `corpus`, with the default model in its place."""
+    defaults = Parameters(model=model, corpus=corpus).with_defaults().model_dump(mode="json")
+    # Only `stories` reads `antecedent`, whose original default is no longer the default.
+    antecedent = without_unused(defaults)["antecedent"]
+    usual = Parameters()
+    return defaults | {"model": usual.model, "corpus": usual.corpus, "antecedent": antecedent}
