@@ -41,7 +41,10 @@ def test_a_table_under_the_verdict_holds_the_three_scores_that_decide_it(tmp_pat
         "The best model that saw no documents, given the same context\n"
         "the baseline with the earlier sentences joined to the current one as plain text"
     )
-    assert cells(list(section.parts())[1]) == [
+    _, notice, effect, table, *_ = section.parts()
+    assert "synthetic" in words(notice)
+    assert "built to have an effect" in words(effect)
+    assert cells(table) == [
         [
             title,
             "By sentence\nthe control without context",

@@ -35,6 +35,8 @@ _HEADLINES = {
         ["gain", "same_context", "untaught", "outside_gain", "over_outside"]
     ),
 }
+# A run from before `deciding` was stored is judged by one of these, or by `doc_bleu`.
+_OLDER_DECIDING = ({"metric": "contrastive_accuracy"}, {"metric": "pronoun_f1"})
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
 
 
@@ -202,10 +204,10 @@ def _corrected(comparisons: pl.DataFrame, info: Mapping[str, Any]) -> pl.DataFra
     """Make Holm's correction within each kind of comparison, split and role.
 
     The tests in the deciding metric and `doc_bleu` are one family. Every other metric, added set
-    and added system is corrected apart, so that adding one changes no other p-value. A row
-    that is already corrected keeps its value, even that of an earlier release's families.
+    and added system is corrected apart, so that adding one changes no other p-value. A family
+    without a new test keeps its stored values, even those that an earlier release gave it.
     """
-    deciding = [entry["metric"] for entry in info.get("deciding", ())]
+    deciding = [entry["metric"] for entry in info.get("deciding", _OLDER_DECIDING)]
     other_metric = pl.when(~pl.col("metric").is_in([*deciding, "doc_bleu"])).then("metric")
     is_added = pl.col("test_set").is_in(list(info.get("added_tests", ())))
     addition = pl.coalesce(
@@ -217,7 +219,9 @@ def _corrected(comparisons: pl.DataFrame, info: Mapping[str, Any]) -> pl.DataFra
         lambda p_values: pl.Series(holm(p_values), dtype=pl.Float64), pl.Float64
     )
     family = "comparison", "split", "role", other_metric, addition
-    return comparisons.with_columns(p_holm=pl.coalesce("p_holm", adjusted.over(family)))
+    has_new_test = (pl.col("p_holm").is_null() & pl.col("p_value").is_not_null()).any()
+    corrected = pl.when(has_new_test.over(family)).then(adjusted.over(family)).otherwise("p_holm")
+    return comparisons.with_columns(p_holm=corrected)
 
 
 def gather(
