@@ -5,6 +5,7 @@ that these figures need, and shares their cache. The checks use the first seed.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,8 @@ def taught_by(values: dict[str, object], table: pl.DataFrame) -> Pipeline:
     entry = pipeline.cache.entry("backtranslation", table.write_ndjson(), label="teacher's text")
     record = entry.make(lambda folder: write_text(table, folder / "documents.parquet"))
     pipeline.teachers = {teacher: open_text(entry.folder, record)}
+    # It is another corpus now, so the models of a stored run of `values` are not its own.
+    pipeline.plan = replace(pipeline.plan, fingerprint=entry.key)
     return pipeline
 
 
