@@ -26,8 +26,8 @@ About = Literal["both", "thing", "person", "anyone"]  # what a sentence may ment
 _POSSESSIVE_SHARE = 0.4
 _ORNAMENT_SHARE = 0.25  # the chance of an optional word, such as "then", "very" or "outside"
 # Under `topic`, a long sentence often names two things, and a short one mostly refers back to one,
-# so that a tiny model meets the rule often enough to learn it. The long ones need three clauses or
-# more: from two, a sentence model learns that an antecedent comes early, and guesses the topic.
+# so that a tiny model meets the rule often enough to learn it. Most long ones have three clauses
+# or more. From two, a sentence model learns that an antecedent comes early, and guesses the topic.
 _SHARES: dict[AntecedentRule, dict[str, Any]] = {
     "topic": {
         "about": ("both",) * 10 + ("thing",) * 7 + ("person",) * 2 + ("anyone",),

@@ -43,7 +43,8 @@ def items(random: Random, count: int, source: str, target: str, style: Style) ->
         distance = group % plot.REACH + 1
         probe, answers = _question(random, source, target)
         kinds = {kind for kind, _ in answers}
-        # The noun named last points to one answer for the whole group, so copying it scores chance.
+        # The decoy is the answer that the noun named last suggests. It is the same for the whole
+        # group, so copying that noun scores chance.
         decoy = random.choice(answers) if style.rule == "topic" else None
         contexts, sentences = [], []
         for answer in answers:
@@ -115,7 +116,7 @@ def _openings(
         position = random.randint(0, _CONTEXT_SENTENCES - distance)
         for _ in range(position):
             narrator.tell()
-        narrator.tell(several_clauses=style.rule == "topic")  # It must name a decoy too.
+        narrator.tell(several_clauses=style.rule == "topic")  # `topic` needs two nouns here.
         antecedent = narrator.antecedents.get(kind)
         is_salient = narrator.salient == kind or len(kinds) == 1
         if antecedent and antecedent.named_in == position and is_salient:

@@ -36,7 +36,7 @@ class Ragged:
 
     @classmethod
     def blank(cls, count: int) -> Self:
-        """So many empty sequences."""
+        """`count` sequences that have no tokens."""
         return cls.of([()] * count)
 
     @classmethod

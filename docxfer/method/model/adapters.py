@@ -28,7 +28,7 @@ class Adapter(nn.Module):
         self.scale = nn.Parameter(torch.ones(()), requires_grad=False)
 
     def fit_scale(self, adapted: Tensor) -> None:
-        """T5's keys have weights eight times the size of its queries', and one rate trains both."""
+        """Match the size of the `adapted` weights, so that one learning rate suits every matrix."""
         self.scale.data.copy_(_SCALE * adapted.detach().std())
 
     def forward(self, states: Tensor) -> Tensor:

@@ -105,7 +105,7 @@ class Stepper:
         samples, objective = prepared.samples, self._objective
         tokens = samples.labelled_tokens
         pairs = np.count_nonzero(samples.variants.lengths) if samples.variants else 0
-        # So the mean ranking loss of the pairs is added to the mean loss of the tokens.
+        # The loss is divided by `tokens` below, and this turns the pairs' part into their mean.
         pair_weight = self._settings.ranking_weight * tokens / max(int(pairs), 1)
         for batch in prepared.micro_batches:
             more_follow = batch is not prepared.micro_batches[-1]
