@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.workloads import SYMBOLS
 from docxfer.inference.ctranslate2_model import CTranslate2Model
-from docxfer.inference.model import Alternative, Window
+from docxfer.inference.model import Alternative, Reading, Window
 from docxfer.inference.revising import Reviser
 from docxfer.inference.transformer_model import TransformerModel
 from docxfer.method.batches.ragged import Array, Ragged
@@ -22,7 +22,7 @@ from docxfer.method.search.limits import Limits
 from docxfer.method.search.preferences import best_tokens, margins_of
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Translation
-from docxfer.method.settings import Context, Inference, Search
+from docxfer.method.settings import Context, Inference, Revising, Search
 from docxfer.method.system import System
 
 TOKENS = 28  # in a sentence, with the symbol that closes it
@@ -64,7 +64,7 @@ def translation(
         if inference == "revised":
             held, drafts = _HeldRevising(writer, sources), [draft.text for draft in written]
             # Every word is a number here, and for this pair the reviser compares no numbers.
-            reviser = Reviser(held, sources, follows, ("zh", "ja"), search.revising)
+            reviser = Reviser(held, sources, follows, ("zh", "ja"), Revising("any"))
             written = reviser.revise(drafts, np.zeros(count, bool))
             assert sum(len(found.revisions) for found in written) == count // CHUNK
         assert {len(found.text.split()) for found in written} <= {TOKENS - 1, TOKENS}
@@ -92,7 +92,7 @@ class _HeldRevising:
         self._rows = {source: row for row, source in enumerate(sources)}
         self.context, self.lengths = model.context, model.lengths
 
-    def alternatives(self, windows: list[Window], _: float) -> list[list[Alternative]]:
+    def read(self, windows: list[Window], *_: object) -> list[Reading]:
         searcher = self._model.searcher
         best_tokens(searcher, *self._model._shared_samples(windows))
         found, alone = [], []
@@ -105,7 +105,7 @@ class _HeldRevising:
             alternative = Alternative(
                 window.target, len(start), f"{start} {_CORRECTION}", 2.0, -1.0
             )
-            found.append([alternative] if is_wrong else [])
+            found.append(Reading([alternative] if is_wrong else [], []))
             alone += [window._replace(context=())] if is_wrong else []
         if alone:
             samples, skip = self._model._samples(alone)

@@ -55,7 +55,7 @@ SIGNATURES = {
 MEMBERS = {
     Run: "path report scores parameters comparisons translations outcomes curves test add_system",
     docxfer.Experiment: "name parameters dry_run draw train start evaluate run",
-    Translator: "translate score review revisions",
+    Translator: "translate score review revise revisions",
 }
 FIELDS = {
     Comparison: "difference low high p_value",

@@ -1,16 +1,14 @@
-"""`docxfer translate`, `docxfer review` and `docxfer export`, which use a finished model."""
+"""The commands `translate`, `review`, `revise` and `export`, which use a finished model."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 import docxfer
 from docxfer.cli.arguments import DEVICE, DOCUMENT_IDS, LANGUAGE, RUN, located
 from docxfer.support.errors import ParameterError
-
-if TYPE_CHECKING:
-    from docxfer.inference.translator import Translator
 
 commands = Typer()
 
@@ -19,6 +17,10 @@ _MODEL = Argument(
 )
 _DIRECTION = Option(help="For a checkpoint: en-xx or xx-en.")
 _SYSTEM = Option(help="transfer, control or baseline.")
+_SOURCE = Argument(help="The original: plain text, subtitles or a chat.")
+_TRANSLATION = Argument(
+    help="Any system's or person's translation, in the form that `translate` gives."
+)
 
 
 @commands.command()
@@ -54,13 +56,13 @@ def translate(
     from docxfer.tools.translation.file_translation import translate_file
     from docxfer.tools.translation.folder_translation import translate_folder
 
-    def load() -> "Translator":
-        return docxfer.load(model, direction=direction, system=system, fast=fast, device=device)
-
+    load = partial(
+        docxfer.load, model, direction=direction, system=system, fast=fast, device=device
+    )
     options: dict[str, object] = {"language": language, "inference": inference, "beam": beam}
     options |= {"format": format, "layout": layout, "encoding": encoding, "name": name}
     original = None if file == Path("-") else located(file)
-    output = output.absolute() if output and output != Path("-") else None
+    output = _written(output)
     if original is None or not original.is_dir():
         translate_file(load, original, output, document_ids and located(document_ids), options)
     elif output is None or document_ids is not None:
@@ -72,27 +74,56 @@ def translate(
 @commands.command()
 def review(
     model: Annotated[str, _MODEL],
-    source: Annotated[Path, Argument(help="The original text, with a segment a line.")],
-    translation: Annotated[Path, Argument(help="Any system's or person's translation.")],
+    source: Annotated[Path, _SOURCE],
+    translation: Annotated[Path, _TRANSLATION],
     language: Annotated[str | None, LANGUAGE] = None,
     direction: Annotated[str | None, _DIRECTION] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     system: Annotated[str, _SYSTEM] = "transfer",
     device: Annotated[str, DEVICE] = "auto",
 ) -> None:
-    """List the words of a translation that context would change, in columns split by tabs."""
+    """List the words of a translation that have the wrong form, in columns split by tabs."""
     from docxfer.support.progress import say
-    from docxfer.tools.translation.file_translation import review_files
+    from docxfer.tools.translation.corrections import Comparison
 
-    def load() -> "Translator":
-        return docxfer.load(model, direction=direction, system=system, device=device)
-
+    load = partial(docxfer.load, model, direction=direction, system=system, device=device)
     ids = document_ids and located(document_ids)
-    edits = review_files(load, located(source), located(translation), language, ids)
-    print("line\tword\tsuggestion\tnats")
-    for line, word, suggestion, nats in edits:
-        print(f"{line}\t{word}\t{suggestion}\t{nats:.2f}")
+    edits = Comparison.of(load, located(source), located(translation), language, ids).review()
+    print("line\tword\tsuggestion\tnats\tkind\tstart\tend")
+    for line, x in edits:
+        print(line, x.word, x.suggestion, f"{x.nats:.2f}", x.kind, x.start, x.end, sep="\t")
     say(f"Suggested edits: {len(edits):,}.")
+    if edits:
+        say("A suggestion of 2 nats is 7 times as likely as the word, and one of 4 nats 55 times.")
+
+
+@commands.command()
+def revise(
+    model: Annotated[str, _MODEL],
+    source: Annotated[Path, _SOURCE],
+    translation: Annotated[Path, _TRANSLATION],
+    output: Annotated[Path | None, Option("--output", "-o", help="A new file.")] = None,
+    language: Annotated[str | None, LANGUAGE] = None,
+    direction: Annotated[str | None, _DIRECTION] = None,
+    document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
+    system: Annotated[str, _SYSTEM] = "transfer",
+    device: Annotated[str, DEVICE] = "auto",
+) -> None:
+    """Correct the words that `review` lists, and those that must agree with them.
+
+    Every other character stays. The result goes to standard output unless --output is given.
+    """
+    from docxfer.tools.translation.corrections import Comparison, revise_file
+
+    load = partial(docxfer.load, model, direction=direction, system=system, device=device)
+    ids = document_ids and located(document_ids)
+    compare = partial(Comparison.of, load, located(source), located(translation), language, ids)
+    revise_file(compare, _written(output))
+
+
+def _written(output: Path | None) -> Path | None:
+    """The path to write to, or None for standard output."""
+    return output.absolute() if output and output != Path("-") else None
 
 
 @commands.command()

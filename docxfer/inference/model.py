@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from docxfer.method.batches.ragged import Array
 from docxfer.method.search.translation import Translation
-from docxfer.method.settings import Context, SearchedInference
+from docxfer.method.settings import Context, Revising, SearchedInference
 
 # How a vocabulary spells a character: with an ordinary token, in byte tokens, or not at all.
 Spelling = Literal["token", "bytes", "none"]
@@ -35,6 +35,26 @@ class Alternative(NamedTuple):
         return self.margin - self.margin_alone
 
 
+class MinimalPair(NamedTuple):
+    """A word of a target and its rival. Each is weighed together with the word after it."""
+
+    start: int
+    end: int
+    rival: str
+    stop: int  # where the next word ends
+
+    def beginnings(self, target: str) -> tuple[str, str]:
+        """The target up to `stop`, with its own word and with the rival."""
+        return target[: self.stop], target[: self.start] + self.rival + target[self.end : self.stop]
+
+
+class Reading(NamedTuple):
+    """What a model would rather write in one target, from left to right."""
+
+    tokens: list[Alternative]  # its best tokens where they differ, or none if none is firm
+    rivals: list[Alternative]  # the rivals of minimal pairs that win by the least margin or more
+
+
 class Model(Protocol):
     @property
     def context(self) -> Context:
@@ -58,10 +78,10 @@ class Model(Protocol):
     def score(self, windows: Sequence[Window]) -> list[float]:
         """The log-probability of each target as the continuation of its context."""
 
-    def alternatives(
-        self, windows: Sequence[Window], least_probability: float
-    ) -> list[list[Alternative]]:
-        """Each target's alternatives from left to right, or none if it has no firm one."""
+    def read(
+        self, windows: Sequence[Window], pairs: Sequence[Sequence[MinimalPair]], limits: Revising
+    ) -> list[Reading]:
+        """Read each target in context, and weigh its minimal `pairs`."""
 
     def lengths(self, texts: Sequence[str], *, target: bool = False) -> Array:
         """The size of each text, in the unit of `context.max_tokens`."""

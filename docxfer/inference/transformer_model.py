@@ -4,10 +4,12 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from docxfer.inference.model import Alternative, Spelling, Window
+from docxfer.inference.model import Alternative, MinimalPair, Reading, Spelling, Window
+from docxfer.method.batches.batch import common_prefixes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols, Vocabulary
@@ -18,11 +20,22 @@ from docxfer.method.search.preferences import best_tokens, margins_of
 from docxfer.method.search.scoring import candidate_scores, token_scores, wanted_tokens
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Translation
-from docxfer.method.settings import Context, SearchedInference
+from docxfer.method.settings import Context, Revising, SearchedInference
 from docxfer.support.errors import InputError
 
 _MAX_TOKENS = 4096  # This bounds a sentence, since the search's time grows with its length squared.
 _NO_LETTER = "\ue000"  # No vocabulary has a token that joins a space to this private character.
+
+
+class _Contest(NamedTuple):
+    """A minimal pair in its window."""
+
+    window: Window
+    pair: MinimalPair
+    common: int  # the number of tokens with which both of its sides begin
+
+    def alone(self) -> Self:
+        return self._replace(window=self.window._replace(context=()))
 
 
 @dataclass(frozen=True)
@@ -84,19 +97,98 @@ class TransformerModel:
             scores[rows] = candidate_scores(model, chosen, counts, self._symbols, budget)
         return scores
 
-    def alternatives(
-        self, windows: Sequence[Window], least_probability: float
-    ) -> list[list[Alternative]]:
-        samples, skip = self._shared_samples(windows)
+    def read(
+        self, windows: Sequence[Window], pairs: Sequence[Sequence[MinimalPair]], limits: Revising
+    ) -> list[Reading]:
+        readings: dict[int, Reading] = {}
+        for in_context in (True, False):  # Adapters only ever read context.
+            if rows := [row for row, x in enumerate(windows) if bool(x.context) == in_context]:
+                found = self._read([windows[x] for x in rows], [pairs[x] for x in rows], limits)
+                readings.update(zip(rows, found, strict=True))
+        return [readings[row] for row in range(len(windows))]
+
+    def _read(
+        self, windows: Sequence[Window], pairs: Sequence[Sequence[MinimalPair]], limits: Revising
+    ) -> list[Reading]:
+        (samples, skip), in_context = self._shared_samples(windows), bool(windows[0].context)
         lengths = self.lengths([window.target for window in windows], target=True) + 1
         written = Ragged(wanted_tokens(samples, skip), offsets_of(lengths))
-        best, probabilities, margins = best_tokens(self.searcher, samples, skip)
+        found = best_tokens(self.searcher, samples, skip, in_context=in_context)
+        best, probabilities, margins = found
         never = [self._symbols.end, self._symbols.separator, *self._symbols.unused]
         changes_a_word = (margins > 0) & ~np.isin(best, never) & ~np.isin(written.values, never)
-        is_firm = changes_a_word & (probabilities > least_probability)
+        is_firm = changes_a_word & (probabilities > limits.least_probability)
+        tokens = self._alternatives(windows, written, best, margins, is_firm)
+        scores = Ragged(np.log(probabilities) - margins, written.offsets)
+        return [*map(Reading, tokens, self._rivals(windows, pairs, scores, limits.least_margin))]
 
-        # Only the targets with a firm alternative are read a second time, without their context.
+    def _rivals(
+        self,
+        windows: Sequence[Window],
+        pairs: Sequence[Sequence[MinimalPair]],
+        scores: Ragged,
+        least_margin: float,
+    ) -> list[list[Alternative]]:
+        """The rivals that win. `scores` holds the log-probability of each token of the targets."""
         found: list[list[Alternative]] = [[] for _ in windows]
+        if not (tries := [(row, pair) for row, own in enumerate(pairs) for pair in own]):
+            return found
+        texts = [text for row, pair in tries for text in pair.beginnings(windows[row].target)]
+        encoded = self._encode(texts, target=True)
+        common = common_prefixes(encoded, np.arange(len(texts)) // 2 * 2)[1::2]
+        # If the target's own words have the probability p, a rival has at most 1 - p. So most of
+        # the pairs need no scoring.
+        bound = -np.logaddexp(0, least_margin)
+        doubted = [
+            (row, _Contest(windows[row], pair, first))
+            for (row, pair), first, last in zip(tries, common, encoded.lengths[::2], strict=True)
+            if scores[row][first:last].sum() < bound
+        ]
+        margins = self._margins([contest for _, contest in doubted]).tolist()
+        won = [
+            (*x, margin)
+            for x, margin in zip(doubted, margins, strict=True)
+            if margin > least_margin
+        ]
+        alone = self._margins([contest.alone() for _, contest, _ in won]).tolist()
+        for (row, (window, pair, _), margin), margin_alone in zip(won, alone, strict=True):
+            before = window.target[: pair.start]
+            found[row].append(
+                Alternative(
+                    window.target, len(before.rstrip()), before + pair.rival, margin, margin_alone
+                )
+            )
+        return found
+
+    def _margins(self, contests: Sequence[_Contest]) -> Array:
+        """The margin of each rival over the target's own word."""
+        if not contests:
+            return np.empty(0)
+        windows = [
+            x._replace(target=y) for x, pair, _ in contests for y in pair.beginnings(x.target)
+        ]
+        (samples, skip), totals = self._samples(windows), np.empty(len(windows))
+        skip = skip + np.repeat([contest.common for contest in contests], 2)
+        for model, rows in self._readers(windows):
+            chosen, budget = samples.take(rows), self.searcher.batch_tokens
+            twos = np.full(len(rows) // 2, 2)
+            found = token_scores(
+                model, chosen, self._symbols, budget, skip=skip[rows], candidates=twos
+            )
+            totals[rows] = found.sums() - found.values[found.offsets[1:] - 1]  # without the end
+        return totals[1::2] - totals[::2]
+
+    def _alternatives(
+        self,
+        windows: Sequence[Window],
+        written: Ragged,
+        best: Array,
+        margins: Array,
+        is_firm: Array,
+    ) -> list[list[Alternative]]:
+        """Only the targets with a firm alternative are read again, without their context."""
+        found: list[list[Alternative]] = [[] for _ in windows]
+        lengths = written.lengths
         owners = np.repeat(np.arange(len(windows)), lengths)
         if not len(doubted := np.unique(owners[is_firm])):
             return found

@@ -16,11 +16,14 @@ from docxfer.corpus.sentences import sentences_as_written
 from docxfer.inference.clauses import completed
 from docxfer.inference.masking import Masked
 from docxfer.inference.model import Model
+from docxfer.inference.reviewing import Reviewer
 from docxfer.inference.revising import Reviser
 from docxfer.inference.sentences import Sentence, follows_of
+from docxfer.inference.words import Edit, changes
 from docxfer.method.batches.ragged import Array
 from docxfer.method.search.translation import Revision, Translation
 from docxfer.method.settings import Inference, Revising, SearchedInference
+from docxfer.support.progress import say
 
 
 @dataclass(frozen=True)
@@ -80,27 +83,38 @@ class PairTranslator:
         return translations
 
     def review(
-        self, rows: Sequence[str], follows: Array, translations: Sequence[str]
-    ) -> list[tuple[int, Revision]]:
-        """Each edit that context suggests in any system's `translations`, with its row.
+        self, rows: Sequence[str], follows: Array, translations: Sequence[str], *, correct: bool
+    ) -> dict[int, tuple[str, list[Edit]]]:
+        """By row, any system's translation as the model has read it, and the edits of that text.
 
-        A row is read whole if its translation has another number of sentences.
+        The edits are the objections, or with `correct` the changes that meet them. A row is read
+        whole if its translation has another number of sentences.
         """
         sentences = []
         for row, group in groupby(self.split(rows, follows, translations), lambda x: x.row):
             first, *others = group
             whole = first._replace(masked=self._mask(rows[row]), known=translations[row])
             sentences += [first, *others] if first.known else [whole]
-        read = [sentence for sentence in sentences if sentence.masked.source and sentence.known]
-        targets = [sentence.masked.hide(sentence.known) for sentence in read]
-        self.model.check_lengths([sentence.masked.source for sentence in read])
+        worded = [sentence for sentence in sentences if sentence.masked.source]
+        read = [sentence for sentence in worded if sentence.known]
+        sources, targets = [x.masked.source for x in read], [x.masked.hide(x.known) for x in read]
+        self.model.check_lengths(sources)
         self.model.check_lengths(targets, target=True)
-        found = self._reviser(read).review(targets)
-        return [
-            (sentence.row, revision)
-            for sentence, revisions in zip(read, found, strict=True)
-            for revision in _restored(sentence.masked, revisions)
-        ]
+        reviewer = Reviewer(self.model, sources, follows_of(read), self.pair[1], self.revising)
+        found = (
+            map(changes, targets, reviewer.correct(targets))
+            if correct
+            else reviewer.review(targets)
+        )
+        _say_unjudged(
+            len(worded), len(worded) - len(read), sum(x in reviewer.unjudged for x in sources)
+        )
+        by_row: dict[int, tuple[str, list[Edit]]] = {}
+        for sentence, target, edits in zip(read, targets, found, strict=True):
+            before, earlier = by_row.get(sentence.row, ("", []))
+            moved = [edit._replace(start=len(before) + edit.start) for edit in edits]
+            by_row[sentence.row] = f"{before}{target} ", earlier + moved
+        return by_row
 
     def _search(
         self, sentences: Sequence[Sentence], inference: SearchedInference
@@ -128,6 +142,16 @@ class PairTranslator:
 
     def _mask(self, sentence: str) -> Masked:
         return Masked.of(sentence, self.model.spelling)
+
+
+def _say_unjudged(count: int, blank: int, lost: int) -> None:
+    reasons = {
+        ", since they have no translation": blank,
+        " in context, since the model loses its place": lost,
+    }
+    for reason, number in reasons.items():
+        if number:
+            say(f"Not judged{reason}: {number:,} of {count:,} sentences.")
 
 
 def _restored(masked: Masked, revisions: Iterable[Revision]) -> tuple[Revision, ...]:

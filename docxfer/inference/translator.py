@@ -18,23 +18,36 @@ from docxfer.inference.request import Earlier, Request, Side, check_counts
 from docxfer.inference.sentences import Sentence, by_row, follows_of
 from docxfer.inference.translating import PairTranslator
 from docxfer.inference.windows import windows_of, with_needed_context
+from docxfer.inference.words import Edit, carried_over, edited
 from docxfer.method.search.translation import Translation
-from docxfer.method.settings import Context, Inference, Search
+from docxfer.method.settings import Context, Edits, Inference, Revising, Search
 from docxfer.method.system import System
+from docxfer.metrics.segments import listed
 from docxfer.models.pretrained.tags import tags_for
 from docxfer.models.pretrained.tokeniser import PretrainedVocabulary
 from docxfer.support.errors import ParameterError, one_of, warn
 from docxfer.support.languages import base_language, canonical
-from docxfer.support.validation import Count, Settings
+from docxfer.support.validation import Count, Ratio, Settings
 
 _KEPT_PAIRS = 2  # The translator of each language pair holds a packed copy of the weights.
 _QUOTED = 5  # A warning quotes at most this many sentences.
 _INFERENCES: tuple[Inference, ...] = get_args(Inference)
 _REVISION = {"row": pl.Int64, "word": pl.String, "suggestion": pl.String, "nats": pl.Float64}
+_OBJECTION = _REVISION | {"kind": pl.String, "start": pl.Int64, "end": pl.Int64}
 
 
 class _SearchOptions(Settings):
     beam: Count
+
+
+class _RevisingOptions(Settings):
+    edits: Edits
+    revision_margin: Ratio
+    revision_gain: Ratio
+
+    def applied_to(self, settings: Revising) -> Revising:
+        margin, gain = self.revision_margin, self.revision_gain
+        return replace(settings, edits=self.edits, least_margin=margin, least_gain=gain)
 
 
 @dataclass(frozen=True)
@@ -53,8 +66,8 @@ class Setup:
 class Translator:
     """A model, as `docxfer.load` returns it.
 
-    `translate`, `revisions`, `review` and `score` are public. Each takes a `language`, which is the
-    one that is paired with the pivot.
+    `translate`, `revisions`, `review`, `revise` and `score` are public. Each takes a `language`,
+    which is the one that is paired with the pivot.
     """
 
     setup: Setup
@@ -81,13 +94,17 @@ class Translator:
         document_ids: Iterable[Any] | None = None,
         context: Earlier = None,
         target_context: Earlier = None,
+        edits: Edits | None = None,
+        revision_margin: float | None = None,
+        revision_gain: float | None = None,
     ) -> list[str]:
         """One translation for each of `sentences`, which may also be whole turns or paragraphs.
 
         They are one document, in order. Context stops where `document_ids` changes, and at a blank
         sentence, whose translation is "". `context` holds the source texts that come just before,
         and `target_context` their translations, if you have them. For several documents, each is
-        a dictionary by document id. `beam` is the run's unless given.
+        a dictionary by document id. `beam` and the parameters of revising are the run's unless
+        given.
 
         A warning quotes the sentences whose translation may lack one of their numbers.
         """
@@ -99,21 +116,35 @@ class Translator:
             )
         sides = self._sides(code)
         request = Request.of("sentences", sentences, sides, document_ids, context, target_context)
-        return [row.text for row in self._translate(request, code, inference, beam)]
+        translator = _with_revising(
+            self._pair_translator(code, beam), edits, revision_margin, revision_gain
+        )
+        return [row.text for row in _translate(translator, request, inference)]
 
     def revisions(
-        self, sentences: Iterable[str], *, language: str, document_ids: Iterable[Any] | None = None
+        self,
+        sentences: Iterable[str],
+        *,
+        language: str,
+        document_ids: Iterable[Any] | None = None,
+        edits: Edits | None = None,
+        revision_margin: float | None = None,
+        revision_gain: float | None = None,
     ) -> pl.DataFrame:
         """Translate, and tell what context changed.
 
-        The table is like that of `review`, with each sentence's final `translation`. A sentence
-        that was not revised has one row, with nulls.
+        Each change has a row of the table: the index of its sentence as `row`, the `word`, the
+        `suggestion` that took its place, in `nats` how much context added to the odds of that, and
+        the final `translation`. A sentence that was not revised has one row, with nulls.
         """
         code = self.language(language)
         request = Request.of("sentences", sentences, self._sides(code), document_ids)
+        translator = _with_revising(
+            self._pair_translator(code), edits, revision_margin, revision_gain
+        )
         rows = [
             {"row": row, "translation": found.text} | revision
-            for row, found in enumerate(self._translate(request, code, "revised"))
+            for row, found in enumerate(_translate(translator, request, "revised"))
             for revision in [revision._asdict() for revision in found.revisions] or [{}]
         ]
         return pl.DataFrame(rows, _REVISION | {"translation": pl.String})
@@ -125,18 +156,44 @@ class Translator:
         *,
         language: str,
         document_ids: Iterable[Any] | None = None,
+        edits: Edits = "grammar",
+        revision_margin: float | None = None,
+        revision_gain: float | None = None,
     ) -> pl.DataFrame:
-        """The words that context would change in any system's `translations`, or in references.
+        """The words that have the wrong form in any system's `translations`, or in references.
 
         Each has a row of the table: the index of its source as `row`, the `word`, a `suggestion`,
-        and in `nats` how much context favours that. A blank translation is passed over.
+        its `kind`, and the `start` and `end` of the word in its translation. `nats` is the natural
+        logarithm of how many times likelier the suggestion is. A blank translation is passed over.
         """
-        code = self.language(language)
-        request = Request.of("sources", sources, self._sides(code), document_ids)
-        texts = self._sides(code)[1].texts("translations", translations)
-        check_counts("sources", len(request.sources), "translations", len(texts))
-        found = self._pair_translator(code).review(request.sources, request.follows, texts)
-        return pl.DataFrame([(row, *revision) for row, revision in found], _REVISION, orient="row")
+        revising = edits, revision_margin, revision_gain
+        found = self._review(sources, translations, language, document_ids, revising, correct=False)
+        rows = [
+            {"row": row, "end": edit.end} | edit._asdict()
+            for row, (_, objections) in enumerate(found)
+            for edit in objections
+        ]
+        return pl.DataFrame(rows, _OBJECTION)
+
+    def revise(
+        self,
+        sources: Iterable[str],
+        translations: Iterable[str],
+        *,
+        language: str,
+        document_ids: Iterable[Any] | None = None,
+        edits: Edits = "grammar",
+        revision_margin: float | None = None,
+        revision_gain: float | None = None,
+    ) -> list[str]:
+        """Any system's `translations`, with the words that `review` lists corrected.
+
+        The words that must agree with those change too, and every other character stays. Where
+        agreement cannot be mended, the word stays as it is.
+        """
+        revising = edits, revision_margin, revision_gain
+        found = self._review(sources, translations, language, document_ids, revising, correct=True)
+        return [edited(text, changed) for text, changed in found]
 
     def score(
         self,
@@ -213,17 +270,27 @@ class Translator:
         source, target = self.pair(language)
         return Side(steps, source), Side(steps, target)
 
-    def _translate(
-        self, request: Request, language: str, inference: Inference, beam: int | None = None
-    ) -> list[Translation]:
-        translator, own = self._pair_translator(language, beam), set(request.own)
-        sentences = translator.split(request.sources, request.follows, request.known)
-        sentences = with_needed_context(translator.model, sentences, own, inference)
-        found = translator.translate(sentences, inference)
-        asked = [(x.masked, y.text) for x, y in zip(sentences, found, strict=True) if x.row in own]
-        _warn_of_numbers(asked, translator.pair)
-        rows = by_row((x.row for x in sentences), found, len(request.sources), translator.pair[1])
-        return [rows[row] for row in request.own]
+    def _review(
+        self,
+        sources: Iterable[str],
+        translations: Iterable[str],
+        language: str,
+        document_ids: Iterable[Any] | None,
+        revising: tuple[Edits, float | None, float | None],
+        *,
+        correct: bool,
+    ) -> list[tuple[str, list[Edit]]]:
+        """Each translation exactly as it was given, with its objections or its corrections."""
+        code, given = self.language(language), listed("translations", translations)
+        request = Request.of("sources", sources, self._sides(code), document_ids)
+        texts = self._sides(code)[1].texts("translations", given)
+        check_counts("sources", len(request.sources), "translations", len(texts))
+        translator = _with_revising(self._pair_translator(code), *revising)
+        found = translator.review(request.sources, request.follows, texts, correct=correct)
+        read = (found.get(row, ("", [])) for row in range(len(given)))
+        return [
+            (x, carried_over(edits, text, x)) for x, (text, edits) in zip(given, read, strict=True)
+        ]
 
     def _pair_translator(self, language: str, beam: int | None = None) -> PairTranslator:
         """Making one takes longer than a chat's turn, so the last few are kept."""
@@ -246,6 +313,32 @@ class Translator:
             pairs = [self.pair(code) for code in (*self._languages, language)]
             self._retagged[language] = _retagged(self.system, pairs)
         return self._retagged[language], 0
+
+
+def _with_revising(
+    translator: PairTranslator, edits: Edits | None, margin: float | None, gain: float | None
+) -> PairTranslator:
+    """A value of None stands for the run's own."""
+    own = translator.revising
+    values = {
+        "edits": own.edits if edits is None else edits,
+        "revision_margin": own.least_margin if margin is None else margin,
+        "revision_gain": own.least_gain if gain is None else gain,
+    }
+    return replace(translator, revising=_RevisingOptions.parse(values).applied_to(own))
+
+
+def _translate(
+    translator: PairTranslator, request: Request, inference: Inference
+) -> list[Translation]:
+    own = set(request.own)
+    sentences = translator.split(request.sources, request.follows, request.known)
+    sentences = with_needed_context(translator.model, sentences, own, inference)
+    found = translator.translate(sentences, inference)
+    asked = [(x.masked, y.text) for x, y in zip(sentences, found, strict=True) if x.row in own]
+    _warn_of_numbers(asked, translator.pair)
+    rows = by_row((x.row for x in sentences), found, len(request.sources), translator.pair[1])
+    return [rows[row] for row in request.own]
 
 
 def _retagged(system: System, pairs: list[tuple[str, str]]) -> System:

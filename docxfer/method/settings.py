@@ -9,6 +9,7 @@ from typing import Literal
 SearchedInference = Literal["sentence", "document", "sliding"]
 Inference = Literal["revised", SearchedInference]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+Edits = Literal["grammar", "any"]
 Decay = Literal["linear", "inverse-sqrt"]
 
 # The ways in which a model can read a document. To add one, name it here, and then give it:
@@ -154,13 +155,16 @@ class Context:
 
 @dataclass(frozen=True)
 class Revising:
-    """When context may change a draft. They were chosen once, on dev, and hold for all models."""
+    """When context may change a draft. The numbers were chosen on dev, and hold for all models."""
 
+    edits: Edits = "grammar"  # Under "grammar", it may only choose among the forms of a word.
+    least_margin: float = 0.5  # Then, in context, the other form must win by more nats than this.
     least_gain: float = 1.5  # Context must add more nats than this to a token's margin.
     least_alone: float = -4.0  # Without context, its margin must be above this.
     most_words: int = 3  # No changed stretch of the draft may be longer.
     least_probability: float = 0.4  # In context, the token must be likelier than this.
     most_disputes: int = 3  # A draft stays as it is if context disputes more of its tokens.
+    sure_margin: float = 2.5  # At this margin, a review objects to a gender whatever the gain.
 
 
 @dataclass(frozen=True)

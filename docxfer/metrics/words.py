@@ -21,6 +21,8 @@ NEARLY_ALL = 0.9
 
 # By metric, language and form, the words as one text.
 WORD_LISTS = tomllib.loads((files(__package__) / "word_lists.toml").read_text("utf-8"))
+# By kind and language, the classes of words that differ only in gender or formality.
+WORD_CLASSES = tomllib.loads((files(__package__) / "word_classes.toml").read_text("utf-8"))
 WORD_METRICS = tuple(WORD_LISTS)
 _SPELLINGS = str.maketrans("’ёЁşŞţŢ", "'еЕșȘțȚ")  # Writers use either of each pair.
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"  # of a script with spaces

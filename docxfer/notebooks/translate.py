@@ -19,7 +19,9 @@ from docxfer.tools.translation.layout import LaidOut
 __all__ = ["read"]
 
 _SAMPLE_SENTENCES = 15
-_ENGLISH_SAMPLE = "We visited the old house. It was very beautiful."
+_ENGLISH_SAMPLE = (
+    "This machine is old. We should replace it. We visited the old house. It was very beautiful."
+)
 
 
 @dataclass(frozen=True)

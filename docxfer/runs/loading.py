@@ -27,7 +27,7 @@ def load(
     device: str = "auto",
     direction: str | None = None,
 ) -> Translator:
-    """Open a model, to `.translate`, `.review` and `.score` with it.
+    """Open a model, to `.translate`, `.review`, `.revise` and `.score` with it.
 
     `path` is a `Run`, a run's folder or name, or a folder that `docxfer export` wrote, and `system`
     is its `baseline`, `control` or `transfer`. Or `path` is the hub name or the folder of a Hugging

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from docxfer.inference.model import Alternative
+from docxfer.inference.model import Alternative, Reading
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context
 
@@ -20,7 +20,10 @@ class RuleModel:
         pairs = zip(sources, prefixes or [""] * len(sources), strict=True)
         return [Translation(prefix + self.rule(source)[len(prefix) :]) for source, prefix in pairs]
 
-    def alternatives(self, windows, least_probability):
+    def read(self, windows, pairs, limits):
+        return [Reading(tokens, []) for tokens in self.alternatives(windows)]
+
+    def alternatives(self, windows):
         self.windows += windows
         return [
             [

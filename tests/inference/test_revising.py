@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from docxfer.inference.model import Alternative
+from docxfer.inference.model import Alternative, MinimalPair, Reading, Window
 from docxfer.inference.revising import Reviser, _edits
 from docxfer.inference.transformer_model import TransformerModel
 from docxfer.method.batches.ragged import Ragged
@@ -15,13 +15,13 @@ from docxfer.method.batches.samples import Samples, join
 from docxfer.method.model.positions import sinusoids
 from docxfer.method.search.scoring import token_scores
 from docxfer.method.search.searcher import Searcher
-from docxfer.method.search.translation import Revision, Translation
+from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Revising
 from tests.inference.scripted import RuleModel
 
 DRAFT = "a b c d"
 KINDS = ["concat", "anchored", "multi-encoder", "joined"]
-LIMITS = Revising(least_gain=0.2, least_alone=-2, least_probability=0.2, most_disputes=5)
+LIMITS = Revising("any", least_gain=0.2, least_alone=-2, least_probability=0.2, most_disputes=5)
 RANDOM = np.random.default_rng(0)
 SOURCES = Ragged.of([RANDOM.integers(5, 16, RANDOM.integers(1, 4)) for _ in range(14)])
 FOLLOWS = np.arange(14) % 9 > 0
@@ -152,12 +152,14 @@ def test_shut_gates_leave_the_drafts_unchanged(toy):
     assert (texts, any(revisions)) == (drafts, False)
 
 
-def scripted(rest, *alternatives):
+def scripted(rest, *alternatives, edits="any"):
     """A reviser of "a b c d", in which context finds `alternatives`. A rewrite ends in `rest`."""
     model = RuleModel()
-    model.alternatives = lambda windows, _: [[*alternatives] * (x.target == DRAFT) for x in windows]
+    model.alternatives = lambda windows: [[*alternatives] * (x.target == DRAFT) for x in windows]
     model.write = lambda _, prefixes: [Translation(f"{x} {rest}", cut=not rest) for x in prefixes]
-    return Reviser(model, ["source"] * 2, np.arange(2) > 0, ("en", "fr"), Revising(1, -4, 3))
+    return Reviser(
+        model, ["source"] * 2, np.arange(2) > 0, ("en", "fr"), Revising(edits, least_gain=1)
+    )
 
 
 def x_for_b(margin, alone, is_firm=True):
@@ -189,9 +191,55 @@ def test_context_must_be_sure_and_must_not_dispute_the_whole_draft(is_firm, othe
     assert reviser.revise([DRAFT] * 2, np.zeros(2, bool))[1].text == expected
 
 
-def test_a_review_names_the_word_and_changes_nothing():
-    found = scripted("e f g h", x_for_b(0.5, -1.5)).review([DRAFT] * 2)
-    assert found == [[], [Revision("b", "x", 2.0)]]
+@pytest.mark.parametrize(
+    ("prefix", "rewrite", "is_kept"),
+    [
+        ("Puis elle", "Puis elle est lourde, Paul.", True),
+        ("Puis il est lourde", "Puis il est lourde, Paul.", True),
+        ("Puis cela", "Puis cela est lourd, Paul.", False),
+        ("Puis il est lé", "Puis il est léger, Paul.", False),
+        ("Puis elle", "Puis elle est légère, Paul.", False),
+        ("Puis elle", "Puis elle est lourde, Paul !", False),
+        ("Puis elle", "Puis elle est lourde, Paula.", False),
+    ],
+)
+def test_under_grammar_context_only_chooses_among_forms(prefix, rewrite, is_kept):
+    draft, model = "Puis il est lourd, Paul.", RuleModel(lambda _: rewrite)
+    model.alternatives = lambda windows: [
+        [Alternative(draft, 4, prefix, 1.0, -1.0)] * (x.target == draft) for x in windows
+    ]
+    for edits, expected in ("any", rewrite), ("grammar", rewrite if is_kept else draft):
+        reviser = Reviser(model, ["Paul"] * 2, np.arange(2) > 0, ("en", "fr"), Revising(edits))
+        assert reviser.revise([draft] * 2, np.zeros(2, bool))[1].text == expected
+
+
+@pytest.mark.parametrize(("alone", "expected"), [(0.0, "Elle dort."), (2.0, "Il dort.")])
+def test_the_rival_of_a_minimal_pair_must_win_because_of_context(alone, expected):
+    model = RuleModel(lambda _: "Elle dort.")
+    model.read = lambda windows, pairs, _: [
+        Reading([], [Alternative(x.target, 0, y.rival, 3.0, alone) for y in own if y.end == 2])
+        for x, own in zip(windows, pairs, strict=True)
+    ]
+    reviser = Reviser(model, ["It sleeps."] * 2, np.arange(2) > 0, ("en", "fr"), Revising())
+    assert reviser.revise(["Il dort."] * 2, np.zeros(2, bool))[1].text == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_minimal_pairs_get_the_margins_that_scoring_both_sides_gives(toy, kind):
+    model = TransformerModel(searcher_for(toy, kind)[0], Context(3, 99, kind))
+    window = Window("5 6", "7 8 9 5", (("6", "9 9"),))
+    pairs = [MinimalPair(x, x + 1, str(y), x + 3) for x in (0, 2, 4) for y in range(10, 16)]
+
+    def margin(pair, window):
+        sides = [window._replace(target=text) for text in pair.beginnings(window.target)]
+        own, rival = (sum(row[:-1]) for row in model.score_tokens(sides).tolist())
+        return rival - own
+
+    both = [(margin(x, window), margin(x, window._replace(context=()))) for x in pairs]
+    expected = [margins for margins in both if margins[0] > 0.5]
+    [reading] = model.read([window], [pairs], Revising(least_margin=0.5))
+    assert 0 < len(expected) < len(pairs)
+    assert np.allclose([(x.margin, x.margin_alone) for x in reading.rivals], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +256,7 @@ def test_edits_are_counted_in_the_words_of_each_script(before, after, expected):
 
 
 def test_a_change_that_passes_through_a_whole_document_costs_linear_work(toy):
-    def alternatives(windows, _):  # Context wants a sentence to differ from the one before it.
+    def alternatives(windows):  # Context wants a sentence to differ from the one before it.
         reads.extend(windows)
         same = [window.target == window.context[-1][1] == "a" for window in windows]
         return [[Alternative("a", 0, "b", 2.0, -1.0)] if is_same else [] for is_same in same]

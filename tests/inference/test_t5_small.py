@@ -88,3 +88,23 @@ def test_a_translation_begins_with_its_forced_prefix(model, prefix):
     [found] = model._pair_translator("fr").model.write(["They are here."], [prefix])
     assert found.text.startswith(prefix.lstrip())
     assert not found.cut
+
+
+def test_an_adjective_after_ce_is_not_made_to_agree(model):
+    text = ["We visited the old house.", "It was very beautiful."]
+    assert model.translate(text, language="fr")[1] == "C'était très beau."
+    assert model.translate(text, language="fr", edits="any")[1] == "C'était très belle."
+
+
+def test_a_correction_keeps_the_typography_and_mends_agreement(model):
+    sources = ["The houses were built in 1900.", "They are very solid, and they are “protected”!"]
+    texts = [
+        "Les maisons ont été construites en 1900.",
+        "{} sont  très solides, et {} sont « {} » !",
+    ]
+    wrong, right = (
+        texts[1].format("Ils", "ils", "protégés"),
+        texts[1].format("Elles", "elles", "protégées"),
+    )
+    assert model.revise(sources, [texts[0], wrong], language="fr") == [texts[0], right]
+    assert model.review(sources, [texts[0], right], language="fr").is_empty()

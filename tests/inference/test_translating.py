@@ -28,7 +28,7 @@ LONG = "First we dry the grain in the barn, then we weigh it on the scales, and 
 
 
 def outputs(rows, model, known=(), pair=("en", "fr")):
-    translator = PairTranslator(model, pair, Revising())
+    translator = PairTranslator(model, pair, Revising("any"))
     sentences = translator.split(rows, np.arange(len(rows)) > 0, known)
     found = translator.translate(sentences, "revised")
     return by_row([sentence.row for sentence in sentences], found, len(rows), pair[1])
@@ -157,12 +157,12 @@ def test_a_known_translation_is_dealt_over_its_sentences_or_else_made_anew():
 
 
 def test_review_reads_rows_by_sentence_and_passes_over_blank_translations():
-    text = PairTranslator(RuleModel(prefers={"o": "a"}), ("en", "fr"), Revising())
+    text = PairTranslator(RuleModel(prefers={"o": "a"}), ("en", "fr"), Revising("any", 1))
     sources = ["Hi. It is old.", "Go on.", "Sit. It is cold.", "", "It is old."]
     translations = ["Hi. It is old.", "", "Sit, it is cold.", "", "It is old."]
-    found = text.review(sources, np.array([0, 1, 1, 0, 0], bool), translations)
-    words = [(row, one.word, one.suggestion) for row, one in found]
-    assert words == [(0, "old.", "ald."), (2, "cold.", "cald.")]
+    found = text.review(sources, np.array([0, 1, 1, 0, 0], bool), translations, correct=False)
+    words = [(row, x.word, x.suggestion, x.start) for row in found for x in found[row][1]]
+    assert words == [(0, "old", "ald", 10), (2, "cold", "cald", 11)]
 
 
 def test_chinese_sentences_are_joined_without_spaces():

@@ -34,9 +34,10 @@ def test_a_checkpoint_needs_no_run_and_its_revisions_are_shown_and_found_by_revi
     pytest.importorskip("transformers")
     cells = run_cells("translate", "found", run="google-t5/t5-small", language="fr")
     shown = words(cells["side_by_side"](cells["table"], "fr"))
-    assert "beau. → belle." in shown
-    assert cells["found"].select("sentence", "word", "suggestion").rows() == [
-        (2, "beau.", "belle.")
+    assert "le → la" in shown
+    assert "C'était très belle" not in shown
+    assert cells["found"].select("word", "suggestion", "corrected").rows() == [
+        ("le", "la", "Nous devrions la remplacer.")
     ]
 
 
@@ -58,8 +59,12 @@ def test_pasted_text_is_translated_in_jupyterlab(run, lab, browser_page):
     lab.run_all()
     page.get_by_placeholder("Paste running text").fill("<b>Anna</b> found a lamp. It was old.")
     page.get_by_role("button", name="Translate", exact=True).click()
-    pasted = page.locator(".widget-output")
+    pasted = page.locator(".widget-output").first
     pasted.get_by_text("of 2 sentences").wait_for()
     assert pasted.locator("td").nth(1).inner_text() == "<b>Anna</b> found a lamp."
     assert page.locator("table.document").count() == 2  # the other is the run's test document
+    page.get_by_placeholder("Paste the source.").fill("Anna found a lamp.\nIt was old.")
+    page.get_by_placeholder("Paste the translation.").fill("Anna trouva une lampe.")
+    page.get_by_role("button", name="Review", exact=True).click()
+    page.get_by_text("There are 2 sources and 1 translations").wait_for()
     assert not browser_page.requests

@@ -20,8 +20,8 @@ TWO = "control transfer"
 BACK = f"backtranslator backtranslation {TWO}"
 ONE = f"baseline {BACK}"
 DATA = f"corpus vocabulary {ONE}"
-IN_CONTEXT = f"{TWO} chunk-decoding context-scoring"
-SEARCH = f"decoding chunk-decoding backtranslation {TWO}"
+IN_CONTEXT = f"{TWO} chunk-decoding revising context-scoring"
+SEARCH = f"decoding chunk-decoding revising backtranslation {TWO}"
 
 # A new value, and what it has made again. Decoding and scoring are those of an unchanged model.
 CHANGES = {
@@ -68,10 +68,13 @@ CHANGES = {
     "precision": ("bf16", ONE),
     "beam": (2, SEARCH),
     "length_penalty": (1, SEARCH),
-    "min_length_ratio": (0.5, "chunk-decoding"),
+    "min_length_ratio": (0.5, "chunk-decoding revising"),
     "max_length_ratio": (3, SEARCH),
-    "constrained": (False, "chunk-decoding"),
+    "constrained": (False, "chunk-decoding revising"),
     "fast": (True, SEARCH),
+    "edits": ("any", "revising"),
+    "revision_margin": (3, "revising"),
+    "revision_gain": (3, "revising"),
     "metrics": ("ter", ""),
     "decide_on": ("chrf", ""),
     "sliding": (True, ""),
@@ -92,7 +95,7 @@ BESIDE = [
     ("batch_tokens", {"batch_size": None, "batch_tokens": 50}, 60, ONE),
     ("context_sentences", {"context": "multi-encoder"}, 1, IN_CONTEXT),
     ("doc_sentences", {"context": "multi-encoder"}, 2, ""),
-    ("beam", {"documents": "genuine"}, 2, "decoding chunk-decoding"),
+    ("beam", {"documents": "genuine"}, 2, "decoding chunk-decoding revising"),
     ("students", {"teachers": None, "setting": "N21", "documents": "genuine"}, "fr", TWO),
 ]
 BASE = PARAMETERS | {"corpus": "toy", "setting": "12N", "teachers": "de", "control": True}
@@ -123,6 +126,7 @@ def keys(values):
         "corpus": corpus_entry(stages.plan.fingerprint, stages.cache),
         "decoding": predictor.decoding_entry("sentence"),
         "chunk-decoding": predictor.decoding_entry("document"),
+        "revising": predictor.decoding_entry("revised"),
         "scoring": predictor.scoring_entry(False),
         "context-scoring": predictor.scoring_entry(True),
     }

@@ -118,11 +118,19 @@ def test_translate_refuses_a_document_before_it_opens_the_model(command, save):
 
 def test_review_prints_each_suggested_edit_with_its_line(command, run, monkeypatch, save):
     files = save("en", "\n".join(STORY[:2])), save("fr", "Anna trouva une lampe.\nIl était vieux.")
-    assert command("review", run.path, *files).out.startswith("line\tword\tsuggestion\tnats\n")
-    found = pl.DataFrame({"row": [1], "word": ["Il"], "suggestion": ["Elle"], "nats": [2.5]})
-    monkeypatch.setattr(Translator, "review", lambda *_, **__: found)
+    header = command("review", run.path, *files).out.splitlines()[0]
+    assert header.split("\t") == ["line", "word", "suggestion", "nats", "kind", "start", "end"]
+    found = {
+        "row": 1,
+        "word": "Il",
+        "suggestion": "Elle",
+        "nats": 2.5,
+        "kind": "gender",
+        "start": 0,
+    }
+    monkeypatch.setattr(Translator, "review", lambda *_, **__: pl.DataFrame([found]))
     lines = command("review", run.path, *files, "-l", "fr").out.splitlines()
-    assert lines[1:] == ["2\tIl\tElle\t2.50"]
+    assert lines[1:] == ["2\tIl\tElle\t2.50\tgender\t0\t2"]
 
 
 def test_an_export_works_elsewhere_and_names_no_path(command, run, model, tmp_path):

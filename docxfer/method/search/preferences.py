@@ -18,8 +18,10 @@ from docxfer.method.search.searcher import Searcher
 from docxfer.method.speed.top_k import top_k
 
 
-def best_tokens(searcher: Searcher, samples: Samples, skip: Array) -> tuple[Array, Array, Array]:
-    """The likeliest tokens in context, their probabilities, and their margins."""
+def best_tokens(
+    searcher: Searcher, samples: Samples, skip: Array, *, in_context: bool = True
+) -> tuple[Array, Array, Array]:
+    """The likeliest tokens, their probabilities, and their margins."""
     written = wanted_tokens(samples, skip).astype(np.int64)
     best, (probabilities, margins) = written.copy(), np.zeros((2, len(written)))
 
@@ -29,7 +31,10 @@ def best_tokens(searcher: Searcher, samples: Samples, skip: Array) -> tuple[Arra
         probabilities[indices] = scores.exp().cpu().numpy()[rows, 0]
         margins[indices] = _margins(searcher, states, rows, best[indices], written[indices])
 
-    _read(searcher, searcher.reader, samples, skip, visit, "Reading in context")
+    if in_context:
+        _read(searcher, searcher.reader, samples, skip, visit, "Reading in context")
+    else:
+        _read(searcher, searcher.model, samples, skip, visit, "Reading alone")
     return best, probabilities, margins
 
 

@@ -55,6 +55,8 @@ class Predictor:
 
     def decoding_entry(self, inference: Inference, *inputs: Any) -> Entry:
         context = Affects(0) if inference == "sentence" else Affects.CHUNK_SEARCH | Affects.CONTEXT
+        if inference == "revised":  # The key holds every threshold, and not only the parameters.
+            inputs = (*inputs, self.parameters.search().revising)
         return self._entry("decoding", Affects.SEARCH | context, inference, *inputs)
 
     def scoring_entry(self, in_context: bool, *inputs: Any) -> Entry:

@@ -17,8 +17,10 @@ from docxfer.method.settings import (
     Batching,
     Context,
     ContextKind,
+    Edits,
     Hardware,
     Precision,
+    Revising,
     Search,
     Training,
     reverse_model_size,
@@ -53,6 +55,7 @@ class Affects(Flag):
     STAGE_TWO = auto()
     SEARCH = auto()  # all decoding
     CHUNK_SEARCH = auto()  # decoding in context
+    REVISING = auto()
     CONTEXT = auto()  # whatever is trained, decoded or scored in context
     NAME = auto()  # The parameter changes no cache entry, but makes another run.
     ROWS = auto()  # The parameter only adds rows to a run's results.
@@ -115,6 +118,9 @@ class Parameters(CorpusOptions):
     max_length_ratio: Annotated[Positive, Affects.SEARCH] = 2.0
     constrained: Annotated[bool, Affects.CHUNK_SEARCH] = True
     fast: Annotated[bool, Affects.SEARCH] = False
+    edits: Annotated[Edits, Affects.REVISING] = Revising.edits
+    revision_margin: Annotated[Ratio, Affects.REVISING] = Revising.least_margin
+    revision_gain: Annotated[Ratio, Affects.REVISING] = Revising.least_gain
     metrics: Annotated[Names, Affects.ROWS] = ("bleu_uncased", "chrf")
     decide_on: Annotated[str | None, Affects.NAME] = None
     score_only: Annotated[Names | None, Affects.NAME] = None
@@ -227,7 +233,9 @@ class Parameters(CorpusOptions):
         return Context(sentences, self.max_chunk_tokens, self.context)
 
     def search(self) -> Search:
-        return Search(**self.model_dump(include=self.names(Affects.SEARCH | Affects.CHUNK_SEARCH)))
+        values = self.model_dump(include=self.names(Affects.SEARCH | Affects.CHUNK_SEARCH))
+        revising = Revising(self.edits, self.revision_margin, self.revision_gain)
+        return Search(**values, revising=revising)
 
     def hardware(self, device: str) -> Hardware:
         tokens = self.micro_batch_tokens or (131_072 if "cuda" in device else 4096)

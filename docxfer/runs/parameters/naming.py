@@ -49,6 +49,9 @@ ORIGINAL_DEFAULTS: Values = {
     "max_length_ratio": 2.0,
     "constrained": True,
     "fast": False,
+    "edits": "any",
+    "revision_margin": 0.5,
+    "revision_gain": 1.5,
     "metrics": ["bleu_uncased", "chrf"],
     "sliding": True,
     "diagnostics": True,
@@ -81,6 +84,7 @@ def without_unused(values: Values) -> dict[str, Any]:
         "context_sentences": context == "multi-encoder",
         "min_length_ratio": context in ("concat", "anchored"),
         "constrained": context == "concat",
+        "revision_margin": values["edits"] == "grammar",
         "monolingual_share": not stories,  # The stories come with monolingual text of their own.
         "multi_clause_share": stories,
         "antecedent": stories,

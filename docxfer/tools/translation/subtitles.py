@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile
+from typing import NamedTuple
 
 from docxfer.corpus.formats.detection import SUBTITLE_TIMES
 from docxfer.support.errors import InputError
@@ -44,6 +45,30 @@ class _Cue:
     text: CueText
 
 
+class Speech(NamedTuple):
+    """What is said in one cue, without its marks and sound labels."""
+
+    text: str
+    lines: slice  # the lines of the file that hold it
+    goes_on: bool  # whether a sentence runs on from it, or across it, into a later cue
+
+
+def speech(file: File, language: str, *, webvtt: bool) -> list[Speech]:
+    found = list(_cues(file, list(read_lines(file)), language, webvtt))
+    places = {piece: index for index, cue in enumerate(found) for piece in cue.text.pieces}
+    within = {
+        i for pieces in _sentences(found) for i in range(places[pieces[0]], places[pieces[-1]])
+    }
+    return [
+        Speech(
+            joined((x.text for x in cue.text.pieces if not x.is_label), language),
+            cue.lines,
+            index in within,
+        )
+        for index, cue in enumerate(found)
+    ]
+
+
 def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     """Read the speech as one document. Each sound label is translated alone."""
     lines = list(read_lines(file))
@@ -51,9 +76,9 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
     found = list(_cues(file, lines, source, webvtt))
     if not found and not webvtt and any(lines):
         raise InputError(f"{file} has no line of times, such as 00:00:01,000 --> 00:00:02,500.")
-    speech = _sentences(found)
+    spoken = _sentences(found)
     labels = [[piece] for cue in found for piece in cue.text.pieces if piece.is_label]
-    sentences, space = speech + labels, joined(["", ""], target)
+    sentences, space = spoken + labels, joined(["", ""], target)
 
     def write(translations: list[list[str]]) -> str:
         words: dict[Piece, list[str]] = {}
@@ -69,9 +94,9 @@ def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
                 done = cue.lines.stop
         return "".join(line + line_end for line in written + lines[done:])
 
-    texts = [[joined((text for _, text, _ in _trimmed(pieces)), source)] for pieces in speech]
+    texts = [[joined((text for _, text, _ in _trimmed(pieces)), source)] for pieces in spoken]
     texts += [[_as_sentence(label.text)] for [label] in labels]
-    documents = [""] * len(speech) + [f"label {number}" for number in range(len(labels))]
+    documents = [""] * len(spoken) + [f"label {number}" for number in range(len(labels))]
     return Original(LaidOut("sentences", texts, documents), write)
 
 
@@ -116,9 +141,9 @@ def _seconds(time: str) -> float:
 
 def _sentences(found: Sequence[_Cue]) -> list[list[Piece]]:
     """The pieces of speech, grouped into sentences. A sound label does not end a sentence."""
-    speech = [piece.text for cue in found for piece in cue.text.pieces if not piece.is_label]
-    stops = sum(bool(_FULL_STOP.search(text[-8:])) for text in speech)
-    punctuated = stops >= _PUNCTUATED * len(speech)
+    texts = [piece.text for cue in found for piece in cue.text.pieces if not piece.is_label]
+    stops = sum(bool(_FULL_STOP.search(text[-8:])) for text in texts)
+    punctuated = stops >= _PUNCTUATED * len(texts)
     longest = _LONGEST if punctuated else _LONGEST_UNPUNCTUATED
     sentences: list[list[Piece]] = []
     new_turn, voice, last_cue = True, "", None

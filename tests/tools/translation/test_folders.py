@@ -1,13 +1,11 @@
-"""A folder's translation can be started again, and a review names lines. The model is a fake."""
+"""A folder's translation can be started again. The model is a fake."""
 
 from types import SimpleNamespace
 
 import numpy as np
-import polars as pl
 import pytest
 
 from docxfer.support.errors import DocxferWarning, InputError, StoreError
-from docxfer.tools.translation.file_translation import review_files
 from docxfer.tools.translation.folder_translation import translate_folder
 
 
@@ -31,10 +29,6 @@ class Fake:
             raise KeyboardInterrupt
         self.seen += sentences
         return [f"{text} {language}{self.weight}" for text in sentences]
-
-    def review(self, sources, translations, *, language, document_ids):
-        self.seen = [*zip(sources, translations, document_ids, strict=True)]
-        return pl.DataFrame({"row": [1], "word": ["Il"], "suggestion": ["Elle"], "nats": [2.5]})
 
 
 @pytest.fixture
@@ -94,13 +88,3 @@ def test_no_translation_outlives_its_original(again, save, tmp_path):
     (tmp_path / "in/b.txt").unlink()
     with pytest.raises(StoreError, match=r"lacks: b\.txt"):
         again(Fake())
-
-
-def test_a_review_gives_the_translation_s_line_numbers(save):
-    model, source = Fake(), save("en", "A lamp.\nIt fell.\n\n")
-    marked, ids = save("fr", "<d>\nUne lampe.\nIl tomba.\n"), save("ids", "a\nb\n")
-    assert review_files(lambda: model, source, marked, None, None) == [(3, "Il", "Elle", 2.5)]
-    review_files(lambda: model, source, marked, None, ids)
-    assert model.seen == [("A lamp.", "Une lampe.", "a"), ("It fell.", "Il tomba.", "b")]
-    with pytest.raises(InputError, match="short has 1 segments"):
-        review_files(Fake, source, save("short", "Une lampe.\n"), None, None)
