@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import polars as pl
 import torch
@@ -213,7 +213,7 @@ class CachedBacktranslation:
         model, pair = reverse.train(), reverse.pairs[0].languages
         return Predictor(model, 0, reverse.parameters, hardware, reverse.cache, reverse_pair=pair)
 
-    def translate(self) -> StoredText:
+    def make(self) -> StoredText:
         # The model trains before this entry is locked, since all of torchrun's processes train it.
         predictor = self.train_reverse()
 
@@ -241,7 +241,7 @@ class CachedCompletion:
         inputs = self.baseline.entry.key, self.baseline.search_key, self.text.digest
         return self.baseline.cache.entry("backtranslation", *inputs, label="context of passages")
 
-    def translate(self) -> StoredText:
+    def make(self) -> StoredText:
         baseline, hardware = self.baseline, self.baseline.trainer.hardware
         model = baseline.train()
         predictor = Predictor(model, self.language, baseline.parameters, hardware, baseline.cache)
@@ -257,7 +257,16 @@ class CachedCompletion:
             return open_text(self.entry.folder, self.entry.make(build))
 
 
-TeacherText = StoredText | CachedBacktranslation | CachedCompletion
+class CachedText(Protocol):
+    """A teacher's text that a model has a part in: back-translated, completed or mined."""
+
+    @property
+    def entry(self) -> Entry: ...
+
+    def make(self) -> StoredText: ...
+
+
+TeacherText = StoredText | CachedText
 
 
 @dataclass(frozen=True)
@@ -308,8 +317,8 @@ class CachedStageTwo:
         )
 
     def read_teachers(self) -> dict[int, StoredText]:
-        """The teachers' documents, whose missing side is translated first where necessary."""
+        """The teachers' documents, which are made first where necessary."""
         return {
-            index: text if isinstance(text, StoredText) else text.translate()
+            index: text if isinstance(text, StoredText) else text.make()
             for index, text in self.teachers.items()
         }

@@ -27,6 +27,7 @@ from docxfer.runs.pipeline.cached_stages import (
     Watcher,
 )
 from docxfer.runs.pipeline.earlier_models import restore
+from docxfer.runs.pipeline.mining import CachedMining, pronouns_for_it
 from docxfer.runs.pipeline.plan import Plan
 from docxfer.runs.store.tables import DOCUMENTS
 from docxfer.support.errors import InputError, ParameterError
@@ -227,7 +228,12 @@ class Pipeline:
         if self.parameters.backtranslated:
             return CachedBacktranslation(self.stage_one, code, data)
         text = data.splits["train"]
-        return CachedCompletion(self.stage_one, index, text) if text.untranslated else text
+        if text.untranslated:
+            return CachedCompletion(self.stage_one, index, text)
+        can_mine = self.parameters.ranking_weight and pronouns_for_it(self.parameters.pair(code))
+        if can_mine and "variants" not in text.read(0, 0):
+            return CachedMining(self.stage_one, index, text)
+        return text
 
     def _check_student(self, code: str) -> None:
         data = self.corpus.languages[code]
