@@ -1,14 +1,18 @@
 """The commands `translate`, `review`, `revise` and `export`, which use a finished model."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import docxfer
 from docxfer.cli.arguments import DEVICE, DOCUMENT_IDS, LANGUAGE, RUN, located
 from docxfer.support.errors import ParameterError
+
+if TYPE_CHECKING:
+    from docxfer.inference.translator import Translator
 
 commands = Typer()
 
@@ -56,9 +60,7 @@ def translate(
     from docxfer.tools.translation.file_translation import translate_file
     from docxfer.tools.translation.folder_translation import translate_folder
 
-    load = partial(
-        docxfer.load, model, direction=direction, system=system, fast=fast, device=device
-    )
+    load = _loader(model, direction=direction, system=system, fast=fast, device=device)
     options: dict[str, object] = {"language": language, "inference": inference, "beam": beam}
     options |= {"format": format, "layout": layout, "encoding": encoding, "name": name}
     original = None if file == Path("-") else located(file)
@@ -86,7 +88,7 @@ def review(
     from docxfer.support.progress import say
     from docxfer.tools.translation.corrections import Comparison
 
-    load = partial(docxfer.load, model, direction=direction, system=system, device=device)
+    load = _loader(model, direction=direction, system=system, device=device)
     ids = document_ids and located(document_ids)
     edits = Comparison.of(load, located(source), located(translation), language, ids).review()
     print("line\tword\tsuggestion\tnats\tkind\tstart\tend")
@@ -115,10 +117,15 @@ def revise(
     """
     from docxfer.tools.translation.corrections import Comparison, revise_file
 
-    load = partial(docxfer.load, model, direction=direction, system=system, device=device)
+    load = _loader(model, direction=direction, system=system, device=device)
     ids = document_ids and located(document_ids)
     compare = partial(Comparison.of, load, located(source), located(translation), language, ids)
     revise_file(compare, _written(output))
+
+
+def _loader(model: str, **options: Any) -> Callable[[], "Translator"]:
+    """Loading imports torch, so it is put off until the files have been checked."""
+    return lambda: docxfer.load(model, **options)
 
 
 def _written(output: Path | None) -> Path | None:

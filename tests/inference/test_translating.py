@@ -159,7 +159,7 @@ def test_a_known_translation_is_dealt_over_its_sentences_or_else_made_anew():
 def test_review_reads_rows_by_sentence_and_passes_over_blank_translations():
     text = PairTranslator(RuleModel(prefers={"o": "a"}), ("en", "fr"), Revising("any", 1))
     sources = ["Hi. It is old.", "Go on.", "Sit. It is cold.", "", "It is old."]
-    translations = ["Hi. It is old.", "", "Sit, it is cold.", "", "It is old."]
+    translations = ["Hi. It is old.", "", "Sit, it is cold.", "", "It is new."]
     found = text.review(sources, np.array([0, 1, 1, 0, 0], bool), translations, correct=False)
     words = [(row, x.word, x.suggestion, x.start) for row in found for x in found[row][1]]
     assert words == [(0, "old", "ald", 10), (2, "cold", "cald", 11)]

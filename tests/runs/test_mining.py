@@ -44,6 +44,6 @@ def test_the_pairs_that_context_helps_most_teach(tmp_path, monkeypatch, count, m
         write_tsv(tmp_path / f"toy/{split}.de-en.tsv", part)
     values = PARAMETERS | {"corpus": tmp_path / "toy", "students": "fr", "context": "joined"}
     drawn = docxfer.Experiment(**values, workdir=tmp_path).draw()
-    numbers = drawn["variant"].str.extract(r"(?:Sie|Es) ist (\d+)\.$").drop_nulls().cast(int)
+    numbers = drawn["variant"].str.extract(r"(?:Sie|Es) ist (\d+)\.</s>$").drop_nulls().cast(int)
     assert len(numbers) == (len(drawn) if mined else 0)
     assert (numbers >= count - mined).all()

@@ -17,7 +17,7 @@ def name(**values):
 
 def test_the_names_of_released_runs_stay():
     released = {"students": "fr", "antecedent": "latest", "width": 64, "learning_rate": 0.008}
-    released |= {"pretrain_steps": 1400, "finetune_steps": 800}
+    released |= {"pretrain_steps": 1400, "finetune_steps": 800, "edits": "any"}
     assert name(**released) == "stories-en-xx-N21-fr-p0.3-b80ca6ed"
     assert name(**released, context="anchored") == "stories-en-xx-N21-fr-p0.3-anchored-6ecd7b78"
 
