@@ -23,7 +23,8 @@ from docxfer.support.languages import UNSPACED, base_language
 _CLASS_KINDS: tuple[Kind, ...] = ("gender", "formality")
 _SHORTEST_STEM = 3
 _LONGEST_ENDING = 3  # the letters that the shorter word may have after the stem
-_MOST_ADDED = 2  # letters. The ending of a tense, or of a derived word, mostly adds more.
+# An inflection adds at most this many letters. A tense or a derived word mostly adds more.
+_MOST_ADDED = 2
 _CAPITALISES_NOUNS = ("de", "lb")
 # This is matched backwards from a word, which it finds to be the first of a sentence or quotation.
 _OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[.!?…:\"«“„])\W*")
@@ -86,7 +87,7 @@ class Forms:
             return is_near and stem >= _SHORTEST_STEM
         if simplemma.lemmatize(word, language) == simplemma.lemmatize(other, language):
             return agrees or (is_near and stem >= min(_SHORTEST_STEM, len(word), len(other)))
-        # A small model makes up endings. A word that is itself unknown shows nothing.
+        # A small model makes up endings, so a known word may not become an unknown one.
         is_made_up = simplemma.is_known(word, language) and not simplemma.is_known(other, language)
         return is_near and stem >= _SHORTEST_STEM and not is_made_up
 

@@ -36,7 +36,8 @@ class Reviewer:
     ) -> None:
         self._model, self._sources, self._settings = model, sources, settings
         self._forms, self._sizes = Forms(language), sizes_of_context(model, follows, sources)
-        self.unjudged: set[str] = set()  # the sources that could be read with none of their context
+        # These sources were read alone, since the model lost its place in any context.
+        self.unjudged: set[str] = set()
 
     def review(self, translations: Sequence[str]) -> list[list[Edit]]:
         """The objections to each translation, from left to right."""
@@ -54,7 +55,8 @@ class Reviewer:
     def _in_reach(self, windows: Sequence[Window]) -> tuple[list[Window], list[Reading]]:
         """Each window with as much of its context as the model can follow, and its reading.
 
-        A model that has lost its place disputes many tokens. t5-small does after about 110.
+        A model that has lost its place disputes many tokens. t5-small loses it once the target
+        side of a window has about 110 tokens.
         """
         limits, windows, readings = self._settings, list(windows), dict[int, Reading]()
         rows = list(range(len(windows)))
@@ -80,17 +82,11 @@ class Reviewer:
             is_sure = kind == "gender" and found.margin > limits.sure_margin
             return is_sure or found.gain > limits.least_gain
 
-        candidates = [
-            Reading(
-                [
-                    x
-                    for x in tokens
-                    if x.is_firm and x.margin > limits.least_margin and x.gain > limits.least_gain
-                ],
-                rivals,
-            )
-            for tokens, rivals in readings
-        ]
+        def is_candidate(token: Alternative) -> bool:
+            wins = token.margin > limits.least_margin and token.gain > limits.least_gain
+            return token.is_firm and wins
+
+        candidates = [Reading([*filter(is_candidate, x.tokens)], x.rivals) for x in readings]
         return [
             _best_for_each_word([edit for edit, found in edits if is_wrong(edit.kind, found)])
             for edits in self._as_edits(windows, candidates, agrees=False)
@@ -138,14 +134,14 @@ class Reviewer:
                 Reading(*(self._caused(x, before[row]) for x in reading))
                 for row, reading in zip(rows, self._read(current, limits), strict=True)
             ]
-            for row, found in zip(
-                [*rows], self._as_edits(current, candidates, agrees=True), strict=True
-            ):
+            by_row = dict(zip(rows, self._as_edits(current, candidates, agrees=True), strict=True))
+            rows = []
+            for row, found in by_row.items():
                 done = {edit.start for edit in changes(texts[row], windows[row].target)}
                 edits = _best_for_each_word([edit for edit, _ in found if edit.start not in done])
-                texts[row] = edited(texts[row], edits[:1])
-                if not edits:
-                    rows.remove(row)
+                if edits:
+                    texts[row] = edited(texts[row], edits[:1])
+                    rows.append(row)
         return texts
 
     def _caused(

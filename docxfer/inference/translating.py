@@ -145,13 +145,11 @@ class PairTranslator:
 
 
 def _say_unjudged(count: int, blank: int, lost: int) -> None:
-    reasons = {
-        ", since they have no translation": blank,
-        " in context, since the model loses its place": lost,
-    }
-    for reason, number in reasons.items():
-        if number:
-            say(f"Not judged{reason}: {number:,} of {count:,} sentences.")
+    total = f"of {count:,} sentences"
+    if blank:
+        say(f"Not judged, since they have no translation: {blank:,} {total}.")
+    if lost:
+        say(f"Not judged in context, since the model loses its place: {lost:,} {total}.")
 
 
 def _restored(masked: Masked, revisions: Iterable[Revision]) -> tuple[Revision, ...]:

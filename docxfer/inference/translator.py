@@ -20,7 +20,7 @@ from docxfer.inference.translating import PairTranslator
 from docxfer.inference.windows import windows_of, with_needed_context
 from docxfer.inference.words import Edit, carried_over, edited
 from docxfer.method.search.translation import Translation
-from docxfer.method.settings import Context, Edits, Inference, Revising, Search
+from docxfer.method.settings import Context, Edits, Inference, Search
 from docxfer.method.system import System
 from docxfer.metrics.segments import listed
 from docxfer.models.pretrained.tags import tags_for
@@ -44,10 +44,6 @@ class _RevisingOptions(Settings):
     edits: Edits
     revision_margin: Ratio
     revision_gain: Ratio
-
-    def applied_to(self, settings: Revising) -> Revising:
-        margin, gain = self.revision_margin, self.revision_gain
-        return replace(settings, edits=self.edits, least_margin=margin, least_gain=gain)
 
 
 @dataclass(frozen=True)
@@ -325,7 +321,11 @@ def _with_revising(
         "revision_margin": own.least_margin if margin is None else margin,
         "revision_gain": own.least_gain if gain is None else gain,
     }
-    return replace(translator, revising=_RevisingOptions.parse(values).applied_to(own))
+    asked = _RevisingOptions.parse(values)
+    revising = replace(
+        own, edits=asked.edits, least_margin=asked.revision_margin, least_gain=asked.revision_gain
+    )
+    return replace(translator, revising=revising)
 
 
 def _translate(

@@ -1,7 +1,6 @@
 """Reviewing and correcting a translated file, beside the file that it translates."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
@@ -13,13 +12,17 @@ from docxfer.corpus.formats.rows import Segment
 from docxfer.corpus.lining_up import Column, line_up
 from docxfer.inference.words import Edit, carried_over, changes, edited
 from docxfer.support.errors import InputError
-from docxfer.support.files import replacing
 from docxfer.support.io.streams import File
 from docxfer.support.io.text import read_blocks, read_lines
 from docxfer.support.languages import joined
 from docxfer.support.progress import say
 from docxfer.tools.translation import subtitles
-from docxfer.tools.translation.file_translation import opened, read_ids, refuse_existing
+from docxfer.tools.translation.file_translation import (
+    opened,
+    read_ids,
+    refuse_existing,
+    write_result,
+)
 from docxfer.tools.translation.inputs import FileOptions, read_original
 
 if TYPE_CHECKING:  # It imports torch, and a bad file should be refused before that.
@@ -111,13 +114,8 @@ class Comparison:
 
 def revise_file(compare: Callable[[], Comparison], output: Path | None) -> None:
     """Write the corrected translation to `output`, or else to standard output."""
-    if output is None:
-        sys.stdout.buffer.write(compare().revised())
-        return
     refuse_existing(output)
-    with replacing(output) as temporary:
-        temporary.touch()  # A path that cannot be written should fail before the work.
-        temporary.write_bytes(compare().revised())
+    write_result(output, lambda: compare().revised())
 
 
 def _opened(path: Path) -> tuple[File, FileOptions]:

@@ -27,21 +27,25 @@ def translate_file(
     options: Mapping[str, Any],
 ) -> None:
     """`path` and `output` are None for the standard streams. `ids` names each line's document."""
-    if output is not None:
-        refuse_existing(output)
+    refuse_existing(output)
     file, chosen = opened(path, FileOptions.parse(options))
     document_ids = read_ids(ids)
     translator = load()
+    write_result(output, lambda: translated(translator, file, chosen, document_ids))
+
+
+def write_result(output: Path | None, make: Callable[[], bytes]) -> None:
+    """Write what `make` returns to `output`, or else to standard output."""
     if output is None:
-        sys.stdout.buffer.write(translated(translator, file, chosen, document_ids))
+        sys.stdout.buffer.write(make())
     else:
         with replacing(output) as temporary:
             temporary.touch()  # A path that cannot be written should fail before the work.
-            temporary.write_bytes(translated(translator, file, chosen, document_ids))
+            temporary.write_bytes(make())
 
 
-def refuse_existing(output: Path) -> None:
-    if output.exists():
+def refuse_existing(output: Path | None) -> None:
+    if output is not None and output.exists():
         raise StoreError(f"{output} is already there, and nothing is overwritten. Name a new one.")
 
 
