@@ -20,6 +20,7 @@ from docxfer.method.model.transformer import Transformer
 from docxfer.method.search.beam import Hypothesis
 from docxfer.method.search.limits import Limits
 from docxfer.method.search.preferences import best_tokens, margins_of
+from docxfer.method.search.scoring import wanted_tokens
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Inference, Revising, Search
@@ -94,7 +95,8 @@ class _HeldRevising:
 
     def read(self, windows: list[Window], *_: object) -> list[Reading]:
         searcher = self._model.searcher
-        best_tokens(searcher, *self._model._shared_samples(windows))
+        samples, skip = self._model._shared_samples(windows)
+        best_tokens(searcher, samples, skip, Ragged.blank(len(wanted_tokens(samples, skip))))
         found, alone = [], []
         for window in windows:
             words = window.target.split()

@@ -18,7 +18,7 @@ from difflib import SequenceMatcher
 
 from docxfer.inference.forms import Forms
 from docxfer.inference.masking import PLACEHOLDER
-from docxfer.inference.model import Alternative, Model, Reading
+from docxfer.inference.model import Alternative, Model, Reading, Window
 from docxfer.inference.numbers import digits, may_lack_a_number
 from docxfer.inference.rounds import Draft, in_rounds
 from docxfer.inference.windows import sizes_of_context, window_at
@@ -58,14 +58,7 @@ class Reviser:
 
     def _round(self, drafts: list[Draft], texts: Sequence[str]) -> list[int]:
         """Try each draft's candidate edits in order until one is kept. Return the changed rows."""
-        windows = [
-            window_at(self._sources, texts, x.row, self._sizes[x.row])._replace(target=x.text)
-            for x in drafts
-        ]
-        forms, rewritten = self._forms, []
-        pairs = [forms.minimal_pairs(x.source, x.target) if forms else [] for x in windows]
-        readings = self._model.read(windows, pairs, self._settings)
-        waiting = [(x, self._candidates(x, y)) for x, y in zip(drafts, readings, strict=True)]
+        waiting, rewritten = self._read(drafts, texts), []
         while waiting := [(draft, candidates) for draft, candidates in waiting if candidates]:
             tries = [(draft, candidates.pop(0)) for draft, candidates in waiting]
             for (draft, candidates), (_, tried), text in zip(
@@ -76,7 +69,35 @@ class Reviser:
                     rewritten.append(draft.row)
         return rewritten
 
-    def _candidates(self, draft: Draft, reading: Reading) -> list[Alternative]:
+    def _read(
+        self, drafts: list[Draft], texts: Sequence[str]
+    ) -> list[tuple[Draft, list[Alternative]]]:
+        """Each draft that is within the model's reach, with its candidate edits."""
+        shown = [(draft, self._window(draft, texts)) for draft in drafts]
+        shown = [(x, window) for x, window in shown if self._is_in_reach(window, x.settled)]
+        forms, windows = self._forms, [window for _, window in shown]
+        pairs = [forms.minimal_pairs(x.source, x.target) if forms else [] for x in windows]
+        readings = self._model.read(windows, pairs, self._settings)
+        return [
+            (draft, self._candidates(draft, window, reading))
+            for (draft, window), reading in zip(shown, readings, strict=True)
+        ]
+
+    def _window(self, draft: Draft, texts: Sequence[str]) -> Window:
+        """The draft after its context, without the sentences that would put it out of reach."""
+        window = window_at(self._sources, texts, draft.row, self._sizes[draft.row])
+        while len(window.context) > 1 and not self._is_in_reach(window, 0):
+            window = window._replace(context=window.context[1:])
+        return window._replace(target=draft.text)
+
+    def _is_in_reach(self, window: Window, position: int) -> bool:
+        """Whether the model can still judge the target at this character."""
+        if not (self._forms and self._model.context.only_reads):
+            return True
+        before = [*(target for _, target in window.context), window.target[:position]]
+        return bool(self._model.lengths(before, target=True).sum() <= self._settings.reach)
+
+    def _candidates(self, draft: Draft, window: Window, reading: Reading) -> list[Alternative]:
         """The edits that are worth a rewrite, from left to right.
 
         A model that has lost its place in the context disputes many tokens of a draft, and prefers
@@ -93,7 +114,8 @@ class Reviser:
             ]
         fair = [x for x in (*tokens, *rivals) if x.margin_alone > limits.least_alone]
         ahead = [x for x in fair if x.position >= draft.settled]
-        return sorted(ahead, key=lambda x: (x.position, -x.margin))
+        near = [x for x in ahead if self._is_in_reach(window, x.position)]
+        return sorted(near, key=lambda x: (x.position, -x.margin))
 
     def _rewrite(self, tries: list[tuple[Draft, Alternative]]) -> list[str | None]:
         """Let the sentence model finish each forced prefix. An incomplete result is None."""

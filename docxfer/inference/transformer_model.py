@@ -3,13 +3,13 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from docxfer.inference.model import Alternative, MinimalPair, Reading, Spelling, Window
-from docxfer.method.batches.batch import common_prefixes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols, Vocabulary
@@ -30,9 +30,13 @@ _NO_LETTER = "\ue000"  # No vocabulary has a token that joins a space to this pr
 class _Contest(NamedTuple):
     """A minimal pair in its window."""
 
+    row: int
     window: Window
     pair: MinimalPair
     common: int  # the number of tokens with which both of its sides begin
+    token: int  # the rival's next token
+    place: int  # where that token would stand, counted through the tokens of all the targets
+    stop: int  # where the target's own side ends, counted in the same way
 
     def alone(self) -> Self:
         return self._replace(window=self.window._replace(context=()))
@@ -113,70 +117,80 @@ class TransformerModel:
         (samples, skip), in_context = self._shared_samples(windows), bool(windows[0].context)
         lengths = self.lengths([window.target for window in windows], target=True) + 1
         written = Ragged(wanted_tokens(samples, skip), offsets_of(lengths))
-        found = best_tokens(self.searcher, samples, skip, in_context=in_context)
-        best, probabilities, margins = found
+        contests = self._contests(windows, pairs, written)
+        rivals = Ragged(
+            np.array([contest.token for contest in contests], np.int64),
+            np.searchsorted([x.place for x in contests], np.arange(len(written.values) + 1)),
+        )
+        found = best_tokens(self.searcher, samples, skip, rivals, in_context=in_context)
+        best, probabilities, margins, rival_margins = found
         never = [self._symbols.end, self._symbols.separator, *self._symbols.unused]
         changes_a_word = (margins > 0) & ~np.isin(best, never) & ~np.isin(written.values, never)
         is_firm = changes_a_word & (probabilities > limits.least_probability)
         tokens = self._alternatives(windows, written, best, margins, is_firm)
-        scores = Ragged(np.log(probabilities) - margins, written.offsets)
-        return [*map(Reading, tokens, self._rivals(windows, pairs, scores, limits.least_margin))]
-
-    def _rivals(
-        self,
-        windows: Sequence[Window],
-        pairs: Sequence[Sequence[MinimalPair]],
-        scores: Ragged,
-        least_margin: float,
-    ) -> list[list[Alternative]]:
-        """The rivals that win. `scores` holds the log-probability of each token of the targets."""
-        found: list[list[Alternative]] = [[] for _ in windows]
-        if not (tries := [(row, pair) for row, own in enumerate(pairs) for pair in own]):
-            return found
-        texts = [text for row, pair in tries for text in pair.beginnings(windows[row].target)]
-        encoded = self._encode(texts, target=True)
-        common = common_prefixes(encoded, np.arange(len(texts)) // 2 * 2)[1::2]
-        # If the target's own words have the probability p, a rival has at most 1 - p. So most of
-        # the pairs need no scoring.
-        bound = -np.logaddexp(0, least_margin)
+        # A rival is at most as likely as its first token, so most contests need no more scoring.
+        scores = np.log(probabilities) - margins
         doubted = [
-            (row, _Contest(windows[row], pair, first))
-            for (row, pair), first, last in zip(tries, common, encoded.lengths[::2], strict=True)
-            if scores[row][first:last].sum() < bound
+            x
+            for x, margin in zip(contests, rival_margins, strict=True)
+            if margin + scores[x.place] - scores[x.place : x.stop].sum() > limits.least_margin
         ]
-        margins = self._margins([contest for _, contest in doubted]).tolist()
-        won = [
-            (*x, margin)
-            for x, margin in zip(doubted, margins, strict=True)
-            if margin > least_margin
-        ]
-        alone = self._margins([contest.alone() for _, contest, _ in won]).tolist()
-        for (row, (window, pair, _), margin), margin_alone in zip(won, alone, strict=True):
-            before = window.target[: pair.start]
-            found[row].append(
-                Alternative(
-                    window.target, len(before.rstrip()), before + pair.rival, margin, margin_alone
-                )
-            )
+        return [*map(Reading, tokens, self._winners(doubted, len(windows), limits.least_margin))]
+
+    def _contests(
+        self, windows: Sequence[Window], pairs: Sequence[Sequence[MinimalPair]], written: Ragged
+    ) -> list[_Contest]:
+        """The minimal pairs, in the order of their places among the `written` tokens."""
+        tries = [(row, pair) for row, own in enumerate(pairs) for pair in own]
+        texts = [text for row, pair in tries for text in pair.beginnings(windows[row].target)]
+        encoded, contests = self._encode(texts, target=True).tolist(), []
+        for (row, pair), own, rival in zip(tries, encoded[::2], encoded[1::2], strict=True):
+            # The rival keeps a token of its own, even where it is only the beginning of the word.
+            common = len([*takewhile(bool, map(eq, own, rival[:-1]))])
+            start, last = written.offsets[row], written.offsets[row + 1] - 1
+            place, stop = min(start + common, last), min(start + len(own), last)
+            contests.append(_Contest(row, windows[row], pair, common, rival[common], place, stop))
+        return sorted(contests, key=lambda contest: contest.place)
+
+    def _winners(
+        self, contests: Sequence[_Contest], count: int, least_margin: float
+    ) -> list[list[Alternative]]:
+        """The rivals that win, for each of `count` windows."""
+        found: list[list[Alternative]] = [[] for _ in range(count)]
+        margins = zip(contests, self._margins(contests).tolist(), strict=True)
+        won = [(contest, margin) for contest, margin in margins if margin > least_margin]
+        alone = self._margins([contest.alone() for contest, _ in won]).tolist()
+        for (contest, margin), margin_alone in zip(won, alone, strict=True):
+            target = contest.window.target
+            before = target[: contest.pair.start]
+            position, prefix = len(before.rstrip()), before + contest.pair.rival
+            found[contest.row].append(Alternative(target, position, prefix, margin, margin_alone))
         return found
 
     def _margins(self, contests: Sequence[_Contest]) -> Array:
-        """The margin of each rival over the target's own word."""
-        if not contests:
+        """The margin of each rival over the target's own word.
+
+        The contests of a window are scored as the candidates of one item, which share the prefix of
+        the first. So they are taken from right to left, and the window is computed only once.
+        """
+        if not (contests := contests[::-1]):
             return np.empty(0)
+        owners = np.repeat([contest.row for contest in contests], 2)
         windows = [
-            x._replace(target=y) for x, pair, _ in contests for y in pair.beginnings(x.target)
+            x.window._replace(target=text)
+            for x in contests
+            for text in x.pair.beginnings(x.window.target)
         ]
         (samples, skip), totals = self._samples(windows), np.empty(len(windows))
         skip = skip + np.repeat([contest.common for contest in contests], 2)
         for model, rows in self._readers(windows):
             chosen, budget = samples.take(rows), self.searcher.batch_tokens
-            twos = np.full(len(rows) // 2, 2)
+            counts = np.unique(owners[rows], return_counts=True)[1][::-1]
             found = token_scores(
-                model, chosen, self._symbols, budget, skip=skip[rows], candidates=twos
+                model, chosen, self._symbols, budget, skip=skip[rows], candidates=counts
             )
             totals[rows] = found.sums() - found.values[found.offsets[1:] - 1]  # without the end
-        return totals[1::2] - totals[::2]
+        return (totals[1::2] - totals[::2])[::-1]
 
     def _alternatives(
         self,

@@ -164,6 +164,9 @@ class Revising:
     most_words: int = 3  # No changed stretch of the draft may be longer.
     least_probability: float = 0.4  # In context, the token must be likelier than this.
     most_disputes: int = 3  # A draft stays as it is if context disputes more of its tokens.
+    # A model that reads joined sentences was trained on single ones, and judges badly beyond their
+    # length. Its edits must lie within this many target tokens of the start of their context.
+    reach: int = 80
     sure_margin: float = 2.5  # At this margin, a review objects to a gender whatever the gain.
 
 
