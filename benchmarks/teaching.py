@@ -13,7 +13,7 @@ import polars as pl
 from scipy import stats
 
 from docxfer.runs.assessment.no_document import best_no_document
-from docxfer.runs.assessment.predictions import Predictor, Shown, other_documents
+from docxfer.runs.assessment.predictions import Shown, other_documents
 from docxfer.runs.cache.corpus import open_text, write_text
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.pipeline.pipeline import Pipeline
@@ -56,9 +56,7 @@ def ranked_right(
 ) -> np.ndarray:
     """100 for each item that the system ranks right, and 0 for each of the others."""
     parameters = pipeline.parameters
-    index = parameters.languages.index(parameters.students[0])
-    model, alone = pipeline.train(system), pipeline.train("baseline")
-    predictor = Predictor(model, index, parameters, pipeline.hardware, pipeline.cache, alone)
+    predictor = pipeline.predictor(system, parameters.students[0])
     predictor = predictor.reading(reading or parameters.context)
     return 100.0 * (predictor.score_items(items, shown) > 0).to_numpy()
 

@@ -187,11 +187,15 @@ class Pipeline:
                     assess_no_document(assessments, deciding, metric, self.corpus.languages[code])
         return measured
 
-    def _assessment(self, system: str, code: str, split: str, measured: Measured) -> Assessment:
+    def predictor(self, system: str, code: str) -> Predictor:
+        """A system's outputs for one language. The system is trained, if that is still to do."""
         model, parameters = self.train(system), self.parameters
         alone = self.train("baseline") if parameters.keeps_baseline else model
         index = list(self.corpus.languages).index(code)
-        predictor = Predictor(model, index, parameters, self.hardware, self.cache, alone)
+        return Predictor(model, index, parameters, self.hardware, self.cache, alone)
+
+    def _assessment(self, system: str, code: str, split: str, measured: Measured) -> Assessment:
+        predictor = self.predictor(system, code)
         return Assessment(system, predictor, code, split, self.plan.own_metrics, measured)
 
     def assess_reverse_models(self) -> Measured:
