@@ -21,6 +21,12 @@ def pytest_configure():
 
 
 @pytest.fixture(scope="session")
+def cases():
+    """Small files, each of which once gave a wrong result."""
+    return ROOT / "tests" / "fixtures" / "cases"
+
+
+@pytest.fixture(scope="session")
 def real_data():
     """The folder of third-party corpora, which the repository may not hold."""
     folder = Path(os.environ.get("DOCXFER_DATA", ROOT.parent / "shared" / "data"))

@@ -1,13 +1,16 @@
 import shutil
 from pathlib import Path
 
+import nbformat
+import polars as pl
 import pytest
 
 import docxfer
-from docxfer import analysis
+from docxfer import analysis, charts
 from docxfer.report import overview
 from docxfer.support.errors import ParameterError, StoreError
 from scripts import examples
+from tests.notebooks.cells import NOTEBOOKS
 from tests.report.stores import store
 from tests.report.views import words
 
@@ -85,3 +88,44 @@ def test_the_pages_are_those_that_the_notebooks_export(folder, tmp_path, monkeyp
     assert {file.name for file in folder.iterdir()} == {"runs", "transfer.html", "context.html"}
     assert 'id="answer"' in (folder / "transfer.html").read_text("utf-8")
     assert 'id="the-documents"' in (folder / "context.html").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return analysis.read_results(SHIPPED)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("proportion", "doc_bleu", "bleu"),
+        ("proportion", "doc_bleu", "contrastive_accuracy"),
+        ("proportion", "genuine", "backtranslated"),
+    ],
+)
+def test_what_a_notebook_suggests_works_on_the_examples(shipped, name, old, new):
+    suggestion, cell = (x.source for x in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells[-2:])
+    assert f'`"{new}"`' in suggestion
+    namespace = {"results": shipped, "pl": pl, "analysis": analysis, "charts": charts}
+    exec(cell.replace(f'"{old}"', f'"{new}"'), namespace)
+    assert set(namespace["curves"]["language"]) == {"fr", "es"}
+
+
+def test_the_main_table_and_its_chart_give_one_figure_and_one_test(shipped):
+    table = analysis.main_table(shipped, published=False).unique("model", keep="first")
+    gains = analysis.main_gains(shipped).filter(direction="en-xx", metric="doc_bleu")
+    rows = gains.drop_nulls("low").join(table, "model")
+    assert len(rows) > 4
+    assert rows["difference"].to_list() == pytest.approx(rows["En→Xx BLEU"].to_list())
+    marked = rows.drop_nulls("En→Xx BLEU p_below")
+    assert (marked["low"] * marked["high"] > 0).all()
+
+
+def test_the_clearest_uses_of_context_come_first():
+    run = analysis.list_runs(SHIPPED)[0]
+    rows = analysis.clearest_first(run.sentences).filter(language="fr")
+    totals = rows.group_by("document", maintain_order=True).agg(pl.sum("nats"))["nats"]
+    assert totals.is_sorted(descending=True)
+    assert totals[0] > 0
+    words = analysis.helped_words(rows)["word"]
+    assert {*words[:2]} == {"il", "elle"}

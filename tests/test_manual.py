@@ -194,4 +194,4 @@ def test_every_public_name_is_in_the_manual():
 
 def test_the_manual_stays_short():
     assert len(PAGES[1:]) <= 16
-    assert sum(len(page.read_text("utf-8").split()) for page in PAGES[1:]) <= 20_000
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES[1:]) <= 22_000

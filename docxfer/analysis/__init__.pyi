@@ -24,6 +24,7 @@ from .results import list_runs as list_runs
 from .results import read_results as read_results
 from .run_tables import by_context as by_context
 from .run_tables import by_position as by_position
+from .run_tables import clearest_first as clearest_first
 from .run_tables import collapse as collapse
 from .run_tables import context_checks as context_checks
 from .run_tables import helped_words as helped_words

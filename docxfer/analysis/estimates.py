@@ -133,16 +133,24 @@ def p_below(comparisons: pl.DataFrame) -> float | None:
     return next((level for level in (0.01, 0.05) if max(p_values) < level), None)
 
 
+def mean_difference(comparisons: pl.DataFrame) -> dict[str, float | None]:
+    """The `language_mean` of comparisons, with an interval that covers their configurations."""
+    mean = language_mean(comparisons)
+    found = estimate(comparisons.rename({"difference": "value"}), CONFIGURATION)
+    if mean is None or found is None or found["low"] is None:
+        return {"difference": mean, "low": None, "high": None}
+    return {"difference": mean} | {x: found[x] + mean - found["value"] for x in ("low", "high")}
+
+
 def cell(column: str, comparisons: pl.DataFrame) -> dict[str, float | None]:
     """A mean of comparisons as a table's `column`, with the level of its significance.
 
-    Seeds that are each significant on the test set get no mark if they disagree too much.
+    Comparisons that are each significant get no mark if the interval of their mean holds zero.
     """
-    level = p_below(comparisons)
-    if level and comparisons["seed"].n_unique() > 1:
-        rows = comparisons.rename({"difference": "value"})
-        level = level if side(estimate(rows, CONFIGURATION)) else None
-    return {column: language_mean(comparisons), f"{column} p_below": level}
+    mean = mean_difference(comparisons)
+    holds_zero = mean["low"] is not None and not side(mean)
+    level = None if holds_zero else p_below(comparisons)
+    return {column: mean["difference"], f"{column} p_below": level}
 
 
 def framed(rows: Sequence[Row]) -> pl.DataFrame:

@@ -194,12 +194,22 @@ class RunResults:
         added = pl.col("test_set").is_in(later) | labels.ADDED_TEXT
         several = pl.col("test_set").filter(~added).n_unique().over("language", "metric") > 1
         where = pl.when(added | several).then(pl.format(" on {}", "test_set")).otherwise(pl.lit(""))
-        rows = rows.with_columns(added=added, where=where)
+        rows = rows.with_columns(added=added, where=where + self._overlap())
         rows = rows.with_columns(measure=pl.col("metric").replace(titles) + pl.col("where"))
         outputs = [" ".join(output) for output in labels.OUTPUTS]
         rows = rows.with_columns(output=pl.format("{} {}", "system", "inference"))
         keys = ["added", labels.rank("metric", order), "measure", labels.rank("output", outputs)]
         return self._paired(rows.sort(keys, maintain_order=True).drop("output"))
+
+    def _overlap(self) -> pl.Expr:
+        """A remark for the rows of each added set of which the training data holds a part."""
+        remarks = {
+            f"{name}/{code}": f" ({about['overlap']:,} of {about['n']:,} seen in training)"
+            for name, languages in self.stored.info.get("added_tests", {}).items()
+            for code, about in languages.items()
+            if about.get("overlap")
+        }
+        return pl.format("{}/{}", "test_set", "language").replace_strict(remarks, default="")
 
     def _paired(self, rows: pl.DataFrame) -> pl.DataFrame:
         roles = dict.fromkeys(self.students, "student") | dict.fromkeys(self.teachers, "teacher")

@@ -8,7 +8,15 @@ from typing import Any
 import polars as pl
 
 from docxfer.analysis import labels
-from docxfer.analysis.estimates import Row, cell, framed, language_mean, over_seeds, p_below
+from docxfer.analysis.estimates import (
+    Row,
+    cell,
+    framed,
+    language_mean,
+    mean_difference,
+    p_below,
+    within_scale,
+)
 from docxfer.analysis.labels import ACCURACY
 from docxfer.analysis.results import Results
 from docxfer.analysis.run_tables import unconstrained
@@ -131,8 +139,8 @@ def _main_rows(results: Results, columns: dict[str, dict[str, str]]) -> list[Row
 def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
     """The differences of Table 3 as one long table, for a study and for the published datasets.
 
-    A study's differences are means over configurations, with intervals. The published accuracy is
-    the mean of En-De and En-Fr.
+    A study's differences are those of `main_table`, with intervals. The published accuracy is the
+    mean of En-De and En-Fr.
     """
     results = of_study(results, study)
     sources = {
@@ -141,14 +149,15 @@ def main_gains(results: Results, study: str | None = None) -> pl.DataFrame:
         ("xx-en", "pronoun_f1"): ["F1"],
         ("xx-en", "doc_bleu"): ["Xx→En BLEU"],
     }
-    keys, parts = ["dataset", "model", "direction", "metric"], []
-    for model, gains in _main_gains(results).items():
-        rows = gains.filter(pl.col("metric").is_in(labels.HEADLINE_METRICS))
-        rows = rows.with_columns(
-            dataset=pl.lit(results.title(results.studies[0])), model=pl.lit(model)
-        )
-        means = over_seeds(rows, keys)
-        parts.append(means.select(*keys, "difference", "low", "high"))
+    own = [
+        {"dataset": results.title(results.studies[0]), "model": model}
+        | {"direction": direction, "metric": metric}
+        | mean_difference(rows)
+        for model, gains in _main_gains(results).items()
+        for (direction, metric), rows in gains.group_by("direction", "metric", maintain_order=True)
+        if metric in labels.HEADLINE_METRICS
+    ]
+    parts = [within_scale(framed(own))] if own else []
     parts += [
         read_published("zhang_table3")
         .filter("relative")

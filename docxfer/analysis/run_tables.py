@@ -144,11 +144,29 @@ def by_position(run: RunResults, languages: Sequence[str] | None = None) -> pl.D
     return pl.DataFrame(rows, _POSITIONS)
 
 
+def clearest_first(sentences: pl.DataFrame) -> pl.DataFrame:
+    """`RunResults.sentences`, with each pair's documents in the order of their revisions' `nats`.
+
+    That is how much context added to the odds of a sentence's edits. Documents without revisions
+    follow, in the order of how much context raised the probability of their references.
+    """
+    nats = pl.col("revisions").list.eval(pl.element().struct.field("nats")).list.sum()
+    rows, document = sentences.with_columns(nats=nats.fill_null(0)), ("pair", "document")
+    order = rows.with_row_index("row").select(
+        pair=pl.min("row").over("pair"),
+        nats=-pl.sum("nats").over(document),
+        gain=-pl.max("gain").over(document).fill_null(0),
+        document=pl.min("row").over(document),
+    )
+    return rows.sort(order.get_columns(), maintain_order=True)
+
+
 def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
     """Rank the reference words of `RunResults.sentences` that occur at least `least` times.
 
-    A word's `gain` is the mean rise in its log-probability with context, in nats. In Chinese and
-    Japanese, each token counts as a word.
+    A word's `gain` is the mean rise in its log-probability with context, in nats. The words
+    are ranked by their `total`, since a rare word's mean is mostly noise. In Chinese and Japanese,
+    each token counts as a word.
     """
     tokens = sentences.drop_nulls("tokens").with_row_index("sentence")
     tokens = tokens.select("pair", "sentence", "tokens", "gains").explode("tokens", "gains")
@@ -162,4 +180,4 @@ def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
     )
     table = words.drop_nulls("word").group_by("pair", "word")
     found = table.agg(pl.mean("gain"), count=pl.len(), total=pl.sum("gain"))
-    return found.filter(pl.col("count") >= least).sort(-pl.col("gain"), "word")
+    return found.filter(pl.col("count") >= least).sort(-pl.col("total"), "word")

@@ -26,6 +26,7 @@ _TITLES = {
     "share": "Share of samples",
     "place": "Position of the sentence in its chunk",
     "gain": "Gain from context (nats)",
+    "total": "Total gain from context (nats)",
 }
 _UNEVEN = "A line's points average different numbers of seeds."
 # Rows that differ in one of these columns are about different students, and are never joined.
@@ -56,7 +57,7 @@ def curve(
     table = table.with_columns(line=_line_names(table, keys))
     names = sorted(set(table["line"]) - {""})
     # The empty name comes first, so that it gets the solid line and the round point.
-    legend = alt.Legend(values=names, direction="vertical", orient="bottom", labelLimit=700)
+    legend = alt.Legend(values=names, columns=1, orient="bottom", labelLimit=700)
     scale = alt.Scale(domain=sorted(set(table["line"])))
     kinds = {"field": "line", "type": "nominal", "title": None, "legend": legend, "scale": scale}
     dashes, shapes = ({"strokeDash": kinds}, {"shape": kinds}) if names else ({}, {})
@@ -273,7 +274,7 @@ def _position(
 def _colour(table: pl.DataFrame, column: str | None) -> dict[str, Any]:
     if not column:
         return {}
-    legend = alt.Legend(symbolType="circle", symbolOpacity=1, columns=4)
+    legend = alt.Legend(symbolType="circle", symbolOpacity=1)
     return {"color": colours(column, table[column]).legend(legend)}
 
 

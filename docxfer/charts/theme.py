@@ -33,7 +33,7 @@ THEME: dict[str, Any] = {
     | {"titleFontWeight": "normal", "titlePadding": 8, "labelLimit": 320}
     | {"gridColor": "#EDF0F2", "domainColor": "#CBD2D9", "tickColor": "#CBD2D9"},
     "axisQuantitative": {"tickCount": 6},
-    "legend": _LABELS | {"orient": "top", "titleOrient": "left", "labelLimit": 320},
+    "legend": _LABELS | {"orient": "top", "titleOrient": "left", "labelLimit": 320, "columns": 4},
     "header": {"labelFontSize": 13, "labelFontWeight": "bold", "labelColor": INK},
 }
 # A chart shrinks to fit its cell. In a dark theme its lightness is inverted and its hues are kept,

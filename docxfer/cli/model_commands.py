@@ -19,7 +19,7 @@ commands = Typer()
 _MODEL = Argument(
     metavar="MODEL", help="A run's folder or name, an exported folder, or a checkpoint's name."
 )
-_DIRECTION = Option(help="For a checkpoint: en-xx or xx-en.")
+_DIRECTION = Option(help="For a checkpoint: en-xx, xx-en, or a pair such as de-fr.")
 _SYSTEM = Option(help="transfer, control or baseline.")
 _SOURCE = Argument(help="The original: plain text, subtitles or a chat.")
 _TRANSLATION = Argument(

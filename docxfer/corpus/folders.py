@@ -17,6 +17,7 @@ _ROLES = {
     "dev": re.compile(r"(news[a-z]*)?(dev|val|valid|validation)(set|data)?"),
     "test": re.compile(r"(news[a-z]*|dev)?(test|tst|testing|eval)(set|data)?"),
 }
+_HELD_OUT = re.compile(r"h[eo]ld[\W_]?out|unseen|blind", re.I)
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar)\b", re.I)
 # These are also ordinary words, as in `sustainable-development`, so they count only on their own.
 _WHOLE_NAMES = {"development": "dev", "evaluation": "test", "tests": "test"}
@@ -41,6 +42,8 @@ def read_folder(folder: Path, pivot: str) -> Manifest:
             roles = found.setdefault(pair[1 - index], {})
             for role, part in _by_role(path, folder):
                 roles.setdefault(role, []).append(str(part))
+    for roles in found.values():
+        _refuse_guesses([Path(path).relative_to(folder) for path in roles.get("train", ())])
     if not found:
         held = ", ".join(dict.fromkeys("-".join(pair) for _, pair in pairs))
         raise ParameterError(f"direction: {folder} has no pair with {pivot!r}. It holds {held}.")
@@ -75,6 +78,17 @@ def _by_role(path: Path, folder: Path) -> list[tuple[str, Path]]:
         roles = [_role_of_file(member.relative_to(folder)) for member in members]
         return [*zip(roles, members, strict=True)] if len({*roles}) > 1 else [(roles[0], path)]
     return [(_role_of_file(path.relative_to(folder)), path)]
+
+
+def _refuse_guesses(training: list[Path]) -> None:
+    """A file without a role is trained on only if nothing suggests that it is for testing."""
+    unnamed = [path for path in training if not any(map(_role, path.parts))]
+    beside_train = unnamed if len(unnamed) < len(training) else []
+    for path in [*(path for path in unnamed if _HELD_OUT.search(str(path))), *beside_train]:
+        raise InputError(
+            f"The name of {path} does not say whether it is for training or for testing. Put "
+            "train, dev or test into its name as a word, or give its role in a manifest."
+        )
 
 
 def _looks_like_data(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Keeping held-out text out of every pair's training data, by id and by text.
 
-Texts are compared by their letters and digits in lower case, so tokenisation cannot hide a copy.
+Texts are compared by their letters and digits in lower case, so tokenisation cannot hide a copy. A
+row of several sentences is compared whole, and sentence by sentence.
 """
 
 from collections import Counter
@@ -17,6 +18,8 @@ from docxfer.corpus.items import sentences
 _SHORT = 20  # bytes of letters and digits: about five English words, or seven Chinese characters
 _COMMON = 3  # occurrences in the training data
 _BATCH = 100_000
+# This is far faster than the sentence splitter, and a false end only shortens what is compared.
+_SENTENCE_END = r"[.!?…][\s\"'”’»)]*\s|[。！？।؟]"
 _COPY_NUMBER = r"~\d+$"  # added to an id that two files use
 
 
@@ -32,7 +35,9 @@ class HeldOut:
         names = pl.concat(ids).drop_nulls().unique()
         by_language: dict[str, list[pl.Series]] = {}
         for language, series in texts:
-            by_language.setdefault(language, []).append(_keys(series))
+            by_language.setdefault(language, []).extend(
+                [_keys(series), _sentence_keys(series)["key"]]
+            )
         return cls(
             # An id such as `#3` only numbers a file's documents, and means nothing elsewhere.
             names.filter(~names.str.starts_with("#")).str.replace(_COPY_NUMBER, ""),
@@ -44,9 +49,10 @@ class HeldOut:
     ) -> tuple[pl.DataFrame, Counter[str]]:
         """`table` without what is held out. `languages` gives each text column's language.
 
-        A row is removed if one of its sides is a held-out segment, unless that is a short, common
-        line such as "Yes.". A whole document is removed if more than half of its rows are, not
-        counting common lines. With `passages`, one removed row is enough.
+        A row is removed if one of its sides is held-out text, unless that is a short, common line
+        such as "Yes.", or if it holds a held-out sentence that is not short. A whole document is
+        removed if more than half of its rows are, not counting common lines.
+        With `passages`, one removed row is enough.
         """
         found = [self._find(table[column], language) for column, language in languages.items()]
         copies, common_lines = (reduce(or_, masks) for masks in zip(*found, strict=True))
@@ -64,27 +70,35 @@ class HeldOut:
 
     def _find(self, texts: pl.Series, language: str) -> tuple[pl.Series, pl.Series]:
         """Two masks: the texts that copy held-out text, and those exempt as short and common."""
-        batches = (_keys(texts.slice(start, _BATCH)) for start in range(0, len(texts) + 1, _BATCH))
-        key = pl.col("key")
+        key, held = pl.col("key"), self.keys[language].implode()
         # Only the hashes of the keys that match are kept, since the keys would double the memory.
-        match = pl.when(key.is_in(self.keys[language].implode())).then(key.hash())
-        found = pl.concat(
-            batch.to_frame("key").select(match, short=key.str.len_bytes() < _SHORT)
-            for batch in batches
-        )
+        match, short = pl.when(key.is_in(held)).then(key.hash()), key.str.len_bytes() < _SHORT
+
+        def compared(batch: pl.Series) -> pl.DataFrame:
+            copies = _sentence_keys(batch).filter(key.is_in(held), ~short)["row"]
+            holds_one = pl.int_range(pl.len()).is_in(copies.implode())
+            return _keys(batch).to_frame("key").select(match, short=short, holds_one=holds_one)
+
+        starts = range(0, len(texts) + 1, _BATCH)
+        found = pl.concat(compared(texts.slice(start, _BATCH)) for start in starts)
         common = key.is_not_null() & pl.col("short") & (pl.len().over(key) >= _COMMON)
-        masks = found.select(copied=key.is_not_null() & ~common, common=common)
+        masks = found.select(
+            copied=(key.is_not_null() & ~common) | pl.col("holds_one"), common=common
+        )
         return masks["copied"], masks["common"]
 
 
 def seen_in(texts: pl.Series, training: Iterable[pl.Series]) -> pl.Series:
-    """Which of `texts` occur in `training`. Short, common lines do not count."""
-    keys, counts = _keys(texts), Counter[str]()
-    wanted = _distinct(keys).implode()
-    for found in map(_keys, training):
-        counts.update(found.filter(found.is_in(wanted)))
+    """Which of `texts` share a sentence with `training`. Short, common lines do not count."""
+    keys = pl.concat([_keys(texts).to_frame("key").with_row_index("row"), _sentence_keys(texts)])
+    wanted, counts = _distinct(keys["key"]).implode(), Counter[str]()
+    for column in training:
+        parts = _sentence_keys(column)["key"]
+        for found in (_keys(column), parts.filter(parts.str.len_bytes() >= _SHORT)):
+            counts.update(found.filter(found.is_in(wanted)))
     seen = [key for key, n in counts.items() if n < _COMMON or len(key.encode()) >= _SHORT]
-    return keys.is_in(pl.Series(seen, dtype=pl.String).implode())
+    rows = keys.filter(pl.col("key").is_in(pl.Series(seen, dtype=pl.String).implode()))["row"]
+    return pl.int_range(len(texts), eager=True).is_in(rows.implode())
 
 
 def linked_groups(items: pl.DataFrame) -> pl.Series:
@@ -110,6 +124,13 @@ def linked_groups(items: pl.DataFrame) -> pl.Series:
 
 def _keys(texts: pl.Series) -> pl.Series:
     return texts.str.to_lowercase().str.replace_all(r"(?:&#?\w+;|\W)+", "")
+
+
+def _sentence_keys(texts: pl.Series) -> pl.DataFrame:
+    """The `key` of each sentence of the texts that have several, with the `row` of its text."""
+    parts = texts.str.replace_all(_SENTENCE_END, "\n").str.split("\n").to_frame("key")
+    rows = parts.with_row_index("row").filter(pl.col("key").list.len() > 1).explode("key")
+    return rows.with_columns(_keys(rows["key"]))
 
 
 def _distinct(keys: pl.Series) -> pl.Series:

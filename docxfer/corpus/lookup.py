@@ -10,7 +10,7 @@ from typing import Any
 
 from docxfer.corpus import catalog, stories
 from docxfer.corpus.folders import read_folder
-from docxfer.corpus.manifest import FILE_NAME, Manifest, PassageFiles, read_manifest
+from docxfer.corpus.manifest import FILE_NAME, Manifest, PassageFiles, check_files, read_manifest
 from docxfer.corpus.names import choose_language, is_among, language_in_name, pair_in_name
 from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
@@ -23,7 +23,7 @@ from docxfer.support.files import from_root
 from docxfer.support.io.streams import content_hashes
 from docxfer.support.languages import canonical
 
-_VERSION = 2  # raise this whenever the same files would give a different corpus
+_VERSION = 3  # raise this whenever the same files would give a different corpus
 _WORKBOOK_VERSION = 2  # the same, for corpora with workbooks alone
 # The first three parameters enter a fingerprint through the content that they choose.
 # `monolingual_share` does not matter to `stories`, and the last two matter to no other corpus.
@@ -120,6 +120,7 @@ def open_corpus(parameters: CorpusOptions) -> CorpusSource:
     chosen = [choose_language("languages", x, available) for x in parameters.languages or available]
     if manifest:
         manifest = replace(manifest, languages={code: manifest.languages[code] for code in chosen})
+        check_files(manifest)
     return CorpusSource(name, tuple(dict.fromkeys(chosen)), parameters, manifest)
 
 

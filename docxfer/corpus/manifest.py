@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 
 from docxfer.corpus.reading import Paths, Selection
 from docxfer.support.errors import InputError, ParameterError, one_of
-from docxfer.support.io.streams import absolute
+from docxfer.support.io.streams import absolute, on_disk
+from docxfer.support.io.text import read_lines
 from docxfer.support.languages import canonical
 from docxfer.support.validation import Count, Settings, Whole, read_yaml
 
@@ -109,6 +110,8 @@ class Manifest:
     shared_ids: bool = True
     synthetic: bool = False
     warnings: tuple[str, ...] = ()  # about files that are not read
+    is_divided: bool = True  # whether dev and test documents are held out of the training files
+    comment: str = ""  # what the manifest's first lines say, such as where its files come from
 
 
 def read_manifest(path: Path, *, into_pivot: bool) -> Manifest:
@@ -118,7 +121,26 @@ def read_manifest(path: Path, *, into_pivot: bool) -> Manifest:
             "files named like x.de-en.tsv."
         )
     values = {"name": path.parent.name if path.name == FILE_NAME else path.stem} | read_yaml(path)
-    return parse_manifest(values, path.parent, str(path), into_pivot=into_pivot)
+    lines = takewhile(lambda line: line.startswith("#"), read_lines(path))
+    comment = "\n".join(line.removeprefix("#") for line in lines)
+    manifest = parse_manifest(values, path.parent, str(path), into_pivot=into_pivot)
+    return replace(manifest, comment=comment)
+
+
+def check_files(manifest: Manifest) -> None:
+    """If files are missing, list them, together with the comment that may say where to get them."""
+    paths = dict.fromkeys(path for files in manifest.languages.values() for path in files.paths())
+    if manifest.comment and (missing := [path for path in paths if not _exists(path)]):
+        advice = "Put them there, or change the paths in its manifest, which says:"
+        lines = [f"The corpus {manifest.name} needs these files:", *(f" {x}" for x in missing)]
+        raise InputError("\n".join([*lines, advice, manifest.comment]))
+
+
+def _exists(path: str) -> bool:
+    try:
+        return bool(on_disk(Path(path))[0])
+    except InputError:
+        return False
 
 
 def parse_manifest(

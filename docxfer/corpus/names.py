@@ -76,7 +76,7 @@ def unambiguous_pair(name: object, expected: tuple[str, ...] = ()) -> tuple[str,
     if len(pairs) > 1:
         raise InputError(
             f"The name of {name} could say {' or '.join(map('-'.join, pairs))}. Rename the file, "
-            "or give read_corpus or a manifest its `languages`."
+            "so that it names one pair."
         )
     return pairs[0] if pairs else None
 

@@ -4,24 +4,33 @@ No segment is dropped. All text is put in Unicode's composed form, as a corpus f
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 from unicodedata import normalize
 
 import polars as pl
 
 from docxfer.corpus.formats import plain, sgml, wmt_json, wmt_xml
-from docxfer.corpus.formats.detection import PAIR_FORMATS, guess_format
+from docxfer.corpus.formats.detection import PAIR_FORMATS, SUBTITLE_FORMATS, guess_format
+from docxfer.corpus.formats.refusals import AS_TEXT, refuse_documents
 from docxfer.corpus.formats.rows import Segment
+from docxfer.corpus.formats.subtitles import read_cues
 from docxfer.corpus.lining_up import Column, line_up, merged_by_document
-from docxfer.corpus.names import find_language
-from docxfer.corpus.reading import Selection, read_and_warn
-from docxfer.support.errors import InputError
+from docxfer.corpus.references import read_test_set
+from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.io.streams import File, PathLike, find_files, one_file, relative_names
-from docxfer.support.io.text import refuse_empty
-from docxfer.support.languages import canonical
+from docxfer.support.io.text import read_lines, refuse_empty
 
 _TEST_SETS = {*PAIR_FORMATS, "wmt-json"}
+
+
+class Choice(NamedTuple):
+    """Which of the files' systems and references to read. By default, all are read."""
+
+    systems: Sequence[str] = ()
+    baseline: str | None = None  # It comes first.
+    translators: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -54,28 +63,31 @@ def read_outputs(
     source: PathLike | None = None,
     document_ids: PathLike | None = None,
     may_merge: bool = False,
+    choice: Choice = Choice(),  # noqa: B008 (it is immutable)
 ) -> Outputs:
-    """Read outputs as text, SGML, WMT XML or JSON, and references as those or as a corpus file.
+    """Read outputs as text, subtitles, SGML, XML or JSON, and references also as a corpus file.
 
     With `may_merge`, an output may divide a document into other segments than the references do.
     """
-    systems = _read_systems(find_files(*outputs))
+    held = {column.name: column for column in _read_systems(find_files(*outputs))}
+    first_name = _chosen("--baseline", [choice.baseline], held) if choice.baseline else []
+    names = dict.fromkeys([*first_name, *_chosen("--systems", choice.systems, held)])
+    systems = [held[name] for name in names]
     covered = {name for column in systems for name, _ in column.documents}
-    sources: list[Column] = []
-    if source and guess_format(file := one_file(source)) in _TEST_SETS:
-        sources = _read_test_set(file, language, covered)[:1]
+    files = [_read_references(file, language, covered) for file in find_files(*references)]
+    sources = [own for own, _ in files if own][:1]
+    if source and (format := _format_of(file := one_file(source))) in _TEST_SETS:
+        sources = [_column(file.name, read_test_set(file, format, language, covered).source)]
     elif source:
-        sources = _read_columns(file)[:1]
+        sources = [*_read_columns(file).values()][:1]
+    translators = dict.fromkeys(name for _, columns in files for name in columns)
+    wanted = _chosen("--translator", choice.translators, translators)
     targets: list[tuple[Column, bool]] = []  # each reference, and whether it may lack segments
-    for file in find_files(*references):
-        if guess_format(file) in _TEST_SETS:
-            own_source, *own_targets = _read_test_set(file, language, covered)
-            sources = sources or [own_source]
-        else:
-            own_targets = [*map(_without_tabs, _read_columns(file))]
-        if not own_targets:
+    for file, (_, by_translator) in zip(find_files(*references), files, strict=True):
+        if not by_translator:
             raise InputError(f"{file} holds no references in {language}.")
-        targets += [(column, index > 0) for index, column in enumerate(own_targets)]
+        chosen = [column for name, column in by_translator.items() if name in wanted]
+        targets += [(column, index > 0) for index, column in enumerate(chosen)]
     columns = [*(column for column, _ in targets), *sources, *systems]
     # The first column sets the rows, without the last lines that are blank in every file.
     rows = [*columns[0].segments()][: max(column.filled for column in columns)]
@@ -152,13 +164,26 @@ def _composed(text: str) -> str:
     return normalize("NFC", text.replace("\ufeff", "").replace("\n", " "))
 
 
-def _read_columns(file: File) -> list[Column]:
-    if (format := guess_format(file)) == "text":
+def _format_of(file: File) -> str:
+    refuse_documents(file.name, file.start(), to_score=True)
+    if (format := guess_format(file)) == "other":
+        raise InputError(f"{file} is XML, but not a WMT test set or TMX. {AS_TEXT}")
+    return format
+
+
+def _read_columns(file: File) -> dict[str, Column]:
+    """The texts of a file in one language. Only SGML holds several, under their authors' names."""
+    if (format := _format_of(file)) == "text":
         refuse_empty(file)
     if format in ("jsonl", "wmt-json"):
-        return [_column(file.name, wmt_json.read_hypotheses(file))]
+        return {"1": _column(file.name, wmt_json.read_hypotheses(file))}
+    if format in SUBTITLE_FORMATS:
+        cues = read_cues(file, [*read_lines(file)], "und", webvtt=format == "vtt")
+        texts = (" ".join(piece.text for piece in cue.text.pieces) for cue in cues)
+        return {"1": _column(file.name, [Segment(0, None, text) for text in texts])}
     sides = sgml.read(file) if format == "sgml" else plain.read(file)
-    return [_column(file.name, [*side.segments()]) for side in sides]
+    names = _distinct([side.author or str(number) for number, side in enumerate(sides, 1)])
+    return {x: _column(file.name, [*side.segments()]) for x, side in zip(names, sides, strict=True)}
 
 
 def _without_tabs(column: Column) -> Column:
@@ -173,42 +198,15 @@ def _without_tabs(column: Column) -> Column:
     return column
 
 
-def _read_wmt_json(file: File, language: str, covered: set[str]) -> list[Column]:
-    """One file holds all of a year's language pairs, so those that the outputs have are chosen."""
-    held = wmt_json.read_documents(file)
-    documents = [document for document in held if document.is_in(1, language)]
-    if not documents:
-        pairs = wmt_json.pairs_of(held)
-        raise InputError(f"{file} holds {pairs}, but the language is {language!r}.")
-    documents = [x for x in documents if x.pair[1] == canonical(language)] or documents
-    translated = {document.pair for document in documents if document.source.document in covered}
-    documents = [x for x in documents if x.pair in translated] or documents
-    documents = [x for x in documents if x.references] or documents  # Test suites have none.
-    translators = dict.fromkeys(name for document in documents for name in document.references)
-    references = [
-        [x.source._replace(text=x.references.get(name, "")) for x in documents]
-        for name in translators
-    ]
-    return [_column(file.name, side) for side in ([x.source for x in documents], *references)]
-
-
-def _read_test_set(file: File, language: str, covered: set[str]) -> list[Column]:
-    """The source of a parallel file, followed by its references in `language`.
-
-    `covered` holds the ids of the outputs' documents.
-    """
-    if guess_format(file) == "wmt-json":
-        return _read_wmt_json(file, language, covered)
-    table = read_and_warn(Selection(paths=(file.name,)))
-    pair = table.select("source_language", "target_language").row(0)
-    side = find_language(language, pair)
-    if side is None:
-        raise InputError(f"{file} holds {' and '.join(pair)}, but the language is {language!r}.")
-    others = table["other_references"].list
-    texts = [table["source"], table["target"]]
-    further = [others.get(n, null_on_oob=True) for n in range(others.len().to_numpy().max())]
-    chosen = texts + further if side == 1 else texts[::-1]
-    return [_from_table(file.name, table, column) for column in chosen]
+def _read_references(
+    file: File, language: str, covered: set[str]
+) -> tuple[Column | None, dict[str, Column]]:
+    """A file's source, if it has one, and its references by translator."""
+    if (format := _format_of(file)) not in _TEST_SETS:
+        return None, {name: _without_tabs(column) for name, column in _read_columns(file).items()}
+    source, references = read_test_set(file, format, language, covered)
+    columns = {name: _column(file.name, segments) for name, segments in references.items()}
+    return _column(file.name, source), columns
 
 
 def _from_table(name: str, table: pl.DataFrame, texts: pl.Series) -> Column:
@@ -221,19 +219,35 @@ def _from_table(name: str, table: pl.DataFrame, texts: pl.Series) -> Column:
 
 
 def _read_systems(files: list[File]) -> list[Column]:
-    """A system is named after its file, except in WMT XML. A repeated name gets a suffix, `~2`."""
+    """A system is named after its file, except in WMT XML and in a file that holds several."""
     found: list[Column] = []
     for file, name in zip(files, relative_names(files), strict=True):
-        if guess_format(file) != "wmt-xml":
-            found += [replace(_without_tabs(column), name=name) for column in _read_columns(file)]
+        if _format_of(file) != "wmt-xml":
+            columns = _read_columns(file)
+            named = (
+                columns if len(columns) > 1 else dict(zip([name], columns.values(), strict=True))
+            )
+            found += [replace(_without_tabs(column), name=x) for x, column in named.items()]
         elif (table := wmt_xml.read_outputs(file.name)).is_empty():
             raise InputError(f"{file} holds no system output: it has no <hyp> elements.")
         else:
             groups = table.group_by("system", maintain_order=True)
             found += [_from_table(name, rows, rows["hypothesis"]) for (name,), rows in groups]
-    names = [column.name for column in found]
+    names = _distinct([column.name for column in found])
+    return [replace(column, name=name) for column, name in zip(found, names, strict=True)]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A repeated name gets a suffix, as in `out~2`."""
     copies = [names[: index + 1].count(name) for index, name in enumerate(names)]
-    return [
-        column if copy == 1 else replace(column, name=f"{column.name}~{copy}")
-        for column, copy in zip(found, copies, strict=True)
-    ]
+    return [x if copy == 1 else f"{x}~{copy}" for x, copy in zip(names, copies, strict=True)]
+
+
+def _chosen(option: str, wanted: Sequence[str], names: Collection[str]) -> list[str]:
+    """The `wanted` names, or all if none is wanted."""
+    for name in wanted:
+        if name not in names:
+            raise ParameterError(
+                f"{option} cannot be {name!r}. The files hold: {', '.join(names)}."
+            )
+    return list(dict.fromkeys(wanted or names))

@@ -98,14 +98,10 @@ def read_corpus(
         {"paths": paths, "languages": languages, "document_ids": document_ids, "format": format}
         | {"unit": unit, "encoding": encoding, "header": header, "columns": columns}
     )
-    return read_and_warn(selection, encoding_option=_ENCODING_OPTION)
-
-
-def read_and_warn(selection: Selection, *, encoding_option: str | None = None) -> pl.DataFrame:
     notes = Notes()
-    table = read_selections([selection], notes, encoding_option=encoding_option)
+    table = read_selections([selection], notes)
     for message in notes.messages(selection.paths):
-        warn(message, depth=2)
+        warn(message)
     return table.drop("tags", strict=False)
 
 
@@ -115,20 +111,18 @@ def read_selections(
     languages: tuple[str, ...] = (),
     *,
     swapped: bool = False,
-    encoding_option: str | None = _ENCODING_OPTION,
 ) -> pl.DataFrame:
     """Read several selections into one table, in which their document ids stay distinct.
 
     Files that do not state their languages are assumed to have `languages`, in that order. The
-    table has the same order, or the reverse if `swapped`. `encoding_option` is the option that an
-    error about decoding tells the user to set.
+    table has the same order, or the reverse if `swapped`.
     """
     builder, wanted = TableBuilder(notes), languages[::-1] if swapped else languages
     for selection in selections:
         stated, unit = selection.languages or (), selection.unit
         columns = selection.columns or {}
         request = Request(stated or languages, not stated, unit, selection.header, columns, notes)
-        for part in _parts(selection, request, encoding_option):
+        for part in _parts(selection, request):
             builder.add(_in_units(part, unit), replace(request, languages=wanted or stated))
     table = builder.table()
     notes.warnings += checks.single_sentence_documents(table, selections[0].paths[0])
@@ -138,33 +132,43 @@ def read_selections(
 def read_sources(file: File, format: str, languages: tuple[str, str]) -> list[Segment]:
     """The text in `languages[0]` of every row of a file in one of `PAIR_FORMATS`, in order.
 
-    It needs no references, and drops nothing: a row that lacks that language has an empty text.
+    It needs no references, and drops nothing: a row that lacks that language has an empty text, and
+    so has a chat's turn that was written in another.
     """
     # Only a table without a header needs the second language, to tell its columns apart.
-    request = Request(languages if format in ("tsv", "europarl") else languages[:1], assumed=True)
-    rows = groupby(PAIR_FORMATS[format](file, request), lambda row: row.is_boundary)
-    runs = [[*run] for is_boundary, run in rows if not is_boundary]
-    # Without ids, the empty rows separate the documents.
-    numbered = len(runs) > 1 and not any(row.document for run in runs for row in run)
+    wanted = languages if format in ("tsv", "europarl") else languages[:1]
+    rows = rows_as_written(file, format, Request(wanted, assumed=True, as_written=True))
     segments = []
-    for number, run in enumerate(runs, 1):
-        for row in run:
-            side = find_language(languages[0], row.languages)
-            text = "" if side is None else (row.source, row.target)[side].strip()
-            document = f"#{number}" if numbered else row.document or None
-            segments.append(Segment(row.line, document, text))
+    for row in rows:
+        side = find_language(languages[0], row.languages)
+        texts = row.source, "" if row.is_turn else row.target
+        segments.append(
+            Segment(row.line, row.document, "" if side is None else texts[side].strip())
+        )
     if not any(segment.text for segment in segments):
-        held = dict.fromkeys(code for run in runs for row in run for code in row.languages)
+        held = dict.fromkeys(code for row in rows for code in row.languages)
         others = ", ".join(code for code in held if not is_among(code, languages[:1]))
         detail = f", only {others}" if others else ""
         raise InputError(f"{file} holds no {languages[0]} text{detail}.")
     return segments
 
 
-def _parts(selection: Selection, request: Request, encoding_option: str | None) -> list[Part]:
+def rows_as_written(file: File, format: str, request: Request) -> list[Row]:
+    """Every row of a file in one of `PAIR_FORMATS`. Without ids, empty rows end documents."""
+    rows = groupby(PAIR_FORMATS[format](file, request), lambda row: row.is_boundary)
+    runs = [[*run] for is_boundary, run in rows if not is_boundary]
+    numbered = len(runs) > 1 and not any(row.document for run in runs for row in run)
+    return [
+        row._replace(document=f"#{number}" if numbered else (row.document or "").strip() or None)
+        for number, run in enumerate(runs, 1)
+        for row in run
+    ]
+
+
+def _parts(selection: Selection, request: Request) -> list[Part]:
     skipped: list[str] = []
     files = [
-        replace(file, encoding=selection.encoding, encoding_option=encoding_option)
+        replace(file, encoding=selection.encoding, encoding_option=_ENCODING_OPTION)
         for file in find_files(*selection.paths, skipped=skipped)
     ]
     for name in skipped:

@@ -18,6 +18,10 @@ DEFAULT_DOCUMENTS = 20
 SENTENCES_FOR_A_DOCUMENT = 25  # what a count of documents means for sentence-only data
 
 
+class TooFewDocumentsError(InputError):
+    """A corpus is too small to be divided into train, dev and test."""
+
+
 def hold_out(
     table: pl.DataFrame, wanted: Mapping[str, int | None], seed: int, language: str
 ) -> dict[str, pl.DataFrame]:
@@ -39,7 +43,7 @@ def hold_out(
         counts = {split: min(count, max(1, size // 4)) for split, count in counts.items()}
     if sum(counts.values()) >= size:
         have = f"{size} {'documents' if by_document else 'sentences'}"
-        raise InputError(
+        raise TooFewDocumentsError(
             f"{language} has {have}, too few to hold out {' and '.join(wanted)} and still train. "
             "Lower dev_documents and test_documents, or name dev and test files in a manifest."
         )

@@ -40,9 +40,9 @@ _FALSE_ENDS = [
 _MARKS = regex.compile(r"""</?[A-Za-z][^<>]*+>|["'`“”„‟‘’‚«»‹›「」『』()（）\[\]]""")
 # These stretches hold no sentence end, so the copy has letters in their place.
 _UNBROKEN = regex.compile(
-    r"`[^`]{1,200}`"  # code
+    r"(?<![A-Za-z])`[^`]{1,200}`"  # code
     r"|(?<![:;-])\([^()]{0,80}[^().!?]\)"  # a short remark in brackets, but no smiley
-    r"|(?<=\p{L})['’](?=\p{L})"  # an apostrophe within a word
+    r"|(?<=\p{L})['’`](?=\p{L})"  # an apostrophe within a word
     r"|(?<![!-;=?-~])(?=[!-;=?-~]*?\w[/\\@_]|[a-z]+:/)[!-;=?-~]*\w"  # an address or a path
 )
 # sentencex takes English words such as "no" and "ill" for abbreviations, even before a capital.

@@ -110,7 +110,7 @@ class _Reader:
             if getattr(files, split):
                 size = size or getattr(files.sample, split)
                 tables[split] = sampling.sample_documents(read(split), size, seed)
-            elif not files.train:  # There is nothing to hold documents out of.
+            elif not (files.train and self.manifest.is_divided):
                 tables[split] = SCHEMA.to_frame()
             else:
                 to_hold_out[split] = size or getattr(self.manifest.hold_out, split)

@@ -80,8 +80,11 @@ def _one_pair(table: pl.DataFrame) -> tuple[str, str]:
 def _flattened(table: pl.DataFrame, format: str) -> pl.DataFrame:
     """Keep the columns that TSV and text can hold, and warn of what is lost."""
     texts, breaks = pl.col("source", "target"), r"[\t\n]" if format == "tsv" else r"\n"
-    if format == "text" and table.select(pl.any_horizontal(texts == plain.MARKER).any()).item():
-        raise ParameterError(f"A segment is {plain.MARKER}, which text cannot hold. Use TSV.")
+    is_marker = texts.str.contains(f"^(?:{plain.MARKER.pattern})$")
+    if format == "text" and table.select(pl.any_horizontal(is_marker).any()).item():
+        raise ParameterError(
+            "A segment is <d> or a marker like it, which text cannot hold. Use TSV."
+        )
     lost = table.select(
         (pl.col("other_references").list.len() > 0).sum(),
         pl.col("original_language").count(),

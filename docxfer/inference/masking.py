@@ -4,23 +4,37 @@ Each protected span is replaced by a placeholder: X1, X2 and so on. Models copy 
 copy names, and a span whose placeholder is lost is put where it stood in the source.
 """
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import regex
 
 from docxfer.inference.model import Spelling
-from docxfer.inference.spans import ANONYMISED, EMOJI, PRINTF, PROTECTED, TAG, unspellable
+from docxfer.inference.spans import (
+    ANONYMISED,
+    BULLET,
+    EMOJI,
+    MARKUP,
+    PRINTF,
+    PROTECTED,
+    unspellable,
+)
+from docxfer.support.languages import UNSPACED
 
 # A model may write a placeholder in lower case, or in Cyrillic. "4x4" and "Linux2" hold none.
 PLACEHOLDER = regex.compile(r"(?:(?<![0-9])[XХ]|(?<![0-9A-Za-z])x)([0-9]+)")
 
-_ORNAMENT = rf"{TAG}|{EMOJI}|[\s♪♫]"
-_OPENING = regex.compile(rf"(?:{_ORNAMENT}|(?:[*•>-]|#+)(?=\s))*+")  # Bullets open a line too.
+_ORNAMENT = rf"{MARKUP}|{EMOJI}|[\s♪♫]"
+_OPENING = regex.compile(rf"(?:{_ORNAMENT}|{BULLET}|>++(?=\s))*+")
 _CLOSING = regex.compile(rf"(?:{_ORNAMENT})++")
-_IN_ORDER = regex.compile(rf"{TAG}|(?!.*[($]){PRINTF}|\{{\}}")  # These may not change places.
+_UNNAMED_FIELD = regex.compile(rf"(?!.*[($]){PRINTF}|\{{\}}")
+# A zero-width space is a space between words only in the scripts that have no other.
+_INVISIBLE = regex.compile(rf"[\u00ad\u200e\u200f\u2060\ufeff]|(?<![{UNSPACED}])\u200b")
+_ACCENT_FOR_APOSTROPHE = regex.compile(r"(?<=[A-Za-z])[`´](?=[A-Za-z])")
+_ACRONYM = regex.compile(r"\p{Lu}{2,4}")
 _PAIRED = regex.compile(r'["“”„«»「」()（）]')
 _WORD = regex.compile(r"\s*(?:X[0-9]+|[\p{Han}\p{Hiragana}\p{Katakana}]|(?:(?!X[0-9])\S)+)")
 
@@ -30,6 +44,7 @@ class Span(NamedTuple):
     share: float  # how far through its sentence it stands, from 0 to 1
     touches_left: bool  # whether it is written together with what stands before it
     touches_right: bool
+    keeps_order: bool  # Markup and unnamed format fields may not change places.
 
 
 @dataclass(frozen=True)
@@ -44,11 +59,13 @@ class Masked:
 
     @classmethod
     def of(cls, sentence: str, spelling: Callable[[str], Spelling]) -> Self:
+        original, sentence = sentence, _legible(sentence)
         start = next(_OPENING.finditer(sentence)).end()
         ends = [x.start() for x in _CLOSING.finditer(sentence, start) if x.end() == len(sentence)]
         end = ends[0] if ends else len(sentence)
         text = sentence[start:end]
-        places = [found.span() for found in PROTECTED.finditer(text)]
+        protected = list(PROTECTED.finditer(text))
+        places = [found.span() for found in protected]
         words = _blanked(text, places)
         capitals = _is_in_capitals(ANONYMISED.sub("", words)) or (
             _is_in_capitals(words) and len(words.split()) > 1
@@ -57,26 +74,29 @@ class Masked:
             places += [found.span() for found in ANONYMISED.finditer(words)]
         spelt = (lambda char: spelling(char.lower()[0])) if capitals else spelling
         places += unspellable(_blanked(text, places), spelt)
-        if not regex.search(r"\p{L}", _blanked(text, places)):
-            return cls("", before=sentence)
-        masked = cls.hiding(text, places)
+        if not regex.search(r"\p{L}", _blanked(text, places)) or _ACRONYM.fullmatch(text):
+            return cls("", before=original)
+        masked = cls.hiding(text, places, {x.start() for x in protected if x["markup"]})
         source = _ordinary_case(masked.source) if capitals else masked.source
         edges = sentence[:start], sentence[end:]
         return cls(source, masked.spans, *edges, capitals)
 
     @classmethod
-    def hiding(cls, text: str, places: Iterable[tuple[int, int]]) -> Self:
-        """`text` with a placeholder for each of `places`. Those that touch each other share one."""
+    def hiding(cls, text: str, places: Iterable[tuple[int, int]], markup: Container[int]) -> Self:
+        """`text` with a placeholder for each of `places`. Those that touch each other share one.
+
+        `markup` holds the starts of the places that are markup.
+        """
         merged: list[tuple[int, int]] = []
         for start, end in sorted(places):
             merged.append((merged.pop()[0] if merged and merged[-1][1] == start else start, end))
         source, spans, done = [], list[Span](), 0
         for start, end in merged:
-            touching = r"\S" if regex.match(TAG, text[start:end]) else "[A-Za-z0-9]"
+            touching = r"\S" if start in markup else "[A-Za-z0-9]"
             left, right = (bool(regex.match(touching, x)) for x in _neighbours(text, start, end))
-            spans.append(
-                Span(text[start:end], start / (len(text) - (end - start) or 1), left, right)
-            )
+            share = start / (len(text) - (end - start) or 1)
+            keeps_order = start in markup or bool(_UNNAMED_FIELD.match(text[start:end]))
+            spans.append(Span(text[start:end], share, left, right, keeps_order))
             source += [text[done:start], _placeholder(len(spans), text, start, end)]
             done = end
         return cls("".join(source) + text[done:], tuple(spans))
@@ -85,21 +105,23 @@ class Masked:
         """The translation, given the model's `output`. It holds each span exactly once."""
         output = output.upper() if self.capitals else output
         if self.spans:
-            output = self._with_spans(self._completed(output))
+            output = self._with_spans(self._around_words(self._completed(output)))
         return self.before + _with_lone_mark(self.source, output) + self.after
 
     def hide(self, translation: str) -> str:
         """A translation of this sentence as the model would write it. This undoes `restore`."""
-        text = translation.removeprefix(self.before).removesuffix(self.after)
+        text = _legible(translation).removeprefix(self.before).removesuffix(self.after)
         waiting: dict[str, list[int]] = {}
         for number, span in reversed([*enumerate(self.spans, 1)]):
             waiting.setdefault(span.text, []).append(number)
 
-        def hidden(found: regex.Match[str]) -> str:
+        def hidden(found: re.Match[str]) -> str:
             numbers = waiting[found[0]]
             return _placeholder(numbers.pop(), text, *found.span()) if numbers else found[0]
 
-        masked = regex.sub(r"\L<spans>", hidden, text, spans=waiting) if waiting else text
+        # `regex` would take cubic time to prepare the search for a long span.
+        spans = "|".join(map(re.escape, sorted(waiting, key=len, reverse=True)))
+        masked = re.sub(spans, hidden, text) if waiting else text
         return _ordinary_case(masked) if self.capitals and masked.isupper() else masked
 
     def restore_words(self, words: str) -> str:
@@ -121,16 +143,32 @@ class Masked:
             words[index] = f" X{number}{space}{words[index]}"
         return str(regex.sub(" {2,}", " ", "".join(words) + output[len(body) :])).strip()
 
+    def _around_words(self, output: str) -> str:
+        """A model may write both of a link's placeholders after its words. Move the first back."""
+        for number, (first, second) in enumerate(pairwise(self.spans), 1):
+            if first.keeps_order and first.touches_right and second.touches_left:
+                opening, closing = f"X{number}", rf"X{number + 1}\b"
+                enclosed = self.source.partition(opening)[2].partition(f"X{number + 1}")[0]
+                words = rf"(?:(?<!\S)(?!X\d)\S+ +){{1,{len(enclosed.split()) or 1}}}"
+                empty_pair = rf"({words}){opening} *(?={closing})"
+                output = regex.sub(empty_pair, rf"{opening} \1", output)
+        return output
+
     def _with_spans(self, output: str) -> str:
         first, *rest = PLACEHOLDER.split(output)
-        in_order = (span for span in self.spans if _IN_ORDER.match(span.text))
+        in_order = (span for span in self.spans if span.keeps_order)
         parts = [first]
         for number, following in zip(rest[::2], rest[1::2], strict=True):
             span = self.spans[int(number) - 1]
-            span = next(in_order) if _IN_ORDER.match(span.text) else span
+            span = next(in_order) if span.keeps_order else span
             parts[-1] = parts[-1].rstrip() if span.touches_left else parts[-1]
             parts += [span.text, following.lstrip() if span.touches_right else following]
         return "".join(parts)
+
+
+def _legible(text: str) -> str:
+    """`text` without the characters that break a word for a tokeniser, but not for a reader."""
+    return str(_ACCENT_FOR_APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
 
 
 def _with_lone_mark(source: str, output: str) -> str:

@@ -8,9 +8,22 @@ import regex
 from docxfer.inference.model import Spelling
 from docxfer.support.languages import UNSPACED
 
-TAG = r"</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>"
+# Words in angle brackets are a tag only if one of the first few is an attribute with its value.
+_ATTRIBUTES = r"""(?:\s++[\w:.-]++=|(?:\s++[\w:.-]++){1,3}\s*=\s*["'])[^<>]*+"""
+_TAG = rf"</?[A-Za-z][\w:.-]*+(?:{_ATTRIBUTES})?\s*/?>"
+# Asterisks are left to the model. It may drop them, but with placeholders it spoils "Do *not* go".
+_EMPHASIS = r"(?:_++|~~)"
+_ADDRESS = r"\]\([^\s()]++\)"  # the end of a link in Markdown
+# Markup stands at the edges of words, which are translated: tags, emphasis and a link's brackets.
+MARKUP = (
+    rf"{_TAG}|(?<![\w*~]){_EMPHASIS}(?=\p{{L}})|(?<=[\p{{L}}.,!?]){_EMPHASIS}(?![\w*])"
+    rf"|!?\[(?=[^\[\]]{{1,200}}{_ADDRESS})|{_ADDRESS}"
+)
+BULLET = r"(?:[*•◦▪+-]|#++|\(?(?:\d{1,2}|[a-z])\)|\[[ xX]\])(?=\s)"
 EMOJI = (
-    r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|.\ufe0f?\u20e3)\X"
+    r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
+    r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Grapheme_Extend}\p{EMod}\u200d]*+"
+    r"|.\ufe0f?\u20e3"
     r"|(?<!\S)(?:[:;]-?[()DP]+|<3)(?!\w)"
 )
 PRINTF = r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#]?[\d.]*+(?:l{0,2}[sdifux](?![a-z])|@)"
@@ -24,8 +37,7 @@ _ENDINGS = (
     "|py|js|sh|exe|zip|gz|log|ini|cfg|conf|png|jpe?g|gif|mp[34]"
 )
 _PROTECTED = [
-    r"`++[^`]++`++",  # code
-    TAG,
+    r"`++[^`]++`++(?![A-Za-z])",  # code
     r"&(?!apos|quot|amp|lt|gt|#124|#9[13])#?\w+;",  # Moses' escapes are part of a corpus's words.
     rf"{_START}(?i:[a-z]+://|www\.|mailto:){_REST}",
     r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]++@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
@@ -38,14 +50,16 @@ _PROTECTED = [
     rf"{_START}(?={_NAME}*?(?:[A-Za-z0-9]_+[A-Za-z0-9]|[Xx]\d)){_NAME}+",  # my_name, or X1
     rf"{_START}[A-Za-z_]{_NAME}*+(?:\.{_NAME}++){{0,5}}\(\)",  # a function
     rf"{_START}(?:NAME-[A-Z]|PRS-ORG)(?!{_NAME})",  # the anonymised names of WMT's chats
+    rf"""(?<![^\s(\[=:"“«{UNSPACED}])[-−–+±]\p{{Sc}}?\d+(?:[.,]\d+)*""",  # Models drop a sign.
     EMOJI,
+    rf"(?P<markup>{MARKUP})",
 ]
 PROTECTED = regex.compile("|".join(_PROTECTED))
 
-# These stand for anonymised text only among lower-case words. Other words in capitals are left to
-# the model, which should translate UN or LORD.
+# These are codes, such as USB-C, or stand for anonymised text, but only among lower-case words.
+# Other words in capitals are left to the model, which should translate UN or NON-SMOKING.
 ANONYMISED = regex.compile(
-    rf"{_START}(?:[A-Z]{{2,}}(?:-[A-Z0-9]+)+"
+    rf"{_START}(?:[A-Z]{{2,}}(?:-[A-Z\d]+)*-[A-Z]*\d[A-Z\d]*|[A-Z]{{2,}}-[A-Z]"
     rf"|[A-Z]*(?:NAME|NUMBER|ADDRESS)|EMAIL|URL|IBAN|IP|PASSWORD|ALPHANUMERICID)(?!{_NAME})"
 )
 

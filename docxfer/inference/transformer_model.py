@@ -230,8 +230,13 @@ class TransformerModel:
     def lengths(self, texts: Sequence[str], *, target: bool = False) -> Array:
         return self._encode(texts, target=target).lengths
 
+    @property
+    def token_limit(self) -> int:
+        """A sentence must have fewer tokens than this."""
+        return self.searcher.system.model.max_tokens or _MAX_TOKENS
+
     def check_lengths(self, texts: Sequence[str], *, target: bool = False) -> None:
-        limit = self.searcher.system.model.max_tokens or _MAX_TOKENS
+        limit = self.token_limit
         for text, length in zip(texts, self.lengths(texts, target=target), strict=True):
             if length >= limit:
                 raise InputError(

@@ -16,6 +16,7 @@ from docxfer.inference.masking import Masked
 from docxfer.inference.numbers import may_lack_a_number
 from docxfer.inference.request import Earlier, Request, Side, check_counts
 from docxfer.inference.sentences import Sentence, by_row, follows_of
+from docxfer.inference.transformer_model import TransformerModel
 from docxfer.inference.translating import PairTranslator
 from docxfer.inference.windows import windows_of, with_needed_context
 from docxfer.inference.words import Edit, carried_over, edited
@@ -56,6 +57,8 @@ class Setup:
     context: Context
     search: Search
     batch_tokens: int
+    # A model that saw no documents has learnt no separator and no gates, so it cannot revise.
+    reads_context: bool = True
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,7 +116,7 @@ class Translator:
         sides = self._sides(code)
         request = Request.of("sentences", sentences, sides, document_ids, context, target_context)
         translator = _with_revising(
-            self._pair_translator(code, beam), edits, revision_margin, revision_gain
+            self._pair_translator(code, beam, inference), edits, revision_margin, revision_gain
         )
         return [row.text for row in _translate(translator, request, inference)]
 
@@ -209,7 +212,7 @@ class Translator:
         `context` itself.
         """
         code, inference = self.language(language), one_of("inference", inference, _INFERENCES)
-        sides, translator = self._sides(code), self._pair_translator(code)
+        sides, translator = self._sides(code), self._pair_translator(code, None, inference)
         request = Request.of("sources", sources, sides, document_ids, context, target_context)
         texts, model = sides[1].texts("targets", targets), translator.model
         check_counts("sources", len(request.own), "targets", len(texts))
@@ -238,8 +241,10 @@ class Translator:
         codes, direction = self._languages, self.setup.corpus.direction
         if language is None:
             if self.setup.default_language is None:
-                raise ParameterError("A checkpoint has no default language. Name one, as in -l fr.")
-            return self.setup.default_language
+                raise ParameterError(
+                    "This checkpoint has no default language. Name one, as in -l fr."
+                )
+            language = self.setup.default_language
         same_base = [code for code in codes if base_language(code) == base_language(str(language))]
         wanted, is_pretrained = canonical(str(language)), self.system.model.architecture.tagged
         # A checkpoint may know the very script or region that is asked for, as in zh-TW.
@@ -288,7 +293,9 @@ class Translator:
             (x, carried_over(edits, text, x)) for x, (text, edits) in zip(given, read, strict=True)
         ]
 
-    def _pair_translator(self, language: str, beam: int | None = None) -> PairTranslator:
+    def _pair_translator(
+        self, language: str, beam: int | None = None, inference: Inference = "revised"
+    ) -> PairTranslator:
         """Making one takes longer than a chat's turn, so the last few are kept."""
         setup = self.setup
         beam = setup.search.beam if beam is None else _SearchOptions.parse({"beam": beam}).beam
@@ -299,6 +306,10 @@ class Translator:
         self._pairs[language, beam] = translator
         for oldest in [*self._pairs][:-_KEPT_PAIRS]:
             self._pairs.pop(oldest, None)
+        if inference == "revised" and not setup.reads_context:
+            assert isinstance(translator.model, TransformerModel)
+            alone = Context(1, setup.context.max_tokens)
+            return replace(translator, model=replace(translator.model, reading=alone))
         return translator
 
     def _system(self, language: str) -> tuple[System, int]:

@@ -14,7 +14,7 @@ from docxfer.metrics import formulas
 from docxfer.metrics.custom import Metric, measure_custom
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.resampling import Array, Formula
-from docxfer.metrics.segments import References, Segments
+from docxfer.metrics.segments import References, Segments, joined_references
 from docxfer.metrics.words import WORD_METRICS, WordList, discourse_metrics, word_list
 from docxfer.support.errors import ParameterError, import_extra, one_of
 from docxfer.support.languages import base_language
@@ -156,18 +156,13 @@ def _doc_bleu(segments: Segments, language: str) -> _Extracted:
     for row, document in enumerate(segments.documents):
         members[document].append(row)
     hypotheses = [" ".join(segments.hypotheses[row] for row in rows) for rows in members.values()]
-    references = [_join([segments.references[row] for row in rows]) for rows in members.values()]
+    references = [
+        joined_references([segments.references[row] for row in rows]) for rows in members.values()
+    ]
     sums, signature = _bleu(Segments.check(hypotheses, references, None), language)
     statistics = np.zeros((len(segments.hypotheses), sums.shape[1]))
     statistics[[rows[0] for rows in members.values()]] = sums
     return statistics, f"unit:document|{signature}"
-
-
-def _join(references: list[list[str | None]]) -> list[str]:
-    """Join each complete reference of a document. If there is none, use each segment's first."""
-    complete = (texts for texts in zip_longest(*references) if None not in texts)
-    whole = [" ".join(filter(None, texts)) for texts in complete]
-    return whole or [" ".join(next(filter(None, texts), "") for texts in references)]
 
 
 def _length_ratio(segments: Segments, language: str) -> _Extracted:

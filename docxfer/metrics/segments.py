@@ -1,7 +1,8 @@
 """The check of the shape of hypotheses and references, which sacreBLEU itself does not check."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import compress, zip_longest
 from math import nan
 from typing import Any
 from unicodedata import normalize
@@ -47,10 +48,29 @@ class Segments:
         checked = [_references(number, entry) for number, entry in enumerate(alternatives, 1)]
         return cls(texts, checked, number_documents(ids, len(texts)), originals)
 
+    def select(self, chosen: Sequence[bool]) -> "Segments":
+        return Segments(
+            list(compress(self.hypotheses, chosen)),
+            list(compress(self.references, chosen)),
+            self.documents[list(chosen)],
+            self.sources and list(compress(self.sources, chosen)),
+        )
+
     def pairs(self) -> list[tuple[str, list[str]]]:
         """Each hypothesis with the references that it has."""
         present = [[text for text in texts if text is not None] for texts in self.references]
         return list(zip(self.hypotheses, present, strict=True))
+
+
+def joined_references(references: Sequence[Sequence[str | None]]) -> list[str]:
+    """Join each complete reference of a document. If there is none, use each segment's first."""
+    complete = (texts for texts in zip_longest(*references) if None not in texts)
+    whole = [" ".join(filter(None, texts)) for texts in complete]
+    return whole or [" ".join(next(filter(None, texts), "") for texts in references)]
+
+
+def has_text(references: Iterable[str | None]) -> bool:
+    return any(text and text.strip() for text in references)
 
 
 def listed(name: str, values: Any) -> list[Any]:

@@ -25,6 +25,7 @@ WORD_LISTS = tomllib.loads((files(__package__) / "word_lists.toml").read_text("u
 WORD_CLASSES = tomllib.loads((files(__package__) / "word_classes.toml").read_text("utf-8"))
 WORD_METRICS = tuple(WORD_LISTS)
 _SPELLINGS = str.maketrans("’ёЁşŞţŢ", "'еЕșȘțȚ")  # Writers use either of each pair.
+_LOOKALIKES = ("其他", "其它", "吉他", "他人", "迷你")  # These Chinese words hold no pronoun.
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"  # of a script with spaces
 _INSIDE_WORD = f"(?<={_LETTER})(?={_LETTER})"
 # This is matched backwards from a word, which it finds to be the first of a sentence or quotation.
@@ -124,7 +125,7 @@ def _finder(words: WordList) -> Callable[[str], Counter[str]]:
     address = " ".join(WORD_LISTS["formality_f1"].get(words.language, {}).values()).split()
     capitalised = {word for word in (*wanted, *address) if word != word.lower()}
     whole_words = rf"(?V1)(?!{_INSIDE_WORD})\L<words>(?!{_INSIDE_WORD})"
-    pattern = regex.compile(whole_words, regex.IGNORECASE, words=[*wanted])
+    pattern = regex.compile(whole_words, regex.IGNORECASE, words=[*wanted, *_LOOKALIKES])
 
     def find(text: str) -> Counter[str]:
         text, found = _respelled(text), Counter[str]()

@@ -1,6 +1,6 @@
 """What notebooks/align.ipynb calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,8 +8,8 @@ from pydantic import model_validator
 
 from docxfer.corpus import manifest
 from docxfer.corpus.names import pair_in_name
-from docxfer.report.page import Page, Section
-from docxfer.support.errors import InputError
+from docxfer.report.page import Page, Section, Text
+from docxfer.support.errors import InputError, warn
 from docxfer.support.files import from_root, replacing, writing
 from docxfer.support.progress import say
 from docxfer.support.validation import Count, Languages, Settings, Share
@@ -21,7 +21,7 @@ from docxfer.tools.alignment.hierarchy import (
     corpus_table,
     link_table,
 )
-from docxfer.tools.alignment.text_files import Lines, read_documents, write_example
+from docxfer.tools.alignment.text_files import Lines, read_documents, seem_swapped, write_example
 from docxfer.tools.alignment.units import chosen_model
 
 __all__ = ["PARAMETERS", "build"]
@@ -80,6 +80,13 @@ def build(**parameters: Any) -> _Result:
         read_documents(path, language, settings.lines)
         for path, language in zip(paths, languages, strict=True)
     )
+    doubts = []
+    if not is_example and seem_swapped((sources, targets), languages):
+        doubts.append(
+            f"The source seems to be in {languages[1]}, and the target in {languages[0]}. If so, "
+            "delete this corpus file, swap the two languages, and run again."
+        )
+        warn(doubts[0])
     model = chosen_model(settings.model)
     pairs = align_documents(sources, targets, model)
     links = link_table(pairs, languages, settings.min_confidence)
@@ -93,8 +100,9 @@ def build(**parameters: Any) -> _Result:
     file = add_corpus(folder, corpus, links)
     if is_example:
         _mark_synthetic(file)
+    summary = aligned_text.summary(corpus, links, file, model, is_example)
     result = _Result(
-        aligned_text.summary(corpus, links, file, model, is_example),
+        replace(summary, blocks=[*(Text(doubt, "warning") for doubt in doubts), *summary.blocks]),
         aligned_text.documents(sources, targets, pairs, links, languages),
         aligned_text.paths(links, languages),
         aligned_text.doubts(links, pairs, languages, settings.doubts),

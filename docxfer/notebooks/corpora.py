@@ -1,6 +1,6 @@
 """What notebooks/corpora.ipynb reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import polars as pl
 from docxfer.analysis import labels, read_published
 from docxfer.corpus.catalog import entries
 from docxfer.corpus.lookup import open_corpus
+from docxfer.corpus.sampling import TooFewDocumentsError
 from docxfer.corpus.table import WORD, Corpus, LanguageData
 from docxfer.report import wording
 from docxfer.report.page import Block, Section, Table, Text
@@ -94,10 +95,20 @@ class _Opened:
 def read(**parameters: Any) -> _Opened:
     """The corpus that a run with these parameters would train and test on.
 
-    Its tables are `.sentences`, `.extras`, `.dropped`, `.readings` and `.published`.
+    Its tables are `.sentences`, `.extras`, `.dropped`, `.readings` and `.published`. A corpus
+    that is too small for a run is shown undivided, with a warning.
     """
     chosen = Parameters.parse(parameters)
-    return _Opened(open_corpus(chosen).load(), chosen.direction, chosen.antecedent)
+    source = open_corpus(chosen)
+    try:
+        corpus = source.load()
+    except TooFewDocumentsError as error:
+        assert source.manifest is not None
+        undivided = replace(
+            source.manifest, is_divided=False, warnings=(*source.warnings, str(error))
+        )
+        corpus = replace(source, manifest=undivided).load()
+    return _Opened(corpus, chosen.direction, chosen.antecedent)
 
 
 def catalog() -> Section:

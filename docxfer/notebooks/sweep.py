@@ -83,7 +83,9 @@ def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
             raise ParameterError(f"Unknown parameter {name!r}. {suggest(name, PARAMETERS)}")
     own = {name: value for name, value in parameters.items() if name in _Options.model_fields}
     options = _Options.parse(own)
-    overrides = {name: value for name, value in parameters.items() if name not in own}
+    overrides = {
+        name: value for name, value in parameters.items() if name not in own and value is not ...
+    }
     return options, overrides | options.model_dump(include={"workdir"}, exclude_none=True)
 
 

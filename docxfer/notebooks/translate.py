@@ -14,7 +14,7 @@ from docxfer.runs.loading import checkpoint_name, load
 from docxfer.runs.store.finding import find_run, finished_runs, newest_run
 from docxfer.runs.store.folder import RunFolder
 from docxfer.support.progress import say
-from docxfer.tools.translation.layout import LaidOut
+from docxfer.tools.translation import plain_text
 
 __all__ = ["read"]
 
@@ -44,8 +44,8 @@ class _Opened:
 
     def sentences(self, text: str, language: str) -> pl.DataFrame:
         """A row for each sentence of `text`: its `document` and `source`."""
-        source = self.model.pair(language)[0]
-        found = LaidOut.of(text.split("\n"), source, self.chosen.layout)
+        pair = self.model.pair(language)
+        found = plain_text.read(text.split("\n"), pair, self.chosen.layout).text
         columns = {"document": found.document_ids, "source": found.sentences}
         return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 

@@ -12,7 +12,16 @@ from typing import Any
 import polars as pl
 
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
-from docxfer.ratings.history import CONFLICTS, MIGRATIONS, REPLACED, Entry, State, judge
+from docxfer.ratings.history import (
+    CONFLICTS,
+    MIGRATIONS,
+    REPLACED,
+    SAME_SENTENCE,
+    Entry,
+    State,
+    judge,
+    reconsider,
+)
 from docxfer.ratings.schema import same_pair
 from docxfer.runs.store.finding import finished_runs
 from docxfer.support.errors import ParameterError, StoreError, one_of
@@ -168,19 +177,23 @@ class RatingStudy:
     def settle(self, accept: Sequence[range] = (), reject: Sequence[range] = ()) -> None:
         """Accept or reject the sheet's score in the conflicts whose ids are in these ranges.
 
-        A conflict is settled once, so the same call can be made again.
+        The same call again changes nothing. A decision can be changed, until the sentence gets
+        another score. Both ends of a range must be conflicts, so it never takes in a later one.
         """
         disputed = self._query("SELECT id FROM history WHERE state = 'disputed'")["id"].to_list()
-        for ids in (*accept, *reject):
-            if not any(number in ids for number in disputed):
-                raise ParameterError(f"There is no conflict {ids.start}. Check accept and reject.")
-        decisions = []
-        for number in self.conflicts()["id"]:
+        for end in (end for ids in (*accept, *reject) for end in (ids.start, ids.stop - 1)):
+            if end not in disputed:
+                raise ParameterError(f"There is no conflict {end}. Check accept and reject.")
+        unsettled, decisions = set(self.conflicts()["id"]), []
+        for number in disputed:
             accepted, rejected = (any(number in ids for ids in given) for given in (accept, reject))
             if accepted and rejected:
                 raise ParameterError(f"Conflict {number} is in accept and in reject. Choose one.")
-            if accepted or rejected:
+            if (accepted or rejected) and number in unsettled:
                 decisions.append(("accepted" if accepted else "noted", number))
+            elif accepted or rejected:
+                history = [Entry(*row) for row in self._query(SAME_SENTENCE, [number]).rows()]
+                decisions += reconsider(history, number, accept=accepted)
         again = "SELECT rater, key, score, stamp, file, ? FROM history WHERE id = ?"
         with self._connection() as database:
             database.executemany(_ADD + again, decisions)

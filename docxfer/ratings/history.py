@@ -62,6 +62,10 @@ CONFLICTS = _CHANGES.format("""old.successor IS NULL AND new.state = 'disputed' 
     SELECT * FROM history WHERE rater = new.rater AND key = new.key AND id > new.id
         AND (file IS NULL OR file = new.file)
 )""")
+SAME_SENTENCE = """
+SELECT id, score, file, stamp, state FROM history
+WHERE (rater, key) = (SELECT rater, key FROM history WHERE id = ?) ORDER BY id
+"""
 
 
 class Entry(NamedTuple):
@@ -90,3 +94,19 @@ def judge(history: Sequence[Entry], score: int, file: str, stamp: int) -> State 
     changed_elsewhere = any(entry not in same_file for entry in since_sent)
     # A file that goes back to an earlier score may have been overwritten by an older copy.
     return "disputed" if changed_elsewhere or seen_before else "accepted"
+
+
+def reconsider(history: Sequence[Entry], conflict: int, *, accept: bool) -> list[tuple[State, int]]:
+    """The entries to add again, each in a state, so that a settled conflict is settled so."""
+    sheet = next(entry for entry in history if entry.id == conflict)
+
+    def repeats_the_sheet(entry: Entry) -> bool:
+        return (entry.score, entry.file, entry.stamp) == (sheet.score, sheet.file, sheet.stamp)
+
+    last = history[-1]
+    if not repeats_the_sheet(last) or (last.state == "accepted") == accept:
+        return []
+    if accept:
+        return [("accepted", conflict)]
+    before = [x for x in history if x.state == "accepted" and not repeats_the_sheet(x)]
+    return [("accepted", before[-1].id), ("noted", conflict)]

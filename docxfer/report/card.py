@@ -15,6 +15,7 @@ from docxfer.report import wording
 from docxfer.report.page import Table
 from docxfer.report.questions import in_words
 from docxfer.report.tables import markdown_text
+from docxfer.runs.store.tables import OUTSIDE
 
 _SYSTEMS = {
     "baseline": "the sentence model of stage one",
@@ -120,7 +121,8 @@ def _table(rows: pl.DataFrame, value: str, caption: str, note: str) -> str:
     lines: dict[tuple[str, str], dict[str, object]] = {}
     for row in rows.to_dicts():
         start = {name: row.get(name) for name in ("pair", "metric", "measure", "relative")}
-        output = f"{row['system']}, {row['inference']}"
+        system, inference = row["system"], row["inference"]
+        output = f"{system} (added)" if inference == OUTSIDE else f"{system}, {inference}"
         line = lines.setdefault((row["pair"], row["measure"]), start)
         line |= {output: row[value], f"{output} low": row["low"], f"{output} high": row["high"]}
     return Table(framed(list(lines.values())), caption, note).markdown() if lines else ""

@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import vl_convert
 from docxfer.report.controls import Explorer
 from docxfer.report.page import Block, Chart, Page, Section, Table
 from docxfer.support.files import from_root, read_versioned, replacing, write_versioned, writing
-from docxfer.support.progress import say
+from docxfer.support.progress import progress, say
 
 FORMAT_VERSION = 1
 
@@ -37,8 +37,14 @@ def export(
     """
     file = from_root(path)
     page = Page.of(title, sections, subtitle, label)
-    contents = dict(_files(page.sections, label))
-    say(f"Report: {page.write(file)}")
+    contents: dict[str, bytes] = {}
+    say(f"Exporting {len(sections)} sections, with a view for each choice of their menus.")
+    with progress("Exporting", 2 * len(page.sections), "steps") as bar:
+        for section in page.sections:
+            contents.update(_files(section, label))
+            bar.update()
+        page.write(file, after_section=bar.update)
+    say(f"Report: {file}")
     folder = file.with_suffix("")
     record = folder / _RECORD
     with writing(folder):
@@ -52,15 +58,14 @@ def export(
     say(f"Tables and charts: {folder}")
 
 
-def _files(sections: Sequence[Section], label: str) -> Iterator[tuple[str, bytes]]:
-    for section in sections:
-        shown = list(_labelled(section, label))
-        for kind in (Table, Chart):
-            blocks = [(block, text) for block, text in shown if isinstance(block, kind)]
-            for number, (block, text) in enumerate(blocks, start=1):
-                stem = section.anchor + (f"-{number}" if len(blocks) > 1 else "")
-                for suffix, content in _formats(block, text).items():
-                    yield f"{stem}.{suffix}", content
+def _files(section: Section, label: str) -> Iterator[tuple[str, bytes]]:
+    shown = list(_labelled(section, label))
+    for kind in (Table, Chart):
+        blocks = [(block, text) for block, text in shown if isinstance(block, kind)]
+        for number, (block, text) in enumerate(blocks, start=1):
+            stem = section.anchor + (f"-{number}" if len(blocks) > 1 else "")
+            for suffix, content in _formats(block, text).items():
+                yield f"{stem}.{suffix}", content
 
 
 def _labelled(block: Block, label: str) -> Iterator[tuple[Block, str]]:

@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from docxfer.charts.theme import NOTEBOOK_STYLE, notebook_output, specification
 from docxfer.report import tables
-from docxfer.support.files import replacing
+from docxfer.support.files import refuse_foreign_page, replacing
 
 Bundle = dict[str, Any]  # one notebook output, by MIME type
 
@@ -214,10 +214,14 @@ class Page:
         sections = [Section(name, [as_block(view)]) for name, view in shown.items()]
         return cls(title, notice + sections, subtitle)
 
-    def write(self, path: Path) -> Path:
+    def write(self, path: Path, after_section: Callable[[], object] = lambda: None) -> Path:
         """Write one self-contained HTML file."""
-        shared = Shared()
-        body = Markup("\n").join(section.html(shared) for section in self.sections)
+        refuse_foreign_page(path)
+        shared, sections = Shared(), []
+        for section in self.sections:
+            sections.append(section.html(shared))
+            after_section()
+        body = Markup("\n").join(sections)
         vega = _vega() if shared.indices else ""
         text = render("page.html", page=self, body=body, shared=shared.markup(), vega=vega)
         with replacing(path) as file:

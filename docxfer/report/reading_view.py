@@ -33,12 +33,29 @@ def document(run: RunResults, sentences: pl.DataFrame) -> Block:
         cells += [_marked(row[system] or "", pronouns, expected) for system in systems]
         lines.append(row | {"cells": cells})
     shaded = sentences["tokens"].is_not_null().any()
-    values = {"lines": lines, "systems": systems, "colours": SYSTEM_COLOURS, "shaded": shaded}
-    table = Html(render("document.html", revised=run.inference == "revised", **values))
+    revised = run.inference == "revised"
+    how = {"transfer": "revised in context" if revised else "in context"}
+    headings = [(x.capitalize(), SYSTEM_COLOURS[x], how.get(x, "without context")) for x in systems]
+    values = {"lines": lines, "headings": headings, "shaded": shaded}
+    table = Html(render("document.html", inference=run.inference, **values))
     if run.aligned or run.inference == "revised":
         return table
     caution = "Search was unconstrained, so transfer's sentences may not line up with the others."
     return show(Text(caution, "warning"), table)
+
+
+def outputs_side_by_side(rows: pl.DataFrame, language: str) -> Block:
+    """Show one document's `rows`, which have a `hypothesis` for each `system` and `line`."""
+    pronouns, lines = _PRONOUNS.get(base_language(language), ()), []
+    for own in rows.partition_by("line"):
+        source, reference, position = own["source", "reference", "position"].row(0)
+        expected = set(_WORD.findall((reference or "").lower()))
+        cells = [source, _marked(reference or "", pronouns)]
+        cells += [_marked(text, pronouns, expected) for text in own["hypothesis"]]
+        lines.append({"position": position, "cells": cells})
+    headings = [(name, None, None) for name in rows["system"].unique(maintain_order=True)]
+    values = {"lines": lines, "headings": headings, "shaded": False}
+    return Html(render("document.html", inference=None, **values))
 
 
 @lru_cache(maxsize=16)

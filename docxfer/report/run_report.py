@@ -14,11 +14,12 @@ from docxfer.report.questions import in_words
 from docxfer.report.reading_view import document
 from docxfer.report.wording import JOINT_MARKS, figure, listing
 from docxfer.runs.store.folder import RunFolder
-from docxfer.runs.store.tables import DOCUMENTS, READING
+from docxfer.runs.store.tables import DOCUMENTS, OUTSIDE, READING
 from docxfer.support.io.streams import PathLike
 from docxfer.support.progress import say
 
 _PAGE_SENTENCES = 400  # A run's report holds this many test sentences, over all languages.
+_CLEAREST = 4
 
 
 def write_report(stored: RunFolder, path: Path) -> None:
@@ -60,7 +61,9 @@ def scores(run: RunResults) -> Block:
         rows = run.scores.filter(pl.col("metric").is_in(run.headline_metrics), pair=language)
         if rows.is_empty():  # A mean over languages has no interval.
             return [table]
-        rows = rows.with_columns(output=pl.format("{}, {} inference", "system", "inference"))
+        own = pl.format("{}, {} inference", "system", "inference")
+        added = pl.when(inference=OUTSIDE).then(pl.format("{} (added)", "system"))
+        rows = rows.with_columns(output=added.otherwise(own))
         chart = charts.intervals(rows, y="output", color="system", panel="measure", rule="chance")
         return [table, Chart(chart, "Scores with their 95% intervals. A dashed line is chance.")]
 
@@ -197,23 +200,36 @@ def collapse(run: RunResults) -> Block | None:
 
 
 def browser(run: RunResults) -> Block:
-    """Each language's first test documents, up to about `_PAGE_SENTENCES` sentences in all."""
+    """The test documents that context changed most, up to about `_PAGE_SENTENCES` sentences."""
     share = max(1, _PAGE_SENTENCES // len(run.languages))
-    rows = run.sentences.filter(pl.int_range(pl.len()).over("language") < share)
+    ranked = analysis.clearest_first(run.sentences)
+    rows = ranked.filter(pl.int_range(pl.len()).over("language") < share)
     documents = rows.partition_by("pair", "document", as_dict=True)
     explorer = Explorer(
         lambda language, **chosen: document(run, documents[language, chosen["document"]]),
         rows.select(language="pair", document="document"),
         "This run has no translated test documents.",
     )
-    cut = f"This page holds each language's first {share} test sentences. context.ipynb has all."
+    cut = f"This page holds {share} of each language's test sentences. context.ipynb has all."
     rates = run.scores.filter(metric="revision_rate", test_set=DOCUMENTS)["value", "language"]
     shares = [f"{figure(rate)}% in {run.pair(language)}" for rate, language in rates.rows()]
     return show(
         f"Share of the test sentences that were revised: {listing(shares)}." if shares else None,
+        *_clearest_revisions(run, ranked),
         explorer,
         Text(cut, "note") if len(rows) < len(run.sentences) else None,
     )
+
+
+def _clearest_revisions(run: RunResults, ranked: pl.DataFrame) -> list[Block]:
+    """The students' revisions that context favours most, each after the sentence before it."""
+    rows = ranked.filter(pl.col("language").is_in(run.focus))
+    is_clear = (pl.col("nats") > 0) & (pl.col("nats").rank("ordinal", descending=True) <= _CLEAREST)
+    shown = rows.filter(is_clear | is_clear.shift(-1, fill_value=False))
+    if shown.is_empty():
+        return []
+    heading = Text("The clearest revisions, each after the sentence before it", "heading")
+    return [heading, document(run, shown), Text("Whole documents", "heading")]
 
 
 def training(run: RunResults) -> Block:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from docxfer.corpus.options import CorpusOptions
@@ -15,6 +16,7 @@ from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.store.finding import find_run
 from docxfer.support.errors import ParameterError
 from docxfer.support.files import from_root
+from docxfer.support.languages import canonical
 
 _JOINED_SENTENCES = 3  # A checkpoint reads each sentence together with the two before it.
 
@@ -31,29 +33,37 @@ def load(
 
     `path` is a `Run`, a run's folder or name, or a folder that `docxfer export` wrote, and `system`
     is its `baseline`, `control` or `transfer`. Or `path` is the hub name or the folder of a Hugging
-    Face checkpoint, whose `direction` is `en-xx` unless given. `fast` trades a little quality for
-    speed.
+    Face checkpoint. Its `direction` is `en-xx`, `xx-en` or a pair such as `de-fr`, and by default
+    is the one that its tokeniser names, or else `en-xx`. `fast` trades a little quality for speed.
     """
     chosen = choose_device(device)
     asked = {"fast": fast, "device": str(chosen), "micro_batch_tokens": None}
-    asked |= {} if direction is None else {"direction": direction}
     if name := checkpoint_name(os.fspath(path)):
         reading = {"context": "joined", "doc_sentences": _JOINED_SENTENCES}
-        parameters = Parameters.parse({"model": name} | reading | asked)
+        direction, language = _pivot_and_language(direction or pretrained.direction(name))
+        parameters = Parameters.parse({"model": name, "direction": direction} | reading | asked)
+        setup = replace(setup_of(parameters), default_language=language)
         model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
-        return Translator(setup_of(parameters), System(model, pretrained.load_vocabulary(name)))
+        return Translator(setup, System(model, pretrained.load_vocabulary(name)))
     run = find_run(path)
+    asked |= {} if direction is None else {"direction": direction}
     parameters = Parameters.parse(run.settings.model_dump() | asked)
     if parameters.direction != run.settings.direction:
         raise ParameterError(
             f"direction cannot be {direction!r}: {path} was trained to translate "
             f"{run.settings.direction}. Only a checkpoint takes a direction, so leave it out."
         )
-    return Translator(setup_of(parameters), open_system(run.system_folder(system), chosen))
+    return Translator(setup_of(parameters, system), open_system(run.system_folder(system), chosen))
 
 
-def setup_of(parameters: Parameters) -> Setup:
-    """How a model that was trained with `parameters` translates, on their device."""
+def _pivot_and_language(direction: str) -> tuple[str, str | None]:
+    """A pair such as `de-fr` is the direction `de-xx`, with the default language `fr`."""
+    pair = re.fullmatch(r"(?!xx-)([a-z]{2,3}(?:_\w+)?)-(?!.*xx$)(.+)", direction.strip(), re.I)
+    return (f"{pair[1]}-xx", canonical(pair[2])) if pair else (direction, None)
+
+
+def setup_of(parameters: Parameters, system: str = "transfer") -> Setup:
+    """How a system that was trained with `parameters` translates, on their device."""
     corpus = parameters.model_dump(include={"direction", "languages", "preprocess"})
     return Setup(
         name=parameters.model,
@@ -62,6 +72,7 @@ def setup_of(parameters: Parameters) -> Setup:
         context=parameters.document_context(),
         search=parameters.search(),
         batch_tokens=parameters.hardware(parameters.device).micro_batch_tokens,
+        reads_context=system.lower() == "transfer" or parameters.context == "joined",
     )
 
 

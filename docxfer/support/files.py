@@ -54,6 +54,14 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def refuse_foreign_page(path: Path) -> None:
+    """Raise an error if a file is at `path`, unless it is a page that docxfer wrote."""
+    with writing(path):
+        is_foreign = path.is_file() and b'<body class="docxfer">' not in path.read_bytes()
+    if is_foreign:
+        raise StoreError(f"{path} is already there, and docxfer did not write it. Name a new one.")
+
+
 def read_versioned(file: Path, newest: int) -> dict[str, Any]:
     """A JSON object whose `format_version` this release knows."""
     try:

@@ -33,6 +33,12 @@ def base_language(code: str) -> str:
         return canonical(code)
 
 
+@cache
+def script_of(code: str) -> str | None:
+    """The script that a code names or implies: `sr` gives `Cyrl`, and `zh-TW` gives `Hant`."""
+    return langcodes.get(code).maximize().script if langcodes.tag_is_valid(code) else None
+
+
 def joined(texts: Iterable[str], language: str) -> str:
     """Join sentences or wrapped lines with spaces, or without any in Chinese and Japanese."""
     return ("" if base_language(language) in ("zh", "yue", "ja") else " ").join(texts)

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import BaseConstructor, ConstructorError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from docxfer.support.errors import InputError, ParameterError, one_of, suggest
@@ -100,10 +101,25 @@ def _explain(problem: ErrorDetails) -> str:
     return f"{name} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it', 1)}."
 
 
+class _Merging(BaseConstructor):
+    """The constructor that keeps scalars as text does not know YAML's merge key, `<<`."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        own = super().construct_mapping(node, deep)
+        merged = own.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, dict):
+                raise ConstructorError(None, None, "<< should name a mapping", node.start_mark)
+            own = other | own
+        return own
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a YAML mapping with every scalar as text, so that `no` and `007` are not converted."""
+    reader = YAML(typ="base", pure=True)
+    reader.Constructor = _Merging
     try:
-        values = YAML(typ="base", pure=True).load(path.read_bytes())
+        values = reader.load(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except MarkedYAMLError as error:

@@ -1,4 +1,11 @@
 # real-text.yaml with ordinary German documents as the teacher: news, parliament and subtitles.
+#
+# The data is public. Each folder holds the files of one source:
+#   maruf-en-de: the data of github.com/sameenmaruf/selective-attn
+#   wmt24-chat: github.com/WMT-Chat-task/chat-task-2024-data
+#   iwslt16-fr: IWSLT 2016's French-English talks, from wit3.fbk.eu
+#   contrapro-en-fr: github.com/rbawden/Large-contrastive-pronoun-testset-EN-FR
+#   geneval: the contextual dev set of github.com/amazon-science/machine-translation-gender-eval
 version: 1
 name: real-text-documents
 pivot: en

@@ -1,4 +1,9 @@
 # real-text.yaml with the roles reversed: French passages teach, and German items are tested.
+#
+# The data is public. Each folder holds the files of one source:
+#   contrapro-en-fr: github.com/rbawden/Large-contrastive-pronoun-testset-EN-FR
+#   geneval: the contextual dev set of github.com/amazon-science/machine-translation-gender-eval
+#   contrapro-en-de: github.com/ZurichNLP/ContraPro, as extracted in github.com/BennoKrojer/ContraCAT
 version: 1
 name: real-text-reversed
 pivot: en

@@ -1,8 +1,14 @@
 # English into German and French, for teaching a pretrained model with German passages.
-# Paths lead to the third-party data beside the checkout.
 #
 # German trains on ContraPro's and MT-GenEval's passages, which are therefore no test. A passage
 # that shares a sentence with any French set is left out, as 162 of MT-GenEval's do.
+#
+# The data is public. Each folder holds the files of one source:
+#   contrapro-en-de: github.com/ZurichNLP/ContraPro, as extracted in github.com/BennoKrojer/ContraCAT
+#   geneval: the contextual dev set of github.com/amazon-science/machine-translation-gender-eval
+#   maruf-en-de: the data of github.com/sameenmaruf/selective-attn
+#   iwslt16-fr: IWSLT 2016's French-English talks, from wit3.fbk.eu
+#   contrapro-en-fr: github.com/rbawden/Large-contrastive-pronoun-testset-EN-FR
 version: 1
 name: real-text
 pivot: en

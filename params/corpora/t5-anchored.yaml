@@ -1,9 +1,19 @@
 # English into German and French, for teaching a pretrained model's gates with German documents.
-# Paths lead to the third-party data beside the checkout.
 #
 # German trains on ContraPro's passages, which are therefore no test, and on news, talks and chats.
 # Nothing that shares a sentence with a French dev or test set is trained on: that takes out the
 # French talks, which the German TED data also holds.
+#
+# The data is public. Each folder holds the files of one source:
+#   ntrex: github.com/MicrosoftTranslator/NTREX
+#   maruf-en-de: the data of github.com/sameenmaruf/selective-attn
+#   wmt24-chat: github.com/WMT-Chat-task/chat-task-2024-data
+#   contrapro-en-de: github.com/ZurichNLP/ContraPro, as extracted in github.com/BennoKrojer/ContraCAT
+#   tico19: tico-19.github.io
+#   iwslt16-fr: IWSLT 2016's French-English talks, from wit3.fbk.eu
+#   contrapro-en-fr: github.com/rbawden/Large-contrastive-pronoun-testset-EN-FR
+#   discevalmt: github.com/rbawden/discourse-mt-test-sets
+#   ctxpro: github.com/rewicks/ctxpro
 version: 1
 name: t5-anchored
 pivot: en

@@ -1,10 +1,17 @@
-# English into German and French, for fine-tuning google-t5/t5-small. Paths lead to the third-party
-# data beside the checkout.
+# English into German and French, for fine-tuning google-t5/t5-small.
 #
 # German is the dev and test parts of Maruf et al.'s Europarl, TED and news sets (newstest2015 and
 # 2016). French is NTREX (newstest2019) and TICO-19. No text is in both, and the contrastive sets
 # come from other sources. T5 was itself trained on WMT data that includes Europarl, so its scores
 # on held-out Europarl documents are not those of unseen text.
+#
+# The data is public. Each folder holds the files of one source:
+#   maruf-en-de: the data of github.com/sameenmaruf/selective-attn
+#   contrapro-en-de: github.com/ZurichNLP/ContraPro, as extracted in github.com/BennoKrojer/ContraCAT
+#   ntrex: github.com/MicrosoftTranslator/NTREX
+#   tico19: tico-19.github.io
+#   discevalmt: github.com/rbawden/discourse-mt-test-sets
+#   contrapro-en-fr: github.com/rbawden/Large-contrastive-pronoun-testset-EN-FR
 version: 1
 name: t5-small
 pivot: en

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import sacrebleu
 
-from docxfer.cli.scoreboard import score_outputs
 from docxfer.corpus.outputs import read_outputs
 from docxfer.support.errors import DocxferWarning, InputError
+from docxfer.tools.evaluation.scoreboard import score_outputs
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 SYSTEM, TEST_SET, TEXT = (FILES / f"wmt25{end}" for end in ("-system.jsonl", ".jsonl", "-ref.txt"))
@@ -102,9 +102,15 @@ def test_doc_bleu_takes_lines_that_were_merged_within_a_document(save, layout):
     ids = save("ids", "a\na\nb\nb\n")
     whole = [[" ".join(texts[:2]), " ".join(texts[2:])] for texts in (lines, LINES)]
     expected = round(sacrebleu.corpus_bleu(whole[0], whole[1:]).score, 2)
-    with pytest.warns(DocxferWarning, match="only doc_bleu is computed"):
-        assert scores([output, reference], reference, None, document_ids=ids) == [expected, 100]
-    with pytest.raises(InputError, match="Give -m doc_bleu alone"):
+    chrf = round(sacrebleu.corpus_chrf(whole[0], whole[1:]).score, 2)
+    with pytest.warns(DocxferWarning, match="scored by whole documents"):
+        assert scores([output, reference], reference, "doc_bleu,chrf", document_ids=ids) == [
+            expected,
+            100,
+            chrf,
+            100,
+        ]
+    with pytest.raises(InputError, match="only these metrics can be computed: doc_bleu, chrf"):
         scores([output], reference, "bleu", document_ids=ids)
     with pytest.raises(InputError, match="not aligned"):
         scores([save("cut", "\n".join(lines[:3]))], reference, "doc_bleu", document_ids=ids)

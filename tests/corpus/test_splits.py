@@ -415,3 +415,38 @@ def test_the_real_text_study_trains_on_nothing_that_french_is_tested_on(real_dat
     dev, test = (each.items for each in fr.contrastive[:2])
     assert (len(dev), len(test), len(fr.test)) == (400, 2000, 1664)
     assert not english(dev) & english(test)
+
+
+@pytest.mark.parametrize("joined_in", ["train", "test"])
+def test_a_leak_is_found_sentence_by_sentence(save, talks, load, joined_in):
+    pairs = [line.split("\t") for line in talks("de", [99], ids=False, lines=2).splitlines()]
+    texts = dict.fromkeys(("train", "test"), "".join(f"{x}\t{y}\tt\n" for x, y in pairs))
+    texts[joined_in] = "\t".join([*map(" ".join, zip(*pairs, strict=True)), "t\n"])
+    save("data/train.de-en.tsv", talks("de", range(9)) + texts["train"].replace("\tt\n", "\tu\n"))
+    train = load(save("data/test.de-en.tsv", texts["test"]).parent).languages["de"].train
+    assert len(train) == 32
+    assert not train["source"].str.contains("talk 99").any()
+
+
+@pytest.mark.parametrize(
+    ("first", "name"),
+    [("train", "heldout"), ("train", "mytest"), ("corpus", "held-out"), ("corpus", "holdout")],
+)
+def test_a_file_of_an_unclear_role_is_never_trained_on(save, talks, first, name):
+    save(f"data/{first}.de-en.tsv", talks("de", range(9)))
+    with pytest.raises(DocxferError, match=f"{name}.de-en.tsv does not say whether"):
+        source_of(save(f"data/{name}.de-en.tsv", talks("de", [9])).parent)
+
+
+def test_a_shipped_manifest_says_where_its_missing_data_comes_from(tmp_path):
+    shipped = Path(__file__).parents[2] / "params" / "corpora"
+    folder = shutil.copytree(shipped, tmp_path / "study" / "params" / "corpora")
+    with pytest.raises(DocxferError) as caught:
+        source_of(folder / "real-text.yaml")
+    assert str(tmp_path / "shared" / "data" / "contrapro-en-fr") in str(caught.value)
+    assert "github.com/rbawden/Large-contrastive-pronoun-testset-EN-FR" in str(caught.value)
+
+
+def test_the_markers_of_opus_read_divide_documents(rows, cases):
+    found = rows(cases / "opusread.en", cases / "opusread.fr")
+    assert [row[:2] for row in found] == [*(("#1", n) for n in range(4)), ("#2", 0), ("#2", 1)]

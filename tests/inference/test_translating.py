@@ -80,6 +80,22 @@ def test_spans_blank_lines_and_letterless_lines_keep_their_places(drawn):
         ("NOW I SEE {a}.", "Now I see X1.", "Je vois X1.", "JE VOIS {a}."),
         ("WHAT IS YOUR NAME?", "What is your name?", "Ton nom ?", "TON NOM ?"),
         ("The UN is 5% done.", "The UN is 5% done.", "L'ONU a 5 %.", "L'ONU a 5 %."),
+        ("It is -12 here.", "It is X1 here.", "Il fait X1.", "Il fait -12."),
+        ("From 10-12 only.", "From 10-12 only.", "De 10-12.", "De 10-12."),
+        ("The hos\u00adpi\u200btal.", "The hospital.", "L'hopital.", "L'hopital."),
+        ("She is _so_ old.", "She is X1 so X2 old.", "Si X1 si X2 vieille.", "Si _si_ vieille."),
+        (
+            "Read [my guide](a.b).",
+            "Read X1 my guide X2.",
+            "Lis mon guide X1 X2.",
+            "Lis [mon guide](a.b).",
+        ),
+        ("I don`t, it isn`t.", "I don't, it isn't.", "Non.", "Non."),
+        ("<Please press it>", "<Please press it>", "<Appuyez>", "<Appuyez>"),
+        ("If x<y, but z>w", "If x<y, but z>w", "Si x<y, mais z>w", "Si x<y, mais z>w"),
+        ("x<y holds, but z>w", "x<y holds, but z>w", "x<y vaut", "x<y vaut"),
+        ("NON-SMOKING", "Non-smoking", "Non-fumeur", "NON-FUMEUR"),
+        ("WHO?", "Who?", "Qui ?", "QUI ?"),
         ('Nobody came."', 'Nobody came."', "Personne.", 'Personne."'),
     ],
 )
@@ -192,3 +208,14 @@ def test_only_placeholders_are_taken_for_placeholders():
 def test_a_placeholder_stays_joined_to_its_unit():
     masked = Masked.of("Use {size}px here.", lambda _: "token")
     assert masked.restore(masked.source) == "Use {size}px here."
+
+
+def test_one_short_word_in_capitals_is_copied():
+    assert translate(["US", "WHO", "- NATO"], french) == ["US", "WHO", "- NATO"]
+
+
+@pytest.mark.parametrize("emoji", ["😂", "😂 "])
+def test_thousands_of_emoji_take_little_time(emoji):
+    start, row = time.process_time(), f"I {emoji * 4000}laughed."
+    assert translate([row], str)[0].count("😂") == 4000
+    assert time.process_time() - start < 5

@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 import docxfer
-from docxfer.cli.scoreboard import as_text, score_outputs
 from docxfer.corpus.outputs import read_outputs
 from docxfer.metrics.reference_based import measure
 from docxfer.metrics.words import cannot_tell, discourse_metrics, word_list
+from docxfer.tools.evaluation.scoreboard import as_text, score_outputs
 
 # Each row has a hypothesis, its reference, and then three counts, taken word by word: the matches,
 # the listed words of the hypothesis, and those of the reference.
@@ -183,3 +183,17 @@ def test_swapping_the_forms_in_real_references_loses_half(real_data, metric, lan
     assert perfect.statistics[:, 2].sum() >= 20
     assert perfect.value == 100
     assert wrong.value <= 50
+
+
+@pytest.mark.parametrize(
+    ("metric", "language", "text", "found"),
+    [
+        ("pronoun_f1", "ro", "L-am văzut, să-l chemi pe site-ul lor.", {"l-": 1, "-l": 1}),
+        ("formality_f1", "ro", "V-am spus, te-am văzut.", {"v-": 1, "te": 1}),
+        ("formality_f1", "fr", "Ce sont les tiens.", {"tiens": 1}),
+        ("pronoun_f1", "zh", "他说她有其他吉他，它们很旧。", {"他": 1, "她": 1, "它": 1}),
+        ("formality_f1", "zh", "你好，您的迷你车。", {"你": 1, "您": 1}),
+    ],
+)
+def test_clitics_and_chinese_pronouns_are_counted(metric, language, text, found):
+    assert word_list(metric, language).find(text) == found

@@ -8,6 +8,7 @@ from random import Random
 import pytest
 import sentencepiece
 import torch
+from safetensors.torch import load_file, save_file
 
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import Style, story
@@ -126,7 +127,6 @@ BUILDERS = {
     "mt5": (t5, GATED | {"kind": "MT5"}),
     "madlad": (t5, GATED | {"tags": ("<2de>", "<2fr>")}),
     "marian-own-head": (marian, {"head": "declared"}),
-    "marian-undeclared-head": (marian, {"head": "undeclared"}),
     "marian": (marian, {}),
     "marian-en-fr": (marian, {"target": "fr", "tags": ()}),
     "m2m": (m2m, {}),
@@ -152,6 +152,11 @@ def checkpoint(tmp_path_factory):
             model.config.decoder_attention_heads = model.config.encoder_attention_heads
         tokeniser.save_pretrained(folder)
         model.save_pretrained(folder)
+        if name == "madlad":  # Its published file has the embedding under the decoder's name alone.
+            weights = load_file(file := folder / "model.safetensors")
+            weights.pop("encoder.embed_tokens.weight", None)
+            weights["decoder.embed_tokens.weight"] = weights.pop("shared.weight")
+            save_file(weights, file, {"format": "pt"})
         return folder
 
     return build

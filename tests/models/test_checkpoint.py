@@ -9,6 +9,7 @@ from langcodes import Language
 from langcodes.data_dicts import MACROLANGUAGES
 from safetensors.torch import load_file, save_file
 
+import docxfer
 from docxfer.method.settings import Pretrained
 from docxfer.models import pretrained
 from docxfer.models.pretrained.checkpoint import Checkpoint
@@ -58,6 +59,9 @@ def test_a_character_that_the_vocabulary_lacks_falls_back_on_its_bytes(checkpoin
 @pytest.mark.parametrize(
     ("code", "offered", "chosen"),
     [
+        ("ko-Hang", "kor_Hang jpn_Jpan", "kor_Hang"),
+        ("nso", "ns no", "ns"),
+        ("es-419", "es es_AR es_MX", "es"),
         ("pt-BR", "por pob", "pob"),
         ("pt", "por pob", "por"),
         ("pt-PT", "por pob", "por"),
@@ -217,3 +221,17 @@ def test_a_damaged_checkpoint_gives_a_clear_error(copied, file, lost):
     path.unlink() if lost else path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(InputError, match=path.parent.name):
         pretrained.load_model(str(path.parent), Pretrained(FRENCH, 0, 0))
+
+
+@pytest.mark.parametrize("direction", [None, "de-fr"])
+def test_an_opus_mt_model_translates_the_pair_that_its_tokeniser_names(checkpoint, direction):
+    model = docxfer.load(checkpoint("marian-en-fr", source="de"), direction=direction)
+    assert model.pair(model.language(None)) == model.pair(model.language("fr")) == ("de", "fr")
+    assert len(model.translate(["the cat"], language="fr")) == 1
+
+
+def test_an_opus_mt_model_into_english_takes_english_as_its_language(checkpoint):
+    folder = checkpoint("marian-en-fr", source="fr", target="en")
+    for direction, language in ((None, "en"), ("xx-en", "fr")):
+        model = docxfer.load(folder, direction=direction)
+        assert model.pair(model.language(language)) == ("fr", "en")

@@ -77,9 +77,15 @@ def their_scores(family, folder, pairs):
 
 def test_forced_scores_equal_transformers(checkpoint, variant):
     # transformers draws new embeddings for a Marian model that declares its own output layer.
-    system, twin = opened(checkpoint(variant)), variant.replace("own-head", "undeclared-head")
+    system = opened(checkpoint(variant))
+    twin = checkpoint("marian", head="undeclared") if "own-head" in variant else checkpoint(variant)
     ours = token_scores(system.model, samples_of(system, PAIRS), system.vocabulary.symbols, 4096)
-    assert ours.values == pytest.approx(their_scores(variant, checkpoint(twin), PAIRS), abs=2e-4)
+    assert ours.values == pytest.approx(their_scores(variant, twin, PAIRS), abs=2e-4)
+
+
+def test_a_marian_model_that_says_it_is_tied_ignores_a_stray_output_layer(checkpoint):
+    system = opened(checkpoint("marian", head="undeclared"))
+    assert system.model.architecture.tied
 
 
 @pytest.mark.slow

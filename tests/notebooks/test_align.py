@@ -6,7 +6,7 @@ import pytest
 
 import docxfer
 from docxfer.notebooks import align
-from docxfer.support.errors import InputError, ParameterError
+from docxfer.support.errors import DocxferWarning, InputError, ParameterError
 from tests.tools.alignment.test_links import invented
 
 NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "align.ipynb"
@@ -131,3 +131,9 @@ def test_a_day_of_europarl_becomes_a_corpus_that_trains(execute, study, real_dat
     )
     assert set(run.scores["system"]) == {"baseline", "control", "transfer"}
     assert set(run.scores["language"]) == {"de"}
+
+
+def test_swapped_languages_are_pointed_out(texts):
+    with pytest.warns(DocxferWarning, match="The source seems to be in de, and the target in en"):
+        align.build(**texts | {"languages": "en,de"})
+    assert "seems to be in de" in (texts["output"] / "alignment" / "en-de.html").read_text("utf-8")

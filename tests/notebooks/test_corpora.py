@@ -109,3 +109,10 @@ def test_the_search_and_the_menus_in_jupyterlab(lab):
     page.get_by_label("Text", exact=True).fill("no such (words")
     page.keyboard.press("Enter")
     page.get_by_text("Showing 0 of 0").last.wait_for()
+
+
+def test_a_corpus_of_two_documents_is_shown_undivided(save):
+    file = save("two/x.de-en.tsv", "Ja.\tYes.\ta\nGut.\tGood.\ta\nNein.\tNo.\tb\n")
+    notebook = run_cells("corpora", "browse", corpus=file.parent)
+    assert notebook["sizes"].select("split", "sentences", "documents").rows() == [("train", 3, 2)]
+    assert "too few to hold out" in notebook["opened"].corpus.warnings[0]

@@ -9,6 +9,7 @@ SMALL = """
 languages, pretrain_steps, finetune_steps = "de,fr", 20, 5
 dev_documents, test_documents, contrastive_items = 1, 2, 6
 layers, width, beam = 1, 32, 1
+metrics = ["chrf"]
 """
 
 
@@ -37,5 +38,5 @@ def test_ideas_are_tried_in_jupyterlab_and_each_training_is_drawn_live(study, la
         (0.5, None),
         (0.5, "rising"),
     ]
-    assert "exact_match" in docxfer.read_scores(study)["metric"]
+    assert {"exact_match", "chrf"} <= {*docxfer.read_scores(study)["metric"]}
     assert browser_page.requests == []

@@ -1,13 +1,16 @@
 """Sweeps that start real processes, on a synthetic corpus."""
 
 import nbformat
+import papermill
 import pytest
 import yaml
 from polars.testing import assert_frame_equal
 
 import docxfer
 from docxfer.notebooks import sweep
+from docxfer.runs.sweeps.grid import read_points
 from docxfer.support.errors import ParameterError
+from tests.notebooks.cells import NOTEBOOKS
 from tests.runs.toy_study import PARAMETERS, write_corpus
 
 # Two shares stand for accidents: one kills the run's kernel, and one the process above it.
@@ -101,3 +104,13 @@ def test_ray_gives_the_local_scores(grid, execute, ray_address):
     scores = docxfer.read_scores("ray").drop("workdir")
     assert scores.filter(metric="chrf")["value"].min() > 0
     assert_frame_equal(scores, docxfer.read_scores("local").drop("workdir"), check_exact=True)
+
+
+def test_papermill_knows_every_parameter():
+    assert papermill.inspect_notebook(NOTEBOOKS / "sweep.ipynb").keys() == sweep.PARAMETERS.keys()
+
+
+def test_a_grid_may_merge_mappings(save):
+    grid = "version: 1\nblocks:\n  - &first {seed: [1, 2], p: 0.1}\n  - {<<: *first, p: 0.5}\n"
+    points = [x.plan.parameters for x in read_points(save("grid.yaml", grid), {})]
+    assert [(x.seed, x.p) for x in points] == [(1, 0.1), (2, 0.1), (1, 0.5), (2, 0.5)]

@@ -10,7 +10,7 @@ import pytest
 import docxfer
 from docxfer.ratings import blind_sheets as sheets
 from docxfer.ratings.database import RatingStudy
-from docxfer.support.errors import DocxferWarning
+from docxfer.support.errors import DocxferWarning, ParameterError
 
 HEADER, SCORE = 6, 6  # the header's row and the score's column
 
@@ -183,6 +183,18 @@ def test_a_conflict_is_settled_once(rater, way, score):
     rater.click(0)
     rater.study.settle(**decision)
     assert (rater.receive(), rater.conflicts()) == ([0], [])
+
+
+def test_a_decision_can_be_changed_and_a_range_takes_in_no_later_conflict(rater):
+    rater.fill("sheet", 1)
+    rater.click(4)
+    rater.receive()
+    [number] = rater.study.conflicts()["id"]
+    with pytest.raises(ParameterError, match="There is no conflict 999"):
+        rater.study.settle(accept=[range(number, 1000)])
+    for way, score in [("accept", 1), ("reject", 4), ("reject", 4), ("accept", 1), ("accept", 1)]:
+        rater.study.settle(**{way: [range(number, number + 1)]})
+        assert (rater.receive(), rater.conflicts()) == ([score], [])
 
 
 def test_two_copies_that_differ_are_a_conflict(rater):

@@ -74,3 +74,8 @@ def test_a_first_export_removes_no_file(tmp_path, save):
     export(tmp_path / "page.html", "", {"Scores": TABLE})
     old = {file.name for file in (tmp_path / "page").iterdir() if file.read_bytes() == b"old"}
     assert old == {"scores-1.svg", "scores-1.pdf", "scores-2.pdf", "notes.svg", "notes.pdf"}
+
+
+def test_an_export_says_what_it_does_before_it_begins(tmp_path, capsys):
+    export(tmp_path / "page.html", "", {"Main": TABLE, "More": TABLE})
+    assert capsys.readouterr().err.startswith("Exporting 2 sections")

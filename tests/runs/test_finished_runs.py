@@ -13,7 +13,9 @@ from typer.testing import CliRunner
 
 import docxfer
 from docxfer import cli
+from docxfer.analysis import RunResults
 from docxfer.method import stages
+from docxfer.report.card import model_card
 from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.run import Run
 from docxfer.runs.store.tables import TABLES
@@ -85,6 +87,8 @@ def test_overlap_is_counted_while_the_training_data_is_at_hand(small, tmp_path, 
         return json.loads((run.path / "run.json").read_text())["added_tests"]["t"]["fr"]["overlap"]
 
     assert overlap() == 3
+    for text in (run.report.read_text(), model_card(RunResults(run), ["transfer"])):
+        assert "on t (3 of 4 seen in training)" in text
     write_tsv(small["corpus"] / "toy.fr-en.tsv", rows("fr")[1:])
     assert overlap() is None
     assert "Overlap with the training data: unknown" in capsys.readouterr().err

@@ -179,14 +179,16 @@ def _columns(file: File, request: Request, names: Sequence[str], place: str) -> 
     else:
         raise InputError(
             f"{place} has the fields {', '.join(names[:20])}, but needs {WANTED}. "
-            'Rename them, or give columns={"source": ..., "target": ...}.'
+            "Rename them" + request.or_give('columns={"source": ..., "target": ...}')
         )
     for side, columns in candidates.items():
         if len(columns) > 1:
+            option = (
+                f'columns={{"source": {fields["source"]!r}, "target": {fields.get("target")!r}}}'
+            )
             raise InputError(
                 f"{file}: the {side} could be in the column {' or '.join(map(repr, columns))}. "
-                f'Say which, as in columns={{"source": {fields["source"]!r}, '
-                f'"target": {fields.get("target")!r}}}.'
+                f"Rename all but one{request.or_give(option)}"
             )
     chosen = [f"{field} {fields[field]!r}" for field in (*_SIDES, "document") if field in fields]
     if names != dialogues.FIELDS:  # those names are ours, not the file's

@@ -59,8 +59,8 @@ def read_spreadsheet(file: File, request: Request) -> Iterator[Row]:
             skipped.append(rows)
     if len(skipped) == len(tables):
         raise InputError(
-            f"{file} has no header row with {columns.WANTED} above its data. Add one, or give "
-            "header=False for source, target and document, in that order."
+            f"{file} has no header row with {columns.WANTED} above its data. Add one"
+            + request.or_give("header=False for source, target and document, in that order")
         )
     if count := sum(_filled(cells) > 1 for rows in skipped for _, cells in rows):
         request.notes.counts["dropped: in a worksheet without a header"] += count
@@ -129,7 +129,7 @@ def _header_row(file: File, request: Request, head: _Head, *, optional: bool) ->
     if not all(_NOTE.fullmatch(cells[0]) or re.search(r"\d{4}", cells[-1]) for cells in like_data):
         raise InputError(
             f"{file}: row {index + 1} could be a header below notes, or a row of the data. "
-            "Move the header to the top, or say which with header=True or header=False."
+            "Put a header in the first row" + request.or_give("header=True or header=False")
         )
     return index
 

@@ -34,6 +34,7 @@ SIDE_FORMATS: dict[str, Callable[[File], list[Monotext]]] = {
     "iwslt": plain.read_iwslt,
 }
 
+SUBTITLE_FORMATS = ("srt", "vtt")
 _TIME = r"-?((?:\d+:){1,2}\d+[.,]\d+)"
 SUBTITLE_TIMES = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 

@@ -33,6 +33,9 @@ def in_one_direction(
     if not spoken and not any(len(pair) > 1 and (name, pair[::-1]) in held for name, pair in held):
         yield from rows
         return
+    if request.as_written:
+        yield from (row._replace(is_turn=True) for row in rows)
+        return
     request.explain(file, "conversations, with every turn in one direction")
     wanted = request.languages or pair_in_name(file.name) or ()
     swapped: dict[tuple[str, ...], bool] = {}

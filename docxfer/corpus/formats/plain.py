@@ -1,17 +1,19 @@
 """Reading files with one sentence per line: plain text, document ids and IWSLT's `train.tags`.
 
-In plain text a `<d>` line starts a document. IWSLT has lines of metadata around each talk.
+In plain text a `<d>` line starts a document, as do the `<fromDoc>` and `<toDoc>` lines of OPUS's
+`opus_read`. IWSLT has lines of metadata around each talk.
 """
 
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, pairwise
 
 from docxfer.corpus.formats.rows import Monotext, Segment
 from docxfer.support.io.streams import File
 from docxfer.support.io.text import read_head, read_lines
 
-MARKER = "<d>"
+MARKER = re.compile(r"\s*(?:<d>|<(?:from|to)Doc>[^<>]*</(?:from|to)Doc>)\s*")
 
 _OPENING = ("doc", "url", "keywords", "speaker", "talkid", "title", "description")
 IWSLT_METADATA = re.compile(
@@ -37,10 +39,13 @@ def read_ids(file: File) -> Iterator[str]:
 
 
 def _segments(file: File) -> Iterator[Segment]:
-    marked = MARKER in map(str.strip, read_head(file))
+    marked = any(map(MARKER.fullmatch, read_head(file)))
     documents, document, is_empty = 1, "#1" if marked else None, True
-    for number, line in enumerate(read_lines(file), 1):
-        if MARKER in line and line.strip() == MARKER:
+    lines = chain([""], read_lines(file), [""])
+    for number, ((before, line), (_, after)) in enumerate(pairwise(pairwise(lines)), 1):
+        if not line and "Doc>" in before + after:
+            continue  # opus_read sets its markers off with empty lines.
+        if "<" in line and MARKER.fullmatch(line):
             documents += not is_empty
             document, is_empty = f"#{documents}", True
         else:

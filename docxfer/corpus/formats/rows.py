@@ -28,6 +28,7 @@ class Row(NamedTuple):
     position: int | None = None  # only if the file states it
     fault: str | None = None  # the reason for which the row must be dropped
     tags: Sequence[str] = ()  # such as `speaker=agent`
+    is_turn: bool = False  # of a conversation, whose `source` is what the speaker wrote
 
     @property
     def is_boundary(self) -> bool:
@@ -53,6 +54,7 @@ class Monotext:
     language: str | None = None  # only if the content states it
     is_source: bool = False
     keyed: bool = False  # whether the segments have ids
+    author: str = ""  # the system or the translator, if the content names one
 
 
 @dataclass
@@ -85,11 +87,17 @@ class Request:
     header: bool | None = None
     columns: Mapping[str, str | None] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
+    # A command reads a file as it is written: it swaps no turns, and has no options for reading.
+    as_written: bool = False
     choices: dict[str, list[str]] = field(default_factory=dict)  # the guesses, by file
 
     @property
     def monolingual(self) -> bool:
         return len(self.languages) == 1
+
+    def or_give(self, option: str) -> str:
+        """The end of a sentence of advice, which names an option only where there is one."""
+        return "." if self.as_written else f", or give {option}."
 
     def explain(self, file: File, choice: str) -> None:
         """Add to the line that says how `file` was read."""
@@ -108,8 +116,8 @@ class Request:
             return pair
         if not self.languages:
             raise InputError(
-                f"Cannot tell the languages of {file}. Put them in its name, as in x.de-en.tsv or "
-                'x.de and x.en, or give languages=("de", "en").'
+                f"Cannot tell the languages of {file}. Put them in its name, in the order of its "
+                "columns, as in x.de-en.tsv" + self.or_give('languages=("de", "en")')
             )
         order = ", then ".join(self.languages)
         self.explain(file, f"{order}, as {'given' if stated else 'assumed'}")
@@ -120,8 +128,8 @@ class Request:
             )
         elif self.assumed and not self.monolingual:
             self.notes.warnings.append(
-                f"{file} does not say its languages, so it is read as {order}. "
-                "Give `languages` in the manifest to be sure."
+                f"{file} does not say its languages, so it is read as {order}. To be sure, put "
+                "them in its name" + self.or_give("`languages` in the manifest")
             )
         return self.languages
 
@@ -132,5 +140,6 @@ class Request:
         if self.languages and (indices := find_languages(self.languages, available)):
             return indices
         wanted = " and ".join(self.languages)
-        remedy = f"{wanted} was asked for" if wanted else "`languages` must say which to read"
-        raise InputError(f"{place} holds {', '.join(available) or 'no language'}, but {remedy}.")
+        choice = "Keep two of them" + self.or_give("`languages` to say which to read")
+        remedy = f", but {wanted} was asked for." if wanted else f". {choice}"
+        raise InputError(f"{place} holds {', '.join(available) or 'no language'}{remedy}")

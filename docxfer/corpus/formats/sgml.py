@@ -27,32 +27,39 @@ def read(file: File) -> list[Monotext]:
     """The source and each reference. The nth copy of a document belongs to the nth reference."""
     sides: dict[tuple[bool, str | None, int], list[Segment]] = {}
     times: Counter[tuple[bool, str | None, str]] = Counter()
-    for is_source, language, name, segments in _documents(file):
+    authors: dict[tuple[bool, str | None, int], str] = {}
+    for is_source, language, document, segments in _documents(file):
+        name = document["docid"]
         times[is_source, language, name] += 1
         if is_source and times[is_source, language, name] > 1:
             raise InputError(f"{file} has two source documents with the id {name!r}.")
         key = is_source, language, times[is_source, language, name]
         sides.setdefault(key, []).extend(segments)
+        authors.setdefault(key, document.get("sysid") or document.get("refid", ""))
     if not any(sides.values()):
         raise InputError(f"{file} holds no <seg> elements.")
     return [
-        Monotext(file, segments.__iter__, language, is_source, keyed=True)
-        for (is_source, language, _), segments in sides.items()
+        Monotext(file, segments.__iter__, language, is_source, keyed=True, author=author)
+        for ((is_source, language, _), segments), author in zip(
+            sides.items(), authors.values(), strict=True
+        )
     ]
 
 
-def _documents(file: File) -> Iterator[tuple[bool, str | None, str, list[Segment]]]:
-    is_source, language = False, None
+def _documents(file: File) -> Iterator[tuple[bool, str | None, dict[str, str], list[Segment]]]:
+    """Each document's side, language, attributes and segments. It has its set's author too."""
+    is_source, language, of_set = False, None, dict[str, str]()
     document: dict[str, str] | None = None
     segments: dict[str, Segment] = {}
     for line, tag, attributes, text in _tags(file):
         if tag.endswith("set"):
             is_source = tag == "srcset"
+            of_set = {name: attributes[name] for name in ("sysid", "refid") if name in attributes}
             language = as_language(attributes.get("srclang" if is_source else "trglang", ""))
         elif tag == "doc" and document is None and attributes.keys() & {"docid", "id"}:
-            document, segments = {"docid": attributes.get("id", "")} | attributes, {}
+            document, segments = {"docid": attributes.get("id", "")} | of_set | attributes, {}
         elif tag == "/doc" and document is not None:
-            yield is_source, language, document["docid"], [*segments.values()]
+            yield is_source, language, document, [*segments.values()]
             document = None
         elif tag == "seg" and document is not None:
             key = attributes.get("id", str(len(segments) + 1))

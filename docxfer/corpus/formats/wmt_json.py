@@ -14,7 +14,7 @@ from docxfer.support.errors import InputError
 from docxfer.support.io import limits
 from docxfer.support.io.streams import File
 from docxfer.support.io.text import read_objects
-from docxfer.support.languages import base_language, canonical
+from docxfer.support.languages import base_language, canonical, script_of
 
 _NAMES = ("doc_id", "dataset_id", "tgt_lang")
 
@@ -27,7 +27,11 @@ class Document:
     references: Mapping[str, str]  # by translator
 
     def is_in(self, side: int, language: str) -> bool:
-        return not self.pair[side] or base_language(self.pair[side]) == base_language(language)
+        """Whether a side is in the language, and in its script if the code says or implies one."""
+        if not (code := self.pair[side]):
+            return True
+        same_script = "-" not in canonical(language) or script_of(code) == script_of(language)
+        return base_language(code) == base_language(language) and same_script
 
 
 def read_documents(file: File) -> list[Document]:
@@ -55,6 +59,11 @@ def read_hypotheses(file: File) -> list[Segment]:
         _segment(line, record, _text(f"{file}, line {line},", record, "hypothesis"), counts)
         for line, record in read_objects(file)
     ]
+
+
+def in_one_script(documents: list[Document], language: str) -> list[Document]:
+    """Where the targets have two scripts, as Serbian has, keep the one that `language` implies."""
+    return [x for x in documents if script_of(x.pair[1]) == script_of(language)] or documents
 
 
 def pairs_of(documents: list[Document]) -> str:

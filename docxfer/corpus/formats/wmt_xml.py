@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 import polars as pl
 
-from docxfer.corpus.formats.rows import Request, Row
-from docxfer.corpus.names import find_languages, original_language
+from docxfer.corpus.formats.rows import Request, Row, Segment
+from docxfer.corpus.names import find_languages, is_among, original_language
 from docxfer.support.errors import InputError
 from docxfer.support.io.markup import read_elements
 from docxfer.support.io.streams import File, PathLike, one_file
@@ -48,6 +48,35 @@ def read_outputs(path: PathLike) -> pl.DataFrame:
             for position, key in enumerate(keys):
                 rows.append((system, document.get("id"), position, texts.get(key, "")))
     return pl.DataFrame(rows, _OUTPUT_SCHEMA, orient="row").sort("system", maintain_order=True)
+
+
+def read_references(file: File, language: str) -> tuple[list[Segment], dict[str, list[Segment]]]:
+    """The source, and by translator the references in `language`, of the documents that have any.
+
+    If the source is in `language`, it is the one reference, and the first translation its source.
+    """
+    sources: list[Segment] = []
+    texts: dict[str, dict[int, str]] = {}  # by translator, and by the index of the source
+    held: dict[str, None] = {}
+    for line, document, source in _documents(file, Counter()):
+        translations = sorted(document.iterfind("ref"), key=lambda x: x.get("translator", ""))
+        held |= dict.fromkeys(map(_language, [source, *translations]))
+        if translations and is_among(_language(source), [language]):
+            source, translations = translations[0], [source]
+        own = [x for x in translations if is_among(_language(x), [language])]
+        segments = _segments(file, line, source) if own else {}
+        for number, reference in enumerate(own, 1):
+            found = _segments(file, line, reference)
+            rows = {row: found.get(key, "") for row, key in enumerate(segments, len(sources))}
+            texts.setdefault(reference.get("translator", str(number)), {}).update(rows)
+        name = document.get("id")
+        sources += [Segment(line, name, x, str(n)) for n, x in enumerate(segments.values(), 1)]
+    if not sources:
+        raise InputError(f"{file} holds {' and '.join(held)}, but no references in {language}.")
+    return sources, {
+        name: [segment._replace(text=own.get(row, "")) for row, segment in enumerate(sources)]
+        for name, own in sorted(texts.items())
+    }
 
 
 def _documents(file: File, counts: Counter[str]) -> Iterator[tuple[int, Element, Element]]:

@@ -138,8 +138,10 @@ def converted(checkpoint: Checkpoint, shape: Architecture) -> Transformer:
     """Load a checkpoint's weights into a Transformer. [SEN] starts as a copy of the end symbol."""
     theirs, end = checkpoint.weights(), checkpoint.config.eos_token_id
     [words] = their_names("words.weight", shape)
-    # Some checkpoints have an output layer of their own, whatever their configuration says.
-    tied = shape.tied and torch.equal(theirs[words], theirs["lm_head.weight"])
+    # Some T5 checkpoints have an output layer of their own, whatever their configuration says. In
+    # a Marian model that says it is tied, such a layer is untrained.
+    is_marian = checkpoint.config.model_type == "marian"
+    tied = shape.tied and (is_marian or torch.equal(theirs[words], theirs["lm_head.weight"]))
     model = Transformer(replace(shape, tied=tied))
     for name, parameter in model.named_parameters():
         weight = torch.cat([theirs[part] for part in their_names(name, shape)])

@@ -12,15 +12,15 @@ from langcodes.registry_parser import parse_registry
 
 from docxfer.models.pretrained.checkpoint import Checkpoint
 from docxfer.support.errors import ParameterError
-from docxfer.support.languages import base_language
+from docxfer.support.languages import base_language, canonical
 from docxfer.support.progress import say
 
 # A Marian, an M2M-100, an NLLB and a MADLAD tag. The one group that matches is the language.
 TAG = re.compile(r">>(.+)<<|__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|<2([a-z][\w-]+)>")
 # Models name these languages by their macrolanguage, which CLDR does not treat as the same.
 _MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu", "fuv": "ff", "taq": "tmh"}
-# OPUS has codes of its own for these, and NLLB names the script of Korean by its main part.
-_OWN_NAMES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "kor_Hang": "ko"}
+# OPUS and M2M-100 have codes of their own, and NLLB names the script of Korean by its main part.
+_OWN_NAMES = {"pob": "pt-BR", "zhs": "zh-Hans", "zht": "zh-Hant", "ns": "nso", "kor_Hang": "ko"}
 
 _say_once = cache(say)  # A run asks for the same tags several times.
 
@@ -53,6 +53,17 @@ def tags_for(checkpoint: Checkpoint, pairs: Sequence[Sequence[str]]) -> list[Tag
         if texts := " and ".join(repr(text) for text in chosen.texts(checkpoint) if text):
             _say_once(f"From {source} into {target}, the model is given {texts}")
     return tags
+
+
+def own_direction(checkpoint: Checkpoint) -> str:
+    """The direction that a Marian model's tokeniser names, such as `fr-en`, or else `en-xx`."""
+    if checkpoint.config.model_type != "marian":
+        return "en-xx"
+    sides = checkpoint.tokeniser.source_lang, checkpoint.tokeniser.target_lang
+    source, target = (
+        canonical(codes[0]) if len(codes) == 1 else "xx" for codes in map(_single_languages, sides)
+    )
+    return "en-xx" if source == target == "xx" else f"{source}-{target}"
 
 
 def _t5(checkpoint: Checkpoint, source: str, target: str) -> Tags:
@@ -122,6 +133,8 @@ def _closest(code: str, offered: Collection[str]) -> str | None:
     """The model's name for the language, in its script and the nearest region."""
     if code in offered:
         return code
+    if "-" in code and (spelt_otherwise := [x for x in offered if canonical(x) == code]):
+        return spelt_otherwise[0]  # as kor_Hang is for ko-Hang
     names = [name for name in offered if _serves(name, code)]
     return min(names, key=lambda name: (_remoteness(name, code), name), default=None)
 
@@ -148,7 +161,10 @@ def _remoteness(name: str, code: str) -> tuple[int, ...]:
     spelt, spelt_code = (langcodes.get(_OWN_NAMES.get(tag, tag), False) for tag in (name, code))
     other_member = spelt.to_alpha3() != spelt_code.to_alpha3()  # CLDR takes Twi for Akan.
     details = bool(theirs.script) + bool(theirs.territory)
-    return wanted.distance(theirs), other_region, -details, other_member
+    other_script = theirs.maximize().script != wanted.maximize().script
+    # For Latin America, plain Spanish serves better than Argentina's, which CLDR finds nearer.
+    is_foreign = other_region and wanted.territory is not None
+    return other_script, is_foreign, wanted.distance(theirs), other_region, -details, other_member
 
 
 def _parsed(tag: str) -> langcodes.Language:

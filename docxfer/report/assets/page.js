@@ -1,12 +1,25 @@
 (() => {
   const shared = JSON.parse(document.getElementById("shared").textContent);
   const actions = { export: true, source: false, compiled: false, editor: false };
+  const PLOT = 190; // pixels, on a narrow screen
   const narrow = matchMedia("(max-width: 720px)");
+
+  // A chart that was only scaled down to a phone's width could not be read, so it is drawn narrower.
+  function narrowed({ columns, spec, width, config }) {
+    const axis = { ...config.axis, labelLimit: 140, titleLimit: 300 };
+    const legend = { ...config.legend, columns: 1, labelLimit: 300 };
+    const header = { ...config.header, labelLimit: 320 };
+    return {
+      ...(columns && { columns: 1 }),
+      ...(spec ? { spec: { ...spec, width: PLOT } } : width && { width: PLOT }),
+      config: { ...config, axis, legend, header },
+    };
+  }
 
   function draw(root) {
     for (const chart of root.querySelectorAll(".chart")) {
       const spec = { ...shared[chart.dataset.spec], datasets: shared[chart.dataset.rows] };
-      if (narrow.matches && spec.columns) spec.columns = 1;
+      if (narrow.matches) Object.assign(spec, narrowed(spec));
       // A chart can be saved from its own menu, so its file is named for the choices that it shows.
       const menus = chart.closest(".explorer")?.querySelectorAll("label") ?? [];
       const choices = [...menus].map((x) => `${x.firstChild.textContent} ${x.lastChild.value}`);

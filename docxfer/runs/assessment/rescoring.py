@@ -14,8 +14,9 @@ from docxfer.corpus.outputs import read_system
 from docxfer.corpus.preprocessing import Preprocessing
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.measurement import Measurement
-from docxfer.metrics.reference_based import METRICS, Metrics, by_name, measure
+from docxfer.metrics.reference_based import METRICS, Metrics, by_name, measure, sort_metrics
 from docxfer.metrics.segments import References, listed_hypotheses
+from docxfer.metrics.words import word_list
 from docxfer.runs.assessment.assessment import Key, Measured, gain_baseline
 from docxfer.runs.assessment.result_tables import add_results, measured_tables
 from docxfer.runs.cache.corpus import store_corpus
@@ -34,13 +35,18 @@ _SENTENCE = ["document", "position", "source", "reference"]
 def rescore(run: RunFolder, metrics: Sequence[Metric]) -> None:
     """Score every test set anew, so that a metric's name never stands for two functions.
 
-    A metric whose scores have changed loses its no-document baselines, whose text is not stored.
+    A metric whose scores have changed loses its no-document baselines, whose text is not stored,
+    and its scores on an added set of several references, until that set is given again.
     """
     parameters, names, measured = run.settings, [metric.name for metric in metrics], Measured()
     with locked(run.path, run.path.name):
         for rows in _aligned(run, run.translations).partition_by(_OUTPUT):
             asked = parameters.scored_by(metrics, rows["language"][0], rows["split"][0])
-            measured.measurements |= _measure(rows, rows["reference"], asked, parameters)
+            # A `Metric` gets the first reference alone, but a list of words counts in them all.
+            counts_words = any(word_list(metric, "und") for metric in asked)
+            references = _references(run, rows) if counts_words else rows["reference"]
+            if references is not None:
+                measured.measurements |= _measure(rows, references, asked, parameters)
         own = dict.fromkeys([*run.info.get("own_metrics", ()), *names])
         changes = {"own_metrics": [*own], "reused": [*run.info["timings"]]}
         stored = set(run.table("scores").select(*Key._fields, "value", "signature").rows())
@@ -86,8 +92,11 @@ def add_system(
 
     scores = run.table("scores").filter(**test, condition="standard").remove(inference=OUTSIDE)
     wanted = by_name([x for x in METRICS if x in scores["metric"]]) | by_name(metrics)
-    one_reference = scores.filter(metric="bleu")["signature"].str.contains("nrefs:1|", literal=True)
-    references = rows["reference"] if one_reference.all() else _all_references(run, rows)
+    references = _references(run, rows)
+    assert references is not None
+    own = [x for x in sort_metrics(metrics)[1] if x.name in run.table("scores")["metric"]]
+    if own:
+        rescore(run, own)
     is_sentence_model = pl.col("system").is_in(["baseline", gain_baseline(parameters)])
     is_rival = pl.col("system").eq("transfer") | (
         is_sentence_model & pl.col("inference").eq("sentence")
@@ -137,11 +146,20 @@ def _check_name(run: RunFolder, name: str) -> None:
         raise ParameterError(f"{name!r} names one of the run's own systems. Give yours another.")
 
 
-def _all_references(run: RunFolder, rows: pl.DataFrame) -> list[list[str]]:
-    """A run stores each sentence's first reference alone, so the others come from its corpus."""
+def _references(run: RunFolder, rows: pl.DataFrame) -> References | None:
+    """A run stores each sentence's first reference alone, so any others come from its corpus.
+
+    Those of a set that was added later are not at hand, and the result is then None.
+    """
+    test_set = rows.select("language", "split", "test_set").row(0, named=True)
+    signatures = run.table("scores").filter(**test_set, metric="bleu")["signature"]
+    if signatures.str.contains("nrefs:1|", literal=True).all():
+        return rows["reference"]
+    if test_set["test_set"] != DOCUMENTS:
+        return None
     source = open_corpus(run.settings)
     corpus = store_corpus(source, source.fingerprint(), Cache(run.workdir / "cache"))
-    test = corpus.languages[rows["language"][0]].splits["test"].read()
+    test = corpus.languages[test_set["language"]].splits[test_set["split"]].read()
     test = test.rename({"target": "reference"}).unique(_SENTENCE, keep="first")
     found = rows.join(test, _SENTENCE, nulls_equal=True, maintain_order="left")
     if len(found) != len(rows):

@@ -31,7 +31,9 @@ def measured_tables(measured: Measured, parameters: Resolved) -> Tables:
     } | {name: typed(name, parts) for name, parts in measured.rows.items()}
 
 
-def training_tables(records: Records, corpus: StoredCorpus, parameters: Resolved) -> Tables:
+def training_tables(
+    records: Records, corpus: StoredCorpus, parameters: Resolved, untranslatable: Mapping[str, int]
+) -> Tables:
     curves = (
         {"system": system, "step": step, "measure": measure, "loss": loss}
         for system, record in records.items()
@@ -43,10 +45,15 @@ def training_tables(records: Records, corpus: StoredCorpus, parameters: Resolved
         for pool in record["pools"]
         if pool["samples"]
     )
+    too_long = (
+        {"language": code, "reason": "too long to back-translate (monolingual)", "count": count}
+        for code, count in untranslatable.items()
+        if count
+    )
     return {
         "curves": _table("curves", curves, parameters),
         "mix": _table("mix", mix, parameters),
-        "dropped": _table("dropped", _dropped(corpus, records), parameters),
+        "dropped": _table("dropped", [*_dropped(corpus, records), *too_long], parameters),
         "data": corpus.count(parameters.teachers),
     }
 

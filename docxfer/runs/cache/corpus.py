@@ -11,7 +11,7 @@ import polars as pl
 from docxfer.corpus.lookup import CorpusSource
 from docxfer.corpus.table import Corpus
 from docxfer.method.batches.ragged import Array
-from docxfer.runs.cache.entries import FORMAT_VERSION, RECORD, Cache, Entry
+from docxfer.runs.cache.entries import FORMAT_VERSION, RECORD, Cache, Entry, check_unchanged
 from docxfer.runs.parameters.naming import digest
 from docxfer.runs.store.tables import TABLES, read_table, write_table
 from docxfer.support.errors import StoreError
@@ -32,6 +32,7 @@ class StoredText:
     rows: int
     documents: int
     untranslated: int = 0  # the rows with an empty target, which are context in passages
+    too_long: int = 0  # the rows that were left out, since a model could not translate them
     flipped: bool = False  # whether source and target change places when it is read
 
     def flip(self) -> "StoredText":
@@ -132,8 +133,13 @@ def stored_training_text(entry: Entry) -> list[pl.DataFrame] | None:
 
 
 def store_corpus(source: CorpusSource, fingerprint: str, cache: Cache) -> StoredCorpus:
+    def build(folder: Path) -> dict[str, Any]:
+        corpus = source.read()
+        check_unchanged(f"the corpus {source.name}", fingerprint, source.fingerprint())
+        return _write(corpus, folder)
+
     entry = corpus_entry(fingerprint, cache)
-    record = entry.make(lambda folder: _write(source.read(), folder))
+    record = entry.make(build)
     languages = {}
     for code, stored in record["languages"].items():
         splits = {split: open_text(entry.folder, stored[split]) for split in _SPLITS}

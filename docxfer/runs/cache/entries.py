@@ -13,7 +13,7 @@ from filelock import Timeout
 
 from docxfer.runs.parameters.naming import digest
 from docxfer.runs.store.methods import METHODS
-from docxfer.support.errors import StoreError
+from docxfer.support.errors import InputError, StoreError
 from docxfer.support.files import read_versioned, write_versioned, writing
 from docxfer.support.locks import lock_of, locked
 from docxfer.support.progress import say
@@ -175,3 +175,9 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def check_unchanged(what: str, planned: str, found: str) -> None:
+    """Call this after files are read, so that nothing is cached under the key of other content."""
+    if found != planned:
+        raise InputError(f"The files of {what} have changed since the run began. Start it again.")

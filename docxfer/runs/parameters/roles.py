@@ -11,6 +11,12 @@ def with_roles(parameters: Resolved, languages: Codes, only_tested: Codes = ()) 
 
     The languages that are `only_tested` have no training files, so they must be students.
     """
+    if only_tested and set(only_tested) == set(languages):
+        raise ParameterError(
+            "No language has training files, so none can teach. Add a teacher's documents to the "
+            "manifest. To score a model on a test set alone, use `docxfer translate` and then "
+            "`docxfer evaluate`, or `docxfer test` for a finished run."
+        )
     if only_tested and not parameters.pretrained:
         raise ParameterError(
             f"{', '.join(only_tested)} has no training files, only dev or test sets, and model "

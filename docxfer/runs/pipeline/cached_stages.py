@@ -150,6 +150,7 @@ class CachedStageOne:
         """Learn the vocabulary, if that is still to do."""
         if self._tokeniser is None and self.checkpoint:
             vocabulary = starts.load_vocabulary(self.parameters)
+            starts.check_files(self.parameters, self.checkpoint)
             self._tokeniser = Tokeniser(vocabulary, self._checkpoint_key, self.cache)
         elif self._tokeniser is None:
             assert self.parameters.vocab_size is not None
@@ -169,9 +170,11 @@ class CachedStageOne:
         return digest(self.checkpoint, METHODS["pretrained"])
 
     def _make_model(self, vocabulary: Vocabulary) -> Transformer:
-        if self.checkpoint:
-            return starts.load_model(self.parameters, [pair.languages for pair in self.pairs])
-        return Transformer(self.parameters.architecture(vocabulary.size, len(self.pairs)))
+        if not self.checkpoint:
+            return Transformer(self.parameters.architecture(vocabulary.size, len(self.pairs)))
+        model = starts.load_model(self.parameters, [pair.languages for pair in self.pairs])
+        starts.check_files(self.parameters, self.checkpoint)
+        return model
 
 
 @dataclass(frozen=True)
@@ -218,11 +221,13 @@ class CachedBacktranslation:
         predictor = self.train_reverse()
 
         def build(folder: Path) -> dict[str, Any]:
-            model, parts = predictor.open_model(), []
-            for part in self.data.splits["monolingual"].parts():
+            model, parts, text = predictor.open_model(), [], self.data.splits["monolingual"]
+            for whole in text.parts():
+                part = whole.filter(model.lengths(whole["text"].to_list()) < model.token_limit)
                 sources = pl.Series([found.text for found in model.write(part["text"].to_list())])
                 parts.append(part.rename({"text": "target"}).with_columns(source=sources))
-            return write_text(pl.concat(parts), folder / "documents.parquet")
+            record = write_text(pl.concat(parts), folder / "documents.parquet")
+            return record | {"too_long": text.rows - record["rows"]}
 
         with working_on("backtranslator", self.language, "monolingual documents"):
             return open_text(self.entry.folder, self.entry.make(build))

@@ -1,7 +1,8 @@
 """`Experiment` and `docxfer.run`: a run from its parameters to its report, step by step."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from subprocess import DEVNULL
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ import polars as pl
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.parameters.naming import is_unversioned
 from docxfer.runs.parameters.recipes import Recipe
-from docxfer.runs.pipeline.plan import Hashes, Plan
+from docxfer.runs.pipeline.plan import Plan
 from docxfer.runs.run import Run
 from docxfer.runs.store.folder import RunFolder
 from docxfer.support.child_process import child_process
@@ -38,23 +39,23 @@ def run(**parameters: Any) -> Run:
 class ExperimentCorpus:
     """An experiment's corpus. It is split, cleaned and turned to its direction when first read."""
 
-    _plan: Plan
+    _current_plan: Callable[[], Plan]
 
     def __repr__(self) -> str:
         return f"<Corpus {self.name}: {', '.join(self.languages)}; see .read() and .count()>"
 
     @property
     def name(self) -> str:
-        return self._plan.corpus.name
+        return self._current_plan().corpus.name
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return self._plan.parameters.languages
+        return self._current_plan().parameters.languages
 
     def read(self, split: str = "train", *, language: str | None = None) -> pl.DataFrame:
         """The `train`, `dev`, `test` or `monolingual` text of one language, or of all of them."""
-        stored = self._plan.store_corpus().languages
-        codes = [one_of("language", language, self.languages)] if language else self.languages
+        stored = self._current_plan().store_corpus().languages
+        codes = [one_of("language", language, stored)] if language else [*stored]
         split = one_of("split", split, stored[codes[0]].splits)
         return pl.concat(
             stored[code]
@@ -66,7 +67,8 @@ class ExperimentCorpus:
 
     def count(self) -> pl.DataFrame:
         """The documents and sentences of each language and split."""
-        return self._plan.store_corpus().count(self._plan.parameters.teachers)
+        plan = self._current_plan()
+        return plan.store_corpus().count(plan.parameters.teachers)
 
 
 class Experiment:
@@ -78,9 +80,8 @@ class Experiment:
     def __init__(self, **parameters: Any) -> None:
         if isinstance(recipe := parameters.get("recipe"), Recipe):
             parameters["recipe"] = recipe.for_one_experiment()
-        self._replan = partial(Plan.of, parameters, Hashes())
-        self._plan = self._replan()
-        self.corpus = ExperimentCorpus(self._plan)
+        self._values, self._plan = parameters, Plan.of(parameters)
+        self.corpus = ExperimentCorpus(self._current_plan)
         self._maker = uuid4().hex  # It marks the cache entries that this experiment has made.
         self._announced = False
         self._second_core: ExitStack | None = None
@@ -132,10 +133,10 @@ class Experiment:
         from docxfer.inference.translator import Translator
         from docxfer.runs.loading import setup_of
 
-        pipeline = self._pipeline()
-        model, device = pipeline.train(self._system(system)), pipeline.hardware.device
+        pipeline, system = self._pipeline(), self._system(system)
+        model, device = pipeline.train(system), pipeline.hardware.device
         parameters = pipeline.parameters.model_copy(update={"device": device})
-        return Translator(setup_of(parameters), model.shared(device))
+        return Translator(setup_of(parameters, system), model.shared(device))
 
     def start(self, system: str = "control") -> None:
         """Have a system trained on a second core, while you go on to train another.
@@ -230,8 +231,8 @@ class Experiment:
         return one_of("system", name, self._plan.parameters.systems)
 
     def _current_plan(self) -> Plan:
-        """Each verb plans anew: the stored runs, or what a recipe's `share` gives, may change."""
-        self._plan = self._replan() if self._plan.parameters.recipe else replace(self._plan)
+        """Each verb plans anew: the files, the stored runs, or a recipe's `share` may change."""
+        self._plan = Plan.of(self._values)
         return self._plan
 
     def _pipeline(self, plan: Plan | None = None, *, claim: bool = True) -> "Pipeline":

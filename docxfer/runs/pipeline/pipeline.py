@@ -223,6 +223,11 @@ class Pipeline:
                 )
         return measured
 
+    def untranslatable(self) -> dict[str, int]:
+        """By teacher, the monolingual lines that were too long to be back-translated."""
+        records = {text.language: text.entry.read_record() for text in self._backtranslations}
+        return {code: x["result"].get("too_long", 0) for code, x in records.items() if x}
+
     @property
     def _backtranslations(self) -> list[CachedBacktranslation]:
         return [text for text in self.teachers.values() if isinstance(text, CachedBacktranslation)]

@@ -41,7 +41,9 @@ def record(pipeline: Pipeline, measured: Measured) -> None:
             add_results(run, tables, {"parameters": asked} | _work_done(pipeline, run.info))
         else:
             records = {system: model.record for system, model in models.items()}
-            tables |= training_tables(records, pipeline.corpus, parameters)
+            tables |= training_tables(
+                records, pipeline.corpus, parameters, pipeline.untranslatable()
+            )
             first = {"first_metrics": tables["scores"]["metric"].unique().sort().to_list()}
             info = _origin(pipeline) | _work_done(pipeline, {}) | first
             RunFolder(plan.folder).write(info, tables)

@@ -11,7 +11,7 @@ from docxfer.method.settings import Pretrained
 from docxfer.method.system import reshaped
 from docxfer.models import pretrained
 from docxfer.models.stored import open_system
-from docxfer.runs.cache.entries import file_hashes
+from docxfer.runs.cache.entries import check_unchanged, file_hashes
 from docxfer.runs.parameters.definitions import Resolved
 from docxfer.runs.parameters.naming import digest
 from docxfer.runs.store.folder import RunFolder
@@ -40,6 +40,13 @@ def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
                 f"({error})"
             ) from None
     return key
+
+
+def check_files(parameters: Resolved, planned: str) -> None:
+    """Fail if a model's folder has lost its `planned` fingerprint. A download never changes."""
+    if from_root(parameters.model).is_dir():
+        pairs = [parameters.pair(code) for code in parameters.languages]
+        check_unchanged(parameters.model, planned, fingerprint(parameters, pairs, []))
 
 
 def load_vocabulary(parameters: Resolved) -> Vocabulary:

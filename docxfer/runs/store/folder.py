@@ -2,10 +2,12 @@
 
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -20,7 +22,7 @@ from docxfer.runs.store.tables import (
     OPTIONAL_TABLES,
     OUTSIDE,
     TABLES,
-    read_table,
+    read_whole_table,
     typed,
     write_table,
 )
@@ -38,6 +40,8 @@ _HEADLINES = {
 # A run from before `deciding` was stored is judged by one of these, or by `doc_bleu`.
 _OLDER_DECIDING = ({"metric": "contrastive_accuracy"}, {"metric": "pronoun_f1"})
 _UPDATE = ".update"  # the folder of a complete change to a run, until its files are moved in
+
+_Content = TypeVar("_Content")
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class RunFolder:
     @property
     def info(self) -> dict[str, Any]:
         """The content of `run.json`."""
-        return read_versioned(self._file("run.json"), FORMAT_VERSION)
+        return self._read("run.json", partial(read_versioned, newest=FORMAT_VERSION))
 
     @property
     def settings(self) -> Resolved:
@@ -149,9 +153,10 @@ class RunFolder:
 
     def table(self, name: str) -> pl.DataFrame:
         """A stored table. A column that a later release has added is null."""
-        file = self._file(f"{name}.parquet")
-        absent = name in OPTIONAL_TABLES and not file.exists()
-        return typed(name, [] if absent else [read_table(file)])
+        file = f"{name}.parquet"
+        is_stored = (self.path / _UPDATE / file).exists() or (self.path / file).exists()
+        absent = name in OPTIONAL_TABLES and not is_stored
+        return typed(name, [] if absent else [self._read(file, read_whole_table)])
 
     def write(self, info: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> None:
         """Write `tables` and `run.json`, all or nothing. One rename makes them count."""
@@ -187,10 +192,12 @@ class RunFolder:
             merged[name] = typed(name, [old, new])
         return merged
 
-    def _file(self, name: str) -> Path:
-        """A file of the run. A process that was killed may have left it in the update's folder."""
-        newer = self.path / _UPDATE / name
-        return newer if newer.exists() else self.path / name
+    def _read(self, name: str, read: Callable[[Path], _Content]) -> _Content:
+        """Read a file of the run, which may be in the update's folder, or just being moved in."""
+        if (newer := self.path / _UPDATE / name).exists():
+            with suppress(StoreError):
+                return read(newer)
+        return read(self.path / name)
 
     def _move_update_in(self) -> None:
         if (update := self.path / _UPDATE).exists():

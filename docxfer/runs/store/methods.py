@@ -10,12 +10,12 @@ METHODS = {
     "vocabulary": 1,
     "encoding": 1,
     "stage-one": 1,
-    "pretrained": 2,  # how a checkpoint is read, which is part of stage one
+    "pretrained": 3,  # how a checkpoint is read, which is part of stage one
     "backtranslation": 2,  # and translating the context of passages
     "mining": 1,
     "stage-two": 2,
     "control": 2,  # which sentences the control gets, which is part of its stage two
-    "decoding": 4,
+    "decoding": 5,
     "scoring": 3,
 }
 

@@ -1,6 +1,7 @@
 """The tables that a run stores: their columns, and how they are read and written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -65,8 +66,20 @@ LABELS = ("comparison", *_RESULT, "metric")
 def read_table(
     file: Path, first: int = 0, rows: int | None = None, columns: Sequence[str] = ("*",)
 ) -> pl.DataFrame:
-    try:
+    with _reading(file):
         return pl.scan_parquet(file, glob=False).select(columns).slice(first, rows).collect()
+
+
+def read_whole_table(file: Path) -> pl.DataFrame:
+    """The file is opened only once, so another process may replace it meanwhile."""
+    with _reading(file):
+        return pl.read_parquet(file.read_bytes())
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, pl.exceptions.PolarsError) as error:
         raise StoreError(
             f"{file} is missing or damaged. Delete its folder and repeat the run."

@@ -96,6 +96,11 @@ def read_lines(path: PathLike | File, *, limit: int = limits.SEGMENT_BYTES) -> I
         yield rest.removesuffix("\r")
 
 
+def line_end_of(file: File) -> str:
+    """The line end with which a version of the file is written."""
+    return "\r\n" if "\r\n" in next(read_blocks(file)) else "\n"
+
+
 def trimmed_lines(file: File) -> list[str]:
     """The lines, without the blank ones that editors add at the end."""
     return "\n".join(read_lines(file)).rstrip().split("\n")

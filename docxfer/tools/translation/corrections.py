@@ -1,17 +1,20 @@
 """Reviewing and correcting a translated file, beside the file that it translates."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from docxfer.corpus.formats import plain
+from docxfer.corpus.formats.detection import SUBTITLE_FORMATS
 from docxfer.corpus.formats.rows import Segment
 from docxfer.corpus.lining_up import Column, line_up
 from docxfer.inference.words import Edit, carried_over, changes, edited
-from docxfer.support.errors import InputError
+from docxfer.metrics.output_checks import out_of_step
+from docxfer.support.errors import InputError, warn
 from docxfer.support.io.streams import File
 from docxfer.support.io.text import read_blocks, read_lines
 from docxfer.support.languages import joined
@@ -24,11 +27,11 @@ from docxfer.tools.translation.file_translation import (
     write_result,
 )
 from docxfer.tools.translation.inputs import FileOptions, read_original
+from docxfer.tools.translation.layout import Original
+from docxfer.tools.translation.plain_text import Line
 
 if TYPE_CHECKING:  # It imports torch, and a bad file should be refused before that.
     from docxfer.inference.translator import Translator
-
-_SUBTITLES = ("srt", "vtt")
 
 
 class _Passage(NamedTuple):
@@ -37,7 +40,8 @@ class _Passage(NamedTuple):
     source: str
     translation: str
     document: str
-    lines: slice  # the lines of the translated file that hold it
+    lines: list[int]  # the indices of the translated file's lines that hold it
+    repeats: dict[int, int]  # for each line of rolling captions that repeats one of those, which
 
 
 @dataclass(frozen=True)
@@ -60,19 +64,17 @@ class Comparison:
         ids: Path | None,
     ) -> Self:
         (original, options), (file, found) = (_opened(path) for path in (source, translation))
-        wanted = _SUBTITLES if options.format in _SUBTITLES else ("text",)
+        wanted = SUBTITLE_FORMATS if options.format in SUBTITLE_FORMATS else ("text",)
         if found.format not in wanted:
             form = "plain text, with a line for each segment" if "text" in wanted else "subtitles"
             raise InputError(f"{file} is {found.format}. Give the translation as {form}.")
         lines, document_ids, model = list(read_lines(file)), read_ids(ids), load()
         pair = model.pair(language := model.language(language))
-        text = read_original(original, options, *pair, document_ids).text
-        if options.format in _SUBTITLES:
+        if options.format in SUBTITLE_FORMATS:
             passages = _by_cue((original, options), (file, found), pair)
         else:
-            sources = [joined(line, pair[0]) for line in text.lines]
-            is_wrapped = text.layout == "wrapped"
-            passages = _by_line(original, sources, text.documents, file, is_wrapped, pair[1])
+            read = read_original(original, options, *pair, document_ids)
+            passages = _by_line(original, read, file, pair)
         return cls(model, language, file, lines, [x for x in passages if x.source])
 
     def review(self) -> list[tuple[int, Edit]]:
@@ -105,11 +107,16 @@ class Comparison:
         return {"language": self.language, "document_ids": [x.document for x in self.passages]}
 
     def _in_file(self, passage: _Passage, edits: list[Edit]) -> Iterator[tuple[int, Edit]]:
-        lines = self.lines[passage.lines]
+        lines = [self.lines[index] for index in passage.lines]
         starts = [0, *accumulate(len(line) + 1 for line in lines)]
         for edit in carried_over(edits, passage.translation, "\n".join(lines)):
-            index = sum(start <= edit.start for start in starts) - 1
-            yield passage.lines.start + index + 1, edit._replace(start=edit.start - starts[index])
+            place = sum(start <= edit.start for start in starts) - 1
+            own = edit._replace(start=edit.start - starts[place])
+            yield passage.lines[place] + 1, own
+            for index, first in passage.repeats.items():
+                if first == passage.lines[place]:
+                    for again in carried_over([own], lines[place], self.lines[index]):
+                        yield index + 1, again
 
 
 def revise_file(compare: Callable[[], Comparison], output: Path | None) -> None:
@@ -122,25 +129,36 @@ def _opened(path: Path) -> tuple[File, FileOptions]:
     return opened(path, FileOptions(), encoding_option=None)
 
 
-def _by_line(
-    original: File,
-    sources: Sequence[str],
-    documents: Sequence[str],
-    file: File,
-    is_wrapped: bool,
-    language: str,
-) -> list[_Passage]:
+def _by_line(original: File, read: Original, file: File, pair: tuple[str, str]) -> list[_Passage]:
     """Pair the lines of the two files, or their paragraphs if the source is wrapped."""
+    cells = iter(zip(read.text.lines, read.text.documents, strict=True))
+    ours = []
+    for count in read.cells or [1] * len(read.text.lines):
+        sentences, documents = zip(*islice(cells, count), strict=True)
+        ours.append(Segment(0, documents[0], joined(chain(*sentences), pair[0])))
+    theirs = [x._replace(text=Line.of(x.text).prose) for x in plain.read(file)[0].segments()]
+    is_wrapped = read.text.layout == "wrapped"
+    runs = _runs(ours, is_wrapped), _runs(theirs, is_wrapped)
+    sources, texts = (
+        [joined((segment.text for segment in run), language) for run in side]
+        for side, language in zip(runs, pair, strict=True)
+    )
+    line_up(_column(original, sources), _column(file, texts))
+    for message in out_of_step(str(file), texts, sources, same_language=False):
+        warn(message)
+    return [
+        _Passage(source, text, own[0].document or "", [x.line - 1 for x in run], {})
+        for source, text, own, run in zip(sources, texts, *runs, strict=False)
+    ]
+
+
+def _runs(segments: Sequence[Segment], is_wrapped: bool) -> list[list[Segment]]:
+    """Each segment alone, or in wrapped text each run of them between blank lines."""
     runs: list[list[Segment]] = []
-    for is_filled, group in groupby(plain.read(file)[0].segments(), lambda x: bool(x.text.strip())):
+    for is_filled, group in groupby(segments, lambda segment: bool(segment.text)):
         run = list(group)
         runs += [run] if is_filled and is_wrapped else [[segment] for segment in run]
-    texts = [joined((segment.text.strip() for segment in run), language) for run in runs]
-    line_up(_column(original, sources), _column(file, texts))
-    return [
-        _Passage(source, text, document, slice(run[0].line - 1, run[-1].line))
-        for source, text, document, run in zip(sources, texts, documents, runs, strict=False)
-    ]
+    return runs
 
 
 def _column(file: File, texts: Sequence[str]) -> Column:
@@ -160,6 +178,9 @@ def _by_cue(
             f"{original[0]} has {len(ours):,} cues and {translated[0]} has {len(theirs):,}. "
             "Give a translation with one cue for each cue of its source."
         )
+    shown_again = defaultdict(list)
+    for index, first_cue in (repeat for x in theirs for repeat in x.cue.repeats.items()):
+        shown_again[first_cue].append(index)
     passages, start = [], 0
     for stop, (first, second) in enumerate(zip(ours, theirs, strict=True), 1):
         if not (first.goes_on or second.goes_on):
@@ -167,8 +188,9 @@ def _by_cue(
                 joined((cue.text for cue in cues[start:stop] if cue.text), language)
                 for cues, language in zip((ours, theirs), pair, strict=True)
             )
-            passages.append(
-                _Passage(source, text, "", slice(theirs[start].lines.start, second.lines.stop))
-            )
+            said = [x.cue for x in theirs[start:stop] if x.text]
+            lines = [index for cue in said for index in range(cue.lines.start, cue.lines.stop)]
+            repeats = {index: cue.lines.start for cue in said for index in shown_again[cue]}
+            passages.append(_Passage(source, text, "", lines, repeats))
             start = stop
     return passages

@@ -5,15 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from io import BufferedReader, BytesIO
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from docxfer.corpus.formats import plain
+from docxfer.corpus.formats.refusals import refuse_documents
 from docxfer.support.errors import StoreError
-from docxfer.support.files import replacing
+from docxfer.support.files import replacing, writing
 from docxfer.support.io.streams import File, one_file
 from docxfer.support.progress import say
 from docxfer.tools.translation.inputs import FileOptions, format_of, read_original
-from docxfer.tools.translation.refusals import refuse_documents
 
 if TYPE_CHECKING:  # It imports torch, and a bad file should be refused before that.
     from docxfer.inference.translator import Translator
@@ -39,9 +41,22 @@ def write_result(output: Path | None, make: Callable[[], bytes]) -> None:
     if output is None:
         sys.stdout.buffer.write(make())
     else:
-        with replacing(output) as temporary:
-            temporary.touch()  # A path that cannot be written should fail before the work.
-            temporary.write_bytes(make())
+        with writing(output):  # A folder that cannot be written should fail before the work.
+            output.parent.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=output.parent).close()
+        write_new(output, make())
+
+
+def write_new(output: Path, content: bytes) -> None:
+    """Write a new file. If one has appeared there during the work, both are kept."""
+    is_taken, beside = output.exists(), output.with_stem(f"{output.stem}-{uuid4().hex[:8]}")
+    with replacing(beside if is_taken else output) as temporary:
+        temporary.write_bytes(content)
+    if is_taken:
+        raise StoreError(
+            f"{output} has appeared during the work, and nothing is overwritten. "
+            f"The translation is in {beside}."
+        )
 
 
 def refuse_existing(output: Path | None) -> None:

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Literal
 
 from docxfer.corpus.formats import plain
-from docxfer.corpus.formats.detection import PAIR_FORMATS, Format, guess_format
+from docxfer.corpus.formats.detection import PAIR_FORMATS, SUBTITLE_FORMATS, Format, guess_format
+from docxfer.corpus.formats.refusals import AS_TEXT, refuse_documents
 from docxfer.corpus.reading import read_sources
 from docxfer.corpus.sentences import Layout
 from docxfer.method.settings import Inference
 from docxfer.support.errors import InputError, ParameterError
 from docxfer.support.io.streams import File
-from docxfer.support.io.text import Encoding, read_lines
+from docxfer.support.io.text import Encoding, line_end_of, read_lines
 from docxfer.support.languages import joined
 from docxfer.support.progress import say
 from docxfer.support.validation import Count, Settings
-from docxfer.tools.translation import submissions, subtitles
+from docxfer.tools.translation import plain_text, submissions, subtitles
 from docxfer.tools.translation.layout import LaidOut, Original
-from docxfer.tools.translation.refusals import AS_TEXT, refuse_documents
 
 TABLES = PAIR_FORMATS.keys() - {"wmt-xml"}
 
@@ -47,11 +47,12 @@ def read_original(
     """The text to translate, and how to write it back. `options.format` must not be `auto`."""
     if options.format == "text":
         lines = list(read_lines(file))
-        if plain.MARKER not in map(str.strip, lines):
-            return _as_lines(LaidOut.of(lines, source, options.layout, document_ids), target)
+        if not any(map(plain.MARKER.fullmatch, lines)):
+            pair = source, target
+            return plain_text.read(lines, pair, options.layout, document_ids, line_end_of(file))
     if document_ids is not None:
         raise ParameterError(f"{file} says its own documents. Leave out --document-ids.")
-    if options.format in ("srt", "vtt"):
+    if options.format in SUBTITLE_FORMATS:
         return subtitles.read(file, source, target, webvtt=options.format == "vtt")
     if options.format in ("sgml", "wmt-xml"):
         read = submissions.read_sgml if options.format == "sgml" else submissions.read_xml
@@ -62,22 +63,19 @@ def read_original(
         rows = read_sources(file, options.format, (source, target))
         if empty := sum(not row.text for row in rows):
             say(f"{empty:,} of {len(rows):,} rows have no {source} text, and give empty lines.")
-        return _as_lines(LaidOut.of_segments(rows, source, options.layout), target)
+        text = LaidOut.of_segments(rows, source, options.layout)
+        return Original(text, lambda lines: "".join(joined(x, target) + "\n" for x in lines))
     return _read_marked(file, options, source, target)
-
-
-def _as_lines(text: LaidOut, target: str) -> Original:
-    return Original(text, lambda lines: "".join(joined(line, target) + "\n" for line in lines))
 
 
 def _read_marked(file: File, options: FileOptions, source: str, target: str) -> Original:
     """Read text whose documents are marked by `<d>` or IWSLT's tags. The marks are written back."""
     [side] = (plain.read_iwslt if options.format == "iwslt" else plain.read)(file)
-    segments, lines = list(side.segments()), list(read_lines(file))
+    segments, lines, line_end = list(side.segments()), list(read_lines(file)), line_end_of(file)
 
     def write(translations: list[list[str]]) -> str:
         for segment, sentences in zip(segments, translations, strict=True):
             lines[segment.line - 1] = joined(sentences, target)
-        return "".join(line + "\n" for line in lines)
+        return "".join(line + line_end for line in lines)
 
     return Original(LaidOut.of_segments(segments, source, options.layout), write)

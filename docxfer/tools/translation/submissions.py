@@ -101,6 +101,7 @@ def read_json(file: File, source: str, target: str, layout: Layout) -> Original:
             f"{file} holds {wmt_json.pairs_of(held)}, and the model translates {source} to "
             f"{target}. Check --language, and the model's direction."
         )
+    documents = wmt_json.in_one_script(documents, target)
     if others := len(held) - len(documents):
         say(f"{others:,} of {len(held):,} documents are for other languages, and are left out.")
     # Each document alternates between a paragraph and the line breaks after it.

@@ -1,23 +1,19 @@
 """SRT and WebVTT, translated in whole sentences that are then dealt back over their cues.
 
-Only the words change, and every other character is written back. pysubs2 is not used, since it
-renumbers cues and drops WebVTT's identifiers, settings, notes and styles.
+Only the words change, and every other character is written back.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from docxfer.corpus.formats.detection import SUBTITLE_TIMES
-from docxfer.support.errors import InputError
-from docxfer.support.io import limits
+from docxfer.corpus.formats import cue_text
+from docxfer.corpus.formats.cue_text import Piece, count_letters, without_tags
+from docxfer.corpus.formats.subtitles import Cue, read_cues
 from docxfer.support.io.streams import File
-from docxfer.support.io.text import read_blocks, read_lines
+from docxfer.support.io.text import line_end_of, read_lines
 from docxfer.support.languages import base_language, joined
-from docxfer.tools.translation import cues
-from docxfer.tools.translation.cues import CueText, Piece, count_letters
 from docxfer.tools.translation.layout import LaidOut, Original
 
 _PAUSE = 2.0  # After so many seconds, only a lower-case word shows that a sentence goes on.
@@ -26,8 +22,6 @@ _LONGEST = 600  # Cues are joined up to this many characters,
 _LONGEST_UNPUNCTUATED = 120  # or up to this many, where no sentence's end can be seen.
 _COMMA_REACH = 12  # A cue that ended at a comma does so again, if one is within so many letters.
 
-_ONLY_TIMES = re.compile(rf"{SUBTITLE_TIMES.pattern}(?:\s+\w+:\S+)*\s*")
-_LIKE_TIMES = re.compile(r"\s*\d+:\d[\d\s:.,]*[-–—]+ ?>")
 _FULL_STOP = re.compile(r"(?<!\.)[.。।۔።]\W*$")
 _END = re.compile(r"(?:[.!?…。！？؟।۔።]|--|—)[\s\"'”’“»«)」』]*$")
 _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|Mme|Sra?)\.$", re.I)
@@ -37,123 +31,73 @@ _ELLIPSES = re.compile(r"((?:\.\.\.|…) ?)?(.+?)( ?(?:\.\.\.|…))?$")
 _CLAUSE_END = tuple(",;:，、；،")
 
 
-@dataclass(frozen=True)
-class _Cue:
-    lines: slice  # the lines of the file that hold its text
-    start: float  # in seconds
-    end: float
-    text: CueText
-
-
 class Speech(NamedTuple):
-    """What is said in one cue, without its marks and sound labels."""
+    """What is said in one cue, without its marks and sound labels. A sign says nothing."""
 
     text: str
-    lines: slice  # the lines of the file that hold it
+    cue: Cue
     goes_on: bool  # whether a sentence runs on from it, or across it, into a later cue
 
 
 def speech(file: File, language: str, *, webvtt: bool) -> list[Speech]:
-    found = list(_cues(file, list(read_lines(file)), language, webvtt))
-    places = {piece: index for index, cue in enumerate(found) for piece in cue.text.pieces}
-    within = {
-        i for pieces in _sentences(found) for i in range(places[pieces[0]], places[pieces[-1]])
-    }
-    return [
-        Speech(
-            joined((x.text for x in cue.text.pieces if not x.is_label), language),
-            cue.lines,
-            index in within,
-        )
-        for index, cue in enumerate(found)
-    ]
+    cues = read_cues(file, list(read_lines(file)), language, webvtt=webvtt)
+    places = {piece: index for index, cue in enumerate(cues) for piece in cue.text.pieces}
+    sentences = _sentences(cues)
+    spoken = {piece for pieces in sentences for piece in pieces}
+    within = {x for pieces in sentences for x in range(places[pieces[0]], places[pieces[-1]])}
+    texts = (joined((x.text for x in cue.text.pieces if x in spoken), language) for cue in cues)
+    return [Speech(text, cues[index], index in within) for index, text in enumerate(texts)]
 
 
 def read(file: File, source: str, target: str, *, webvtt: bool) -> Original:
-    """Read the speech as one document. Each sound label is translated alone."""
+    """Read the speech as one document. Each sound label and each sign is translated alone."""
     lines = list(read_lines(file))
-    line_end = "\r\n" if "\r\n" in next(read_blocks(file)) else "\n"
-    found = list(_cues(file, lines, source, webvtt))
-    if not found and not webvtt and any(lines):
-        raise InputError(f"{file} has no line of times, such as 00:00:01,000 --> 00:00:02,500.")
-    spoken = _sentences(found)
-    labels = [[piece] for cue in found for piece in cue.text.pieces if piece.is_label]
-    sentences, space = spoken + labels, joined(["", ""], target)
+    cues = read_cues(file, lines, source, webvtt=webvtt)
+    spoken, space = _sentences(cues), joined(["", ""], target)
+    said = {piece for pieces in spoken for piece in pieces}
+    apart = [[piece] for cue in cues for piece in cue.text.pieces if piece not in said]
 
     def write(translations: list[list[str]]) -> str:
         words: dict[Piece, list[str]] = {}
-        for pieces, [translation] in zip(sentences, translations, strict=True):
+        for pieces, [translation] in zip(spoken + apart, translations, strict=True):
             text = _as_label(pieces[0], translation, target) if pieces[0].is_label else translation
-            dealt = _dealt(pieces, cues.split_words(text, space))
+            dealt = _dealt(pieces, cue_text.split_words(text, space))
             words.update(zip(pieces, dealt, strict=True))
-        written, done = [], 0
-        for cue in found:
-            if cue.text.pieces:
-                written += lines[done : cue.lines.start]
-                written += cues.filled(cue.text, words, space, webvtt)
-                done = cue.lines.stop
-        return "".join(line + line_end for line in written + lines[done:])
+        filled = {x: cue_text.filled(x.text, words, space, webvtt) for x in cues if x.text.pieces}
+        written = [[line] for line in lines]  # what takes the place of each line
+        for cue, own in filled.items():
+            written[cue.lines] = [own, *([] for _ in lines[cue.lines][1:])]
+        for index, first in (repeat for cue in cues for repeat in cue.repeats.items()):
+            has_its_tags = lines[index] == lines[first.lines.start]
+            written[index] = [x if has_its_tags else without_tags(x) for x in filled[first]]
+        line_end = line_end_of(file)
+        return "".join(line + line_end for own in written for line in own)
 
     texts = [[joined((text for _, text, _ in _trimmed(pieces)), source)] for pieces in spoken]
-    texts += [[_as_sentence(label.text)] for [label] in labels]
-    documents = [""] * len(spoken) + [f"label {number}" for number in range(len(labels))]
+    texts += [[_as_sentence(x.text) if x.is_label else x.text] for [x] in apart]
+    documents = [""] * len(spoken) + [f"apart {number}" for number in range(len(apart))]
     return Original(LaidOut("sentences", texts, documents), write)
 
 
-def _cues(file: File, lines: Sequence[str], language: str, webvtt: bool) -> Iterator[_Cue]:
-    timings = _timings(file, lines, webvtt)
-    for timing, stop in pairwise([*timings, len(lines)]):
-        start = timing + 1
-        if start < stop < len(lines):
-            after_spaces = webvtt and start < stop - 2 and lines[stop - 2].isspace()
-            if after_spaces or lines[stop - 1].strip().isdecimal():
-                stop -= 1  # That line is the next cue's number or identifier.
-        if webvtt:  # After an empty line comes a note, or the next cue's identifier.
-            stop = start + len([*takewhile(bool, lines[start:stop])])
-        filled = [index for index in range(start, stop) if lines[index].strip()]
-        part = slice(filled[0], filled[-1] + 1) if filled else slice(start, start)
-        if limits.exceeds(text := "\n".join(lines[part])):
-            raise limits.too_long(f"{file}, the cue at line {timing + 1},")
-        begins, ends = map(_seconds, timings[timing].groups())
-        yield _Cue(part, begins, ends, cues.parse(text, language, webvtt))
-
-
-def _timings(file: File, lines: Sequence[str], webvtt: bool) -> dict[int, re.Match[str]]:
-    """Each cue's times, by the index of their line. Times among a cue's words are text."""
-    timings: dict[int, re.Match[str]] = {}
-    for index, line in enumerate(lines):
-        opens_block = index < 2 or not lines[index - 1].strip() or not lines[index - 2].strip()
-        heads_cue = index - 1 not in timings and (opens_block or lines[index - 1].isdecimal())
-        if times := SUBTITLE_TIMES.match(line) if heads_cue else _ONLY_TIMES.fullmatch(line):
-            timings[index] = times
-        elif heads_cue and _LIKE_TIMES.match(line):
-            raise InputError(
-                f"{file}, line {index + 1}: cannot read these times. Write them as "
-                + ("00:01.000 --> 00:02.500." if webvtt else "00:00:01,000 --> 00:00:02,500.")
-            )
-    return timings
-
-
-def _seconds(time: str) -> float:
-    parts = reversed(time.replace(",", ".").split(":"))
-    return sum(float(part) * 60.0**power for power, part in enumerate(parts))
-
-
-def _sentences(found: Sequence[_Cue]) -> list[list[Piece]]:
-    """The pieces of speech, grouped into sentences. A sound label does not end a sentence."""
-    texts = [piece.text for cue in found for piece in cue.text.pieces if not piece.is_label]
+def _sentences(cues: Sequence[Cue]) -> list[list[Piece]]:
+    """The pieces of speech, grouped into sentences, which a sound label or a sign does not end."""
+    texts = [piece.text for cue in cues for piece in cue.text.pieces if not piece.is_label]
     stops = sum(bool(_FULL_STOP.search(text[-8:])) for text in texts)
     punctuated = stops >= _PUNCTUATED * len(texts)
     longest = _LONGEST if punctuated else _LONGEST_UNPUNCTUATED
     sentences: list[list[Piece]] = []
-    new_turn, voice, last_cue = True, "", None
-    for cue in found:
+    new_turn, voice, last_cue, signs = True, "", None, _signs(cues)
+    for before, cue in zip([None, *cues], cues, strict=False):
+        if cue in signs:
+            continue
         for piece in cue.text.pieces:
-            last_voice, voice = voice, "".join(cues.VOICE.findall(piece.before)) or voice
-            new_turn |= voice != last_voice or cues.opens_turn(piece.before)
+            last_voice, voice = voice, "".join(cue_text.VOICE.findall(piece.before)) or voice
+            new_turn |= voice != last_voice or cue_text.opens_turn(piece.before)
             if piece.is_label:
                 continue
+            new_turn |= last_cue is not None and cue.overlaps(last_cue)
             soon = last_cue is not None and last_cue.start <= cue.start <= last_cue.end + _PAUSE
+            soon &= before not in signs
             earlier = [] if new_turn else sentences[-1]
             fits = sum(len(each.text) for each in [*earlier, piece]) <= longest
             if earlier and fits and _goes_on(earlier[-1].text, piece.text, soon, punctuated):
@@ -161,8 +105,25 @@ def _sentences(found: Sequence[_Cue]) -> list[list[Piece]]:
             else:
                 sentences.append([piece])
             new_turn, last_cue = False, cue
-        new_turn |= cues.opens_turn(cue.text.after)
+        new_turn |= cue_text.opens_turn(cue.text.after)
     return sentences
+
+
+def _signs(cues: Sequence[Cue]) -> set[Cue]:
+    """The cues that stand beside the speech, and are no part of it.
+
+    Of two that overlap, it is the one that has a place of its own, or else the one that is shown
+    for all the time of the other.
+    """
+    signs = set()
+    for first, second in filter(lambda pair: pair[0].overlaps(pair[1]), pairwise(cues)):
+        if first.is_placed != second.is_placed:
+            signs.add(first if first.is_placed else second)
+        elif second.start <= first.start and first.end <= second.end:
+            signs.add(second)
+        elif first.start <= second.start and second.end <= first.end:
+            signs.add(first)
+    return signs
 
 
 def _goes_on(text: str, following: str, soon: bool, punctuated: bool) -> bool:

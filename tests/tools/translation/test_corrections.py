@@ -5,7 +5,7 @@ import re
 import polars as pl
 import pytest
 
-from docxfer.support.errors import InputError, StoreError
+from docxfer.support.errors import DocxferWarning, InputError, StoreError
 from docxfer.tools.translation.corrections import Comparison, revise_file
 
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n{}\n\n2\n00:00:02,100 --> 00:00:03,000\n{}\n"
@@ -111,3 +111,25 @@ def test_nothing_is_overwritten(compare, tmp_path):
         revise_file(lambda: files, tmp_path / "fr.txt")
     revise_file(lambda: files, tmp_path / "new.txt")
     assert (tmp_path / "new.txt").read_text() == "Elle tomba.\n"
+
+
+def test_the_repeats_of_a_rolling_caption_are_corrected_too(compare):
+    text = SRT.replace("02,100", "02,000").format("{0}", "{0}\n{1}")
+    files = compare(text.format("It fell.", "Yes."), text.format("Il tomba.", "Oui."), "srt")
+    assert files.revised().decode() == text.format("Elle tomba.", "Oui.")
+    assert places(files) == [(3, 0, 2), (7, 0, 2)]
+    assert [seen[:2] for seen in files.model.seen] == [("It fell.", "Il tomba."), ("Yes.", "Oui.")]
+
+
+def test_margins_and_cells_are_not_read_as_words(compare):
+    files = compare("> - A lamp.\nIt fell.\tYes\n", "> - Une lampe.\nIl tomba.\tOui\n")
+    assert places(files) == [(2, 0, 2)]
+    assert [x[:2] for x in files.model.seen] == [
+        ("A lamp.", "Une lampe."),
+        ("It fell. Yes", "Il tomba. Oui"),
+    ]
+
+
+def test_lines_that_are_out_of_step_are_pointed_out(compare, cases):
+    with pytest.warns(DocxferWarning, match="out of step in segments 1 to 8"):
+        compare(*((cases / name).read_text() for name in ("review.en", "review-shifted.fr")))

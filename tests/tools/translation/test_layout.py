@@ -1,7 +1,7 @@
 import pytest
 
 from docxfer.support.errors import InputError, ParameterError
-from docxfer.tools.translation.layout import LaidOut
+from docxfer.tools.translation import plain_text
 
 WRAPPED = """The old ferry left the harbour at
 dawn. It carried only a few crates
@@ -12,7 +12,7 @@ lemons were lost."""
 
 
 def laid_out(text, layout="auto", ids=None, language="en"):
-    return LaidOut.of(text.split("\n"), language, layout, ids)
+    return plain_text.read(text.split("\n"), (language, language), layout, ids).text
 
 
 def shouted(text):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from docxfer.corpus.formats import cue_text as cues
 from docxfer.support.errors import InputError
-from docxfer.tools.translation import cues
 from tests.tools.translation.test_formats import written
 
 
@@ -152,3 +152,47 @@ def test_cost_grows_linearly_with_the_cues(read, text):
     (seconds, memory), (more_seconds, more_memory) = cost(150), cost(1500)
     assert more_seconds < 30 * seconds
     assert more_memory < 15 * memory
+
+
+def test_a_sign_is_no_part_of_the_speech_under_it(read, cases):
+    text = (cases / "overlap.srt").read_text()
+    speech = "I told you that the last train leaves before midnight."
+    expected = [speech, "We can still take a taxi", "It is too expensive."]
+    for content in (text, text.replace("{\\an8}", "")):
+        assert read("a.srt", content).text.sentences == [*expected, "Central Station", "No parking"]
+
+
+def test_cues_that_overlap_in_part_are_not_one_sentence(read):
+    content = srt("We went to", "the coast.").replace("00:00:01,500", "00:00:02,500")
+    assert read("a.srt", content).text.sentences == ["We went to", "the coast."]
+
+
+def test_rolling_captions_are_translated_once_and_repeated(read, cases):
+    text = (cases / "rolling.vtt").read_text()
+    original = read("a.vtt", text)
+    assert original.text.sentences == [
+        "today we are going to repair an old bicycle "
+        "that my neighbour found in his garden last week"
+    ]
+    ours, theirs = ([*map(cues.without_tags, x.split("\n")[3:])] for x in (written(original), text))
+    assert ours == [line if "-->" in line else line.upper() for line in theirs]
+
+
+def test_a_label_that_recurs_is_kept(read, cases):
+    original = read("a.vtt", (cases / "speakers.vtt").read_text())
+    assert original.text.sentences[:2] == ["We need more time.", "How much time do you need?"]
+    assert "Speaker 2: THAT IS TOO LONG." in written(original)
+    assert read("b.srt", srt("Look: a dog.", "It barks.")).text.sentences[0] == "Look: a dog."
+
+
+def test_substation_alpha_s_breaks_and_spaces_are_no_letters(read, cases):
+    original = read("a.srt", (cases / "ass-breaks.srt").read_text())
+    assert {"I am tired.", "Let us go home.", "Wait for me."} <= {*original.text.sentences}
+    assert "I AM TIRED.\\NLET US GO HOME." in written(original)
+
+
+@pytest.mark.parametrize("ruby", ["<ruby>cat<rt>kat</ruby>", "<ruby>cat<rt.small>kat</rt></ruby>"])
+def test_ruby_is_a_tag(read, ruby):
+    original = read("a.vtt", f"WEBVTT\n\n00:01.000 --> 00:02.000\nThe {ruby} sleeps.\n")
+    assert original.text.sentences == ["The cat sleeps."]
+    assert ruby.replace("cat", "CAT") in written(original)

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
+from itertools import compress
 from math import isnan
-from pathlib import Path
 from typing import Any
 
 from docxfer.analysis.estimates import framed
@@ -16,8 +16,9 @@ from docxfer.metrics.discourse import groups, measure_hypotheses, measure_scores
 from docxfer.metrics.evaluation import measure_systems
 from docxfer.metrics.measurement import Measurement
 from docxfer.metrics.reference_based import by_name
-from docxfer.metrics.segments import as_number
+from docxfer.metrics.segments import as_number, has_text, joined_references
 from docxfer.metrics.significance import TESTS, holm, paired
+from docxfer.metrics.words import discourse_metrics
 from docxfer.report.tables import plain
 from docxfer.report.wording import counted
 from docxfer.support.errors import DocxferWarning, InputError, one_of, warn
@@ -27,7 +28,7 @@ from docxfer.tools.evaluation.score_files import read_metric, read_numbers
 
 FORMAT_VERSION = 1
 
-_BREAKDOWN = ("metric", "by", "group", "system", "value", "low", "high", "n")
+BREAKDOWN = ("metric", "by", "group", "system", "value", "low", "high", "n")
 
 
 def score_outputs(
@@ -42,29 +43,62 @@ def score_outputs(
     `score_files` holds another tool's segment scores, by metric. Files of bare numbers must be
     given one for each system, in the systems' order.
     """
-    test, texts = one_of("test", test, TESTS), [*outputs.systems.values()]
+    test, systems = one_of("test", test, TESTS), outputs.systems
     if outputs.merged:
-        metrics = _for_whole_documents(outputs.merged, metrics, bool(score_files))
-    measure = partial(measure_systems, texts, outputs.references, language, outputs.documents)
-    measured = measure(metrics)
-    imported = [
-        read_metric(name, *files, outputs=texts if len(files) == len(texts) else None)
-        for name, files in score_files.items()
-    ]
-    if imported:
-        with warnings.catch_warnings(action="ignore", category=DocxferWarning):  # already shown
-            measured |= measure(imported, outputs.sources)
-    return _board([*outputs.systems], measured, outputs.documents, test)
+        outputs = by_document(outputs)
+        measured = _measure_documents(outputs, language, metrics, bool(score_files))
+    else:
+        measure = partial(measure_systems, systems, outputs.references, language, outputs.documents)
+        measured, texts = measure(metrics), [*systems.values()]
+        imported = [
+            read_metric(name, *files, outputs=texts if len(files) == len(texts) else None)
+            for name, files in score_files.items()
+        ]
+        if imported:
+            with warnings.catch_warnings(action="ignore", category=DocxferWarning):  # already shown
+                measured |= measure(imported, outputs.sources)
+    documents = [*compress(outputs.documents, map(has_text, outputs.references))]
+    return _board([*systems], measured, documents, test)
 
 
-def _for_whole_documents(merged: Sequence[str], metrics: Iterable[str] | None, more: bool) -> str:
-    """The one metric that needs no aligned segments, or an error if others or `more` are wanted."""
-    cause = f"The segments of {', '.join(merged)} do not match the references' within a document"
-    if more or (metrics is not None and [*by_name(metrics)] != ["doc_bleu"]):
-        raise InputError(f"{cause}, so only doc_bleu can be computed. Give -m doc_bleu alone.")
-    if metrics is None:
-        warn(f"{cause}, so only doc_bleu is computed.", depth=2)
-    return "doc_bleu"
+def by_document(outputs: Outputs) -> Outputs:
+    """The same outputs, with each document as one segment."""
+    members: dict[str | None, list[int]] = {}
+    for row, document in enumerate(outputs.documents):
+        members.setdefault(document, []).append(row)
+
+    def whole(texts: list[str]) -> list[str]:
+        return [" ".join(filter(None, (texts[row] for row in rows))) for rows in members.values()]
+
+    # A translator who has left out a segment has no reference for its document.
+    given = [[text or None for text in x] if has_text(x) else x for x in outputs.references]
+    return replace(
+        outputs,
+        systems={name: whole(texts) for name, texts in outputs.systems.items()},
+        references=[[*joined_references([given[x] for x in rows])] for rows in members.values()],
+        sources=outputs.sources and whole(outputs.sources),
+        documents=[*members],
+    )
+
+
+def _measure_documents(
+    outputs: Outputs, language: str, metrics: Iterable[str] | None, has_score_files: bool
+) -> dict[str, list[Measurement]]:
+    """Measure `outputs`, each of whose segments is a whole document."""
+    cause = f"The segments of {', '.join(outputs.merged)} do not match the references' own"
+    possible = ["doc_bleu", "chrf", "length_ratio", *discourse_metrics(language)]
+    names = possible if metrics is None else [*by_name(metrics)]
+    if has_score_files or {*names} - {*possible}:
+        raise InputError(f"{cause}, so only these metrics can be computed: {', '.join(possible)}.")
+    warn(f"{cause}, so every system is scored by whole documents.", depth=2)
+    by_segment = ["bleu" if name == "doc_bleu" else name for name in names]
+    found = measure_systems(
+        outputs.systems, outputs.references, language, outputs.documents, by_segment
+    )
+    return {
+        name: [replace(x, metric=name, signature=f"unit:document|{x.signature}") for x in own]
+        for name, own in zip(names, found.values(), strict=True)
+    }
 
 
 def score_items(
@@ -151,39 +185,21 @@ def as_text(board: dict[str, Any]) -> str:
         gains = framed(comparisons).rename({"low": "difference low", "high": "difference high"})
         gains = gains.drop("against", "test", "n")
         table = table.join(gains, ["metric", "system"], "left", maintain_order="left")
-    parts = [plain(table, _decimals), "\n".join(_notes(board))]
+    parts = [plain(table, decimals_of), "\n".join(notes(board))]
     if board.get("breakdown"):
-        parts.append(plain(framed(board["breakdown"]).select(_BREAKDOWN), _decimals))
+        parts.append(plain(framed(board["breakdown"]).select(BREAKDOWN), decimals_of))
     signatures = scores.select("metric", "signature").unique(maintain_order=True).rows()
     return "\n\n".join([*parts, "\n".join(map(": ".join, signatures))])
 
 
-def write_report(board: dict[str, Any], path: Path) -> None:
-    """Write the same tables as a web page."""
-    from docxfer.report.page import Page, Table, Text  # It imports Altair, which is slow.
-
-    scores, table = framed(board["scores"]), partial(Table, digits=_decimals, grouped=True)
-    figures = scores.select("metric", "system", "value", "low", "high")
-    shown: dict[str, Any] = {"Scores": [*map(Text, _notes(board)), table(figures)]}
+def notes(board: dict[str, Any]) -> list[str]:
+    found = [_units(board)]
     if comparisons := board["comparisons"]:
-        columns = "metric", "system", "difference", "low", "high", "p_value", "p_holm"
-        caption = f"Each system minus {comparisons[0]['against']}"
-        shown["Differences"] = table(framed(comparisons).select(columns), caption)
-    if board.get("breakdown"):
-        shown["Breakdown"] = table(framed(board["breakdown"]).select(_BREAKDOWN))
-    shown["Signatures"] = Table(scores.select("metric", "signature").unique(maintain_order=True))
-    systems = ", ".join(scores["system"].unique(maintain_order=True))
-    Page.of("Systems compared", shown, systems).write(path)
-
-
-def _notes(board: dict[str, Any]) -> list[str]:
-    notes = [_units(board)]
-    if comparisons := board["comparisons"]:
-        notes.append(
+        found.append(
             f"Differences are from {comparisons[0]['against']}. p is two-sided, by the "
             f"{comparisons[0]['test']} test, and Holm's correction spans all {len(comparisons)}."
         )
-    return notes
+    return found
 
 
 def _units(board: dict[str, Any]) -> str:
@@ -196,6 +212,6 @@ def _units(board: dict[str, Any]) -> str:
     return "1 item." if count == 1 else f"{count:,} items. Intervals take them as independent."
 
 
-def _decimals(metric: str) -> int:
+def decimals_of(metric: str) -> int:
     """One decimal more than in a report, because sacreBLEU's scores are quoted with two."""
     return decimals(metric) + 1

@@ -1,4 +1,4 @@
-"""The formats whose markup or page layout a translation would destroy, by name and by content."""
+"""The formats whose markup or page layout would be taken for text, by name and by content."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from docxfer.support.errors import InputError
 AS_TEXT = "Save it as plain text first."
 _PANDOC = "Get its plain text with: pandoc -t plain --wrap=none -o text.txt FILE"
 _TO_SRT = "Convert it with: pysubs2 --to srt FILE"
-_STRINGS = "Put its messages in a text file, one a line. If it is plain text, give --format text."
+_STRINGS = "Put its messages in a text file, one a line."
 _REFUSED = {  # format -> its extensions, the pattern of its beginning, and advice
     "Markdown": ("md markdown mdown mkd", None, _PANDOC),
     "HTML": ("html htm xhtml", r"(?is)[^\w<]*(<[?!][^>]*>\s*)*<(!doctype html|html)\b", _PANDOC),
@@ -32,14 +32,20 @@ _YAML_KEY = re.compile(r"[a-z_][\w.-]*:(?=\s|$)")
 _YAML_OTHER = re.compile(r"\s|$|#|- |---|%YAML")
 
 
-def refuse_documents(name: str, start: bytes) -> None:
-    """Raise an error for a file that docxfer cannot write back. `start` is its first bytes."""
+def refuse_documents(name: str, start: bytes, *, to_score: bool = False) -> None:
+    """Raise an error for a file of one of these formats. `start` is its first bytes.
+
+    A file `to_score` is refused by its content alone, since `out.doc` may well be plain text.
+    """
     encoding = json.detect_encoding(start)
     text = start.decode(encoding, "surrogateescape" if "8" in encoding else "replace")
     for kind, (extensions, beginning, remedy) in _REFUSED.items():
         begins_so = _is_yaml(text) if kind == "YAML" else beginning and re.match(beginning, text)
-        if begins_so or extension(name) in extensions.split():
-            raise InputError(f"{name} is {kind}, which docxfer cannot write back. {remedy}")
+        if begins_so or (not to_score and extension(name) in extensions.split()):
+            verb = "score" if to_score else "write back"
+            has_option = remedy == _STRINGS and not to_score
+            option = " If it is plain text, give --format text." if has_option else ""
+            raise InputError(f"{name} is {kind}, which docxfer cannot {verb}. {remedy}{option}")
 
 
 def _is_yaml(text: str) -> bool:

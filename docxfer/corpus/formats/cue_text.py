@@ -5,15 +5,18 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from docxfer.corpus.sentences import is_blank, split_sentences
 from docxfer.support.languages import joined
 
 _TAG = (
-    r"<rt>[^<>]*</rt>|</\w+>|<(?i:[bcipsu]|em|strong|span|font|ruby|br ?/?)>|<[bciu]\.[^<>]*>"
+    r"<r[pt](?:\.[^<>]*)?>[^<>]*(?:</r[pt]>)?|</\w+>|<(?:[bciu]|ruby)\.[^<>]*>|\\N"
+    r"|<(?i:[bcipsu]|em|strong|span|font|ruby|br ?/?)>"
     r"|<(?:v|lang)[ .][^<>]*>|<\w+ [\w-]+ ?=[^<>]*>|<\d[\d:.]+>|\{\\[^{}]*\}|\{/?[biu]\}"
 )
+_BREAK = r"<br|\\N"  # These tags break a line. The second is SubStation Alpha's.
 _DASH = r"(?:[-‐–—](?![\d-])|>>+|(?:&gt;){2,})"  # It opens a speaker's turn.
 # Atomic groups replace possessive ones, which Python 3.11.2 (Debian 12) matches wrongly.
 _LINE_START = rf"^(?>(?:{_TAG}|{_DASH}| )*)"
@@ -24,15 +27,13 @@ _LABEL = re.compile(
     re.M,
 )
 _BRACKET = "\0"  # It is put before both brackets of a label. No text file holds this character.
-_BETWEEN_WORDS = re.compile(
-    rf"((?>(?:{_LINE_START}{_SPEAKER}|^(?>(?:{_TAG}| )*){_DASH}|(?<=[.!?…] ){_DASH}"
-    rf"|{_TAG}|{_BRACKET}(?:&[lg]t;|.)|[♪♫\s])+))",
-    re.M,
-)
 _CLOSING = re.compile(rf"(?:</[^<>]*>|\{{\\\w0\}}|{_BRACKET}(?:[\])）>]|&gt;))*")
 _SPACE = re.compile(r"(?<!«) (?![?!:;»%]+(?!\w))")  # French sets punctuation off with a space.
 _UNSPACED_WORD = re.compile(r"(?:[!-~]+|.)\W*")  # a character or a Latin word, and its punctuation
 VOICE = re.compile(r"<v[ .][^<>]*>")
+NAME = re.compile(
+    rf"{_LINE_START}(?P<name>(?:[\w.'’-]+ ){{0,2}}\w+:)(?=\s)"
+)  # of a speaker, perhaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +52,17 @@ class CueText:
     after: str  # the marks after its last word
 
 
-def parse(text: str, language: str, webvtt: bool) -> CueText:
+def parse(text: str, language: str, webvtt: bool, speakers: tuple[str, ...] = ()) -> CueText:
     """Separate a cue's words from its marks. Each mark is located by the letters before it."""
-    parts = _BETWEEN_WORDS.split(_LABEL.sub(_with_marked_brackets, text))
+    text = _LABEL.sub(_with_marked_brackets, text.replace("\\h", " "))  # That is a hard space.
+    parts = _between_words(speakers).split(text)
     space, letters, in_label = joined(["", ""], language), 0, False
     turns: list[tuple[bool, list[str]]] = [(False, [])]
     marks: dict[int, str] = {}
     for words, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):
         words = html.unescape(words) if webvtt else words
         letters += count_letters(words)
-        breaks_line = "\n" in gap or "<br" in gap
+        breaks_line = re.search(rf"\n|{_BREAK}", gap)
         turns[-1][1].append(words + (space if breaks_line else re.sub(_TAG, "", gap) and " "))
         if gap.strip() or breaks_line:
             marks[letters] = marks.get(letters, "") + gap
@@ -107,6 +109,20 @@ def count_letters(text: str) -> int:
     return len("".join(text.split()))
 
 
+def without_tags(line: str) -> str:
+    return " ".join(re.sub(_TAG, "", re.sub(rf"(?={_BREAK})", " ", line)).split())
+
+
+@lru_cache(maxsize=8)
+def _between_words(speakers: tuple[str, ...]) -> re.Pattern[str]:
+    names = "|".join([_SPEAKER, *map(re.escape, speakers)])
+    return re.compile(
+        rf"((?>(?:{_LINE_START}(?:{names})|(?:^|\\N)(?>(?:{_TAG}| )*){_DASH}|(?<=[.!?…] ){_DASH}"
+        rf"|{_TAG}|{_BRACKET}(?:&[lg]t;|.)|[♪♫\s])+))",
+        re.M,
+    )
+
+
 def _sentences(text: str, language: str) -> list[str]:
     """The sentences of a turn. An ellipsis that opens it belongs to the first."""
     rest = text.lstrip(".… ")
@@ -141,6 +157,6 @@ def _at_edge(mark: str) -> str:
 
 def _parting(mark: str, space: str) -> str:
     """`mark`, with the spacing that it needs between two words."""
-    if re.search(r"\s|<br", re.sub(rf"(?!<br)(?:{_TAG})", "", mark)):
+    if re.search(rf"\s|{_BREAK}", re.sub(rf"(?!{_BREAK})(?:{_TAG})", "", mark)):
         return mark if space else mark.strip(" ")
     return _CLOSING.sub(lambda closing: closing[0] + space, mark, count=1)

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from docxfer import DocxferError
-from docxfer.cli.scoreboard import as_text, score_items, score_outputs
 from docxfer.corpus.outputs import Outputs
+from docxfer.tools.evaluation.scoreboard import as_text, score_items, score_outputs
 
 ITEM = {"source_context": ["A."], "source": "B.", "target_context": ["C."], "target": "Sie."}
 ITEMS = "".join(json.dumps(ITEM | {"variants": ["Er."], "distance": n}) + "\n" for n in (1, 1, 2))
