@@ -128,4 +128,4 @@ def test_the_clearest_uses_of_context_come_first():
     assert totals.is_sorted(descending=True)
     assert totals[0] > 0
     words = analysis.helped_words(rows)["word"]
-    assert {*words[:2]} == {"il", "elle"}
+    assert {*words[:2]} == {"il", "le"}

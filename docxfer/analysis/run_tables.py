@@ -165,8 +165,8 @@ def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
     """Rank the reference words of `RunResults.sentences` that occur at least `least` times.
 
     A word's `gain` is the mean rise in its log-probability with context, in nats. The words
-    are ranked by their `total`, since a rare word's mean is mostly noise. In Chinese and Japanese,
-    each token counts as a word.
+    that context most often put into a translation, as `revised` counts, come first. In Chinese and
+    Japanese, each token counts as a word.
     """
     tokens = sentences.drop_nulls("tokens").with_row_index("sentence")
     tokens = tokens.select("pair", "sentence", "tokens", "gains").explode("tokens", "gains")
@@ -180,4 +180,9 @@ def helped_words(sentences: pl.DataFrame, *, least: int = 3) -> pl.DataFrame:
     )
     table = words.drop_nulls("word").group_by("pair", "word")
     found = table.agg(pl.mean("gain"), count=pl.len(), total=pl.sum("gain"))
-    return found.filter(pl.col("count") >= least).sort(-pl.col("total"), "word")
+    found = found.filter(pl.col("count") >= least).with_columns(revised=pl.lit(0))
+    if "revisions" in sentences:
+        chosen = pl.col("revisions").struct.field("suggestion").str.extract(r"(\w+)")
+        edits = sentences.explode("revisions").group_by("pair", word=chosen.str.to_lowercase())
+        found = found.update(edits.len("revised"), on=["pair", "word"])
+    return found.sort("revised", "gain", "word", descending=[True, True, False])

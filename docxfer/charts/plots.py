@@ -26,7 +26,7 @@ _TITLES = {
     "share": "Share of samples",
     "place": "Position of the sentence in its chunk",
     "gain": "Gain from context (nats)",
-    "total": "Total gain from context (nats)",
+    "revised": "Times that revising chose the word",
 }
 _UNEVEN = "A line's points average different numbers of seeds."
 # Rows that differ in one of these columns are about different students, and are never joined.

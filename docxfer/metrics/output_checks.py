@@ -1,7 +1,7 @@
 """Faults of a system's output file that would pass for bad translation."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import log
 
 import regex
@@ -71,6 +71,15 @@ def _shifted_stretches(
     A stretch must shift at least one whole line. Words that only moved to the next line do not.
     """
     count = len(originals)
+
+    @cache
+    def is_in_doubt(row: int) -> bool:
+        """Whether the line, or its original, matches the next one better than its own."""
+        if row + 1 >= count:
+            return False
+        shifted = distance(originals[row + 1], texts[row]), distance(originals[row], texts[row + 1])
+        return min(shifted) < distance(originals[row], texts[row])
+
     # For each number of originals that are used up, and each number of texts: the lowest cost, the
     # stretches on the way there, and the line at which the alignment was last in step.
     best: list[dict[int, tuple[float, tuple[tuple[int, int], ...], int]]]
@@ -84,7 +93,8 @@ def _shifted_stretches(
             cost, found, since = best[row][column]
             if cost > lowest + _BEAM and column != row:
                 continue
-            for down, across in _STEPS:
+            may_slip = column != row or is_in_doubt(row + 1) or is_in_doubt(row + 2)
+            for down, across in _STEPS if may_slip else _STEPS[:1]:
                 end, stop = row + down, column + across
                 if max(end, stop) > count or abs(end - stop) > _FARTHEST:
                     continue

@@ -133,10 +133,12 @@ def details(run: RunResults) -> Block:
 
 
 def _words(sentences: pl.DataFrame) -> list[Block]:
-    words = analysis.helped_words(sentences).filter(pl.col("gain") > 0).head(15).drop("pair")
+    is_helped = (pl.col("revised") > 0) | (pl.col("gain") > 0)
+    words = analysis.helped_words(sentences).filter(is_helped).head(15).drop("pair")
     note = (
         "The mean and the total rise in each reference word's log-probability, in nats, when "
-        "context is given. Only words that occur three times or more are listed."
+        "context is given, and how often revising chose the word. Only words that occur three "
+        "times or more are listed."
     )
     table = Table(words, "The words that context helps most", note, signed=["gain", "total"])
     return [table] if len(words) else []

@@ -46,6 +46,8 @@ def source_of(folder):
     ],
 )
 def test_a_file_has_the_role_that_its_name_gives(folder, save, talks, load, name, role):
+    if "train" not in name:  # Beside a file that says `train`, a name without a role is refused.
+        (folder / "train.de-en.tsv").rename(folder / "talks.de-en.tsv")
     save(f"data/{name}", talks("de", [77]))
     corpus = load(folder)
     data = corpus.languages["de"]
@@ -111,7 +113,7 @@ def test_a_name_with_two_roles_is_refused(folder, save, talks):
 
 
 def test_a_new_role_is_a_new_corpus(folder, save, talks):
-    file = save("data/z.de-en.tsv", talks("de", [77]))
+    file = save("data/z-train.de-en.tsv", talks("de", [77]))
     before = source_of(folder).fingerprint()
     file.rename(folder / "z-test.de-en.tsv")
     assert source_of(folder).fingerprint() != before

@@ -8,6 +8,7 @@ import pytest
 import docxfer
 from docxfer.analysis import RunResults
 from docxfer.inference.revising import Reviser
+from docxfer.method.search.translation import Translation
 from docxfer.report.card import model_card
 from docxfer.runs.pipeline.plan import Plan
 from docxfer.support.errors import InputError, ParameterError
@@ -96,8 +97,8 @@ def test_a_manifest_with_a_test_set_alone_gets_advice_that_leads_somewhere(small
 
 def test_a_model_that_saw_no_documents_translates_by_sentence(small, monkeypatch):
     run, text = docxfer.run(**small), [row[1] for row in rows("fr")[:4]]
-    read = []
-    monkeypatch.setattr(Reviser, "_read", lambda self, drafts, texts: read.extend(drafts) or [])
-    for system, count in (("baseline", 0), ("transfer", 3)):
+    read, drafts = [], [Translation()] * 4
+    monkeypatch.setattr(Reviser, "revise", lambda self, *_: read.append(self._sizes) or drafts)
+    for system in ("baseline", "transfer"):
         docxfer.load(run, system=system).translate(text, language="fr")
-        assert len(read) == count
+    assert [sizes.tolist() for sizes in read] == [[0, 0, 0, 0], [0, 1, 2, 3]]

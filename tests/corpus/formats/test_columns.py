@@ -39,7 +39,7 @@ def test_a_line_break_in_a_cell_becomes_a_space(save, rows):
         ("de,en,de\na,b,c\n", "two columns named 'de'"),
         ("de,en,document,position\na,b,d,x\n", "line 2: position should be a whole number"),
         ("de,en,document,position\na,b,d,1\nc,d,d,1\n", "two rows at position 1"),
-        ("de,en,fr\na,b,c\n", "holds de, en, fr, but `languages` must say"),
+        ("de,en,fr\na,b,c\n", "holds de, en, fr. Keep two of them, or give `languages`"),
     ],
 )
 def test_bad_csv_names_its_cause(save, text, message):

@@ -120,7 +120,7 @@ def test_an_unknown_speaker_has_no_language(save):
     ("format", "text", "expected"),
     [
         ("csv", UNTRANSLATED, [("c", ""), ("c", "Yes?")]),
-        ("jsonl", bcontrast(), [(name, en) for name, _, _, en in TURNS]),
+        ("jsonl", bcontrast(), [(name, en if own == "en" else "") for name, own, _, en in TURNS]),
         ("csv", "text,id\nYes.,1\n,2\n", [(None, "Yes."), (None, "")]),
         ("tsv", "Yes.\t\n\nNo.\tNein.\n\n", [("#1", "Yes."), ("#2", "No.")]),
         ("tsv", "\nYes.\tJa.\n\n", [(None, "Yes.")]),

@@ -157,7 +157,7 @@ def test_tmx_drops_native_code_and_selects_by_language(save, rows):
     path = save("x", tmx(*units))
     found = rows(path, languages=("pt", "en"), warns="1 dropped: one of the languages is missing")
     assert found == [(None, None, "Já", "Press OK now"), (None, None, "Sim", "Yes")]
-    with pytest.raises(InputError, match="holds en, de, pt-BR, but `languages` must say"):
+    with pytest.raises(InputError, match=r"holds en, de, pt-BR\. Keep two.*`languages`"):
         read_corpus(path)
     with pytest.raises(InputError, match="holds de, en, pt-BR, but fr and en was asked for"):
         read_corpus(path, languages=("fr", "en"))
