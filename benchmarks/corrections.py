@@ -28,6 +28,37 @@ from docxfer.support.validation import read_yaml
 _REVIEWED_ITEMS, _CORRECTED_ITEMS, _REVIEWED_SENTENCES, _SHOWN = 400, 200, 1000, 30
 
 
+def report_flags(name: str, translator: PairTranslator, items: pl.DataFrame) -> None:
+    """Print how often `review` objects to the first word that sets an item's candidates apart."""
+
+    def flagged(ours: pl.Series, others: pl.Series) -> Iterator[bool]:
+        found = _reviewed(translator, items, ours, correct=False)
+        for (text, edits), other in zip(found, others, strict=True):
+            pronoun = [edit.start for edit in changes(text, other)[:1]]
+            yield any(edit.start in pronoun for edit in edits)
+
+    right, wrong = items["target"], items["variants"].list.first()
+    recall, false = np.mean([*flagged(wrong, right)]), np.mean([*flagged(right, wrong)])
+    print(
+        f"{name}, {len(items)} items: flagged in {recall:.1%} of the wrong variants and "
+        f"{false:.1%} of the references, a precision of {recall / (recall + false):.1%}"
+    )
+
+
+def _reviewed(
+    translator: PairTranslator, items: pl.DataFrame, targets: pl.Series, *, correct: bool
+) -> list[tuple[str, list[Edit]]]:
+    """What is made of each item's target, after the item's context."""
+    passages = items.with_columns(target=targets).select(
+        source=pl.concat_list("source_context", "source"),
+        target=pl.concat_list("target_context", "target"),
+    )
+    sizes, rows = passages["source"].list.len().to_numpy(), passages.explode("source", "target")
+    sources, texts = rows["source"].to_list(), rows["target"].to_list()
+    found = translator.review(sources, ranges(0, sizes) > 0, texts, correct=correct)
+    return [found.get(row, ("", [])) for row in (offsets_of(sizes)[1:] - 1).tolist()]
+
+
 @dataclass
 class Measuring:
     """Each public method prints one group of figures."""
@@ -57,16 +88,7 @@ class Measuring:
         """How often the pronoun is flagged in wrong variants, and in references."""
         anaphora = docxfer.read_contrastive(DATA / "discevalmt" / "anaphora.json")
         for name, items in {"ContraPro": self._contrapro, "DiscEvalMT": anaphora}.items():
-            items = items.head(_REVIEWED_ITEMS)
-            right, wrong = items["target"], items["variants"].list.first()
-            recall, false = (
-                np.mean([*self._flags_the_difference(items, ours, other)])
-                for ours, other in ((wrong, right), (right, wrong))
-            )
-            print(
-                f"{name}, {len(items)} items: flagged in {recall:.1%} of the wrong variants and "
-                f"{false:.1%} of the references, a precision of {recall / (recall + false):.1%}"
-            )
+            report_flags(name, self._translator, items.head(_REVIEWED_ITEMS))
         talks = self._french.splits[self.split].read().head(_REVIEWED_SENTENCES)
         sources, targets = talks["source"].to_list(), talks["target"].to_list()
         found = self._translator.review(sources, follows(talks), targets, correct=False)
@@ -83,10 +105,10 @@ class Measuring:
         restored = [
             [x[:2] for x in edits] == [x[:2] for x in changes(ours, reference)]
             for (_, edits), ours, reference in zip(
-                self._reviewed(items, wrong, correct=True), wrong, right, strict=True
+                _reviewed(self._translator, items, wrong, correct=True), wrong, right, strict=True
             )
         ]
-        kept = [not edits for _, edits in self._reviewed(items, right, correct=True)]
+        kept = [not edits for _, edits in _reviewed(self._translator, items, right, correct=True)]
         print(f"ContraPro, {len(items)} items: {np.mean(restored):.1%} restored, ", end="")
         print(f"{np.mean(kept):.1%} kept")
 
@@ -118,28 +140,6 @@ class Measuring:
             print(f"  {row}. context: {' '.join(final[max(row - 2, 0) : row])}")
             print(f"    source: {table['source'][row]}\n    draft: {drafts[row]}")
             print(f"    changes: {[x[:2] for x in changes(drafts[row], final[row])]}")
-
-    def _flags_the_difference(
-        self, items: pl.DataFrame, ours: pl.Series, others: pl.Series
-    ) -> Iterator[bool]:
-        """For each item, whether `review` objects to the first word that sets its text apart."""
-        found = self._reviewed(items, ours, correct=False)
-        for (text, edits), other in zip(found, others, strict=True):
-            pronoun = [edit.start for edit in changes(text, other)[:1]]
-            yield any(edit.start in pronoun for edit in edits)
-
-    def _reviewed(
-        self, items: pl.DataFrame, targets: pl.Series, *, correct: bool
-    ) -> list[tuple[str, list[Edit]]]:
-        """What is made of each item's target, after the item's context."""
-        passages = items.with_columns(target=targets).select(
-            source=pl.concat_list("source_context", "source"),
-            target=pl.concat_list("target_context", "target"),
-        )
-        sizes, rows = passages["source"].list.len().to_numpy(), passages.explode("source", "target")
-        sources, texts = rows["source"].to_list(), rows["target"].to_list()
-        found = self._translator.review(sources, ranges(0, sizes) > 0, texts, correct=correct)
-        return [found.get(row, ("", [])) for row in (offsets_of(sizes)[1:] - 1).tolist()]
 
     @property
     def _predictor(self) -> Predictor:

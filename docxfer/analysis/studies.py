@@ -29,6 +29,7 @@ RUN_COLUMNS = pl.Schema(
     | {"p": pl.Float64(), "recipe": pl.String(), "recipe_version": pl.String()}
     | {"seed": pl.Int64(), "teachers": pl.String()}
     | {"teacher_count": pl.Int64(), "context": pl.String(), "corpus": pl.String()}
+    | {"sampling_temperature": pl.Float64(), "language_weights": pl.String()}
 )
 
 

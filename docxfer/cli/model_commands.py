@@ -20,6 +20,7 @@ _MODEL = Argument(
     metavar="MODEL", help="A run's folder or name, an exported folder, or a checkpoint's name."
 )
 _DIRECTION = Option(help="For a checkpoint: en-xx, xx-en, or a pair such as de-fr.")
+_PROMPT = Option(help="For a decoder-only checkpoint: the instruction.")
 _SYSTEM = Option(help="transfer, control or baseline.")
 _SOURCE = Argument(help="The original: plain text, subtitles or a chat.")
 _TRANSLATION = Argument(
@@ -48,6 +49,7 @@ def translate(
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     name: Annotated[str, Option(help="The system's name in SGML and WMT XML.")] = "docxfer",
     system: Annotated[str, _SYSTEM] = "transfer",
+    prompt: Annotated[str | None, _PROMPT] = None,
     fast: Annotated[bool, Option("--fast", help="Trade a little quality for speed.")] = False,
     device: Annotated[str, DEVICE] = "auto",
 ) -> None:
@@ -60,7 +62,9 @@ def translate(
     from docxfer.tools.translation.file_translation import translate_file
     from docxfer.tools.translation.folder_translation import translate_folder
 
-    load = _loader(model, direction=direction, system=system, fast=fast, device=device)
+    load = _loader(
+        model, direction=direction, system=system, prompt=prompt, fast=fast, device=device
+    )
     options: dict[str, object] = {"language": language, "inference": inference, "beam": beam}
     options |= {"format": format, "layout": layout, "encoding": encoding, "name": name}
     original = None if file == Path("-") else located(file)
@@ -82,13 +86,14 @@ def review(
     direction: Annotated[str | None, _DIRECTION] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     system: Annotated[str, _SYSTEM] = "transfer",
+    prompt: Annotated[str | None, _PROMPT] = None,
     device: Annotated[str, DEVICE] = "auto",
 ) -> None:
     """List the words of a translation that have the wrong form, in columns split by tabs."""
     from docxfer.support.progress import say
     from docxfer.tools.translation.corrections import Comparison
 
-    load = _loader(model, direction=direction, system=system, device=device)
+    load = _loader(model, direction=direction, system=system, prompt=prompt, device=device)
     ids = document_ids and located(document_ids)
     edits = Comparison.of(load, located(source), located(translation), language, ids).review()
     print("line\tword\tsuggestion\tnats\tkind\tstart\tend")
@@ -109,6 +114,7 @@ def revise(
     direction: Annotated[str | None, _DIRECTION] = None,
     document_ids: Annotated[Path | None, DOCUMENT_IDS] = None,
     system: Annotated[str, _SYSTEM] = "transfer",
+    prompt: Annotated[str | None, _PROMPT] = None,
     device: Annotated[str, DEVICE] = "auto",
 ) -> None:
     """Correct the words that `review` lists, and those that must agree with them.
@@ -117,7 +123,7 @@ def revise(
     """
     from docxfer.tools.translation.corrections import Comparison, revise_file
 
-    load = _loader(model, direction=direction, system=system, device=device)
+    load = _loader(model, direction=direction, system=system, prompt=prompt, device=device)
     ids = document_ids and located(document_ids)
     compare = partial(Comparison.of, load, located(source), located(translation), language, ids)
     revise_file(compare, _written(output))

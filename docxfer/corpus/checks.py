@@ -66,7 +66,7 @@ def _shifts(rows: pl.DataFrame, lengths: NDArray[np.uint32]) -> Iterator[str]:
 
 def _doubts(languages: tuple[str, ...], sides: Sequence[Sequence[str]]) -> Iterator[str]:
     texts = [" ".join(text[:_SAMPLE_CHARACTERS] for text in side) for side in sides]
-    found = [_identify(text) for text in texts]
+    found = [identify(text) for text in texts]
     wrong = [bool(seen) and not _alike(seen, x) for seen, x in zip(found, languages, strict=True)]
     crossed = [not seen or _alike(seen, x) for seen, x in zip(found, languages[::-1], strict=True)]
     if len(languages) == 2 and any(wrong) and all(crossed):
@@ -87,7 +87,7 @@ def _doubts(languages: tuple[str, ...], sides: Sequence[Sequence[str]]) -> Itera
             yield f"its {language} text looks like UTF-8 that was read in another encoding."
 
 
-def _identify(text: str) -> str:
+def identify(text: str) -> str:
     """The language of nearly all of `text`, or an empty string if it is unclear."""
     letters = "".join(each if each.isprintable() else " " for each in text)
     reliable, size, ((_, code, share, _), *_) = pycld2.detect(letters, isPlainText=True)

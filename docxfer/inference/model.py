@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from docxfer.method.batches.ragged import Array
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Revising, SearchedInference
+from docxfer.support.errors import InputError
 
 # How a vocabulary spells a character: with an ordinary token, in byte tokens, or not at all.
 Spelling = Literal["token", "bytes", "none"]
@@ -46,6 +47,10 @@ class MinimalPair(NamedTuple):
     def beginnings(self, target: str) -> tuple[str, str]:
         """The target up to `stop`, with its own word and with the rival."""
         return target[: self.stop], target[: self.start] + self.rival + target[self.end : self.stop]
+
+    def as_alternative(self, target: str, margin: float, margin_alone: float) -> Alternative:
+        before = target[: self.start]
+        return Alternative(target, len(before.rstrip()), before + self.rival, margin, margin_alone)
 
 
 class Reading(NamedTuple):
@@ -90,3 +95,10 @@ class Model(Protocol):
         """Refuse a sentence that is too long for the model to read."""
 
     def spelling(self, char: str) -> Spelling: ...
+
+
+def too_long(sentence: str, tokens: int, limit: int) -> InputError:
+    return InputError(
+        f"The sentence that begins {sentence[:40]!r} has {tokens} tokens, and this model takes "
+        f"{limit - 1} at most. Split it into shorter ones."
+    )

@@ -3,14 +3,13 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
-from operator import eq
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from docxfer.inference.model import Alternative, MinimalPair, Reading, Spelling, Window
-from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
+from docxfer.inference.model import Alternative, MinimalPair, Reading, Spelling, Window, too_long
+from docxfer.method.batches.ragged import Array, Ragged, common_prefix, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols, Vocabulary
 from docxfer.method.model.adapters import without_adapters
@@ -21,7 +20,6 @@ from docxfer.method.search.scoring import candidate_scores, token_scores, wanted
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Revising, SearchedInference
-from docxfer.support.errors import InputError
 
 _MAX_TOKENS = 4096  # This bounds a sentence, since the search's time grows with its length squared.
 _NO_LETTER = "\ue000"  # No vocabulary has a token that joins a space to this private character.
@@ -146,7 +144,7 @@ class TransformerModel:
         encoded, contests = self._encode(texts, target=True).tolist(), []
         for (row, pair), own, rival in zip(tries, encoded[::2], encoded[1::2], strict=True):
             # The rival keeps a token of its own, even where it is only the beginning of the word.
-            common = len([*takewhile(bool, map(eq, own, rival[:-1]))])
+            common = len(common_prefix([own, rival[:-1]]))
             start, last = written.offsets[row], written.offsets[row + 1] - 1
             place, stop = min(start + common, last), min(start + len(own), last)
             contests.append(_Contest(row, windows[row], pair, common, rival[common], place, stop))
@@ -161,10 +159,8 @@ class TransformerModel:
         won = [(contest, margin) for contest, margin in margins if margin > least_margin]
         alone = self._margins([contest.alone() for contest, _ in won]).tolist()
         for (contest, margin), margin_alone in zip(won, alone, strict=True):
-            target = contest.window.target
-            before = target[: contest.pair.start]
-            position, prefix = len(before.rstrip()), before + contest.pair.rival
-            found[contest.row].append(Alternative(target, position, prefix, margin, margin_alone))
+            alternative = contest.pair.as_alternative(contest.window.target, margin, margin_alone)
+            found[contest.row].append(alternative)
         return found
 
     def _margins(self, contests: Sequence[_Contest]) -> Array:
@@ -239,10 +235,7 @@ class TransformerModel:
         limit = self.token_limit
         for text, length in zip(texts, self.lengths(texts, target=target), strict=True):
             if length >= limit:
-                raise InputError(
-                    f"The sentence that begins {text[:40]!r} has {length} tokens, and this model "
-                    f"takes {limit - 1} at most. Split it into shorter ones."
-                )
+                raise too_long(text, length, limit)
 
     def pieces(self, targets: Sequence[str]) -> list[list[str]]:
         """The text of each token that `score_tokens` scores. That of the end is empty."""

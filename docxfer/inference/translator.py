@@ -1,36 +1,33 @@
 """`Translator`: a model that is ready to translate, review and score text."""
 
-import copy
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
 import polars as pl
+import torch
 
-from docxfer.corpus.options import CorpusOptions
 from docxfer.corpus.preprocessing import Preprocessing
-from docxfer.inference.ctranslate2_model import open_model
 from docxfer.inference.masking import Masked
 from docxfer.inference.numbers import may_lack_a_number
+from docxfer.inference.opening import PromptedPairs, Setup, TransformerPairs
 from docxfer.inference.request import Earlier, Request, Side, check_counts
 from docxfer.inference.sentences import Sentence, by_row, follows_of
-from docxfer.inference.transformer_model import TransformerModel
 from docxfer.inference.translating import PairTranslator
 from docxfer.inference.windows import windows_of, with_needed_context
 from docxfer.inference.words import Edit, carried_over, edited
 from docxfer.method.search.translation import Translation
-from docxfer.method.settings import Context, Edits, Inference, Search
+from docxfer.method.settings import Edits, Inference
 from docxfer.method.system import System
+from docxfer.metrics.discourse import is_rankable
 from docxfer.metrics.segments import listed
-from docxfer.models.pretrained.tags import tags_for
-from docxfer.models.pretrained.tokeniser import PretrainedVocabulary
-from docxfer.support.errors import ParameterError, one_of, warn
-from docxfer.support.languages import base_language, canonical
+from docxfer.models.language_model import LanguageModel
+from docxfer.support.errors import InputError, ParameterError, one_of, warn
 from docxfer.support.validation import Count, Ratio, Settings
 
-_KEPT_PAIRS = 2  # The translator of each language pair holds a packed copy of the weights.
 _QUOTED = 5  # A warning quotes at most this many sentences.
 _INFERENCES: tuple[Inference, ...] = get_args(Inference)
 _REVISION = {"row": pl.Int64, "word": pl.String, "suggestion": pl.String, "nats": pl.Float64}
@@ -47,38 +44,25 @@ class _RevisingOptions(Settings):
     revision_gain: Ratio
 
 
-@dataclass(frozen=True)
-class Setup:
-    """How a system is used: as in its run, or by the defaults for a checkpoint."""
-
-    name: str  # the preset or the checkpoint
-    corpus: CorpusOptions  # the direction, the run's languages and the preprocessing
-    default_language: str | None
-    context: Context
-    search: Search
-    batch_tokens: int
-    # A model that saw no documents has learnt no separator and no gates, so it cannot revise.
-    reads_context: bool = True
-
-
 @dataclass(frozen=True, repr=False)
 class Translator:
     """A model, as `docxfer.load` returns it.
 
-    `translate`, `revisions`, `review`, `revise` and `score` are public. Each takes a `language`,
-    which is the one that is paired with the pivot.
+    `translate`, `revisions`, `review`, `revise`, `score`, `score_items` and `module` are public.
+    Each method takes a `language`, which is the one that is paired with the pivot.
     """
 
     setup: Setup
-    system: System
-    _pairs: dict[tuple[str, int], PairTranslator] = field(
-        default_factory=dict, init=False, compare=False
-    )
-    _retagged: dict[str, System] = field(default_factory=dict, init=False, compare=False)
+    system: System | LanguageModel
 
     def __repr__(self) -> str:
-        languages = ", ".join(self._languages) or self.setup.name
+        languages = ", ".join(self.setup.corpus.languages or ()) or self.setup.name
         return f"<Translator {self.setup.corpus.direction}: {languages}>"
+
+    @property
+    def module(self) -> torch.nn.Module:
+        """The network, to be looked at. A change of its weights may not reach the translations."""
+        return self.system.model if isinstance(self.system, System) else self.system.module
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Translator, (self.setup, self.system)  # Packed weights cannot be pickled.
@@ -108,7 +92,8 @@ class Translator:
         A warning quotes the sentences whose translation may lack one of their numbers.
         """
         code, inference = self.language(language), one_of("inference", inference, _INFERENCES)
-        if self.setup.context.only_reads and inference in ("document", "sliding"):
+        only_reads = self.setup.context.only_reads and isinstance(self.system, System)
+        if only_reads and inference in ("document", "sliding"):
             raise ParameterError(
                 f"inference cannot be {inference!r}: {self.setup.name} has not been taught "
                 "to write several sentences at once. Use 'revised' or 'sentence'."
@@ -232,39 +217,49 @@ class Translator:
         windows = windows_of(model, follows_of(rows), *pairs, inference)
         return model.score([x for row, x in zip(rows, windows, strict=True) if row.row in own])
 
+    def score_items(
+        self, items: pl.DataFrame, *, language: str, inference: Inference = "document"
+    ) -> list[float]:
+        """The `score` of each candidate of `read_contrastive`'s items, for `evaluate_items`.
+
+        Under `sentence` inference, the items' context is not shown.
+        """
+        if not is_rankable(items):
+            raise InputError("These items have no wrong variants to score. Translate them instead.")
+        rows = []
+        for item in items.iter_rows(named=True):
+            candidates = item["variants"]
+            candidates.insert(item["reference_index"], item["target"])
+            rows += [(item, target) for target in candidates]
+        context, target_context = (
+            {number: item[side] for number, (item, _) in enumerate(rows) if item[side]}
+            for side in ("source_context", "target_context")
+        )
+        return self.score(
+            [item["source"] for item, _ in rows],
+            [target for _, target in rows],
+            language=language,
+            inference=inference,
+            document_ids=range(len(rows)),
+            context=context,
+            target_context=target_context,
+        )
+
     def pair(self, language: str) -> tuple[str, str]:
         """The source and the target language."""
         return self.setup.corpus.pair(language)
 
     def language(self, language: str | None) -> str:
         """The model's own code for a language. None stands for its first student."""
-        codes, direction = self._languages, self.setup.corpus.direction
-        if language is None:
-            if self.setup.default_language is None:
-                raise ParameterError(
-                    "This checkpoint has no default language. Name one, as in -l fr."
-                )
-            language = self.setup.default_language
-        same_base = [code for code in codes if base_language(code) == base_language(str(language))]
-        wanted, is_pretrained = canonical(str(language)), self.system.model.architecture.tagged
-        # A checkpoint may know the very script or region that is asked for, as in zh-TW.
-        if len(same_base) == 1 and not (is_pretrained and wanted != base_language(wanted)):
-            wanted = same_base[0]
-        if is_pretrained and wanted != self.setup.corpus.pivot:
-            self._system(wanted)  # This fails if the checkpoint does not know the language.
-            return wanted
-        try:
-            return one_of("language", wanted, codes)
-        except ParameterError as error:
-            raise ParameterError(
-                f"{error if codes else f'language cannot be {wanted!r}.'} This model translates "
-                f"{direction}, and `language` is the language that is paired with the pivot."
-            ) from None
+        if (language := self.setup.default_language if language is None else language) is None:
+            raise ParameterError("This checkpoint has no default language. Name one, as in -l fr.")
+        return self._pairs.code_of(str(language))
 
-    @property
-    def _languages(self) -> tuple[str, ...]:
-        """The languages of the model's run."""
-        return self.setup.corpus.languages or ()
+    @cached_property
+    def _pairs(self) -> TransformerPairs | PromptedPairs:
+        if isinstance(self.system, System):
+            return TransformerPairs(self.setup, self.system)
+        return PromptedPairs(self.setup, self.system)
 
     def _sides(self, language: str) -> tuple[Side, Side]:
         steps = Preprocessing.parse(self.setup.corpus.preprocess)
@@ -296,30 +291,9 @@ class Translator:
     def _pair_translator(
         self, language: str, beam: int | None = None, inference: Inference = "revised"
     ) -> PairTranslator:
-        """Making one takes longer than a chat's turn, so the last few are kept."""
-        setup = self.setup
-        beam = setup.search.beam if beam is None else _SearchOptions.parse({"beam": beam}).beam
-        if (translator := self._pairs.pop((language, beam), None)) is None:
-            search = replace(setup.search, constrained=True, beam=beam)
-            model = open_model(*self._system(language), search, setup.context, setup.batch_tokens)
-            translator = PairTranslator(model, self.pair(language), search.revising)
-        self._pairs[language, beam] = translator
-        for oldest in [*self._pairs][:-_KEPT_PAIRS]:
-            self._pairs.pop(oldest, None)
-        if inference == "revised" and not setup.reads_context:
-            assert isinstance(translator.model, TransformerModel)
-            alone = Context(1, setup.context.max_tokens)
-            return replace(translator, model=replace(translator.model, reading=alone))
-        return translator
-
-    def _system(self, language: str) -> tuple[System, int]:
-        """The system that translates a language, and the language's index in it."""
-        if language in self._languages:
-            return self.system, self._languages.index(language)
-        if language not in self._retagged:
-            pairs = [self.pair(code) for code in (*self._languages, language)]
-            self._retagged[language] = _retagged(self.system, pairs)
-        return self._retagged[language], 0
+        own = self.setup.search.beam
+        beam = own if beam is None else _SearchOptions.parse({"beam": beam}).beam
+        return self._pairs.open(language, beam, inference)
 
 
 def _with_revising(
@@ -350,17 +324,6 @@ def _translate(
     _warn_of_numbers(asked, translator.pair)
     rows = by_row((x.row for x in sentences), found, len(request.sources), translator.pair[1])
     return [rows[row] for row in request.own]
-
-
-def _retagged(system: System, pairs: list[tuple[str, str]]) -> System:
-    """A pretrained system with the same weights, and the tags of the last of `pairs` alone."""
-    assert isinstance(system.vocabulary, PretrainedVocabulary)
-    tags = tags_for(system.vocabulary.checkpoint, pairs)[-1]
-    model = copy.copy(system.model)
-    shape = replace(model.architecture, source_tags=[tags.source], target_tags=[tags.target])
-    model.architecture = shape
-    model.max_tokens = shape.max_positions and shape.max_positions - len(tags.source)
-    return System(model, system.vocabulary)
 
 
 def _warn_of_numbers(translations: Sequence[tuple[Masked, str]], pair: tuple[str, str]) -> None:

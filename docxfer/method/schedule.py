@@ -15,7 +15,7 @@ from docxfer.method.batches.chunks import chunk_sizes, context_sizes
 from docxfer.method.batches.ragged import Array, Ragged, offsets_of, ranges
 from docxfer.method.batches.samples import Samples, join
 from docxfer.method.batches.vocabulary import Symbols
-from docxfer.method.settings import Batching, Context, ContextKind, Training
+from docxfer.method.settings import Batching, Context, ContextKind, Sampling, Training
 
 
 @dataclass(frozen=True)
@@ -149,22 +149,26 @@ def _is_before_variants(follows: Array, variants: Variants) -> Array:
 Mix = list[tuple[Pool, float]]  # each pool, with its share of a batch's samples
 
 
-def by_size(pools: Sequence[Pool], share: float = 1.0) -> Mix:
-    """Divide `share` among languages by their sentence counts, without oversampling."""
-    total = sum(pool.sentences for pool in pools)
-    return [(pool, share * pool.sentences / total) for pool in pools]
+def by_size(pools: Sequence[Pool], sampling: Sampling, share: float = 1.0) -> Mix:
+    """Divide `share` among languages, by default in proportion to their sentence counts."""
+    masses = [sampling.mass(pool.pairs.language, pool.sentences) for pool in pools]
+    return [(pool, share * mass / sum(masses)) for pool, mass in zip(pools, masses, strict=True)]
 
 
-def transfer_mix(teachers: Sequence[Pool], students: Sequence[Pool], p: float) -> Mix:
+def transfer_mix(
+    teachers: Sequence[Pool], students: Sequence[Pool], p: float, sampling: Sampling
+) -> Mix:
     """A share `p` of the samples are teachers' chunks, and the rest are students' sentences."""
-    return by_size(teachers, p) + by_size(students, 1 - p)
+    return by_size(teachers, sampling, p) + by_size(students, sampling, 1 - p)
 
 
-def supervised_mix(documents: Sequence[Pool], sentences: Sequence[Pool], p: float) -> Mix:
+def supervised_mix(
+    documents: Sequence[Pool], sentences: Sequence[Pool], p: float, sampling: Sampling
+) -> Mix:
     """Languages are drawn by their sentence counts, and a share `p` of each one is chunks."""
     return [
         (pool, share * part)
-        for chunks, (single, share) in zip(documents, by_size(sentences), strict=True)
+        for chunks, (single, share) in zip(documents, by_size(sentences, sampling), strict=True)
         for pool, part in ((chunks, p), (single, 1 - p))
     ]
 

@@ -1,6 +1,6 @@
 """The settings of the method, as plain dataclasses. A run builds them from its parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -108,8 +108,21 @@ class Training:
     seed: int
     gate_rate: float = 10.0  # The anchored gates learn this many times as fast as other weights.
     gates_only: bool = False  # If true, every weight but the gates is frozen.
+    trainable: Callable[[str], bool] | None = None  # It freezes more weights, by their names.
     focus: float = 0.0  # the extra loss weight of a token that gains a nat or more from context
     ranking_weight: float = 0.0  # the weight of the loss that ranks a sentence above its variant
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """A language is drawn in proportion to its weight, times its size to the power 1 / T."""
+
+    temperature: float = 1.0  # T. The paper has 1, and so oversamples no language.
+    weights: Sequence[float] = ()  # by the language's index. Without them, each has 1.
+
+    def mass(self, language: int, sentences: int) -> float:
+        weight = self.weights[language] if self.weights else 1
+        return float(weight * sentences ** (1 / self.temperature))
 
 
 @dataclass(frozen=True)
@@ -119,6 +132,7 @@ class Batching:
     samples: int | None
     tokens: int | None
     max_sentence_tokens: int  # A longer training pair is left out, and counted.
+    sampling: Sampling = Sampling()
 
 
 @dataclass(frozen=True)

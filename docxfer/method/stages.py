@@ -77,7 +77,8 @@ class StageOne:
         return System(self.make_model(), self.vocabulary)
 
     def schedule(self) -> Schedule:
-        mix = by_size([self.sentences(pair.train) for pair in self.pairs if pair.is_trained])
+        pools = [self.sentences(pair.train) for pair in self.pairs if pair.is_trained]
+        mix = by_size(pools, self.batching.sampling)
         return Schedule.of(mix, self.batching, self.vocabulary.symbols, self.training)
 
     def dev_samples(self) -> dict[str, Samples]:
@@ -131,9 +132,8 @@ class StageTwo:
 
     def mix(self, p: float) -> Mix:
         """The share of a batch that each pool gets. This is where p is applied."""
-        if self._students:
-            return transfer_mix(self._chunks, self._sentences, p)
-        return supervised_mix(self._chunks, self._sentences, p)
+        mix = transfer_mix if self._students else supervised_mix
+        return mix(self._chunks, self._sentences, p, self.stage_one.batching.sampling)
 
     def schedule(self) -> Schedule:
         stage_one, p_at_step = self.stage_one, self.p_at_step

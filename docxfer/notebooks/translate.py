@@ -52,7 +52,7 @@ class _Opened:
     def _ipython_display_(self) -> None:
         results, pair = self.results, "→".join(self.model.pair(self.language))
         name = self.chosen.system if results else self.chosen.run
-        note = "This checkpoint was not trained further. It reads context as joined sentences."
+        note = "This checkpoint was not trained further."
         blocks: list[Block] = [Text(f"Translating {pair} with {name}", "lead")]
         blocks.append(Text(f"{results}: {results.subtitle}" if results else note, "note"))
         if results and results.stored.info["corpus"]["synthetic"]:

@@ -2,15 +2,19 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from docxfer.corpus.options import CorpusOptions
-from docxfer.inference.translator import Setup, Translator
+from docxfer.inference.opening import Setup
+from docxfer.inference.translator import Translator
 from docxfer.method.devices import choose_device
 from docxfer.method.settings import Pretrained
 from docxfer.method.system import System
 from docxfer.models import pretrained
+from docxfer.models.language_model import LanguageModel
+from docxfer.models.pretrained.checkpoint import Checkpoint
 from docxfer.models.stored import open_system
 from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.store.finding import find_run
@@ -28,6 +32,7 @@ def load(
     fast: bool = False,
     device: str = "auto",
     direction: str | None = None,
+    prompt: str | None = None,
 ) -> Translator:
     """Open a model, to `.translate`, `.review`, `.revise` and `.score` with it.
 
@@ -35,14 +40,21 @@ def load(
     is its `baseline`, `control` or `transfer`. Or `path` is the hub name or the folder of a Hugging
     Face checkpoint. Its `direction` is `en-xx`, `xx-en` or a pair such as `de-fr`, and by default
     is the one that its tokeniser names, or else `en-xx`. `fast` trades a little quality for speed.
+
+    For a decoder-only checkpoint, `prompt` replaces the instruction. In it, `{source}` and
+    `{target}` stand for the names of the languages.
     """
     chosen = choose_device(device)
     asked = {"fast": fast, "device": str(chosen), "micro_batch_tokens": None}
-    if name := checkpoint_name(os.fspath(path)):
-        reading = {"context": "joined", "doc_sentences": _JOINED_SENTENCES}
-        direction, language = _pivot_and_language(direction or pretrained.direction(name))
-        parameters = Parameters.parse({"model": name, "direction": direction} | reading | asked)
-        setup = replace(setup_of(parameters), default_language=language)
+    name = checkpoint_name(os.fspath(path))
+    is_decoder_only = bool(name) and Checkpoint(str(name)).is_decoder_only
+    if prompt is not None and not is_decoder_only:
+        raise ParameterError(f"Only a decoder-only model takes a prompt, and {path} is none.")
+    if name and is_decoder_only:
+        setup = _checkpoint_setup(name, direction or "en-xx", asked | {"beam": 1})
+        return Translator(replace(setup, prompt=prompt), LanguageModel.load(name, chosen))
+    if name:
+        setup = _checkpoint_setup(name, direction or pretrained.direction(name), asked)
         model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
         return Translator(setup, System(model, pretrained.load_vocabulary(name)))
     run = find_run(path)
@@ -56,10 +68,13 @@ def load(
     return Translator(setup_of(parameters, system), open_system(run.system_folder(system), chosen))
 
 
-def _pivot_and_language(direction: str) -> tuple[str, str | None]:
+def _checkpoint_setup(name: str, direction: str, asked: Mapping[str, object]) -> Setup:
     """A pair such as `de-fr` is the direction `de-xx`, with the default language `fr`."""
     pair = re.fullmatch(r"(?!xx-)([a-z]{2,3}(?:_\w+)?)-(?!.*xx$)(.+)", direction.strip(), re.I)
-    return (f"{pair[1]}-xx", canonical(pair[2])) if pair else (direction, None)
+    values = {"model": name, "direction": f"{pair[1]}-xx" if pair else direction, **asked}
+    reading = {"context": "joined", "doc_sentences": _JOINED_SENTENCES}
+    setup = setup_of(Parameters.parse(values | reading))
+    return replace(setup, default_language=canonical(pair[2]) if pair else None)
 
 
 def setup_of(parameters: Parameters, system: str = "transfer") -> Setup:

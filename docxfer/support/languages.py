@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 import langcodes
+from langcodes.registry_parser import parse_registry
 
 # These two are ranges for a character class of `re`, `regex` or polars.
 HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"  # Here one character stands for about a word.
@@ -37,6 +38,19 @@ def base_language(code: str) -> str:
 def script_of(code: str) -> str | None:
     """The script that a code names or implies: `sr` gives `Cyrl`, and `zh-TW` gives `Hant`."""
     return langcodes.get(code).maximize().script if langcodes.tag_is_valid(code) else None
+
+
+@cache
+def name_of(code: str) -> str:
+    """A language's name in English, such as `French` or `Serbian (Latin)`."""
+    language = langcodes.get(code)
+    names = {
+        (x["Type"], x.get("Subtag")): x["Description"][0] for x in parse_registry() if "Type" in x
+    }
+    name = names.get(("language", language.language), code).partition(" (")[0]
+    parts = ("script", language.script), ("region", language.territory)
+    details = ", ".join(names[part] for part in parts if part[1] and part in names)
+    return f"{name} ({details})" if details else name
 
 
 def joined(texts: Iterable[str], language: str) -> str:

@@ -13,7 +13,7 @@ from docxfer.method.schedule import (
     supervised_mix,
     transfer_mix,
 )
-from docxfer.method.settings import Context
+from docxfer.method.settings import Context, Sampling
 
 SYMBOLS = Symbols(start=1, end=2, separator=3)
 CONTEXT = Context(sentences=5, max_tokens=512)
@@ -36,7 +36,7 @@ def drawn(mix, steps=200):
 
 def transfer(p):
     teachers = [document_pool(documents(0, 30), CONTEXT), document_pool(documents(1, 10), CONTEXT)]
-    return transfer_mix(teachers, [sentence_pool(documents(2, 20).pairs, 100)], p)
+    return transfer_mix(teachers, [sentence_pool(documents(2, 20).pairs, 100)], p, Sampling())
 
 
 @pytest.mark.parametrize("p", [0, 0.1, 0.3, 0.9, 1])
@@ -52,7 +52,7 @@ def test_supervised_takes_p_within_each_language():
     both = [documents(0, 30), documents(1, 10)]
     chunks = [document_pool(one, CONTEXT) for one in both]
     languages, sizes = drawn(
-        supervised_mix(chunks, [sentence_pool(one.pairs, 9) for one in both], 0.4)
+        supervised_mix(chunks, [sentence_pool(one.pairs, 9) for one in both], 0.4, Sampling())
     )
     assert (languages == 0).mean() == pytest.approx(0.75, abs=0.005)
     for language in (0, 1):

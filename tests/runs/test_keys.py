@@ -55,6 +55,8 @@ CHANGES = {
     "pretrain_steps": (20, ONE),
     "finetune_steps": (6, TWO),
     "batch_size": (9, ONE),
+    "sampling_temperature": (5, f"baseline {TWO}"),
+    "language_weights": ("fr:3", f"baseline {TWO}"),
     "learning_rate": (0.1, ONE),
     "finetune_learning_rate": (0.1, TWO),
     "warmup_steps": (1, ONE),

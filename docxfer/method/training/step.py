@@ -1,5 +1,6 @@
 """One optimiser step, taken in micro-batches so that memory does not grow with the batch."""
 
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 from torch.nn.parallel import DistributedDataParallel
 
 from docxfer.method.batches.batch import Batch
@@ -18,7 +20,7 @@ from docxfer.method.model.transformer import Transformer
 from docxfer.method.settings import Hardware, Training
 from docxfer.method.speed.memory import fits
 from docxfer.method.training.loss import Objective
-from docxfer.support.errors import TrainingError
+from docxfer.support.errors import ParameterError, TrainingError
 from docxfer.support.progress import say
 
 _MAX_GRADIENT_NORM = 1.0
@@ -31,6 +33,21 @@ class Prepared:
     samples: Samples  # the whole batch, which all processes share out
     micro_batches: list[Batch]
     budget: int  # the tokens that a micro-batch was allowed
+
+
+def _chosen(
+    model: Transformer, groups: Sequence[list[Parameter]], trainable: Callable[[str], bool]
+) -> list[list[Parameter]]:
+    """Each group without the weights whose names a recipe's `trainable` refuses."""
+    names = {id(weight): name for name, weight in model.named_parameters()}
+    chosen = [[weight for weight in group if trainable(names[id(weight)])] for group in groups]
+    if not any(chosen):
+        offered = [names[id(weight)] for group in groups for weight in group]
+        raise ParameterError(
+            "The recipe's trainable chooses no weight that this system trains. Their names are "
+            f"like {', '.join(offered[:: len(offered) // 4 + 1])}. `model.module` has them all."
+        )
+    return chosen
 
 
 class Stepper:
@@ -50,6 +67,8 @@ class Stepper:
         gates, others = model.gates(), model.adapters()
         if not (others or settings.gates_only):
             others = [weight for weight in model.parameters() if id(weight) not in map(id, gates)]
+        if settings.trainable:
+            others, gates = _chosen(model, (others, gates), settings.trainable)
         self._parameters = others + gates
         model.requires_grad_(False)
         for weight in self._parameters:

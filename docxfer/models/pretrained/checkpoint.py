@@ -41,10 +41,25 @@ BYTE_TOKENS = {f"<0x{value:02X}>": bytes([value]) for value in range(256)}
 class Checkpoint:
     name: str  # a folder, or a hub name
 
+    @property
+    def is_decoder_only(self) -> bool:
+        """Whether it is a causal language model. BERT can be run as one, but was not trained so."""
+        with self.reading("configuration") as transformers:
+            kind = type(self._any_config)
+            is_causal = kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+            is_masked = kind in transformers.MODEL_FOR_MASKED_LM_MAPPING
+        return is_causal and not is_masked and not self._any_config.is_encoder_decoder
+
     @cached_property
     def config(self) -> Any:
-        with self._reading("configuration") as transformers:
-            config = transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+        """The configuration of an encoder-decoder that can be converted to our Transformer."""
+        config = self._any_config
+        if config.model_type not in _FAMILIES and self.is_decoder_only:
+            raise ParameterError(
+                f"model: {self.name} is decoder-only, and docxfer cannot train such a model. It "
+                "can translate, review, revise and score as it is. For an experiment, choose an "
+                "encoder-decoder, such as T5, OPUS-MT or NLLB."
+            )
         if config.model_type not in _FAMILIES:
             raise ParameterError(
                 f"model: {self.name} is of type {config.model_type!r}, which docxfer cannot run. "
@@ -57,7 +72,7 @@ class Checkpoint:
     @cached_property
     def tokeniser(self) -> Any:
         size = self.config.vocab_size
-        with self._reading("tokeniser") as transformers:
+        with self.reading("tokeniser") as transformers:
             tokeniser = transformers.AutoTokenizer.from_pretrained(
                 self._folder, trust_remote_code=False
             )
@@ -70,7 +85,7 @@ class Checkpoint:
 
     def weights(self) -> dict[str, Tensor]:
         folder = self._weight_files()[0].parent
-        with self._reading("weights") as transformers:
+        with self.reading("weights") as transformers:
             # Tying fills in the embeddings that a file leaves out, and keeps those that it holds.
             model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
                 folder,
@@ -90,13 +105,18 @@ class Checkpoint:
     def digest(self) -> str:
         total = hashlib.sha256()
         for file in [*self._description_files(), *self._weight_files()]:
-            with self._reading(file.name), file.open("rb") as content:
+            with self.reading(file.name), file.open("rb") as content:
                 total.update(hashlib.file_digest(content, "sha256").digest())
         return total.hexdigest()[:16]
 
     def copy_description(self, folder: Path) -> None:
         for file in self._description_files():
             shutil.copyfile(file, folder / file.name)
+
+    @cached_property
+    def _any_config(self) -> Any:
+        with self.reading("configuration") as transformers:
+            return transformers.AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
 
     @cached_property
     def _folder(self) -> Path:
@@ -133,7 +153,7 @@ class Checkpoint:
             ) from error
 
     @contextmanager
-    def _reading(self, part: str) -> Iterator[ModuleType]:
+    def reading(self, part: str) -> Iterator[ModuleType]:
         transformers = import_extra("transformers", "pretrained")
         try:
             yield transformers

@@ -6,10 +6,12 @@ docs/parameters.md says what each one means.
 
 from collections.abc import Iterable, Mapping
 from enum import Flag, auto
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from docxfer.corpus.names import choose_language
 from docxfer.corpus.options import PLACES, CorpusOptions
 from docxfer.corpus.tags import KINDS, ORIGINAL
 from docxfer.method.settings import (
@@ -21,13 +23,16 @@ from docxfer.method.settings import (
     Hardware,
     Precision,
     Revising,
+    Sampling,
     Search,
     Training,
     reverse_model_size,
 )
 from docxfer.metrics.custom import Metric
 from docxfer.metrics.reference_based import ACCURACIES, METRICS
+from docxfer.metrics.segments import as_number
 from docxfer.runs.parameters.presets import PRESETS, PRETRAINED, Preset
+from docxfer.support.languages import canonical
 from docxfer.support.validation import (
     Count,
     Languages,
@@ -67,6 +72,15 @@ _JOINED = {"adapter_rank": 8, "ranking_weight": 1.0}  # These are 0 under any ot
 _ADAPTER_RATE = 3e-3
 
 
+def _weights_of(text: str) -> dict[str, float]:
+    """Read `es:3,it:2`, with or without the braces and spaces of a dictionary."""
+    parts = (part.partition(":") for part in text.strip("{} ").split(",") if part.strip())
+    weights = {canonical(code.strip(" '\"")): as_number(weight) for code, _, weight in parts}
+    if not all(0 < weight < inf for weight in weights.values()):
+        raise ValueError(f"{text!r} should give languages a weight above 0, as in es:3,it:2.")
+    return weights
+
+
 class Parameters(CorpusOptions):
     """What the notebook, the YAML files, `docxfer run` and `docxfer.run` take.
 
@@ -99,6 +113,8 @@ class Parameters(CorpusOptions):
     finetune_steps: Annotated[Count | None, Affects.STAGE_TWO] = None
     batch_size: Annotated[Count | None, _TRAINING] = None
     batch_tokens: Annotated[Count | None, _TRAINING] = None
+    sampling_temperature: Annotated[Positive, _TRAINING] = 1.0
+    language_weights: Annotated[str | None, _TRAINING] = None  # as in `es:3,it:2`
     learning_rate: Annotated[Positive | None, Affects.STAGE_ONE] = None
     finetune_learning_rate: Annotated[Positive | None, Affects.STAGE_TWO] = None
     warmup_steps: Annotated[Whole | None, _TRAINING] = None
@@ -147,6 +163,15 @@ class Parameters(CorpusOptions):
     @classmethod
     def _fold(cls, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
         return value.lower() if isinstance(value, str) else tuple(map(str.lower, value))
+
+    @field_validator("language_weights", mode="before")
+    @classmethod
+    def _spell_weights(cls, given: object) -> str | None:
+        """Weights are kept as one text, so that tables can be grouped by them."""
+        if isinstance(given, Mapping):
+            given = ",".join(f"{code}:{weight}" for code, weight in given.items())
+        weights = sorted(_weights_of(str(given or "")).items())
+        return ",".join(f"{code}:{weight:g}" for code, weight in weights if weight != 1) or None
 
     @field_validator("score_only")
     @classmethod
@@ -315,7 +340,11 @@ class Resolved(Parameters):
         )
 
     def batching(self) -> Batching:
-        return Batching(self.batch_size, self.batch_tokens, self.max_sentence_tokens)
+        sizes = self.batch_size, self.batch_tokens, self.max_sentence_tokens
+        weights = dict.fromkeys(self.languages, 1.0)
+        for code, weight in _weights_of(self.language_weights or "").items():
+            weights[choose_language("language_weights", code, self.languages)] = weight
+        return Batching(*sizes, Sampling(self.sampling_temperature, tuple(weights.values())))
 
     def training(self, stage: Literal[1, 2]) -> Training:
         first = stage == 1

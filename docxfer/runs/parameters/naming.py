@@ -38,6 +38,7 @@ ORIGINAL_DEFAULTS: Values = {
     "preprocess": [],
     "corpus_seed": 1,
     "model": "tiny",
+    "sampling_temperature": 1.0,
     "label_smoothing": 0.1,
     "max_sentence_tokens": 100,
     "max_chunk_tokens": 512,

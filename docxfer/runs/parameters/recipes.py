@@ -25,34 +25,40 @@ class Recipe:
     `share(step)` gives p at step 1, 2, ... `finetune_steps`. The run's `p` is then its mean.
     `weights(tokens)` gives a loss weight for each of one sample's target tokens. Those are strings
     with their leading space, with `[SEN]` between concatenated sentences and `</s>` for an end.
+    `trainable(name)` says whether to train a weight, which is named as in `model.module`. With
+    adapters or `gates_only`, it chooses among those.
 
-    The control gets both too, so the gain is still that of context alone.
+    The control gets all three too, so the gain is still that of context alone.
 
-    A changed `share` trains new models. Nothing can tell whether `weights` has changed, so each
-    `Experiment` trains such a recipe anew, and its seeds are not averaged. With a `version`, it is
-    cached and averaged under its name and that version, which you change along with the function.
+    A changed `share` trains new models. Nothing can tell whether `weights` or `trainable` has
+    changed, so each `Experiment` trains such a recipe anew, and its seeds are not averaged. With a
+    `version`, it is cached and averaged under its name and that version, which you change along
+    with the function.
     """
 
     name: str
     _: KW_ONLY
     share: Callable[[int], float] | None = None
     weights: Callable[[list[str]], Iterable[float]] | None = None
+    trainable: Callable[[str], bool] | None = None
     version: str | float | None = None
 
     def __post_init__(self) -> None:
-        functions = [part for part in (self.share, self.weights) if part is not None]
+        functions = [
+            part for part in (self.share, self.weights, self.trainable) if part is not None
+        ]
         if not isinstance(self.name, str) or self.name.strip().lower() in ("", "none", "null", "~"):
             raise ParameterError(f"A Recipe cannot be named {self.name!r}. Give it a word.")
         if not functions or not all(map(callable, functions)):
             raise ParameterError(
-                f"The recipe {self.name!r} needs a function as share=, as weights=, or as both."
+                f"The recipe {self.name!r} needs a function as share=, weights= or trainable=."
             )
         if not isinstance(self.version, str | Real | None) or self.version == "":
             raise ParameterError(f"version cannot be {self.version!r}. Give a word or a number.")
 
     def for_one_experiment(self) -> Self:
-        """This recipe, with a version that no other experiment has if its `weights` need one."""
-        if self.weights is None or self.version is not None:
+        """This recipe, with a version that no other experiment has if its functions need one."""
+        if not (self.weights or self.trainable) or self.version is not None:
             return self
         return replace(self, version=UNVERSIONED + uuid4().hex[:8])
 
@@ -64,10 +70,10 @@ class Recipe:
         return parameters.model_copy(update={"p": round(fmean(self._shares(parameters)), 2)})
 
     def hash(self, parameters: Resolved) -> str:
-        """A hash of the share at every step, and of the version, which stands for the weights."""
+        """A hash of the share at every step, and of the version, which stands for the rest."""
         shares = self._shares(parameters) if self.share else None
         version = None if self.version is None else [str(self.version), bool(self.weights)]
-        return digest(shares, version)
+        return digest(shares, version, *(["trainable"] if self.trainable else []))
 
     def _shares(self, parameters: Resolved) -> list[float]:
         return [self.share_at(step) for step in range(1, parameters.finetune_steps + 1)]

@@ -193,12 +193,13 @@ class CachedBacktranslation:
             for name in ("vocab_size", "pretrain_steps")
             if (size := getattr(parameters, name))
         }
+        one_language = {"sampling_temperature": 1.0, "language_weights": None}
         source, target = parameters.pair(self.language)
         return replace(
             self.forward,
             name=f"backtranslator {target}-{source}",
             pairs=[StoredPair((target, source), splits["train"].flip(), splits["dev"].flip())],
-            parameters=parameters.model_copy(update=sizes),
+            parameters=parameters.model_copy(update=sizes | one_language),
         )
 
     @property
@@ -315,7 +316,7 @@ class CachedStageTwo:
             {index: tokeniser.encode(text, index) for index, text in self.read_teachers().items()},
             parameters.document_context(),
             parameters.p,
-            parameters.training(2),
+            replace(parameters.training(2), trainable=recipe.trainable if recipe else None),
             parameters.adapter_rank,
             p_at_step=recipe.share_at if recipe and recipe.share else None,
             token_weights=recipe.token_weights(tokeniser.vocabulary) if recipe else None,

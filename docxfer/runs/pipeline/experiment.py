@@ -172,7 +172,7 @@ class Experiment:
         else:
             say(f"Run: {finished.path}")
             if is_unversioned(plan.recipe_version):
-                say("Its recipe has weights and no version, so no other experiment will reuse it.")
+                say("Its recipe has no version, so no other experiment will reuse it.")
             elif not was_stored and (earlier := plan.replaced_run()):
                 _announce_replacement(earlier)
             if not self._complete(plan):

@@ -71,6 +71,7 @@ class Plan:
         by_name(parameters.metrics)
         corpus, fingerprint = hashes.corpus(parameters)
         parameters = with_roles(parameters, corpus.languages, corpus.only_tested)
+        parameters.batching()  # This refuses a weight for a language that the run lacks.
         for language in corpus.languages:
             check_language(parameters.pair(language)[1])
         checkpoint = None

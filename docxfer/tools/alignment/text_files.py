@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, islice
+from operator import eq
 from pathlib import Path
 from random import Random
 from typing import Literal
 from unicodedata import normalize
 
-import regex
-from simplemma import in_target_language
-from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
-
+from docxfer.corpus.checks import identify
 from docxfer.corpus.sentences import split_sentences, unwrap
 from docxfer.corpus.stories.grammar import render
 from docxfer.corpus.stories.plot import Style, story
@@ -19,12 +17,11 @@ from docxfer.support.errors import InputError
 from docxfer.support.files import replacing
 from docxfer.support.io.streams import PathLike, find_files, relative_names
 from docxfer.support.io.text import read_lines
-from docxfer.support.languages import base_language, script_of
+from docxfer.support.languages import base_language
 from docxfer.support.progress import say
 
 Lines = Literal["wrapped", "paragraphs", "sentences"]
 _STORIES = 14
-_CLEARLY_BETTER = 0.3
 
 
 @dataclass(frozen=True)
@@ -57,25 +54,10 @@ def read_documents(path: PathLike, language: str, lines: Lines) -> list[Document
 
 
 def seem_swapped(sides: Sequence[Sequence[Document]], languages: Sequence[str]) -> bool:
-    """Whether each of two sides fits the other's language better than its own."""
-    samples = [" ".join(islice(chain(*(x.sentences for x in side)), 100)) for side in sides]
-    own, other = (
-        [_fit(sample, language) for sample, language in zip(samples, order, strict=True)]
-        for order in (languages, languages[::-1])
-    )
-    return sum(other) > sum(own) + _CLEARLY_BETTER
-
-
-def _fit(text: str, language: str) -> float:
-    """The share of the text's words that the language's dictionary has.
-
-    For a language without a dictionary, it is the share of the letters that are in its script.
-    """
-    if base_language(language) in SUPPORTED_LANGUAGES:
-        return in_target_language(text, base_language(language))
-    script = script_of(language) or "Latn"
-    name = {"Hans": "Han", "Hant": "Han", "Jpan": "Hiragana", "Kore": "Hangul"}.get(script, script)
-    return len(regex.findall(rf"\p{{{name}}}", text)) / max(sum(map(str.isalpha, text)), 1)
+    """Whether one of two sides is in the other's language, and neither is in its own."""
+    samples = (" ".join(islice(chain(*(x.sentences for x in side)), 100)) for side in sides)
+    found, expected = [*map(identify, samples)], [*map(base_language, languages)]
+    return any(map(eq, found, expected[::-1])) and not any(map(eq, found, expected))
 
 
 def _paragraphs(text: Iterable[str], language: str, lines: Lines) -> Iterator[list[str]]:

@@ -122,8 +122,8 @@ def _settings_hash(translator: "Translator", options: FileOptions) -> str:
     """A hash of all that decides a translation, apart from its original."""
     settings = [version("docxfer"), str(METHODS["decoding"]), options.model_dump_json()]
     settings.append(repr(translator.setup))
-    weights = translator.system.model.state_dict().values()
-    return _hash(chain(map(str.encode, settings), (x.cpu().numpy().tobytes() for x in weights)))
+    weights = (x.cpu().float().numpy().tobytes() for x in translator.module.state_dict().values())
+    return _hash(chain(map(str.encode, settings), weights))
 
 
 def _hash(blocks: Iterable[bytes]) -> str:

@@ -2,8 +2,8 @@
 
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
+import torch
 
 from docxfer.support.errors import DocxferWarning, InputError, StoreError
 from docxfer.tools.translation.file_translation import write_result
@@ -14,8 +14,7 @@ class Fake:
     """It adds its one weight to each sentence, and is interrupted at the sentence `stop`."""
 
     def __init__(self, weight=1, stop=None):
-        tensor = SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: np.array(weight)))
-        self.system = SimpleNamespace(model=SimpleNamespace(state_dict=lambda: {"w": tensor}))
+        self.module = SimpleNamespace(state_dict=lambda: {"w": torch.tensor(weight)})
         self.setup = SimpleNamespace(context=SimpleNamespace(kind="anchored"))
         self.weight, self.stop, self.seen = weight, stop, []
 
