@@ -55,7 +55,7 @@ def _read_table(file: File, format: str, language: str) -> TestSet:
     rows = rows_as_written(file, format, Request(as_written=True))
     if all(find_language(language, row.languages) is None for row in rows):
         held = " and ".join(dict.fromkeys(code for row in rows for code in row.languages))
-        raise InputError(f"{file} holds {held}, but the language is {language!r}.")
+        raise InputError(f"{file} holds {held or 'no rows'}, but the language is {language!r}.")
     sources, references, counts = [], [], Counter[str | None]()
     for row in rows:
         side, texts = find_language(language, row.languages), [""]

@@ -85,6 +85,11 @@ def test_papermill_shows_the_results_and_exports_a_page_that_needs_no_network(
     assert page.evaluate(
         "[...document.querySelectorAll('.chart')].every(x => x.scrollWidth <= x.clientWidth)"
     )
+    page.wait_for_function(  # The charts are drawn anew, so that little shrinking makes them fit.
+        "[...document.querySelectorAll('.chart svg.marks')]"
+        ".every(x => x.getBoundingClientRect().width > 0.7 * x.getAttribute('width'))",
+        timeout=20_000,
+    )
     assert offline_and_sound(browser_page)
 
 

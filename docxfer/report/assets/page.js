@@ -4,15 +4,18 @@
   const PLOT = 190; // pixels, on a narrow screen
   const narrow = matchMedia("(max-width: 720px)");
 
-  // A chart that was only scaled down to a phone's width could not be read, so it is drawn narrower.
-  function narrowed({ columns, spec, width, config }) {
-    const axis = { ...config.axis, labelLimit: 140, titleLimit: 300 };
+  // A chart that was only scaled down to a phone's width could not be read, so it is drawn narrower,
+  // with its labels wrapped. A heat map keeps its width, which the figures in its cells need.
+  function narrowed({ columns, spec, width, layer, config }) {
+    const labelExpr = "split(trim(replace(datum.label, /(.{1,20})( |$)/g, '$1\\n')), '\\n')";
+    const axisYDiscrete = { labelExpr, labelLineHeight: 12, labelBaseline: "bottom", labelOffset: 2 };
     const legend = { ...config.legend, columns: 1, labelLimit: 300 };
-    const header = { ...config.header, labelLimit: 320 };
+    const isHeatMap = (spec?.layer ?? layer ?? []).some(({ mark }) => mark?.type === "rect");
+    const plot = spec ? { spec: { ...spec, width: PLOT } } : width && { width: PLOT };
     return {
       ...(columns && { columns: 1 }),
-      ...(spec ? { spec: { ...spec, width: PLOT } } : width && { width: PLOT }),
-      config: { ...config, axis, legend, header },
+      ...(isHeatMap || plot),
+      config: { ...config, axisYDiscrete, legend },
     };
   }
 
