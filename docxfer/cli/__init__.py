@@ -4,6 +4,7 @@ import sys
 import warnings
 from contextlib import suppress
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -35,6 +36,8 @@ def _options(
 
 def main() -> None:
     """Run the command line. What a user can cause is shown without a traceback."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A locale may lack the letters of a suggestion.
     with warnings.catch_warnings():
         warnings.simplefilter("default", DocxferWarning)
         warnings.showwarning = lambda message, *_, **__: print(

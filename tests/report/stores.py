@@ -101,7 +101,7 @@ def add_test_set(run, name, value):
             pl.lit(value).alias(column), test_set=pl.lit(name), low=value - 1, high=value + 1
         )
         write_table(pl.concat([rows, more]), run.path / f"{table}.parquet")
-    edit_info(run, added_tests=[name])
+    edit_info(run, added_tests={name: {"fr": {"n": 1, "overlap": 0}}})
 
 
 def decide(run, *, lead, noise=2.0, cannot_tell=None):

@@ -407,7 +407,7 @@ def test_a_page_holds_only_the_first_sentences_and_says_so(run, monkeypatch):
     monkeypatch.setattr("docxfer.report.run_report._PAGE_SENTENCES", 8)
     section = views.browser(run())
     assert {choice["document"] for choice in menus(section).choices} == {"007"}
-    assert "first 2 test sentences" in words(section)
+    assert "holds 2 of each language's test sentences" in words(section)
 
 
 @pytest.mark.parametrize(

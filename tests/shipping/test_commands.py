@@ -21,7 +21,7 @@ def test_translate_keeps_paragraphs_and_documents(command, run, model):
     Path("in.txt").write_text(RUNNING.format(*STORY), "utf-16", newline="\r\n")
     done = command("translate", run.path, "in.txt", "-l", "de")
     expected = model.translate(STORY, language="de", document_ids=[1, 1, 1, 2, 2])
-    assert (done.code, done.out) == (0, RUNNING.format(*expected))
+    assert (done.code, done.out) == (0, RUNNING.format(*expected).replace("\n", "\r\n"))
     assert "Layout: paragraphs; documents: 2; sentences: 5" in done.err
 
 

@@ -1,6 +1,9 @@
 """`docxfer evaluate` on files that once gave a wrong score, and its choices and its page."""
 
 import json
+import os
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from io import StringIO
 
@@ -144,3 +147,12 @@ def test_a_user_s_own_page_is_never_overwritten(wmt, save):
     with pytest.raises(StoreError, match="docxfer did not write it"):
         evaluate(wmt, wmt, report=page)
     assert page.read_text() == "<p>mine</p>"
+
+
+def test_the_command_prints_in_any_locale(save):
+    file = save("été.txt", TEXTS["A"])
+    arguments = [sys.executable, "-m", "docxfer", "evaluate", file, "-r", file, "-l", "fr"]
+    done = subprocess.run(
+        arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True
+    )
+    assert "été.txt" in done.stdout.decode()
