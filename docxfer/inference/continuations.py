@@ -17,7 +17,6 @@ from docxfer.method.batches.ragged import Array, common_prefix
 from docxfer.method.batches.samples import by_budget
 from docxfer.support.progress import progress
 
-_ATTENTION = {"full_attention", "sliding_attention"}
 _RIVALS_AT_ONCE = 32  # Each needs a copy of its target's keys and values.
 
 
@@ -46,8 +45,9 @@ class _Read(NamedTuple):
     """The rows that the model has read. Their padding may lie anywhere, since it is masked."""
 
     module: Any
+    uses_cache: bool
     rows: list[list[int]]
-    cache: Any = None  # It is None if nothing has been read, or if the model has none to reuse.
+    cache: Any = None  # It is None if nothing has been read, or if no cache is used.
     mask: Tensor | None = None  # (rows, columns of the cache)
 
     def extend(
@@ -58,8 +58,8 @@ class _Read(NamedTuple):
         The tensor holds the log-probabilities after each row's last `wanted` tokens.
         """
         rows = [self.rows[row][:kept] + x for (row, kept), x in zip(starts, tokens, strict=True)]
-        module, device, reuses = self.module, self.module.device, _has_plain_cache(self.module)
-        if not reuses:  # A recurrent state cannot be masked or cut back, so each row is read whole.
+        module, device = self.module, self.module.device
+        if not self.uses_cache:
             logits = [module(torch.tensor([row], device=device)).logits[0] for row in rows]
             padded = torch.nn.utils.rnn.pad_sequence(logits, True, padding_side="left")
             return self._replace(rows=rows), padded[:, -wanted:].float().log_softmax(-1)
@@ -73,7 +73,7 @@ class _Read(NamedTuple):
             input_ids=new,
             attention_mask=mask.long(),
             position_ids=(mask.cumsum(1)[:, -new.shape[1] :] - 1).clamp(min=0),
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
             logits_to_keep=wanted,
         ).logits
@@ -112,8 +112,10 @@ def score_samples(
 
 
 def _score_batch(module: Any, samples: list[Sample], least_margin: float) -> list[Scored]:
-    shared = common_prefix([sample.prompt[:-1] for sample in samples])
-    read = _Read(module, [[]])
+    longest_row = max(len(sample.prompt) + len(sample.target) for sample in samples)
+    longest_rival = max((len(x.tokens) for sample in samples for x in sample.rivals), default=0)
+    read = _Read(module, _can_use_cache(module, longest_row + longest_rival), [[]])
+    shared = common_prefix([sample.prompt[:-1] for sample in samples]) if read.uses_cache else []
     if shared:
         read, _ = read.extend([(0, 0)], [shared], 1)
     rest = [[*sample.prompt[len(shared) :], *sample.target[:-1]] for sample in samples]
@@ -149,9 +151,18 @@ def _scores_of(log_probabilities: Tensor, tokens: list[int]) -> Array:
     return log_probabilities[list(positions), tokens].double().cpu().numpy()
 
 
-def _has_plain_cache(module: Any) -> bool:
-    """Whether the model is all attention, and is told each token's position."""
-    kinds = getattr(module.config.get_text_config(), "layer_types", None) or ()
-    takes_both = {"position_ids", "past_key_values"} <= signature(module.forward).parameters.keys()
-    is_recurrent = getattr(module, "_is_stateful", False) or not set(kinds) <= _ATTENTION
-    return takes_both and not is_recurrent
+def _can_use_cache(module: Any, columns: int) -> bool:
+    """Whether the model scores rightly from a cache of that many columns, some of them masked.
+
+    A recurrent state cannot be masked, and a sliding window counts masked columns as tokens.
+    """
+    from transformers import DynamicCache
+    from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+
+    if not {"position_ids", "cache"} <= signature(module.forward).parameters.keys():
+        return False
+    return all(
+        type(layer) is DynamicLayer
+        or (type(layer) is DynamicSlidingWindowLayer and columns <= layer.sliding_window)
+        for layer in DynamicCache(config=module.config).layers
+    )

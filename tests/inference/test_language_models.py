@@ -25,6 +25,7 @@ ATTENTION = {"num_attention_heads": 2, "num_key_value_heads": 1, "intermediate_s
 CONFIGS = {
     "llama": SIZES | ATTENTION,
     "gpt2": SIZES | {"num_attention_heads": 2},
+    "mistral": SIZES | ATTENTION | {"sliding_window": 12},
     "bloom": SIZES | {"num_attention_heads": 2},  # It takes no positions.
     "mamba": SIZES,  # It has no keys and values.
 }
@@ -101,6 +102,15 @@ def test_a_rival_s_margin_is_that_of_scoring_it_whole(tiny, kind):
             for start, stop, tokens in rivals
         ]
         assert found.margins == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "mistral"])
+def test_no_token_goes_through_the_model_twice(tiny, kind):
+    module, shapes = docxfer.load(tiny(kind)).module, []
+    module.get_input_embeddings().register_forward_hook(lambda _, x, __: shapes.append(x[0].shape))
+    prompts = [[5, 6, 7, last] for last in (8, 9)]
+    score_samples(module, [Sample(x, [20, 21, 22], [Rival(1, 3, [30, 31])]) for x in prompts], 99)
+    assert shapes == [(1, 3), (2, 3), (2, 1)]
 
 
 def test_a_minimal_pair_is_weighed_in_context_and_alone(tiny):
