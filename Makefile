@@ -41,7 +41,7 @@ bench: .venv/.bench  ## Time docxfer beside its peers; OUT=FILE keeps the ratios
 scale: .venv/.core  ## Show how time and memory grow with the input
 	$(BIN)/python -m benchmarks.scale
 
-gpu:  ## On a GPU host, with its own Python: the GPU tests and benchmarks
+gpu:  ## On a GPU host, with a Python that has docxfer's dependencies: checks and timings
 	$(PYTHON) -m pytest -m gpu tests/method
 	$(PYTHON) -m benchmarks.gpu
 

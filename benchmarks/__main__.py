@@ -13,7 +13,7 @@ import torch
 from benchmarks.workloads import DATA
 from docxfer.method.speed.kernels import cpu_has_bf16
 
-_PARTS = ("training", "decoding", "documents", "checkpoint", "contrastive", "bootstrap")
+_PARTS = ("training", "adapters", "decoding", "checkpoint", "contrastive")
 
 
 def processor() -> str:

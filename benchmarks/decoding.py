@@ -1,4 +1,4 @@
-"""Beam search and revising with `base`, against transformers and CTranslate2.
+"""Beam search with `base`, against CTranslate2.
 
 The weights are random, so every engine is held to as many output tokens as the source has.
 """
@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import ctranslate2
 import numpy as np
-import torch
 
-from benchmarks import ctranslate2_peer, held, peers
+from benchmarks import ctranslate2_peer, held
 from benchmarks.timing import Ratios, Work, against_best, in_turns
 from benchmarks.workloads import BASE, SYMBOLS, random_model
 from docxfer.method.batches.samples import join
@@ -19,59 +19,38 @@ _SENTENCES, _CHUNKS = 32, 16
 
 
 def measure(rounds: int) -> Ratios:
-    concat, anchored = random_model(BASE), random_model(BASE, "anchored")
+    model = random_model(BASE)
     with TemporaryDirectory() as folder:
         ctranslate2_peer.convert(BASE, Path(folder))
         exact, int8 = (
             ctranslate2_peer.translator(Path(folder), kind) for kind in ("float32", "int8")
         )
 
-    def ctranslate2(sources: list[list[int]]) -> dict[str, Work]:
+    def theirs(translator: ctranslate2.Translator, sources: list[list[int]]) -> Work:
         words, length = [list(map(str, tokens)) for tokens in sources], len(sources[0])
         options = {"beam_size": 4, "min_decoding_length": length, "max_decoding_length": length}
-        return {
-            "ctranslate2 fp32": partial(exact.translate_batch, words, **options),
-            "ctranslate2 int8": partial(int8.translate_batch, words, **options),
-        }
+        return partial(translator.translate_batch, words, **options)
 
     print(f"Decoding {_SENTENCES} sentences")
-    rivals = ctranslate2(_joined(_SENTENCES, 1)) | {
-        "exact": held.translation(concat, _SENTENCES, "sentence"),
-        "fast": held.translation(concat, _SENTENCES, "sentence", fast=True),
+    rivals = {
+        "ctranslate2 fp32": theirs(exact, _joined(_SENTENCES, 1)),
+        "ctranslate2 int8": theirs(int8, _joined(_SENTENCES, 1)),
+        "exact": held.translation(model, _SENTENCES, "sentence"),
+        "fast": held.translation(model, _SENTENCES, "sentence", fast=True),
     }
-    alone = partial(against_best, in_turns(rivals, rounds, _SENTENCES * held.TOKENS))
+    alone = in_turns(rivals, rounds, _SENTENCES * held.TOKENS)
 
     print(f"Decoding {_CHUNKS} chunks")
-    count, sources = _CHUNKS * held.CHUNK, _joined(_CHUNKS, held.CHUNK)
-    lengths = dict.fromkeys(["min_new_tokens", "max_new_tokens"], len(sources[0]))
-    generate = partial(peers.marian(BASE).generate, num_beams=4, max_length=None, **lengths)
-    rivals = ctranslate2(sources) | {
-        "transformers": partial(generate, torch.tensor(sources)),
-        "exact": held.translation(concat, count, "document"),
-        "fast": held.translation(concat, count, "document", fast=True),
-        "anchored": held.translation(anchored, count, "document"),
-        "apart": held.translation(anchored, count, "sentence"),
-        "revised": held.translation(anchored, count, "revised"),
-        "revised, fast": held.translation(anchored, count, "revised", fast=True),
-        "revised concat": held.translation(concat, count, "revised"),
-        "revised concat, fast": held.translation(concat, count, "revised", fast=True),
+    count = _CHUNKS * held.CHUNK
+    rivals = {
+        "ctranslate2 fp32": theirs(exact, _joined(_CHUNKS, held.CHUNK)),
+        "exact": held.translation(model, count, "document"),
     }
-    chunks = partial(against_best, in_turns(rivals, rounds, count * held.TOKENS))
-    fp32, best_int8 = "ctranslate2 fp32", "ctranslate2 int8"
+    chunks = in_turns(rivals, rounds, count * held.TOKENS)
     return {
-        "sentences_vs_ctranslate2": alone("exact", fp32),
-        "chunks_vs_ctranslate2": chunks("exact", fp32),
-        "chunks_vs_transformers": chunks("exact", "transformers"),
-        "anchored_vs_ctranslate2": chunks("anchored", fp32),
-        "anchored_vs_sentences": chunks("anchored", "apart"),
-        "revised_vs_ctranslate2": chunks("revised", fp32),
-        "revised_vs_sentences": chunks("revised", "apart"),
-        "revised_concat_vs_ctranslate2": chunks("revised concat", fp32),
-        "revised_fast_vs_ctranslate2_int8": chunks("revised, fast", best_int8),
-        "revised_concat_fast_vs_ctranslate2_int8": chunks("revised concat, fast", best_int8),
-        "fast_vs_ctranslate2_int8": alone("fast", best_int8),
-        "fast_chunks_vs_ctranslate2_int8": chunks("fast", best_int8),
-        "fast_vs_exact": min(alone("fast", "exact"), chunks("fast", "exact"), key=np.median),
+        "sentences_vs_ctranslate2": against_best(alone, "exact", "ctranslate2 fp32"),
+        "fast_vs_ctranslate2_int8": against_best(alone, "fast", "ctranslate2 int8"),
+        "chunks_vs_ctranslate2": against_best(chunks, "exact", "ctranslate2 fp32"),
     }
 
 

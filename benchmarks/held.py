@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.workloads import SYMBOLS
+from benchmarks.workloads import Numbers
 from docxfer.inference.ctranslate2_model import CTranslate2Model
 from docxfer.inference.model import Alternative, Reading, Window
 from docxfer.inference.revising import Reviser
@@ -49,9 +49,9 @@ def translation(
     text, follows = sentences(count, shape.vocab_size), np.arange(count) % document > 0
     context = Context(CHUNK, 512, "anchored" if shape.gate_reach else "concat")
     search = Search(4, 0.6, 0.0, 2.0, constrained=True, fast=fast)
-    searcher = _HeldSearcher(System(model, _Numbers()), 0, search, 4096 if on_cpu else 131_072)
+    searcher = _HeldSearcher(System(model, Numbers()), 0, search, 4096 if on_cpu else 131_072)
     writer = (CTranslate2Model if fast and on_cpu else TransformerModel)(searcher, context)
-    sources = [*map(_Numbers().decode, text.tolist())]
+    sources = [*map(Numbers().decode, text.tolist())]
 
     def translate() -> None:
         if inference == "document" and context.kind == "concat":  # It may never write [SEN].
@@ -71,18 +71,6 @@ def translation(
         assert {len(found.text.split()) for found in written} <= {TOKENS - 1, TOKENS}
 
     return translate
-
-
-class _Numbers:
-    """A vocabulary in which each token is written as its number."""
-
-    symbols = SYMBOLS
-
-    def encode(self, texts: list[str], *, target: bool = False) -> Ragged:
-        return Ragged.of([list(map(int, text.split())) for text in texts])
-
-    def decode(self, tokens: list[int]) -> str:
-        return " ".join(map(str, tokens))
 
 
 class _HeldRevising:

@@ -1,4 +1,4 @@
-"""A training step against transformers, in float32 and, where the processor has it, in bf16."""
+"""A training step against transformers, in float32."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -14,9 +14,7 @@ from benchmarks.timing import Ratios, against_best, in_turns
 from benchmarks.workloads import SMALL
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples
-from docxfer.method.devices import dtype_for
 from docxfer.method.settings import Architecture, ContextKind, Hardware, Precision
-from docxfer.method.speed.linear import Linear
 from docxfer.method.training.step import Stepper
 
 _BATCH_SIZE = 48
@@ -25,47 +23,16 @@ _CPU, _HARDWARE = torch.device("cpu"), Hardware("cpu", 4096)
 
 
 def measure(rounds: int) -> Ratios:
-    precisions: dict[str, Precision] = {"": "fp32"}
-    if dtype_for("auto", _CPU, SMALL) == torch.bfloat16:
-        precisions["_bf16"] = "bf16"
+    print(f"Training on {_BATCH_SIZE} samples of NTREX a step")
     # Each round has a new batch, as in real training, where new shapes cost new kernels.
-    schedules = {
-        kind: workloads.news_schedule(_BATCH_SIZE, kind) for kind in ("concat", "anchored")
-    }
-    batches, anchored = (
-        [schedule.draw(step).samples for step in range(rounds + 1)]
-        for schedule in schedules.values()
-    )
-    tokens = round(np.mean([len(batch.target.values) for batch in batches[1:]]))
-    ratios = {}
-    for suffix, precision in precisions.items():
-        print(f"Training in {precision}")
-        dtype = dtype_for(precision, _CPU, SMALL)
-        theirs = their_step(SMALL, _CPU, dtype)
-        steps = {
-            "docxfer": our_step(SMALL, _HARDWARE, precision),
-            "transformers, padded": partial(theirs, _BATCH_SIZE),
-        }
-        steps |= {f"transformers, sorted in {size}s": partial(theirs, size) for size in _SIZES}
-        if precision == "fp32":
-            alike = their_step(SMALL, _CPU, dtype, our_products=True)
-            steps |= {f"transformers, same_backend in {n}s": partial(alike, n) for n in _SIZES}
-        rivals = {name: map(step, batches).__next__ for name, step in steps.items()}
-        rivals["anchored"] = map(
-            our_step(SMALL, _HARDWARE, precision, "anchored"), anchored
-        ).__next__
-        times = in_turns(rivals, rounds, tokens)
-        for name in ("padded", "sorted", "same_backend")[: 3 if precision == "fp32" else 2]:
-            against = against_best(times, "docxfer", f"transformers, {name}")
-            ratios[f"train_vs_{name}{suffix}"] = against
-        ratios[f"anchored_train_vs_concat{suffix}"] = against_best(times, "anchored", "docxfer")
-        rate = workloads.product_rate(_CPU, dtype)
-        print(f"  a large product: {rate / 1e9:.0f} billion operations a second")
-        ratios[f"train_ceiling_share{suffix}"] = [
-            workloads.training_operations(SMALL, batch) / taken / rate
-            for batch, taken in zip(batches[1:], times["docxfer"], strict=True)
-        ]
-    return ratios
+    schedule = workloads.news_schedule(_BATCH_SIZE)
+    batches = [schedule.draw(step).samples for step in range(rounds + 1)]
+    theirs = their_step(SMALL, _CPU, torch.float32)
+    steps = {"docxfer": our_step(SMALL, _HARDWARE, "fp32")}
+    steps |= {f"transformers, sorted in {size}s": partial(theirs, size) for size in _SIZES}
+    rivals = {name: map(step, batches).__next__ for name, step in steps.items()}
+    times = in_turns(rivals, rounds, round(np.mean([len(x.target.values) for x in batches[1:]])))
+    return {"train_vs_sorted": against_best(times, "docxfer", "transformers")}
 
 
 def our_step(
@@ -77,13 +44,9 @@ def our_step(
 
 
 def their_step(
-    shape: Architecture, device: torch.device, dtype: torch.dtype, *, our_products: bool = False
+    shape: Architecture, device: torch.device, dtype: torch.dtype
 ) -> Callable[[int, Samples], None]:
-    """`our_products` sends its linear layers to the back end that ours go to."""
     model = peers.marian(shape).to(device).train()
-    for layer in model.modules() if our_products else ():
-        if isinstance(layer, torch.nn.Linear):
-            layer.__class__ = Linear
     optimiser = torch.optim.Adam(model.parameters(), 1e-4, (0.9, 0.98), fused=True)
 
     def step(size: int, samples: Samples) -> None:

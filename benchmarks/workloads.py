@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from benchmarks.timing import seconds
-from docxfer.method.batches.ragged import Array, Ragged
+from docxfer.method.batches.ragged import Array, Ragged, offsets_of
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import JointVocabulary, Symbols
 from docxfer.method.model.transformer import Transformer
@@ -27,6 +27,27 @@ SYMBOLS = Symbols(start=1, end=2, separator=3, unused=(0, 1))
 PAD = 0
 SMALL = Architecture(8000, 1, 3, 256, 4, pre_norm=False, dropout=0.1, attention_dropout=0.0)
 BASE = Architecture(32_000, 1, 6, 512, 8, pre_norm=False, dropout=0.5, attention_dropout=0.2)
+
+
+class Numbers:
+    """A vocabulary in which each token is written as its number."""
+
+    symbols = SYMBOLS
+
+    def encode(self, texts: list[str], *, target: bool = False) -> Ragged:
+        return Ragged.of([list(map(int, text.split())) for text in texts])
+
+    def decode(self, tokens: list[int]) -> str:
+        return " ".join(map(str, tokens))
+
+
+def random_batches(shape: Architecture, size: int, kind: ContextKind, count: int) -> list[Samples]:
+    """Random tokens, in sentences of about Europarl's length."""
+    random = np.random.default_rng(0)
+    offsets = offsets_of(random.gamma(4, 8, 20_000).astype(int) + 1)
+    text = Ragged(random.integers(4, shape.vocab_size, offsets[-1]), offsets)
+    drawn = schedule(text, text, np.arange(len(text)) % 50 > 0, size, kind)
+    return [drawn.draw(step).samples for step in range(count)]
 
 
 def random_model(architecture: Architecture, kind: ContextKind = "concat") -> Transformer:
@@ -48,13 +69,13 @@ def news_vocabulary() -> JointVocabulary:
     )
 
 
-def news_schedule(batch_size: int, kind: ContextKind = "concat") -> Schedule:
+def news_schedule(batch_size: int) -> Schedule:
     """NTREX English to German: 30% chunks of five sentences, and 70% sentences."""
     vocabulary, ids = news_vocabulary(), np.array(lines("DOCUMENT_IDS.tsv"))
     source, target = (
         vocabulary.encode(lines(f"newstest2019-{side}.txt")) for side in ("src.eng", "ref.deu")
     )
-    return schedule(source, target, np.append(False, ids[1:] == ids[:-1]), batch_size, kind)
+    return schedule(source, target, np.append(False, ids[1:] == ids[:-1]), batch_size)
 
 
 def schedule(

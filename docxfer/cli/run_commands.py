@@ -35,7 +35,7 @@ def run(
         list[str] | None, Argument(metavar="[PARAMS.yaml | RUN/run.json] [NAME=VALUE ...]")
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Only list the work, and name the deciding metric.")
+        bool, Option("--dry-run", help="Only list the work and the downloads that it needs.")
     ] = False,
 ) -> None:
     """Run an experiment, or reuse it, and print its verdict and its report's path.
@@ -50,7 +50,7 @@ def run(
         from docxfer.report.tables import plain
 
         for experiment in experiments:
-            print(f"Run: {experiment.name}")
+            print(f"Run: {experiment._plan.shown_name}")
             print(plain(experiment.dry_run()))
         return
     from docxfer.analysis import RunResults

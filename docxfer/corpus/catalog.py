@@ -34,6 +34,9 @@ class _Folder(Settings):
     optional: bool = False
 
 
+_Needs = dict[Path, tuple[_Folder, str | None]]  # each file's folder, and its address if it has one
+
+
 def names() -> list[str]:
     return [*_catalog()["corpora"]]
 
@@ -73,17 +76,9 @@ def fetch(wanted: Manifest, parameters: CorpusOptions) -> tuple[Manifest, list[s
     An optional part that is not there is left out, with a warning.
     """
     root = _downloads(parameters)
-    missing = {file: need for file, need in _needs(wanted, root).items() if not file.exists()}
-    absent: dict[_Folder, list[Path]] = {}
-    for file, (folder, url) in missing.items():
-        if url is None:
-            absent.setdefault(folder, []).append(file)
-    warnings = [
-        f"{wanted.name} lacks {'the optional ' if folder.optional else ''}"
-        f"{', '.join(map(str, files))}. {folder.obtain} Licence: {folder.licence}."
-        for folder, files in sorted(absent.items(), key=lambda item: item[0].optional)
-    ]
-    if not all(folder.optional for folder in absent):
+    missing = _missing(wanted, root)
+    warnings = _to_obtain(wanted, missing)
+    if not all(url or folder.optional for folder, url in missing.values()):
         raise InputError("\n".join(warnings))
     downloads = [(url, file, x.licence) for file, (x, url) in missing.items() if url]
     for warning in warnings if downloads else ():
@@ -103,6 +98,32 @@ def fetch(wanted: Manifest, parameters: CorpusOptions) -> tuple[Manifest, list[s
         for code, files in wanted.languages.items()
     }
     return replace(wanted, languages=languages), warnings
+
+
+def still_needed(wanted: Manifest, parameters: CorpusOptions) -> list[str]:
+    """A line for each download and each file to obtain. It is empty if the corpus can be read."""
+    missing = _missing(wanted, _downloads(parameters))
+    if all(folder.optional for folder, _ in missing.values()):
+        return []
+    downloads = [f"To download: {url} into {x.parent}" for x, (_, url) in missing.items() if url]
+    return downloads + _to_obtain(wanted, missing)
+
+
+def _missing(wanted: Manifest, root: Path) -> _Needs:
+    return {file: need for file, need in _needs(wanted, root).items() if not file.exists()}
+
+
+def _to_obtain(wanted: Manifest, missing: _Needs) -> list[str]:
+    """How to get the files that have no address. The optional ones come last."""
+    absent: dict[_Folder, list[Path]] = {}
+    for file, (folder, url) in missing.items():
+        if url is None:
+            absent.setdefault(folder, []).append(file)
+    return [
+        f"{wanted.name} lacks {'the optional ' if folder.optional else ''}"
+        f"{', '.join(map(str, files))}. {folder.obtain} Licence: {folder.licence}."
+        for folder, files in sorted(absent.items(), key=lambda item: item[0].optional)
+    ]
 
 
 def download(url: str, file: Path, checksum: str | None, licence: str) -> None:
@@ -175,8 +196,7 @@ def _stored(path: str, root: Path) -> Path:
     return root / _ARCHIVE.sub(r"\1", Path(path).relative_to(root).as_posix())
 
 
-def _needs(wanted: Manifest, root: Path) -> dict[Path, tuple[_Folder, str | None]]:
-    """Each file of a manifest, with its folder and its address."""
+def _needs(wanted: Manifest, root: Path) -> _Needs:
     needs = {}
     for files in wanted.languages.values():
         for file in (_stored(path, root) for path in files.paths()):

@@ -93,9 +93,18 @@ class CorpusSource:
         }
         return replace(corpus, languages=prepared)
 
+    def still_needed(self) -> list[str]:
+        """What must be downloaded or obtained before the corpus can be read."""
+        if self.manifest and self._is_from_catalog:
+            return catalog.still_needed(self.manifest, self.parameters)
+        return []
+
+    @property
+    def _is_from_catalog(self) -> bool:
+        return self.parameters.corpus.lower() in catalog.names()
+
     def _fetched(self, manifest: Manifest) -> tuple[Manifest, list[str]]:
-        from_catalog = self.parameters.corpus.lower() in catalog.names()
-        return catalog.fetch(manifest, self.parameters) if from_catalog else (manifest, [])
+        return catalog.fetch(manifest, self.parameters) if self._is_from_catalog else (manifest, [])
 
     def _hash(self, version: int, extra_parameter: str, content: object) -> str:
         used = self.parameters.model_dump(include=_ALWAYS_HASHED | {extra_parameter})

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from docxfer.method.batches.ragged import Array, common_prefix
 from docxfer.method.batches.samples import by_budget
+from docxfer.method.speed.memory import in_batches
 from docxfer.support.progress import progress
 
 _RIVALS_AT_ONCE = 32  # Each needs a copy of its target's keys and values.
@@ -103,11 +104,14 @@ def score_samples(
     """A rival that cannot win by `least_margin` is scored only as far as to show that."""
     sizes = np.array([len(sample.prompt) + len(sample.target) for sample in samples], np.int64)
     found: dict[int, Scored] = {}
+
+    def score(rows: Array) -> None:
+        batch = [samples[row] for row in rows]
+        found.update(zip(rows.tolist(), _score_batch(module, batch, least_margin), strict=True))
+        bar.update(len(rows))
+
     with progress("Scoring", len(samples), "sentences") as bar:
-        for rows in by_budget(sizes, batch_tokens) if samples else ():
-            batch = [samples[row] for row in rows]
-            found.update(zip(rows.tolist(), _score_batch(module, batch, least_margin), strict=True))
-            bar.update(len(rows))
+        in_batches(by_budget(sizes, batch_tokens) if samples else (), score, None, module.device)
     return [found[row] for row in range(len(samples))]
 
 

@@ -21,6 +21,7 @@ from docxfer.method.batches.samples import by_budget
 from docxfer.method.batches.vocabulary import one_line
 from docxfer.method.search.translation import Translation
 from docxfer.method.settings import Context, Revising, SearchedInference
+from docxfer.method.speed.memory import in_batches
 from docxfer.models.language_model import LanguageModel
 from docxfer.support.languages import name_of
 from docxfer.support.progress import progress
@@ -186,14 +187,18 @@ class PromptedModel:
         sizes = np.array([*map(len, prompts)], np.int64)
         limits = _LENGTH_RATIO * self.lengths([x.source for x in windows]) + _SPARE_TOKENS
         found: dict[int, Translation] = {}
+
+        def write(rows: Array) -> None:
+            batch = [windows[row] for row in rows]
+            written = self._generate(batch, [prompts[row] for row in rows], limits[rows])
+            for row, window, tokens in zip(rows.tolist(), batch, written, strict=True):
+                text, is_whole = self._answer(window, tokens[: limits[row]])
+                found[row] = Translation(text or window.source, cut=not (text and is_whole))
+            bar.update(len(rows))
+
         with progress("Translating", len(windows), "sentences") as bar:
-            for rows in by_budget(sizes * self.beam, self.batch_tokens) if windows else ():
-                batch = [windows[row] for row in rows]
-                written = self._generate(batch, [prompts[row] for row in rows], limits[rows])
-                for row, window, tokens in zip(rows.tolist(), batch, written, strict=True):
-                    text, is_whole = self._answer(window, tokens[: limits[row]])
-                    found[row] = Translation(text or window.source, cut=not (text and is_whole))
-                bar.update(len(rows))
+            batches = by_budget(sizes * self.beam, self.batch_tokens) if windows else ()
+            in_batches(batches, write, None, self.model.module.device)
         return [found[row] for row in range(len(windows))]
 
     def _generate(

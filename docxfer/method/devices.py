@@ -4,13 +4,18 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
 
 from docxfer.method.settings import Architecture, Precision
 from docxfer.method.speed import kernels
-from docxfer.support.errors import ParameterError
+from docxfer.method.speed.memory import fits
+from docxfer.support.errors import DeviceError, ParameterError
+
+Module = TypeVar("Module", bound=torch.nn.Module)
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _BF16_WIDTH = 256  # On a CPU, a narrower model loses more to the conversions than it gains.
@@ -45,6 +50,18 @@ def _check_supported(device: torch.device) -> None:
             f": it was built for {', '.join(torch.cuda.get_arch_list())}. Install a torch that "
             f"supports the card, or set device to cpu. It said: {str(error).splitlines()[0]}"
         ) from error
+
+
+def place(model: Module, device: torch.device | str, dtype: torch.dtype | None = None) -> Module:
+    """Move a model to a device. Each weight takes `dtype` on its way, so none is there twice."""
+    if not fits(partial(model.to, device=device, dtype=dtype)):
+        size = sum(x.numel() * (dtype or x.dtype).itemsize for x in model.parameters())
+        model.cpu()  # A notebook keeps the error, and would keep the card's memory with it.
+        raise DeviceError(
+            f"The model's weights take {size / 1e9:.1f} GB, which is more than is free on "
+            f'{device}. Use --device cpu, or device="cpu" in Python and in parameters.'
+        )
+    return model
 
 
 def device_name(device: torch.device) -> str:

@@ -22,7 +22,7 @@ import torch
 from docxfer.method.batches.ragged import Array
 from docxfer.method.batches.samples import Samples
 from docxfer.method.batches.vocabulary import Vocabulary
-from docxfer.method.devices import rank
+from docxfer.method.devices import place, rank
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.schedule import (
     Documents,
@@ -210,6 +210,6 @@ def train(
         return system, schedule, History(tally=[[0, 0]] * len(schedule.mix))
     if rank() == 0:
         say(f"Training {name}: {settings.steps:,} steps of {schedule.batch_size:,} samples")
-    model, dev = system.model.to(hardware.device), stage.dev_samples()
+    model, dev = place(system.model, hardware.device), stage.dev_samples()
     history = loop.train(model, schedule, settings, hardware, checkpoint, dev, name, on_checkpoint)
     return system, schedule, history

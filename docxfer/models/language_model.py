@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import torch
 
+from docxfer.method.devices import place
 from docxfer.models.pretrained.checkpoint import Checkpoint
 
 _MARK = "\ue000"  # This private character stands for an answer, to find its place in a template.
@@ -33,7 +34,7 @@ class LanguageModel:
                 raise ValueError(f"{missing[0]} is missing")
             # A checkpoint's own settings may sample, or penalise a word for being in the source.
             module.generation_config = transformers.GenerationConfig()
-        return cls(module.to(device).eval(), tokeniser)
+        return cls(place(module, device).eval(), tokeniser)
 
     @property
     def positions(self) -> int:

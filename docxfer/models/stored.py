@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from docxfer.method.batches.vocabulary import JointVocabulary, Vocabulary
+from docxfer.method.devices import place
 from docxfer.method.model.transformer import Transformer
 from docxfer.method.model.weights import read_tensors, set_weights, weights_of, write_tensors
 from docxfer.method.settings import Architecture, Pretrained
@@ -58,7 +59,7 @@ def open_system(folder: Path, device: torch.device | str = "cpu") -> System:
     vocabulary: Vocabulary = (
         pretrained.load_vocabulary(source) if shape.tagged else JointVocabulary.open(folder)
     )
-    return System(model.to(device).eval(), vocabulary)
+    return System(place(model, device).eval(), vocabulary)
 
 
 def _barred_tokens(shape: Architecture, tensors: Mapping[str, torch.Tensor]) -> list[int]:

@@ -1,5 +1,6 @@
 """What notebooks/sweep.ipynb does and shows."""
 
+import re
 from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
@@ -24,6 +25,7 @@ class _Options(Settings):
     workdir: str | None = None
     workers: Count | None = None
     ray: str | None = None
+    shard: str = "1/1"
     dry_run: bool = False
 
 
@@ -39,13 +41,25 @@ def run(**parameters: Any) -> list[Outcome]:
     Any parameter of a run overrides the grid's. A run that fails does not stop the others.
     """
     options, overrides = _read(parameters)
-    points = read_points(from_root(options.grid), overrides)
-    left = [point for point in points if not point.finished()]
-    say(f"Runs: {len(points):,} in the grid, {len(points) - len(left):,} finished before")
-    done = models_to_train(point.plan.parameters for point in points if point.finished())
-    new = {outcome.run: outcome for outcome in _complete(left, options, done)} if left else {}
-    names = [point.plan.name for point in points]
-    return [new.get(name) or Outcome(name, "finished before") for name in names]
+    number, count = _shard(options.shard)
+    grid = read_points(from_root(options.grid), overrides, download=not options.dry_run)
+    # Finished runs are dealt out too, so that a shard has the same runs whenever it starts.
+    points = grid[number - 1 :: count]
+    finished = {point.plan.folder: point.plan for point in grid if point.finished()}
+    left = [point for point in points if point.plan.folder not in finished]
+    own = f"{len(points):,} in this shard, " if count > 1 else ""
+    say(f"Runs: {len(grid):,} in the grid, {own}{len(points) - len(left):,} finished before")
+    for line in dict.fromkeys(line for point in left for line in point.plan.needed):
+        say(line)
+    done = models_to_train(plan.parameters for plan in finished.values())
+    for line in describe(models_to_train(point.plan.parameters for point in left) - done):
+        say(line)
+    new = {x.run: x for x in _complete(left, options, done)} if left and not options.dry_run else {}
+    return [
+        new.get(plan.name)
+        or Outcome(plan.shown_name, "finished before" if plan.folder in finished else "to do")
+        for plan in (point.plan for point in points)
+    ]
 
 
 def summary(outcomes: Sequence[Outcome]) -> Section:
@@ -89,6 +103,13 @@ def _read(parameters: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
     return options, overrides | options.model_dump(include={"workdir"}, exclude_none=True)
 
 
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ParameterError(f"shard cannot be {text!r}. Write K/N, with K from 1 to N, as in 3/8.")
+    return int(match[1]), int(match[2])
+
+
 def _complete(
     points: Sequence[Point], options: _Options, done: Set[ModelToTrain]
 ) -> Iterator[Outcome]:
@@ -97,11 +118,6 @@ def _complete(
     count, address = options.workers, options.ray
     with ray_workers(runs, count, address) if address else local_workers(runs, count) as workers:
         say(f"To do: {len(runs):,}, {workers}")
-        for line in describe(models_to_train(runs) - done):
-            say(line)
-        if options.dry_run:
-            yield from (Outcome(point.plan.name, "to do") for point in points)
-            return
         say(f"Notebooks and logs: {', '.join(str(path / 'sweeps' / name) for path in workdirs)}")
         with progress("Sweep", len(points), "runs") as bar:
             for number, outcome in enumerate(dispatch(points, workers, name, done), 1):

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from docxfer.corpus.options import CorpusOptions
 from docxfer.inference.opening import Setup
 from docxfer.inference.translator import Translator
-from docxfer.method.devices import choose_device
+from docxfer.method.devices import choose_device, dtype_for, place
 from docxfer.method.settings import Pretrained
 from docxfer.method.system import System
 from docxfer.models import pretrained
@@ -55,8 +57,8 @@ def load(
         return Translator(replace(setup, prompt=prompt), LanguageModel.load(name, chosen))
     if name:
         setup = _checkpoint_setup(name, direction or pretrained.direction(name), asked)
-        model = pretrained.load_model(name, Pretrained([], 0.0, 0.0)).to(chosen)
-        return Translator(setup, System(model, pretrained.load_vocabulary(name)))
+        model = pretrained.load_model(name, Pretrained([], 0.0, 0.0))
+        return _translator(setup, System(model, pretrained.load_vocabulary(name)), chosen)
     run = find_run(path)
     asked |= {} if direction is None else {"direction": direction}
     parameters = Parameters.parse(run.settings.model_dump() | asked)
@@ -65,7 +67,15 @@ def load(
             f"direction cannot be {direction!r}: {path} was trained to translate "
             f"{run.settings.direction}. Only a checkpoint takes a direction, so leave it out."
         )
-    return Translator(setup_of(parameters, system), open_system(run.system_folder(system), chosen))
+    return _translator(setup_of(parameters, system), open_system(run.system_folder(system)), chosen)
+
+
+def _translator(setup: Setup, system: System, device: torch.device) -> Translator:
+    """In fast mode a GPU gets the weights in 16 bits alone, so that a larger model fits."""
+    is_lowered = setup.search.fast and device.type != "cpu"
+    dtype = dtype_for("auto", device, system.model.architecture) if is_lowered else None
+    place(system.model, device, dtype)
+    return Translator(setup, system)
 
 
 def _checkpoint_setup(name: str, direction: str, asked: Mapping[str, object]) -> Setup:

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 from sacrebleu.dataset import DATASETS
 
+import docxfer
 from docxfer.corpus import catalog
 from docxfer.corpus.catalog import download
 from docxfer.corpus.lookup import open_corpus
@@ -353,3 +354,25 @@ def test_files_obtained_by_hand_outlive_the_cache(load, save, talks, tmp_path, p
     assert file.exists()
     shutil.rmtree(tmp_path / "cache")
     assert load("macaogov", **parameters).languages["pt"].train.height == 32
+
+
+def test_a_dry_run_lists_the_downloads_and_fetches_none(server, tmp_path, capsys):
+    values = {"corpus": "europarl-7", "model": "base", "device": "cuda", "workdir": tmp_path}
+    work = docxfer.Experiment(**values, languages="de,fr", documents="backtranslated").dry_run()
+
+    assert work["stage", "steps"].rows()[:2] == [
+        ("baseline", 100_000),
+        ("backtranslator de", 50_000),
+    ]
+    folder = tmp_path / "downloads" / "europarl-v10" / "training"
+    assert f"europarl-v10.de-en.tsv.gz into {folder}" in capsys.readouterr().err
+    assert server.asked == []
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_dry_run_fetches_no_checkpoint(tmp_path, monkeypatch, capsys):
+    hub = pytest.importorskip("huggingface_hub")
+    monkeypatch.setattr(hub, "snapshot_download", lambda name, **_: pytest.fail(name))
+    work = docxfer.Experiment(model="owner/absent", workdir=tmp_path).dry_run()
+    assert work["stage"].to_list() == ["baseline", "control", "transfer", "evaluation"]
+    assert "To download: owner/absent, from the Hugging Face hub" in capsys.readouterr().err

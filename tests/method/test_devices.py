@@ -13,10 +13,11 @@ from docxfer.method.search.scoring import token_scores
 from docxfer.method.search.searcher import Searcher
 from docxfer.method.settings import Context, Hardware
 from docxfer.method.speed import kernels
+from docxfer.method.speed.linear import frozen
 from docxfer.method.training.loop import train
 from docxfer.method.training.loss import Objective
 from docxfer.method.training.step import Stepper
-from docxfer.support.errors import ParameterError
+from docxfer.support.errors import DeviceError, ParameterError
 
 META = torch.device("meta")
 LENGTHS = [40, 25, 12, 11, 3, 1]
@@ -135,6 +136,31 @@ def test_compiled_layers_serve_any_number_of_length_groups(toy, monkeypatch):
     # A feed-forward block is one graph, which holds both of its products.
     products = [sum("linear" in str(node.target) for node in x.graph.nodes) for x in graphs]
     assert set(products) == {0, 2}
+
+
+def test_fast_mode_keeps_one_copy_of_the_weights_on_a_card(toy):
+    model = devices.place(toy.model(), META, torch.bfloat16)
+    pairs = zip(model.parameters(), frozen(model, torch.bfloat16).parameters(), strict=True)
+    for placed, searched in pairs:
+        assert searched.dtype == torch.bfloat16
+        assert searched.untyped_storage()._cdata == placed.untyped_storage()._cdata
+
+
+def test_a_model_in_16_bits_translates_and_scores(toy, monkeypatch):
+    monkeypatch.setattr("docxfer.method.search.searcher.dtype_for", lambda *_: torch.bfloat16)
+    lowered, samples = devices.place(toy.model(), "cpu", torch.bfloat16), toy.samples(LENGTHS)
+    assert len(translate(toy, lowered, fast=True)) == 4
+    found, exact = (token_scores(x, samples, toy.symbols, 50) for x in (lowered, toy.model()))
+    assert found.values == pytest.approx(exact.values, abs=0.1)
+
+
+def test_a_model_that_is_too_large_for_the_card_suggests_the_cpu(toy, monkeypatch):
+    def full(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+    monkeypatch.setattr(torch.nn.Module, "to", full)
+    with pytest.raises(DeviceError, match=r"more than is free on cuda:0\. Use --device cpu"):
+        devices.place(toy.model(), "cuda:0")
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99"])

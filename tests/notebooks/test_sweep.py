@@ -1,5 +1,13 @@
 """Sweeps that start real processes, on a synthetic corpus."""
 
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import nbformat
 import papermill
 import pytest
@@ -72,6 +80,73 @@ def test_a_dry_run_counts_and_writes_nothing(grid, study, capsys):
     assert "baseline: 1 to train, 10 steps, 80 samples" in said
     assert "transfer: 2 to train, 10 steps, 80 samples" in said
     assert sorted(path.name for path in study.iterdir()) == ["notebooks", "params", "toy"]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "runs", "tokens", "steps"),
+    [("europarl-7", 50, "64,000", "300,000"), ("iwslt-10", 38, "32,000", "100,000")],
+)
+def test_a_dry_run_of_table_3_needs_no_data_and_no_gpu(
+    corpus, runs, tokens, steps, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(NOTEBOOKS.parent)
+    monkeypatch.setattr("docxfer.corpus.catalog.download", lambda url, *_: pytest.fail(url))
+    grid = f"params/sweeps/table3-{corpus}.yaml"
+    outcomes = sweep.run(grid=grid, workdir=str(tmp_path), device="cuda", dry_run=True)
+
+    assert [outcome.status for outcome in outcomes] == ["to do"] * runs
+    said = capsys.readouterr().err
+    assert f"vocabulary: {tokens} tokens" in said
+    assert re.search(rf"baseline: 2 to train, .* \({steps} steps each\)", said)
+    assert f"anaphora.json into {tmp_path / 'downloads' / 'discevalmt'}" in said
+    assert not any(tmp_path.iterdir())
+
+
+def test_shards_hold_each_run_once(grid):
+    file = grid({"seed": [1, 2, 3, 4, 5]})
+    shards = [sweep.run(grid=file, shard=f"{number}/3", dry_run=True) for number in (1, 2, 3)]
+    assert list(map(len, shards)) == [2, 2, 1]
+    assert {x for shard in shards for x in shard} == set(sweep.run(grid=file, dry_run=True))
+    assert sweep.run(grid=file, shard="6/6") == []
+
+
+@pytest.mark.parametrize("shard", ["0/3", "4/3", "3", "1/0", "a/b"])
+def test_a_bad_shard_is_refused(grid, shard):
+    with pytest.raises(ParameterError, match=f"shard cannot be '{shard}'. Write K/N"):
+        sweep.run(grid=grid({}), shard=shard)
+
+
+@pytest.mark.slow
+def test_shards_that_start_together_and_one_that_is_killed_give_a_plain_sweep(grid, study):
+    """The shards are started by the Slurm script, as the tasks of a job array would be."""
+    file = grid({"p": [0.3, 0.5, 0.7], "pretrain_steps": 40, "control": False})
+    script = NOTEBOOKS.parent / "params" / "sweeps" / "shards.sbatch"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def start(task):
+        env = os.environ | {"SLURM_ARRAY_TASK_ID": str(task), "PATH": path}
+        command = ["bash", script, file, "3", "-p", "workdir", "shared"]
+        return subprocess.Popen(command, env=env, start_new_session=True)
+
+    shards = [start(task) for task in (1, 2, 3)]
+    second = read_points(study / file, {"workdir": "shared"})[1].plan.name
+    while not (study / "shared" / "cache" / "unfinished" / second).exists():
+        assert shards[1].poll() is None
+        time.sleep(0.05)
+    shards[1].kill()
+    assert [shard.wait() for shard in shards] == [0, -signal.SIGKILL, 0]
+    assert len(docxfer.read_runs("shared")) == 2
+    assert start(2).wait() == 0
+
+    logs = [log.read_text("utf-8") for log in study.glob("shared/sweeps/grid/*.ipynb")]
+    assert sum("Training baseline" in log for log in logs) <= 1
+    for point in read_points(study / file, {"workdir": "plain"}):
+        docxfer.run(**point.written.model_dump())
+    sharded, plain = (
+        docxfer.read_scores(name).drop("workdir").sort("run", maintain_order=True)
+        for name in ("shared", "plain")
+    )
+    assert_frame_equal(sharded, plain, check_exact=True)
 
 
 @pytest.mark.slow

@@ -228,3 +228,8 @@ def test_the_baseline_translates_the_context_of_generative_passages(small):
     [translation] = experiment.train("baseline").translate([context], language="de")
     assert set(experiment.draw()["target"]) == {f"{translation}[SEN] tunsde balde.</s>"}
     assert context not in "".join(experiment.draw("baseline")["source"])
+
+
+def test_a_dry_run_needs_no_gpu(tmp_path):
+    experiment = docxfer.Experiment(device="cuda:7", languages="es,it", workdir=tmp_path)
+    assert set(experiment.dry_run()["status"]) == {"to do"}

@@ -136,7 +136,8 @@ def test_a_model_that_runs_share_is_counted_once(points):
         parameters={"control": False, "pretrain_steps": 1000, "batch_size": 10},
     )
     assert [*describe(models_to_train(point.plan.parameters for point in found))] == [
-        "baseline: 2 to train, 2,000 steps, 20,000 samples",
+        "vocabulary: 2,000 tokens",
+        "baseline: 2 to train, 2,000 steps, 20,000 samples (1,000 steps each)",
         "backtranslator: 1 to train, 500 steps, 5,000 samples",
         "transfer: 5 to train, 4,800 steps, 48,000 samples",
     ]

@@ -1,4 +1,4 @@
-"""Forced scoring: the log-probability that a model gives to known targets, always in float32."""
+"""Forced scoring: the log-probability that a model gives to known targets."""
 
 from collections.abc import Callable
 
@@ -97,7 +97,9 @@ def token_scores(
 
     def score(states: Tensor, indices: Array, rows: Array) -> None:
         row, label = to_device(np.stack([rows, labels[indices]]), weight.device)
-        scores[indices] = product(states, weight, bias).log_softmax(1)[row, label].cpu().numpy()
+        scores[indices] = (
+            product(states, weight, bias).log_softmax(1, torch.float32)[row, label].cpu().numpy()
+        )
 
     forced_pass(model, samples, symbols, batch_tokens, score, skip=skip, candidates=candidates)
     assert samples.target is not None

@@ -76,10 +76,13 @@ class FrozenLinear(nn.Module):
 def frozen(model: Module, dtype: torch.dtype = torch.float32) -> Module:
     """A copy of the model for inference, whose weights are laid out for the processor.
 
-    On a GPU the whole copy is in `dtype`, and on a CPU only its products are.
+    On a GPU the whole copy is in `dtype`, and on a CPU only its products are. The copy shares
+    every weight that needs no change.
     """
-    if dtype != torch.float32 and next(model.parameters()).is_cuda:
-        return copy.deepcopy(model).to(dtype).eval()
+    # deepcopy puts what its memo holds for an object in the place of that object.
+    if dtype != torch.float32 and not next(model.parameters()).is_cpu:
+        lowered = {id(x): nn.Parameter(x.detach().to(dtype), False) for x in model.parameters()}
+        return copy.deepcopy(model, lowered).to(dtype).eval()
     twin = copy.deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
     for parent in list(twin.modules()):
         for name, layer in parent.named_children():

@@ -48,14 +48,14 @@ def _working(shape: Architecture, keys: int) -> int:
 def in_batches(
     batches: Iterable[Array],
     work: Callable[[Array], None],
-    item_bytes: Callable[[Array], int],
+    item_bytes: Callable[[Array], int] | None,  # It is None where there is no estimate.
     device: torch.device,
     fixed_bytes: int = 0,
 ) -> None:
     """Do `work` on every batch, in parts that should fit. A part that does not fit is halved."""
     for batch in batches:
         free, most = free_bytes(device), len(batch)
-        if free is not None:
+        if item_bytes and free is not None:
             most = max(1, int(_USABLE * free - fixed_bytes) // item_bytes(batch))
         while len(batch):
             rows = batch[:most]
@@ -66,7 +66,7 @@ def in_batches(
             else:
                 raise DeviceError(
                     f"{device} ran out of memory on a single chunk. Lower beam or "
-                    "max_chunk_tokens, or set device to cpu. What was trained is kept."
+                    "max_chunk_tokens, or use --device cpu. What was trained is kept."
                 )
 
 

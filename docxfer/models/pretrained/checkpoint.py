@@ -83,6 +83,16 @@ class Checkpoint:
                 _restore_fallback(tokeniser)
         return tokeniser
 
+    def still_needed(self) -> list[str]:
+        """The download that reading the weights would start, if there is one."""
+        if Path(self.name).is_dir():
+            return []
+        hub = import_extra("huggingface_hub", "pretrained")
+        cached = Path(hub.constants.HF_HUB_CACHE, f"models--{self.name.replace('/', '--')}")
+        if any(file for pattern in _WEIGHTS for file in cached.glob(f"snapshots/*/{pattern}")):
+            return []
+        return [f"To download: {self.name}, from the Hugging Face hub, into {cached}"]
+
     def weights(self) -> dict[str, Tensor]:
         folder = self._weight_files()[0].parent
         with self.reading("weights") as transformers:

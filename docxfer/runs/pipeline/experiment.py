@@ -13,7 +13,7 @@ import polars as pl
 from docxfer.runs.cache.entries import Cache
 from docxfer.runs.parameters.naming import is_unversioned
 from docxfer.runs.parameters.recipes import Recipe
-from docxfer.runs.pipeline.plan import Plan
+from docxfer.runs.pipeline.plan import Hashes, Plan
 from docxfer.runs.run import Run
 from docxfer.runs.store.folder import RunFolder
 from docxfer.support.child_process import child_process
@@ -80,19 +80,19 @@ class Experiment:
     def __init__(self, **parameters: Any) -> None:
         if isinstance(recipe := parameters.get("recipe"), Recipe):
             parameters["recipe"] = recipe.for_one_experiment()
-        self._values, self._plan = parameters, Plan.of(parameters)
+        self._values, self._plan = parameters, Plan.of(parameters, Hashes(download=False))
         self.corpus = ExperimentCorpus(self._current_plan)
         self._maker = uuid4().hex  # It marks the cache entries that this experiment has made.
         self._announced = False
         self._second_core: ExitStack | None = None
 
     def __repr__(self) -> str:
-        return f"<Experiment {self.name}>"
+        return f"<Experiment {self._plan.shown_name}>"
 
     @property
     def name(self) -> str:
-        """The name that its run has, or will have."""
-        return self._plan.name
+        """The name that its run has, or will have. It depends on the files, so they are fetched."""
+        return (self._current_plan() if self._plan.needed else self._plan).name
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -102,19 +102,25 @@ class Experiment:
     def dry_run(self) -> pl.DataFrame:
         """Each `stage` of the work with its `status`, and the `steps` and `samples` that it trains.
 
-        It also says which metric will decide the verdict. Only the corpus is read.
+        It also says which metric will decide the verdict, or else which files are still needed.
+        Only the corpus is read. Nothing is downloaded, and no GPU is needed.
         """
-        plan = self._current_plan()
-        if plan.stored() or all(map(plan.holder_of, plan.parameters.systems)):
+        plan = self._plan = Plan.of(self._values, Hashes(download=False))
+        if plan.needed:
+            say("\n".join(plan.needed))
+            reverse = [f"backtranslator {code}" for code in plan.parameters.backtranslated]
+            baseline, *others = plan.parameters.systems
+            rows = [(name, "to do") for name in (baseline, *reverse, *others)]
+        elif plan.stored() or all(map(plan.holder_of, plan.parameters.systems)):
             rows = [(system, "reused") for system in plan.parameters.systems]
         else:
             rows = [
                 (entry.label, "reused" if plan.holder_of(entry.label) else entry.status())
-                for entry in self._pipeline(plan, claim=False).list_entries()
+                for entry in self._pipeline(plan, dry=True).list_entries()
             ]
         done = plan.is_complete() and not plan.own_metrics
         rows.append(("evaluation", "reused" if done else "to do"))
-        for chosen in plan.choose_deciding():
+        for chosen in () if plan.needed else plan.choose_deciding():
             doubt = f". It cannot tell: {chosen.cannot_tell}" if chosen.cannot_tell else ""
             measure = f"{chosen.metric} on {chosen.test_set}"
             say(f"Deciding metric for {chosen.language}: {measure}{doubt}")
@@ -235,7 +241,7 @@ class Experiment:
         self._plan = Plan.of(self._values)
         return self._plan
 
-    def _pipeline(self, plan: Plan | None = None, *, claim: bool = True) -> "Pipeline":
+    def _pipeline(self, plan: Plan | None = None, *, dry: bool = False) -> "Pipeline":
         """Each verb gets a new pipeline, because the cache may have been pruned since the last."""
         from docxfer.runs.pipeline.pipeline import Pipeline
 
@@ -244,10 +250,10 @@ class Experiment:
             from docxfer.charts.live import LiveCurves
 
             watcher = LiveCurves().draw
-        unfinished = plan.name if claim and not plan.stored() else None
+        unfinished = None if dry or plan.stored() else plan.name
         cache = Cache(plan.workdir / "cache", unfinished, self._maker)
         announce, self._announced = not self._announced, True
-        return Pipeline(plan, cache, watcher, announce=announce)
+        return Pipeline(plan, cache, watcher, announce=announce, dry=dry)
 
 
 def _announce_replacement(earlier: RunFolder) -> None:

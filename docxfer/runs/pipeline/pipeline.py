@@ -41,21 +41,30 @@ class Pipeline:
     """The steps of one run. Creating it reads the corpus, and only its methods train."""
 
     def __init__(
-        self, plan: Plan, cache: Cache, watcher: Watcher | None = None, *, announce: bool = False
+        self,
+        plan: Plan,
+        cache: Cache,
+        watcher: Watcher | None = None,
+        *,
+        announce: bool = False,
+        dry: bool = False,
     ) -> None:
+        """A `dry` one only lists its entries, so its GPU may be that of another machine."""
         # A run keeps measuring all that it measured before, even when it is made again.
         if run := plan.stored() or next(iter(plan.versions), None):
             plan = replace(plan, parameters=plan.parameters.also_measuring(run.parameters))
         parameters = plan.parameters
         self.plan, self.parameters, self.cache = plan, parameters, cache
-        device = choose_device(parameters.device)
-        join_processes(device)
+        device = parameters.device
+        if not (dry and device.startswith(("cuda", "mps"))):
+            join_processes(chosen := choose_device(device))
+            device = str(chosen)
         if processes() > 1 and plan.recipe and is_unversioned(plan.recipe_version):
             raise ParameterError(
                 f"Under torchrun the recipe {parameters.recipe!r} needs a version, by which the "
                 "processes find each other's models. Give it one, as in Recipe(..., version=1)."
             )
-        self.hardware = parameters.hardware(str(device))
+        self.hardware = parameters.hardware(device)
         self.corpus = plan.store_corpus(cache)
         if announce and rank() == 0:
             self.corpus.announce()

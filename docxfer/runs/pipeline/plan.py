@@ -27,25 +27,32 @@ from docxfer.support.files import from_root
 
 @dataclass
 class Hashes:
-    """The fingerprints that a sweep's plans share, since working one out reads every file."""
+    """The fingerprints that a sweep's plans share, since working one out reads every file.
 
-    corpora: dict[str, tuple[CorpusSource, str]] = field(default_factory=dict)
-    checkpoints: dict[str, str] = field(default_factory=dict)
+    Unless it may `download`, what is absent has an empty fingerprint, and a list of what it needs.
+    """
 
-    def corpus(self, parameters: Parameters) -> tuple[CorpusSource, str]:
+    download: bool = True
+    corpora: dict[str, tuple[CorpusSource, str, list[str]]] = field(default_factory=dict)
+    checkpoints: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+
+    def corpus(self, parameters: Parameters) -> tuple[CorpusSource, str, list[str]]:
         key = digest(parameters.affecting(Affects.CORPUS), parameters.workdir, parameters.downloads)
         if key not in self.corpora:
             corpus = open_corpus(parameters)
-            self.corpora[key] = corpus, corpus.fingerprint()
+            needed = [] if self.download else corpus.still_needed()
+            self.corpora[key] = corpus, "" if needed else corpus.fingerprint(), needed
         return self.corpora[key]
 
-    def checkpoint(self, parameters: Resolved) -> str:
+    def checkpoint(self, parameters: Resolved) -> tuple[str, list[str]]:
         from docxfer.runs.pipeline import starts  # It imports torch, which is slow.
 
         pairs = [parameters.pair(code) for code in parameters.languages]
         backwards = [parameters.pair(code)[::-1] for code in parameters.backtranslated]
         if (key := digest(parameters.model, pairs, backwards)) not in self.checkpoints:
-            self.checkpoints[key] = starts.fingerprint(parameters, pairs, backwards)
+            needed = [] if self.download else starts.still_needed(parameters)
+            fingerprint = "" if needed else starts.fingerprint(parameters, pairs, backwards)
+            self.checkpoints[key] = fingerprint, needed
         return self.checkpoints[key]
 
 
@@ -55,6 +62,7 @@ class Plan:
     corpus: CorpusSource
     fingerprint: str  # a hash of the corpus
     checkpoint: str | None  # the fingerprint of a pretrained model
+    needed: tuple[str, ...] = ()  # the downloads that it lacks, if it was made without any
     # These are the user's own code, of which the parameters hold only the recipe's name.
     recipe: Recipe | None = None
     own_metrics: tuple[Metric, ...] = ()
@@ -69,7 +77,7 @@ class Plan:
         if recipe:
             parameters = recipe.applied_to(parameters)
         by_name(parameters.metrics)
-        corpus, fingerprint = hashes.corpus(parameters)
+        corpus, fingerprint, needed = hashes.corpus(parameters)
         parameters = with_roles(parameters, corpus.languages, corpus.only_tested)
         parameters.batching()  # This refuses a weight for a language that the run lacks.
         for language in corpus.languages:
@@ -77,8 +85,9 @@ class Plan:
         checkpoint = None
         if parameters.pretrained:
             _check_pretrained(parameters)
-            checkpoint = hashes.checkpoint(parameters)
-        plan = cls(parameters, corpus, fingerprint, checkpoint, recipe, own_metrics)
+            checkpoint, weights_needed = hashes.checkpoint(parameters)
+            needed = needed + weights_needed
+        plan = cls(parameters, corpus, fingerprint, checkpoint, tuple(needed), recipe, own_metrics)
         return plan._with_recipe_identified() if parameters.recipe else plan
 
     def _with_recipe_identified(self) -> Self:
@@ -128,6 +137,12 @@ class Plan:
         if self.versions or self.recipe_hash:
             key = digest(key, self.recipe_hash, METHODS)[: len(key)]
         return f"{stem}-{key}"
+
+    @property
+    def shown_name(self) -> str:
+        """The name, as far as it is known. Its key depends on the content of the downloads."""
+        stem, key = self._stem_and_key
+        return f"{stem}-{'?' * len(key)}" if self.needed else self.name
 
     def replaced_run(self) -> RunFolder | None:
         """The newest stored run that this one will replace. One of an unversioned recipe stays."""

@@ -10,6 +10,7 @@ from docxfer.method.model.weights import weights_of
 from docxfer.method.settings import Pretrained
 from docxfer.method.system import reshaped
 from docxfer.models import pretrained
+from docxfer.models.pretrained.checkpoint import Checkpoint
 from docxfer.models.stored import open_system
 from docxfer.runs.cache.entries import check_unchanged, file_hashes
 from docxfer.runs.parameters.definitions import Resolved
@@ -40,6 +41,10 @@ def fingerprint(parameters: Resolved, pairs: Pairs, backwards: Pairs) -> str:
                 f"({error})"
             ) from None
     return key
+
+
+def still_needed(parameters: Resolved) -> list[str]:
+    return Checkpoint(location(parameters)).still_needed()
 
 
 def check_files(parameters: Resolved, planned: str) -> None:

@@ -42,7 +42,7 @@ class Point:
         return run is not None and self.plan.is_complete() and run.report.exists()
 
 
-def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
+def read_points(file: Path, overrides: Mapping[str, Any], *, download: bool = True) -> list[Point]:
     """Check a grid, and return its distinct runs in order. `overrides` apply to all of them."""
     grid = _Grid.parse(read_yaml(file), str(file))
     base = read_yaml(from_root(grid.base)) if grid.base else {}
@@ -55,7 +55,7 @@ def read_points(file: Path, overrides: Mapping[str, Any]) -> list[Point]:
             for written in _expand(axes):
                 expanded.append((where, written))
                 _check_size(len(expanded))
-    hashes = Hashes()
+    hashes = Hashes(download)
     points: dict[Path, Point] = {}
     for where, written in expanded:
         with _within(where):
