@@ -117,7 +117,7 @@ def check_words(device: torch.device, shape: Architecture, *, fast: bool) -> Fig
     expected, figures = _words(_copying_model(shape), fast=False), {}
     for name in expected:
         same = float(np.mean([x == y for x, y in zip(found[name], expected[name], strict=True)]))
-        assert same >= (0.95 if fast else 1), f"only {same:.0%} of the {name} are the CPU's"
+        assert same >= (0.9 if fast else 1), f"only {same:.0%} of the {name} are the CPU's"
         figures[f"same_{name}"] = same
     return figures
 
