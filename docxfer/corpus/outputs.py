@@ -74,16 +74,16 @@ def read_outputs(
     names = dict.fromkeys([*first_name, *_chosen("--systems", choice.systems, held)])
     systems = [held[name] for name in names]
     covered = {name for column in systems for name, _ in column.documents}
-    files = [_read_references(file, language, covered) for file in find_files(*references)]
-    sources = [own for own, _ in files if own][:1]
+    files = {file: _read_references(file, language, covered) for file in find_files(*references)}
+    sources = [own for own, _ in files.values() if own][:1]
     if source and (format := _format_of(file := one_file(source))) in _TEST_SETS:
         sources = [_column(file.name, read_test_set(file, format, language, covered).source)]
     elif source:
         sources = [*_read_columns(file).values()][:1]
-    translators = dict.fromkeys(name for _, columns in files for name in columns)
+    translators = dict.fromkeys(name for _, columns in files.values() for name in columns)
     wanted = _chosen("--translator", choice.translators, translators)
     targets: list[tuple[Column, bool]] = []  # each reference, and whether it may lack segments
-    for file, (_, by_translator) in zip(find_files(*references), files, strict=True):
+    for file, (_, by_translator) in files.items():
         if not by_translator:
             raise InputError(f"{file} holds no references in {language}.")
         chosen = [column for name, column in by_translator.items() if name in wanted]
@@ -209,12 +209,9 @@ def _read_references(
     return _column(file.name, source), columns
 
 
-def _from_table(name: str, table: pl.DataFrame, texts: pl.Series) -> Column:
-    rows = zip(table["document"], table["position"], texts.fill_null(""), strict=True)
-    segments = [
-        Segment(0, document, text, None if document is None else str(position + 1))
-        for document, position, text in rows
-    ]
+def _from_table(name: str, table: pl.DataFrame) -> Column:
+    rows = table.select("document", "position", "hypothesis").rows()
+    segments = [Segment(0, document, text, str(position + 1)) for document, position, text in rows]
     return _column(name, segments)
 
 
@@ -224,15 +221,14 @@ def _read_systems(files: list[File]) -> list[Column]:
     for file, name in zip(files, relative_names(files), strict=True):
         if _format_of(file) != "wmt-xml":
             columns = _read_columns(file)
-            named = (
-                columns if len(columns) > 1 else dict(zip([name], columns.values(), strict=True))
-            )
-            found += [replace(_without_tabs(column), name=x) for x, column in named.items()]
+            for author, column in columns.items():
+                system = author if len(columns) > 1 else name
+                found.append(replace(_without_tabs(column), name=system))
         elif (table := wmt_xml.read_outputs(file.name)).is_empty():
             raise InputError(f"{file} holds no system output: it has no <hyp> elements.")
         else:
             groups = table.group_by("system", maintain_order=True)
-            found += [_from_table(name, rows, rows["hypothesis"]) for (name,), rows in groups]
+            found += [_from_table(name, rows) for (name,), rows in groups]
     names = _distinct([column.name for column in found])
     return [replace(column, name=name) for column, name in zip(found, names, strict=True)]
 

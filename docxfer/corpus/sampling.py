@@ -54,8 +54,9 @@ def hold_out(
         masks = {split: _among(table, documents[ends[split]]) for split in wanted}
     else:
         order = np.random.default_rng(seed).permutation(sentence_rows)
-        masks = {split: _rows(table, order[ends[split]]) for split in wanted}
-    held = pl.DataFrame(masks).select(pl.any_horizontal(pl.all())).to_series()
+        rows = pl.int_range(table.height, eager=True)
+        masks = {split: rows.is_in(order[ends[split]].tolist()) for split in wanted}
+    held = pl.any_horizontal(masks.values())
     return {"train": table.filter(~held)} | {x: table.filter(mask) for x, mask in masks.items()}
 
 
@@ -99,7 +100,3 @@ def _drawn_documents(table: pl.DataFrame, seed: int) -> list[str]:
 
 def _among(table: pl.DataFrame, documents: list[str]) -> pl.Series:
     return table["document"].is_in(documents).fill_null(False)
-
-
-def _rows(table: pl.DataFrame, indices: np.ndarray) -> pl.Series:
-    return pl.repeat(False, table.height, eager=True).scatter(np.sort(indices), True)

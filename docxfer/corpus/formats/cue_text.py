@@ -31,9 +31,8 @@ _CLOSING = re.compile(rf"(?:</[^<>]*>|\{{\\\w0\}}|{_BRACKET}(?:[\])）>]|&gt;))*
 _SPACE = re.compile(r"(?<!«) (?![?!:;»%]+(?!\w))")  # French sets punctuation off with a space.
 _UNSPACED_WORD = re.compile(r"(?:[!-~]+|.)\W*")  # a character or a Latin word, and its punctuation
 VOICE = re.compile(r"<v[ .][^<>]*>")
-NAME = re.compile(
-    rf"{_LINE_START}(?P<name>(?:[\w.'’-]+ ){{0,2}}\w+:)(?=\s)"
-)  # of a speaker, perhaps
+# A label at the start of a line, which may be a speaker's name.
+NAME = re.compile(rf"{_LINE_START}(?P<name>(?:[\w.'’-]+ ){{0,2}}\w+:)(?=\s)")
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,24 +25,21 @@ _ENTITY = re.compile(r"&(#\d{1,7}|#[xX][\da-fA-F]{1,6}|\w+);")
 
 def read(file: File) -> list[Monotext]:
     """The source and each reference. The nth copy of a document belongs to the nth reference."""
-    sides: dict[tuple[bool, str | None, int], list[Segment]] = {}
+    sides: dict[tuple[bool, str | None, int], tuple[str, list[Segment]]] = {}
     times: Counter[tuple[bool, str | None, str]] = Counter()
-    authors: dict[tuple[bool, str | None, int], str] = {}
     for is_source, language, document, segments in _documents(file):
-        name = document["docid"]
+        name, author = document["docid"], document.get("sysid") or document.get("refid", "")
         times[is_source, language, name] += 1
         if is_source and times[is_source, language, name] > 1:
             raise InputError(f"{file} has two source documents with the id {name!r}.")
         key = is_source, language, times[is_source, language, name]
-        sides.setdefault(key, []).extend(segments)
-        authors.setdefault(key, document.get("sysid") or document.get("refid", ""))
-    if not any(sides.values()):
+        _, collected = sides.setdefault(key, (author, []))
+        collected.extend(segments)
+    if not any(segments for _, segments in sides.values()):
         raise InputError(f"{file} holds no <seg> elements.")
     return [
         Monotext(file, segments.__iter__, language, is_source, keyed=True, author=author)
-        for ((is_source, language, _), segments), author in zip(
-            sides.items(), authors.values(), strict=True
-        )
+        for (is_source, language, _), (author, segments) in sides.items()
     ]
 
 
