@@ -10,7 +10,7 @@ import polars as pl
 from docxfer.notebooks.parameters import read_parameters
 from docxfer.ratings import blind_sheets
 from docxfer.ratings.database import RatingStudy, open_study, rater_name
-from docxfer.ratings.design import RateParameters, number_ranges
+from docxfer.ratings.design import RateParameters
 from docxfer.ratings.form import RatingForm
 from docxfer.ratings.schema import some_of
 from docxfer.report.page import Block, Section, Table, Text
@@ -61,7 +61,7 @@ def exchange_sheets(session: _Session) -> Block | None:
     if study is None:
         return None
     # Settling comes first, so that a range never takes in a conflict that nobody has seen yet.
-    study.settle(number_ranges(parameters.accept), number_ranges(parameters.reject))
+    study.settle(parameters.accept or (), parameters.reject or ())
     receipts = blind_sheets.receive(study, *parameters.receive or ())
     if receipts or parameters.accept:
         for shown in session.forms:

@@ -12,16 +12,7 @@ from typing import Any
 import polars as pl
 
 from docxfer.ratings.design import HIGHEST, Design, Protocol, RateParameters, draw, outputs_to_rate
-from docxfer.ratings.history import (
-    CONFLICTS,
-    MIGRATIONS,
-    REPLACED,
-    SAME_SENTENCE,
-    Entry,
-    State,
-    judge,
-    reconsider,
-)
+from docxfer.ratings.history import CONFLICTS, MIGRATIONS, REPLACED, Entry, State, judge, reconsider
 from docxfer.ratings.schema import same_pair
 from docxfer.runs.store.finding import finished_runs
 from docxfer.support.errors import ParameterError, StoreError, one_of
@@ -180,19 +171,19 @@ class RatingStudy:
         The same call again changes nothing. A decision can be changed, until the sentence gets
         another score. Both ends of a range must be conflicts, so it never takes in a later one.
         """
-        disputed = self._query("SELECT id FROM history WHERE state = 'disputed'")["id"].to_list()
+        disputed = self._query("SELECT id, rater, key FROM history WHERE state = 'disputed'")
         for end in (end for ids in (*accept, *reject) for end in (ids.start, ids.stop - 1)):
-            if end not in disputed:
+            if end not in disputed["id"].to_list():
                 raise ParameterError(f"There is no conflict {end}. Check accept and reject.")
         unsettled, decisions = set(self.conflicts()["id"]), []
-        for number in disputed:
+        for number, rater, key in disputed.rows():
             accepted, rejected = (any(number in ids for ids in given) for given in (accept, reject))
             if accepted and rejected:
                 raise ParameterError(f"Conflict {number} is in accept and in reject. Choose one.")
             if (accepted or rejected) and number in unsettled:
                 decisions.append(("accepted" if accepted else "noted", number))
             elif accepted or rejected:
-                history = [Entry(*row) for row in self._query(SAME_SENTENCE, [number]).rows()]
+                history = [Entry(*row) for row in self._query(_HISTORY, (rater, key)).rows()]
                 decisions += reconsider(history, number, accept=accepted)
         again = "SELECT rater, key, score, stamp, file, ? FROM history WHERE id = ?"
         with self._connection() as database:

@@ -3,15 +3,14 @@
 import hashlib
 import random
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import polars as pl
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, InstanceOf
 
 from docxfer.corpus.outputs import read_outputs
-from docxfer.ratings.schema import CommaList, find_pair, split_pair
+from docxfer.ratings.schema import CommaList, at_commas, find_pair, split_pair
 from docxfer.runs.store.finding import find_run, newest_run
 from docxfer.runs.store.tables import OUTSIDE
 from docxfer.support.errors import InputError, ParameterError, one_of
@@ -31,6 +30,17 @@ MEANINGS = {
     6: "Perfect: the whole meaning, in correct language that fits the context.",
 }
 _SYSTEMS = ("baseline", "control", "transfer")
+
+
+def _number_ranges(entries: object) -> list[range]:
+    """The ranges that entries such as `7` and `12-15` stand for."""
+    matches = [re.fullmatch(r"(\d+)(?: *[-–] *(\d+))?", entry) for entry in at_commas(entries)]
+    if not all(matches):
+        raise ValueError("Give the numbers of conflicts, such as 7,12-15.")
+    return [range(int(match[1]), int(match[2] or match[1]) + 1) for match in matches if match]
+
+
+_Ranges = Annotated[tuple[InstanceOf[range], ...], BeforeValidator(_number_ranges)]
 
 
 class RateParameters(Settings):
@@ -56,23 +66,9 @@ class RateParameters(Settings):
     sheet_format: Literal["xlsx", "csv"] = "xlsx"
     receive: CommaList | None = None
     release: CommaList | None = None
-    accept: CommaList | None = None
-    reject: CommaList | None = None
+    accept: _Ranges | None = None
+    reject: _Ranges | None = None
     workdir: str = "."
-
-    @field_validator("accept", "reject")
-    @classmethod
-    def _check_numbers(cls, entries: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        number_ranges(entries)
-        return entries
-
-
-def number_ranges(entries: Iterable[str] | None) -> list[range]:
-    """The ranges that entries such as `7` and `12-15` stand for."""
-    matches = [re.fullmatch(r"(\d+)(?: *[-–] *(\d+))?", entry) for entry in entries or ()]
-    if not all(matches):
-        raise ValueError("Give the numbers of conflicts, such as 7,12-15.")
-    return [range(int(match[1]), int(match[2] or match[1]) + 1) for match in matches if match]
 
 
 @dataclass(frozen=True)

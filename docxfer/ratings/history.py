@@ -62,10 +62,6 @@ CONFLICTS = _CHANGES.format("""old.successor IS NULL AND new.state = 'disputed' 
     SELECT * FROM history WHERE rater = new.rater AND key = new.key AND id > new.id
         AND (file IS NULL OR file = new.file)
 )""")
-SAME_SENTENCE = """
-SELECT id, score, file, stamp, state FROM history
-WHERE (rater, key) = (SELECT rater, key FROM history WHERE id = ?) ORDER BY id
-"""
 
 
 class Entry(NamedTuple):

@@ -48,12 +48,12 @@ _NUMBER = re.compile(r"[-+]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def _at_commas(value: Any) -> list[str]:
+def at_commas(value: Any) -> list[str]:
     items = value if isinstance(value, list | tuple) else str(value).split(",")
     return [text for item in items if (text := str(item).strip())]
 
 
-CommaList = Annotated[tuple[str, ...], BeforeValidator(_at_commas)]  # Items may contain spaces.
+CommaList = Annotated[tuple[str, ...], BeforeValidator(at_commas)]  # Items may contain spaces.
 
 
 def gather(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
