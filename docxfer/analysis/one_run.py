@@ -1,8 +1,6 @@
 """`RunResults`: the stored tables of one finished run, labelled and in order for reading."""
 
-import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,6 +10,7 @@ from docxfer.analysis.estimates import Row
 from docxfer.runs.store.folder import RunFolder
 from docxfer.runs.store.tables import TABLES
 from docxfer.support.files import from_root
+from docxfer.support.io.streams import PathLike
 
 # A translation's line in its test set. Nothing else identifies a sentence outside a document.
 LINE = pl.int_range(pl.len()).over("system", "inference", "language")
@@ -26,8 +25,8 @@ class RunResults:
     `comparisons`, `measure` is the metric's title, followed by the test set if there are several.
     """
 
-    def __init__(self, run: Any, *, example: bool = False) -> None:
-        self.path: Path = from_root(run) if isinstance(run, str | os.PathLike) else run.path
+    def __init__(self, run: PathLike, *, example: bool = False) -> None:
+        self.path = from_root(run)
         self.stored = RunFolder(self.path)
         self.example = example
         self.parameters = self.stored.parameters

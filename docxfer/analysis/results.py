@@ -1,6 +1,5 @@
 """Every finished run of a workdir, as a few long tables."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -17,9 +16,8 @@ from docxfer.runs.store.run_parameters import Info, used_parameters
 from docxfer.runs.store.tables import DOCUMENTS, TABLES
 from docxfer.support.errors import ParameterError, StoreError, one_of, suggest
 from docxfer.support.files import from_root, study_root
+from docxfer.support.io.streams import PathLike
 from docxfer.support.starter import shipped_folder
-
-Workdir = str | os.PathLike[str]
 
 ALL = "all"  # A menu of languages offers this for their mean.
 
@@ -136,7 +134,7 @@ class Results:
 
 
 def read_results(
-    workdir: Workdir = ".",
+    workdir: PathLike = ".",
     *,
     corpus: str | None = None,
     direction: str | None = None,
@@ -167,7 +165,7 @@ def read_results(
     return replace(results, first=first)
 
 
-def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunResults]:
+def list_runs(workdir: PathLike = ".", *, first: str | None = None) -> list[RunResults]:
     """The runs with diagnostics. A study that has no runs yet gets the example runs.
 
     The run named `first` comes first. The others are sorted with zero-shot runs first, then by the
@@ -192,7 +190,7 @@ def list_runs(workdir: Workdir = ".", *, first: str | None = None) -> list[RunRe
     return [RunResults(named[name], example=example) for name in dict.fromkeys(chosen)]
 
 
-def _finished(workdir: Workdir) -> tuple[list[RunFolder], bool]:
+def _finished(workdir: PathLike) -> tuple[list[RunFolder], bool]:
     """A workdir's runs, and whether the examples stand in for them."""
     folder, runs = from_root(workdir), finished_runs(workdir)
     if folder != study_root() and not (folder / "runs").is_dir():

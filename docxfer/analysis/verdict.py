@@ -140,11 +140,6 @@ def _shown(name: str) -> pl.Expr:
     return shown.when(best.is_not_null()).then(pl.lit(FEW_ITEMS))
 
 
-def part(row: Row, name: str) -> Row:
-    """The difference `name` of a verdict, with its interval and what it `shows`."""
-    return {"value": row[name]} | {key: row[f"{name} {key}"] for key in ("low", "high", "shows")}
-
-
 def has_gain(row: Row) -> bool:
     return not row["cannot_tell"] and row["gain shows"] == BETTER
 

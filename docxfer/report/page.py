@@ -20,6 +20,14 @@ from docxfer.support.files import refuse_foreign_page, replacing
 
 Bundle = dict[str, Any]  # one notebook output, by MIME type
 
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("docxfer.report", "assets"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
 
 @dataclass
 class Shared:
@@ -231,18 +239,7 @@ class Page:
 
 def render(template: str, **values: Any) -> Markup:
     """Fill a template of `report/assets`. Every value is escaped unless it is `Markup`."""
-    return Markup(_templates().get_template(template).render(values))
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("docxfer.report", "assets"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    return Markup(_TEMPLATES.get_template(template).render(values))
 
 
 @functools.cache

@@ -20,7 +20,6 @@ from docxfer.analysis.verdict import (
     has_gain,
     judged,
     open_question,
-    part,
 )
 from docxfer.metrics.reference_based import ACCURACIES
 from docxfer.report.wording import bracketed, figure, listing
@@ -91,8 +90,8 @@ def _tally(rows: Sequence[Row]) -> str:
 
 
 def _difference(row: Row, name: str, metric: str) -> str:
-    found = part(row, name)
-    size = figure(found["value"], metric, signed=True)
+    found = {key: row[f"{name} {key}"] for key in ("low", "high", "shows")}
+    size = figure(row[name], metric, signed=True)
     text = f"{size} points of {labels.metric_name(metric)} {bracketed(found, metric, signed=True)}."
     if found["shows"] in (BETTER, WORSE) and not side(found):
         text += " Each seed shows this on its own, but there are too few seeds to tell its size."

@@ -38,7 +38,7 @@ def document(run: RunResults, sentences: pl.DataFrame) -> Block:
     headings = [(x.capitalize(), SYSTEM_COLOURS[x], how.get(x, "without context")) for x in systems]
     values = {"lines": lines, "headings": headings, "shaded": shaded}
     table = Html(render("document.html", inference=run.inference, **values))
-    if run.aligned or run.inference == "revised":
+    if run.aligned or revised:
         return table
     caution = "Search was unconstrained, so transfer's sentences may not line up with the others."
     return show(Text(caution, "warning"), table)

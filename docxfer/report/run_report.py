@@ -41,7 +41,7 @@ def write_report(stored: RunFolder, path: Path) -> None:
 
 def locate(run: PathLike) -> None:
     """Print a run's verdict and the path of its report, also at the terminal under papermill."""
-    found = RunResults(RunFolder(Path(run)))
+    found = RunResults(run)
     lines = [*in_words([found]), found.label, f"Report: {found.stored.report}"]
     say("\n".join(filter(None, lines)))
 

@@ -7,10 +7,9 @@ from docxfer.analysis.labels import decimals
 
 MISSING = "–"
 MARK_BELOW = {0.05: "*", 0.01: "†"}
-MARKS = "* p < 0.05, † p < 0.01"
 JOINT_MARKS = (
-    f"{MARKS}, by a paired test with Holm's correction. A mean is marked only if each of its "
-    "differences is significant."
+    "* p < 0.05, † p < 0.01, by a paired test with Holm's correction. A mean is marked only if "
+    "each of its differences is significant."
 )
 SYNTHETIC = (
     "The corpus {} is synthetic: a program wrote it. These figures show how the method behaves, "
