@@ -40,7 +40,8 @@ class Predictor:
     # The system that stands for `model` without context, if it is stored apart. Where only gates
     # or adapters are trained, that is the baseline, whose results are then computed only once.
     sentence_model: StoredModel | None = None
-    reverse_pair: tuple[str, str] | None = None  # the languages of a model that back-translates
+    # The source and target, which may differ from those in `parameters`, as in back-translation.
+    pair: tuple[str, str] | None = None
 
     @property
     def alone(self) -> "Predictor":
@@ -178,7 +179,7 @@ class Predictor:
 
     @property
     def _pair(self) -> tuple[str, str]:
-        return self.reverse_pair or self.parameters.pair(self.parameters.languages[self.language])
+        return self.pair or self.parameters.pair(self.parameters.languages[self.language])
 
     @property
     def _context(self) -> Context:

@@ -99,7 +99,7 @@ class StoredPair:
     dev: StoredText
 
 
-@dataclass
+@dataclass(frozen=True)
 class CachedStageOne:
     name: str
     pairs: Sequence[StoredPair]
@@ -107,7 +107,6 @@ class CachedStageOne:
     checkpoint: str | None  # the fingerprint of the pretrained model that it starts from
     cache: Cache
     trainer: Trainer
-    _tokeniser: Tokeniser | None = field(default=None, init=False)
 
     @property
     def vocabulary_entry(self) -> Entry:
@@ -127,9 +126,14 @@ class CachedStageOne:
     def train(self) -> StoredModel:
         return self.trainer.train(self.entry, self.prepare)
 
+    def predictor(self, language: int) -> Predictor:
+        """The model's outputs for one of its pairs. It is trained, if that is still to do."""
+        hardware, pair = self.trainer.hardware, self.pairs[language].languages
+        return Predictor(self.train(), language, self.parameters, hardware, self.cache, pair=pair)
+
     def prepare(self) -> stages.StageOne:
         """Encode the text, and hand it to the method."""
-        parameters, tokeniser = self.parameters, self.open_tokeniser()
+        parameters, tokeniser = self.parameters, self.tokeniser
         pairs = [
             stages.LanguagePair(
                 *pair.languages,
@@ -146,18 +150,17 @@ class CachedStageOne:
             lambda: self._make_model(tokeniser.vocabulary),
         )
 
-    def open_tokeniser(self) -> Tokeniser:
-        """Learn the vocabulary, if that is still to do."""
-        if self._tokeniser is None and self.checkpoint:
+    @cached_property
+    def tokeniser(self) -> Tokeniser:
+        """The first use learns the vocabulary, if that is still to do."""
+        if self.checkpoint:
             vocabulary = starts.load_vocabulary(self.parameters)
             starts.check_files(self.parameters, self.checkpoint)
-            self._tokeniser = Tokeniser(vocabulary, self._checkpoint_key, self.cache)
-        elif self._tokeniser is None:
-            assert self.parameters.vocab_size is not None
-            entry, texts = self.vocabulary_entry, [pair.train for pair in self.pairs]
-            vocabulary = learn_vocabulary(entry, texts, self.parameters.vocab_size)
-            self._tokeniser = Tokeniser(vocabulary, entry.key, self.cache)
-        return self._tokeniser
+            return Tokeniser(vocabulary, self._checkpoint_key, self.cache)
+        assert self.parameters.vocab_size is not None
+        entry, texts = self.vocabulary_entry, [pair.train for pair in self.pairs]
+        vocabulary = learn_vocabulary(entry, texts, self.parameters.vocab_size)
+        return Tokeniser(vocabulary, entry.key, self.cache)
 
     @property
     def search_key(self) -> dict[str, Any]:
@@ -211,15 +214,9 @@ class CachedBacktranslation:
         )
         return self.forward.cache.entry("backtranslation", *inputs)
 
-    def train_reverse(self) -> Predictor:
-        reverse = self.reverse
-        hardware = reverse.trainer.hardware
-        model, pair = reverse.train(), reverse.pairs[0].languages
-        return Predictor(model, 0, reverse.parameters, hardware, reverse.cache, reverse_pair=pair)
-
     def make(self) -> StoredText:
         # The model trains before this entry is locked, since all of torchrun's processes train it.
-        predictor = self.train_reverse()
+        predictor = self.reverse.predictor(0)
 
         def build(folder: Path) -> dict[str, Any]:
             model, parts, text = predictor.open_model(), [], self.data.splits["monolingual"]
@@ -248,9 +245,7 @@ class CachedCompletion:
         return self.baseline.cache.entry("backtranslation", *inputs, label="context of passages")
 
     def make(self) -> StoredText:
-        baseline, hardware = self.baseline, self.baseline.trainer.hardware
-        model = baseline.train()
-        predictor = Predictor(model, self.language, baseline.parameters, hardware, baseline.cache)
+        predictor = self.baseline.predictor(self.language)
 
         def build(folder: Path) -> dict[str, Any]:
             table = self.text.read()
@@ -259,7 +254,7 @@ class CachedCompletion:
             table = table.with_columns(table["target"].scatter(rows, found))
             return write_text(table, folder / "documents.parquet")
 
-        with working_on("baseline", baseline.parameters.languages[self.language], "passages"):
+        with working_on("baseline", predictor.parameters.languages[self.language], "passages"):
             return open_text(self.entry.folder, self.entry.make(build))
 
 
@@ -308,7 +303,7 @@ class CachedStageTwo:
                 f"The recipe {parameters.recipe!r} is code, which no file holds. To train with it, "
                 "give docxfer.run the Recipe itself."
             )
-        tokeniser = stage_one.open_tokeniser()
+        tokeniser = stage_one.tokeniser
         stage_two = stages.Control if self.system == "control" else stages.StageTwo
         return stage_two(
             stage_one.prepare(),

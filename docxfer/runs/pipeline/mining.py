@@ -14,7 +14,6 @@ import regex
 
 from docxfer.corpus.items import passages
 from docxfer.metrics.words import WORD_CLASSES
-from docxfer.runs.assessment.predictions import Predictor
 from docxfer.runs.cache.corpus import StoredText, follows, open_text, write_text
 from docxfer.runs.cache.entries import Entry
 from docxfer.runs.parameters.definitions import Affects
@@ -42,9 +41,8 @@ class CachedMining:
         return self.baseline.cache.entry("mining", *inputs)
 
     def make(self) -> StoredText:
-        baseline, parameters = self.baseline, self.baseline.parameters
-        code, hardware = parameters.languages[self.language], baseline.trainer.hardware
-        predictor = Predictor(baseline.train(), self.language, parameters, hardware, baseline.cache)
+        predictor, parameters = self.baseline.predictor(self.language), self.baseline.parameters
+        code = parameters.languages[self.language]
 
         def build(folder: Path) -> dict[str, Any]:
             items = pl.concat(pairs_in(part, parameters.pair(code)) for part in self.text.parts())

@@ -118,7 +118,7 @@ class Pipeline:
         """The samples that a system's training gets at a step, as text."""
         with threads(self.parameters.torch_threads):
             schedule = self.training_of(system).prepare().schedule()
-        draw, spell = schedule.draw(step), speller(self.stage_one.open_tokeniser().vocabulary)
+        draw, spell = schedule.draw(step), speller(self.stage_one.tokeniser.vocabulary)
         samples, pools = draw.samples, zip(schedule.mix, draw.tally, strict=True)
 
         def texts(side: Ragged | None) -> list[str] | None:
@@ -214,7 +214,7 @@ class Pipeline:
             # No run stores a reverse model, and one is not trained again for its score alone.
             if not backtranslation.reverse.entry.read_record():
                 continue
-            predictor, code = backtranslation.train_reverse(), backtranslation.language
+            predictor, code = backtranslation.reverse.predictor(0), backtranslation.language
             for split in _SPLITS:
                 table = backtranslation.data.splits[split].flip().read()
                 with (

@@ -66,7 +66,7 @@ def _origin(pipeline: Pipeline) -> dict[str, Any]:
         "checkpoint": plan.checkpoint,
         "recipe_version": plan.recipe_version,
         "methods": METHODS,
-        "vocabulary_size": pipeline.stage_one.open_tokeniser().vocabulary.size,
+        "vocabulary_size": pipeline.stage_one.tokeniser.vocabulary.size,
         "device": device_name(torch.device(pipeline.hardware.device)),
         "threads": cores,
         "versions": versions,
