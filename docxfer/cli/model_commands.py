@@ -121,12 +121,13 @@ def revise(
 
     Every other character stays. The result goes to standard output unless --output is given.
     """
-    from docxfer.tools.translation.corrections import Comparison, revise_file
+    from docxfer.tools.translation.corrections import Comparison
+    from docxfer.tools.translation.file_translation import write_result
 
     load = _loader(model, direction=direction, system=system, prompt=prompt, device=device)
     ids = document_ids and located(document_ids)
     compare = partial(Comparison.of, load, located(source), located(translation), language, ids)
-    revise_file(compare, _written(output))
+    write_result(_written(output), lambda: compare().revised())
 
 
 def _loader(model: str, **options: Any) -> Callable[[], "Translator"]:

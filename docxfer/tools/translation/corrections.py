@@ -20,12 +20,7 @@ from docxfer.support.io.text import read_blocks, read_lines
 from docxfer.support.languages import joined
 from docxfer.support.progress import say
 from docxfer.tools.translation import subtitles
-from docxfer.tools.translation.file_translation import (
-    opened,
-    read_ids,
-    refuse_existing,
-    write_result,
-)
+from docxfer.tools.translation.file_translation import opened, read_ids
 from docxfer.tools.translation.inputs import FileOptions, read_original
 from docxfer.tools.translation.layout import Original
 from docxfer.tools.translation.plain_text import Line
@@ -63,7 +58,8 @@ class Comparison:
         language: str | None,
         ids: Path | None,
     ) -> Self:
-        (original, options), (file, found) = (_opened(path) for path in (source, translation))
+        original, options = opened(source, FileOptions(), encoding_option=None)
+        file, found = opened(translation, FileOptions(), encoding_option=None)
         wanted = SUBTITLE_FORMATS if options.format in SUBTITLE_FORMATS else ("text",)
         if found.format not in wanted:
             form = "plain text, with a line for each segment" if "text" in wanted else "subtitles"
@@ -117,16 +113,6 @@ class Comparison:
                 if first == passage.lines[place]:
                     for again in carried_over([own], lines[place], self.lines[index]):
                         yield index + 1, again
-
-
-def revise_file(compare: Callable[[], Comparison], output: Path | None) -> None:
-    """Write the corrected translation to `output`, or else to standard output."""
-    refuse_existing(output)
-    write_result(output, lambda: compare().revised())
-
-
-def _opened(path: Path) -> tuple[File, FileOptions]:
-    return opened(path, FileOptions(), encoding_option=None)
 
 
 def _by_line(original: File, read: Original, file: File, pair: tuple[str, str]) -> list[_Passage]:

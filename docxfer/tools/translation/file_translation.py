@@ -29,17 +29,21 @@ def translate_file(
     options: Mapping[str, Any],
 ) -> None:
     """`path` and `output` are None for the standard streams. `ids` names each line's document."""
-    refuse_existing(output)
-    file, chosen = opened(path, FileOptions.parse(options))
-    document_ids = read_ids(ids)
-    translator = load()
-    write_result(output, lambda: translated(translator, file, chosen, document_ids))
+
+    def translate() -> bytes:
+        file, chosen = opened(path, FileOptions.parse(options))
+        document_ids = read_ids(ids)
+        return translated(load(), file, chosen, document_ids)
+
+    write_result(output, translate)
 
 
 def write_result(output: Path | None, make: Callable[[], bytes]) -> None:
-    """Write what `make` returns to `output`, or else to standard output."""
+    """Write what `make` returns to the new file `output`, or else to standard output."""
     if output is None:
         sys.stdout.buffer.write(make())
+    elif output.exists():
+        raise StoreError(f"{output} is already there, and nothing is overwritten. Name a new one.")
     else:
         with writing(output):  # A folder that cannot be written should fail before the work.
             output.parent.mkdir(parents=True, exist_ok=True)
@@ -57,11 +61,6 @@ def write_new(output: Path, content: bytes) -> None:
             f"{output} has appeared during the work, and nothing is overwritten. "
             f"The translation is in {beside}."
         )
-
-
-def refuse_existing(output: Path | None) -> None:
-    if output is not None and output.exists():
-        raise StoreError(f"{output} is already there, and nothing is overwritten. Name a new one.")
 
 
 def read_ids(path: Path | None) -> list[str] | None:

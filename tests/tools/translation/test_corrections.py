@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from docxfer.support.errors import DocxferWarning, InputError, StoreError
-from docxfer.tools.translation.corrections import Comparison, revise_file
+from docxfer.tools.translation.corrections import Comparison
+from docxfer.tools.translation.file_translation import write_result
 
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n{}\n\n2\n00:00:02,100 --> 00:00:03,000\n{}\n"
 CHAT = "source_language,target_language,source,doc_id\n"
@@ -108,8 +109,8 @@ def test_the_advice_on_an_encoding_names_no_option_that_the_command_lacks(compar
 def test_nothing_is_overwritten(compare, tmp_path):
     files = compare("It fell.\n", "Il tomba.\n")
     with pytest.raises(StoreError, match="already there"):
-        revise_file(lambda: files, tmp_path / "fr.txt")
-    revise_file(lambda: files, tmp_path / "new.txt")
+        write_result(tmp_path / "fr.txt", files.revised)
+    write_result(tmp_path / "new.txt", files.revised)
     assert (tmp_path / "new.txt").read_text() == "Elle tomba.\n"
 
 
