@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from docxfer.method.devices import place
-from docxfer.models.pretrained.checkpoint import Checkpoint
+from docxfer.models.pretrained.checkpoint import Checkpoint, whole_model
 
 _MARK = "\ue000"  # This private character stands for an answer, to find its place in a template.
 _POSITIONS = 4096  # for a model whose configuration gives no limit
@@ -24,14 +24,8 @@ class LanguageModel:
         """A GPU keeps the checkpoint's own precision, and a CPU takes float32."""
         with Checkpoint(name).reading("model") as transformers:
             tokeniser = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            module, report = transformers.AutoModelForCausalLM.from_pretrained(
-                name,
-                dtype=torch.float32 if device.type == "cpu" else "auto",
-                output_loading_info=True,
-                trust_remote_code=False,
-            )
-            if missing := sorted(report["missing_keys"]):
-                raise ValueError(f"{missing[0]} is missing")
+            dtype = torch.float32 if device.type == "cpu" else "auto"
+            module = whole_model(transformers.AutoModelForCausalLM, name, dtype=dtype)
             # A checkpoint's own settings may sample, or penalise a word for being in the source.
             module.generation_config = transformers.GenerationConfig()
         return cls(place(module, device).eval(), tokeniser)

@@ -17,6 +17,7 @@ from docxfer.method.system import System
 from docxfer.models import pretrained
 from docxfer.models.language_model import LanguageModel
 from docxfer.models.pretrained.checkpoint import Checkpoint
+from docxfer.models.pretrained.tags import own_direction
 from docxfer.models.stored import open_system
 from docxfer.runs.parameters.definitions import Parameters
 from docxfer.runs.store.finding import find_run
@@ -56,7 +57,7 @@ def load(
         setup = _checkpoint_setup(name, direction or "en-xx", asked | {"beam": 1})
         return Translator(replace(setup, prompt=prompt), LanguageModel.load(name, chosen))
     if name:
-        setup = _checkpoint_setup(name, direction or pretrained.direction(name), asked)
+        setup = _checkpoint_setup(name, direction or own_direction(Checkpoint(name)), asked)
         model = pretrained.load_model(name, Pretrained([], 0.0, 0.0))
         return _translator(setup, System(model, pretrained.load_vocabulary(name)), chosen)
     run = find_run(path)

@@ -10,7 +10,7 @@ from docxfer.method.model.transformer import Transformer
 from docxfer.method.settings import Architecture, Pretrained
 from docxfer.models.pretrained.checkpoint import Checkpoint
 from docxfer.models.pretrained.conversion import architecture_of, converted
-from docxfer.models.pretrained.tags import own_direction, tags_for
+from docxfer.models.pretrained.tags import tags_for
 from docxfer.models.pretrained.tokeniser import PretrainedVocabulary
 
 
@@ -19,10 +19,6 @@ def fingerprint(name: str, pairs: Sequence[Sequence[str]]) -> str:
     checkpoint = Checkpoint(name)
     tags_for(checkpoint, pairs)
     return checkpoint.digest()
-
-
-def direction(name: str) -> str:
-    return own_direction(Checkpoint(name))
 
 
 def load_vocabulary(name: str) -> PretrainedVocabulary:

@@ -97,15 +97,8 @@ class Checkpoint:
         folder = self._weight_files()[0].parent
         with self.reading("weights") as transformers:
             # Tying fills in the embeddings that a file leaves out, and keeps those that it holds.
-            model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                folder,
-                dtype=torch.float32,
-                output_loading_info=True,
-                tie_word_embeddings=True,
-                trust_remote_code=False,
-            )
-            if missing := sorted(report["missing_keys"]):
-                raise ValueError(f"{missing[0]} is missing")
+            kind = transformers.AutoModelForSeq2SeqLM
+            model = whole_model(kind, folder, dtype=torch.float32, tie_word_embeddings=True)
         weights = dict(model.state_dict())
         first, *others = (weights[name] for name in weights if _EMBEDDING.search(name))
         if not all(torch.equal(first, other) for other in others):
@@ -174,6 +167,16 @@ class Checkpoint:
                 f"Cannot read the {part} of {self.name}: {_first_line(error)}. "
                 "A file is missing or damaged: copy or download the model again."
             ) from error
+
+
+def whole_model(kind: Any, location: str | Path, **options: Any) -> Any:
+    """Load a model of transformers, which would itself fill a missing weight at random."""
+    model, report = kind.from_pretrained(
+        location, output_loading_info=True, trust_remote_code=False, **options
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"{missing[0]} is missing")
+    return model
 
 
 def _restore_fallback(tokeniser: Any) -> None:
