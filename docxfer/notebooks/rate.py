@@ -63,7 +63,7 @@ def exchange_sheets(session: _Session) -> Block | None:
     # Settling comes first, so that a range never takes in a conflict that nobody has seen yet.
     study.settle(parameters.accept or (), parameters.reject or ())
     receipts = blind_sheets.receive(study, *parameters.receive or ())
-    if receipts or parameters.accept:
+    if receipts or parameters.accept or parameters.reject:
         for shown in session.forms:
             shown.refresh()
     sent = blind_sheets.send(study, parameters.send or (), parameters.sheet_format)

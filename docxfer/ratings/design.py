@@ -35,9 +35,10 @@ _SYSTEMS = ("baseline", "control", "transfer")
 def _number_ranges(entries: object) -> list[range]:
     """The ranges that entries such as `7` and `12-15` stand for."""
     matches = [re.fullmatch(r"(\d+)(?: *[-–] *(\d+))?", entry) for entry in at_commas(entries)]
-    if not all(matches):
-        raise ValueError("Give the numbers of conflicts, such as 7,12-15.")
-    return [range(int(match[1]), int(match[2] or match[1]) + 1) for match in matches if match]
+    ranges = [range(int(x[1]), int(x[2] or x[1]) + 1) if x else range(0) for x in matches]
+    if not all(ranges):
+        raise ValueError("Give the numbers of conflicts, such as 7,12-15, with the lower one first.")
+    return ranges
 
 
 _Ranges = Annotated[tuple[InstanceOf[range], ...], BeforeValidator(_number_ranges)]

@@ -184,6 +184,7 @@ def test_a_conflict_is_listed_until_it_is_settled_by_its_number(files):
     assert "1 rating saved. 1 score in conflict" in exchange(receive=str(path))
     assert "1 conflict to settle" in exchange()
     mistakes = {"no conflict 9": {"accept": 9}, "numbers of conflicts": {"reject": "all"}}
+    mistakes["lower one first"] = {"accept": "3-2"}
     for message, values in (mistakes | {"Choose one": {"accept": 2, "reject": "2-2"}}).items():
         with pytest.raises(docxfer.DocxferError, match=message):
             exchange(**values)

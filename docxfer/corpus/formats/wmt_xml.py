@@ -44,7 +44,9 @@ def read_outputs(path: PathLike) -> pl.DataFrame:
     for line, document, source in _documents(file, Counter()):
         keys = _segments(file, line, source)
         for output in document.iterfind("hyp"):
-            system, texts = output.get("system"), _segments(file, line, output)
+            if not (system := output.get("system")):
+                raise InputError(f"{file}, line {line}: a <hyp> of this document names no system.")
+            texts = _segments(file, line, output)
             for position, key in enumerate(keys):
                 rows.append((system, document.get("id"), position, texts.get(key, "")))
     return pl.DataFrame(rows, _OUTPUT_SCHEMA, orient="row").sort("system", maintain_order=True)

@@ -153,7 +153,7 @@ class Plan:
         """A stored run whose `system` was trained just as this run's would be."""
         unrelated = {"decoding", "scoring"} | ({"control"} - {system})
         if system == "baseline":
-            unrelated |= {"backtranslation", "stage-two"}
+            unrelated |= {"backtranslation", "mining", "stage-two"}
         for run in self._relatives:
             same_recipe = system == "baseline" or run.recipe.get("hash") == self.recipe_hash
             same_method = unrelated.issuperset(run.outdated_methods)

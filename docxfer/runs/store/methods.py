@@ -29,9 +29,10 @@ def older_versions(info: Mapping[str, Any]) -> dict[str, int]:
 def outdated_methods(info: Mapping[str, Any]) -> list[str]:
     """The methods that a run used, and that have changed since it was made."""
     unused = {"vocabulary" if info.get("checkpoint") else "pretrained"}
-    has_translated = any(name.startswith("backtranslation/") for name in info.get("stages", ()))
-    if info["parameters"].get("documents") != "backtranslated" and not has_translated:
-        unused.add("backtranslation")
+    made = {name.partition("/")[0] for name in info.get("stages", ())}
+    unused |= {"backtranslation", "mining"} - made
+    if info["parameters"].get("documents") == "backtranslated":
+        unused.discard("backtranslation")
     # The control of an anchored model has always had the very batches of transfer.
     if not info["parameters"].get("control") or info["parameters"].get("context") == "anchored":
         unused.add("control")
