@@ -37,7 +37,7 @@ def _number_ranges(entries: object) -> list[range]:
     matches = [re.fullmatch(r"(\d+)(?: *[-–] *(\d+))?", entry) for entry in at_commas(entries)]
     ranges = [range(int(x[1]), int(x[2] or x[1]) + 1) if x else range(0) for x in matches]
     if not all(ranges):
-        raise ValueError("Give the numbers of conflicts, such as 7,12-15, with the lower one first.")
+        raise ValueError("Give the numbers of conflicts, with the lower one first, as in 7,12-15.")
     return ranges
 
 

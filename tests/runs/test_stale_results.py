@@ -210,6 +210,7 @@ def test_only_the_changed_stage_and_those_after_it_are_made_again(small, monkeyp
 def test_a_method_outdates_only_the_runs_that_use_it(checkpoint, outdated, monkeypatch):
     methods = {kind: version for kind, version in METHODS.items() if kind != "pretrained"}
     monkeypatch.setitem(METHODS, "backtranslation", 99)
+    monkeypatch.setitem(METHODS, "mining", 99)
     info = {"methods": methods, "checkpoint": checkpoint, "parameters": {"documents": "genuine"}}
     assert outdated_methods(info) == outdated
 

@@ -1,13 +1,15 @@
 """The decoder's keys and values during a beam search."""
 
+from itertools import chain
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from docxfer.method.model.anchoring import ContextCache, Gate
+from docxfer.method.model.anchoring import ContextCache, Gate, take_slots
 from docxfer.method.model.attention import fused_attention, plain_attention
 
-_COMPACT_STEPS = 16  # The cache drops its dead keys once in this many steps.
+_COMPACT_STEPS = 8  # The cache drops its dead keys once in this many steps.
 
 
 class BeamCache:
@@ -31,7 +33,8 @@ class BeamCache:
     ) -> None:
         _, items, heads, self.length, head_width = prefixes[0].shape
         zero = sources[0].new_zeros(())
-        self._beam, self._sources, self._distances = beam, sources, earlier.distances
+        self._beam, self._distances = beam, earlier.distances
+        self._sources = [(_for_products(keys), values.contiguous()) for keys, values in sources]
         self._source_mask = torch.where(source_real, zero, -torch.inf)[:, None, None]
         self.context_length = earlier.length
         given = self.context_length + self.length
@@ -74,10 +77,10 @@ class BeamCache:
             if bias is not None:
                 gated += bias[:, :, : self.context_length]
             mask = torch.cat([gated, mask.expand(-1, gated.shape[1], -1, -1)], dim=3)
-        return self._attend(beams, cache, mask)
+        return self._attend(beams, cache[0], cache[1], mask)
 
     def attend_to_source(self, layer: int, queries: Tensor) -> Tensor:
-        return self._attend(self._beams(queries), self._sources[layer], self._source_mask)
+        return self._attend(self._beams(queries), *self._sources[layer], self._source_mask)
 
     def reorder(self, parents: Tensor) -> None:
         """Let hypothesis [i, j] continue from hypothesis [i, parents[i, j]]."""
@@ -87,9 +90,12 @@ class BeamCache:
         """Keep only these items, in this order. Only those that change their index are copied."""
         holes = (items != torch.arange(len(items), device=items.device)).nonzero()[:, 0]
         movers, written = items[holes], self._written
-        for cache in (*self._sources, *(target[:, :, :, :written] for target in self._targets)):
-            cache[:, holes] = cache[:, movers]
-        self._sources = [cache[:, : len(items)] for cache in self._sources]
+        layers = *self._sources, *(target[:, :, :, :written] for target in self._targets)
+        for cache in chain.from_iterable(layers):
+            cache[holes] = cache[movers]
+        self._sources = [
+            (keys[: len(items)], values[: len(items)]) for keys, values in self._sources
+        ]
         self._targets = [cache[:, : len(items)] for cache in self._targets]
         self._source_mask, self._ancestors = self._source_mask[items], self._ancestors[items]
         self._steps, self._distances = self._steps[items], self._distances[items]
@@ -105,17 +111,21 @@ class BeamCache:
             [(~dead).cumprod(1).sum(1).min(), (~dead).sum(1).max()]
         ).tolist()
         slots = dead.argsort(dim=1, stable=True)[:, :live]
-        items = torch.arange(len(slots), device=slots.device)[:, None]
-        for cache in self._targets:
-            by_slot = cache[:, :, :, self.context_length :].permute(1, 3, 0, 2, 4)
-            by_slot[:, unmoved:live] = by_slot[items, slots[:, unmoved:]]
+        first, moved = self.context_length, self.context_length + slots[:, unmoved:]
+        for cache in chain.from_iterable(self._targets):
+            cache[:, :, first + unmoved : first + live] = take_slots(cache[None], moved)[0]
         self._ancestors = self._ancestors.take_along_dim(slots[:, None, None], dim=3)
         self._steps = self._steps.gather(1, slots)
 
     def _beams(self, queries: Tensor) -> Tensor:  # (items, heads, beam, head width)
         return queries.unflatten(0, (-1, self._beam)).transpose(1, 2)
 
-    def _attend(self, beams: Tensor, cache: Tensor, mask: Tensor) -> Tensor:
-        attention = plain_attention if cache.is_cpu else fused_attention
-        output = attention(beams, cache[0], cache[1], mask)
+    def _attend(self, beams: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        attention = plain_attention if keys.is_cpu else fused_attention
+        output = attention(beams, keys, values, mask)
         return output.transpose(1, 2).flatten(2).flatten(0, 1)
+
+
+def _for_products(keys: Tensor) -> Tensor:
+    """A CPU multiplies a few queries with keys fastest if those are stored transposed."""
+    return keys.mT.contiguous().mT if keys.is_cpu else keys.contiguous()

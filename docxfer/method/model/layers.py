@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from docxfer.method.model.adapters import Adapter
@@ -70,9 +69,20 @@ class Heads(nn.Module):
             if adapter:
                 adapter.fit_scale(weight)
 
-    def scaled(self, queries: Tensor) -> Tensor:
-        """Cancel attention's division by sqrt(head width) for T5, which was trained without it."""
-        return queries if self._query_scale is None else queries * self._query_scale
+    def adapted_queries(self, projected: Tensor, inputs: Tensor) -> Tensor:
+        """The projection of `inputs` with any adapter's update, as (rows, heads, head width)."""
+        if self.query_adapter:
+            projected = projected + self.query_adapter(inputs)
+        if self._query_scale:  # This cancels a division by sqrt(head width), which T5 never had.
+            projected = projected * self._query_scale
+        return projected.unflatten(1, (self.heads, -1))
+
+    def adapted_keys(self, projected: Tensor, inputs: Tensor) -> Tensor:
+        """The same for keys together with their values, as (rows, 2, heads, head width)."""
+        if self.key_adapter:
+            keys, values = projected.chunk(2, dim=1)
+            projected = torch.cat([keys + self.key_adapter(inputs), values], dim=1)
+        return projected.unflatten(1, (2, self.heads, -1))
 
 
 class SelfAttention(Heads):
@@ -85,12 +95,9 @@ class SelfAttention(Heads):
         return self.project.weight.chunk(3)[:2]
 
     def forward(self, states: Tensor, attend: AttendToSelf) -> Tensor:
-        projected = self.project(states)
-        if self.query_adapter and self.key_adapter:
-            updates = torch.cat([self.query_adapter(states), self.key_adapter(states)], dim=1)
-            projected = projected + F.pad(updates, (0, self.inner))
-        queries, keys_values = projected.unflatten(1, (3, self.heads, -1)).split([1, 2], dim=1)
-        return self.output(attend(self.scaled(queries.squeeze(1)), keys_values))
+        queries, keys_values = self.project(states).split([self.inner, 2 * self.inner], dim=1)
+        by_head = self.adapted_queries(queries, states), self.adapted_keys(keys_values, states)
+        return self.output(attend(*by_head))
 
 
 class CrossAttention(Heads):
@@ -104,16 +111,10 @@ class CrossAttention(Heads):
         return self.query.weight, self.key_value.weight[: self.inner]
 
     def keys_values(self, encoded: Tensor) -> Tensor:
-        projected: Tensor = self.key_value(encoded)
-        if self.key_adapter:
-            projected = projected + F.pad(self.key_adapter(encoded), (0, self.inner))
-        return projected.unflatten(1, (2, self.heads, -1))
+        return self.adapted_keys(self.key_value(encoded), encoded)
 
     def forward(self, states: Tensor, attend: AttendToOther) -> Tensor:
-        queries = self.query(states)
-        if self.query_adapter:
-            queries = queries + self.query_adapter(states)
-        return self.output(attend(self.scaled(queries.unflatten(1, (self.heads, -1)))))
+        return self.output(attend(self.adapted_queries(self.query(states), states)))
 
 
 class _Gated(nn.Module):

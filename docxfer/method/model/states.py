@@ -42,9 +42,7 @@ class EncoderState:
         The batch's targets are those prefixes, each closed by an end symbol, which is not read.
         """
         layout = self._batch.source.by_sample
-        sources = [
-            layout.padded(layer)[0].permute(2, 0, 3, 1, 4).contiguous() for layer in self._encoded
-        ]
+        sources = [layout.padded(layer)[0].permute(2, 0, 3, 1, 4) for layer in self._encoded]
         states, keys_values, real = self._read_targets(self._batch)
         cache = BeamCache(sources, layout.masks[0], keys_values, real, self._targets, beam, steps)
         last_rows = real.sum(1).cumsum(0) - 1

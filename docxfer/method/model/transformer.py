@@ -55,7 +55,9 @@ class StackAttention(nn.Module):
         """The bias of relative positions for each group of the layout, if the model has them."""
         if not self.positions.relative:
             return []
-        return list(map(self.positions.within, side.by_sample.padded(side.sentence_indices)))
+        groups = side.by_sample.padded(side.sentence_indices)
+        # Samples of one sentence each all have the same bias, so it is computed for the first.
+        return [self.positions.within(x if side.most_sentences > 1 else x[:1]) for x in groups]
 
 
 class Transformer(nn.Module):

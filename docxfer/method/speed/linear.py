@@ -28,7 +28,7 @@ class _Product(torch.autograd.Function):
         inputs, weight = ctx.saved_tensors
         rows, flat = gradient.flatten(0, -2).contiguous(), inputs.flatten(0, -2)
         return (
-            product(rows, weight.T).view_as(inputs),
+            product(rows, weight.T).view_as(inputs) if ctx.needs_input_grad[0] else None,
             weight_gradient(rows, flat) if ctx.needs_input_grad[1] else None,
             rows.sum(0) if ctx.needs_input_grad[2] else None,
         )

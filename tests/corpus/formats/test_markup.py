@@ -284,3 +284,10 @@ def test_a_placeholder_is_no_original_language(save, label, code):
     table = save("x.de-en.csv", f"source,target,origlang\nJa.,Yes.,{label}\n")
     for files in ([xml], sgml, [table]):
         assert read_corpus(*files)["original_language"].to_list() == [code]
+
+
+def test_an_output_without_a_system_is_refused(save):
+    side = '<{0} lang="de"><p><seg id="1">Ja.</seg></p></{0}>'
+    text = f'<dataset><doc id="a">{side.format("src")}{side.format("hyp")}</doc></dataset>'
+    with pytest.raises(InputError, match="a <hyp> of this document names no system"):
+        read_outputs(save("x.xml", text))
