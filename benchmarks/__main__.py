@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=_PARTS, action="append", help="run just this part")
     parser.add_argument("--out", type=Path, help="write the median ratios here, as JSON")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--threads", type=int, default=1, help="for every engine")
     options = parser.parse_args()
     if not DATA.is_dir():
