@@ -90,8 +90,8 @@ class BeamCache:
         """Keep only these items, in this order. Only those that change their index are copied."""
         holes = (items != torch.arange(len(items), device=items.device)).nonzero()[:, 0]
         movers, written = items[holes], self._written
-        layers = *self._sources, *(target[:, :, :, :written] for target in self._targets)
-        for cache in chain.from_iterable(layers):
+        targets = [cache[:, :, :written] for cache in chain.from_iterable(self._targets)]
+        for cache in chain(*self._sources, targets):
             cache[holes] = cache[movers]
         self._sources = [
             (keys[: len(items)], values[: len(items)]) for keys, values in self._sources
