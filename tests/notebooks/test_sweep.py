@@ -130,16 +130,18 @@ def test_shards_that_start_together_and_one_that_is_killed_give_a_plain_sweep(gr
 
     shards = [start(task) for task in (1, 2, 3)]
     second = read_points(study / file, {"workdir": "shared"})[1].plan.name
-    while not (study / "shared" / "cache" / "unfinished" / second).exists():
+    cache = study / "shared" / "cache"
+    while not ((cache / "unfinished" / second).exists() and any(cache.glob("stage-one/[!.]*"))):
         assert shards[1].poll() is None
         time.sleep(0.05)
     shards[1].kill()
     assert [shard.wait() for shard in shards] == [0, -signal.SIGKILL, 0]
     assert len(docxfer.read_runs("shared")) == 2
+    logs = [log.read_text("utf-8") for log in study.glob("shared/sweeps/grid/*.log")]
     assert start(2).wait() == 0
 
-    logs = [log.read_text("utf-8") for log in study.glob("shared/sweeps/grid/*.ipynb")]
-    assert sum("Training baseline" in log for log in logs) <= 1
+    logs.append((study / "shared" / "sweeps" / "grid" / f"{second}.log").read_text("utf-8"))
+    assert sum("Training baseline" in log for log in logs) == 1
     for point in read_points(study / file, {"workdir": "plain"}):
         docxfer.run(**point.written.model_dump())
     sharded, plain = (
