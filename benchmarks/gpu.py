@@ -26,10 +26,8 @@ def time_training(
     hardware: Hardware, shape: Architecture, kind: ContextKind, size: int, steps: int
 ) -> Figures:
     """Steps alone: drawing batches and writing checkpoints are not timed."""
-    device, drawn = (
-        torch.device(hardware.device),
-        workloads.random_batches(shape, size, kind, steps + 2),
-    )
+    device = torch.device(hardware.device)
+    drawn = workloads.random_batches(shape, size, kind, steps + 2)
     model = workloads.random_model(shape, kind).to(device).train()
     stepper = Stepper(model, workloads.training("auto"), hardware, workloads.SYMBOLS)
     prepared = list(map(stepper.prepare, drawn))

@@ -41,12 +41,11 @@ def translation(
     count: int,
     inference: Inference,
     *,
-    document: int = CHUNK,
     fast: bool = False,
 ) -> Callable[[], None]:
-    """The whole of inference on `count` sentences, in documents of `document` sentences."""
+    """The whole of inference on `count` sentences, in documents of one chunk each."""
     shape, on_cpu = model.architecture, model.words.weight.is_cpu
-    text, follows = sentences(count, shape.vocab_size), np.arange(count) % document > 0
+    text, follows = sentences(count, shape.vocab_size), np.arange(count) % CHUNK > 0
     context = Context(CHUNK, 512, "anchored" if shape.gate_reach else "concat")
     search = Search(4, 0.6, 0.0, 2.0, constrained=True, fast=fast)
     searcher = _HeldSearcher(System(model, Numbers()), 0, search, 4096 if on_cpu else 131_072)

@@ -14,7 +14,7 @@ from benchmarks.timing import Ratios, against_best, in_turns
 from benchmarks.workloads import SMALL
 from docxfer.method.batches.ragged import Ragged
 from docxfer.method.batches.samples import Samples
-from docxfer.method.settings import Architecture, ContextKind, Hardware, Precision
+from docxfer.method.settings import Architecture, Hardware
 from docxfer.method.training.step import Stepper
 
 _BATCH_SIZE = 48
@@ -28,18 +28,16 @@ def measure(rounds: int) -> Ratios:
     schedule = workloads.news_schedule(_BATCH_SIZE)
     batches = [schedule.draw(step).samples for step in range(rounds + 1)]
     theirs = their_step(SMALL, _CPU, torch.float32)
-    steps = {"docxfer": our_step(SMALL, _HARDWARE, "fp32")}
+    steps = {"docxfer": _our_step()}
     steps |= {f"transformers, sorted in {size}s": partial(theirs, size) for size in _SIZES}
     rivals = {name: map(step, batches).__next__ for name, step in steps.items()}
     times = in_turns(rivals, rounds, round(np.mean([len(x.target.values) for x in batches[1:]])))
     return {"train_vs_sorted": against_best(times, "docxfer", "transformers")}
 
 
-def our_step(
-    shape: Architecture, hardware: Hardware, precision: Precision, kind: ContextKind = "concat"
-) -> Callable[[Samples], float]:
-    model = workloads.random_model(shape, kind).to(hardware.device).train()
-    stepper = Stepper(model, workloads.training(precision), hardware, workloads.SYMBOLS)
+def _our_step() -> Callable[[Samples], float]:
+    model = workloads.random_model(SMALL).train()
+    stepper = Stepper(model, workloads.training("fp32"), _HARDWARE, workloads.SYMBOLS)
     return lambda samples: stepper.step(stepper.prepare(samples), 1, 1e-4).item()
 
 

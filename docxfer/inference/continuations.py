@@ -111,7 +111,7 @@ def score_samples(
         bar.update(len(rows))
 
     with progress("Scoring", len(samples), "sentences") as bar:
-        in_batches(by_budget(sizes, batch_tokens) if samples else (), score, None, module.device)
+        in_batches(by_budget(sizes, batch_tokens), score, None, module.device)
     return [found[row] for row in range(len(samples))]
 
 

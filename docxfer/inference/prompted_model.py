@@ -197,7 +197,7 @@ class PromptedModel:
             bar.update(len(rows))
 
         with progress("Translating", len(windows), "sentences") as bar:
-            batches = by_budget(sizes * self.beam, self.batch_tokens) if windows else ()
+            batches = by_budget(sizes * self.beam, self.batch_tokens)
             in_batches(batches, write, None, self.model.module.device)
         return [found[row] for row in range(len(windows))]
 

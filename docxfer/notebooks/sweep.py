@@ -43,23 +43,21 @@ def run(**parameters: Any) -> list[Outcome]:
     options, overrides = _read(parameters)
     number, count = _shard(options.shard)
     grid = read_points(from_root(options.grid), overrides, download=not options.dry_run)
-    # Finished runs are dealt out too, so that a shard has the same runs whenever it starts.
+    # Finished runs count too, so that a shard has the same runs whenever it starts.
     points = grid[number - 1 :: count]
-    finished = {point.plan.folder: point.plan for point in grid if point.finished()}
+    finished = {point.plan.folder for point in grid if point.finished()}
     left = [point for point in points if point.plan.folder not in finished]
     own = f"{len(points):,} in this shard, " if count > 1 else ""
     say(f"Runs: {len(grid):,} in the grid, {own}{len(points) - len(left):,} finished before")
-    for line in dict.fromkeys(line for point in left for line in point.plan.needed):
-        say(line)
-    done = models_to_train(plan.parameters for plan in finished.values())
-    for line in describe(models_to_train(point.plan.parameters for point in left) - done):
-        say(line)
-    new = {x.run: x for x in _complete(left, options, done)} if left and not options.dry_run else {}
-    return [
-        new.get(plan.name)
-        or Outcome(plan.shown_name, "finished before" if plan.folder in finished else "to do")
-        for plan in (point.plan for point in points)
-    ]
+    done = models_to_train(point.plan.parameters for point in grid if point.plan.folder in finished)
+    _announce(left, done)
+
+    outcomes = {folder.name: Outcome(folder.name, "finished before") for folder in finished}
+    if options.dry_run:
+        outcomes |= {point.plan.name: Outcome(point.plan.shown_name, "to do") for point in left}
+    elif left:
+        outcomes |= {outcome.run: outcome for outcome in _complete(left, options, done)}
+    return [outcomes[point.plan.name] for point in points]
 
 
 def summary(outcomes: Sequence[Outcome]) -> Section:
@@ -108,6 +106,14 @@ def _shard(text: str) -> tuple[int, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise ParameterError(f"shard cannot be {text!r}. Write K/N, with K from 1 to N, as in 3/8.")
     return int(match[1]), int(match[2])
+
+
+def _announce(points: Sequence[Point], done: Set[ModelToTrain]) -> None:
+    """Say which files these runs still need, and which models they will train."""
+    needed = dict.fromkeys(line for point in points for line in point.plan.needed)
+    models = models_to_train(point.plan.parameters for point in points) - done
+    for line in (*needed, *describe(models)):
+        say(line)
 
 
 def _complete(

@@ -97,9 +97,8 @@ def token_scores(
 
     def score(states: Tensor, indices: Array, rows: Array) -> None:
         row, label = to_device(np.stack([rows, labels[indices]]), weight.device)
-        scores[indices] = (
-            product(states, weight, bias).log_softmax(1, torch.float32)[row, label].cpu().numpy()
-        )
+        log_probabilities = product(states, weight, bias).log_softmax(1, torch.float32)
+        scores[indices] = log_probabilities[row, label].cpu().numpy()
 
     forced_pass(model, samples, symbols, batch_tokens, score, skip=skip, candidates=candidates)
     assert samples.target is not None

@@ -66,7 +66,8 @@ def in_batches(
             else:
                 raise DeviceError(
                     f"{device} ran out of memory on a single chunk. Lower beam or "
-                    "max_chunk_tokens, or use --device cpu. What was trained is kept."
+                    "max_chunk_tokens, or use the CPU, with --device cpu or device=cpu. "
+                    "What was trained is kept."
                 )
 
 

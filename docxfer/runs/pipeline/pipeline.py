@@ -49,7 +49,7 @@ class Pipeline:
         announce: bool = False,
         dry: bool = False,
     ) -> None:
-        """A `dry` one only lists its entries, so its GPU may be that of another machine."""
+        """With `dry`, the pipeline only lists its entries, so this machine needs no GPU."""
         # A run keeps measuring all that it measured before, even when it is made again.
         if run := plan.stored() or next(iter(plan.versions), None):
             plan = replace(plan, parameters=plan.parameters.also_measuring(run.parameters))

@@ -29,7 +29,8 @@ from docxfer.support.files import from_root
 class Hashes:
     """The fingerprints that a sweep's plans share, since working one out reads every file.
 
-    Unless it may `download`, what is absent has an empty fingerprint, and a list of what it needs.
+    Each comes with a list of the files that are still needed. If `download` is false and files are
+    absent, the fingerprint is empty. Otherwise the files are fetched, and the list is empty.
     """
 
     download: bool = True
@@ -62,7 +63,7 @@ class Plan:
     corpus: CorpusSource
     fingerprint: str  # a hash of the corpus
     checkpoint: str | None  # the fingerprint of a pretrained model
-    needed: tuple[str, ...] = ()  # the downloads that it lacks, if it was made without any
+    needed: tuple[str, ...] = ()  # the files that are still to get, if downloading was not allowed
     # These are the user's own code, of which the parameters hold only the recipe's name.
     recipe: Recipe | None = None
     own_metrics: tuple[Metric, ...] = ()
